@@ -1,0 +1,55 @@
+//! The identity of a kind.
+
+use std::{borrow::Cow, fmt};
+
+use serde_json::Value;
+
+/// A group, version and kind, as `apiVersion` and `kind` spell them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Gvk {
+    api_version: Cow<'static, str>,
+    kind: Cow<'static, str>,
+}
+
+impl Gvk {
+    /// A kind that is known at compile time.
+    pub const fn fixed(api_version: &'static str, kind: &'static str) -> Self {
+        Self { api_version: Cow::Borrowed(api_version), kind: Cow::Borrowed(kind) }
+    }
+
+    /// A kind that a user named. Nothing is checked: discovery decides whether it exists.
+    pub fn new(api_version: impl Into<String>, kind: impl Into<String>) -> Self {
+        Self { api_version: Cow::Owned(api_version.into()), kind: Cow::Owned(kind.into()) }
+    }
+
+    /// The kind of `object`, if it names one.
+    pub fn of(object: &Value) -> Option<Self> {
+        Some(Self::new(object.get("apiVersion")?.as_str()?, object.get("kind")?.as_str()?))
+    }
+
+    /// `group/version`, or the version alone in the core group.
+    pub fn api_version(&self) -> &str {
+        &self.api_version
+    }
+
+    /// The API group; empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// The version without the group.
+    pub fn version(&self) -> &str {
+        self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
+    }
+
+    /// The kind's name.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+}
+
+impl fmt::Display for Gvk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.api_version, self.kind)
+    }
+}

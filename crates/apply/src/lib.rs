@@ -1,0 +1,1 @@
+//! Put one manifest on a member, or take it off.

@@ -1,0 +1,1 @@
+//! Sum Works into the binding and the template.

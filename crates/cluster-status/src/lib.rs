@@ -1,0 +1,1 @@
+//! Health, API enablements and capacity of members.

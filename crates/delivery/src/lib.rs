@@ -1,0 +1,1 @@
+//! Apply Works on members, repair drift and report their status.

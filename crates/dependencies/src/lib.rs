@@ -1,0 +1,1 @@
+//! Let what a workload needs follow it.

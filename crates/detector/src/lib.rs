@@ -1,0 +1,1 @@
+//! Match templates to policies, claim and release them, keep the bindings.

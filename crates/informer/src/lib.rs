@@ -1,0 +1,1 @@
+//! Connections, discovery and one shared cache per cluster and kind.

@@ -1,0 +1,1 @@
+//! Joining and unjoining, taints, eviction, and namespaces on members.

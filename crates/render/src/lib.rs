@@ -1,0 +1,1 @@
+//! Turn bindings and overrides into Works.

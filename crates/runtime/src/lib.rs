@@ -1,0 +1,1 @@
+//! Work queue, workers, leader election, Events and common metrics.

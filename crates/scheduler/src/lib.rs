@@ -1,0 +1,1 @@
+//! Choose clusters and divide replicas.

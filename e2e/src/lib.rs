@@ -1,0 +1,1 @@
+//! Tests on real API servers, and the demo.
