@@ -1,1 +1,55 @@
-//! Tests on real API servers, and the demo.
+//! Real API servers on loopback, for tests and the demo.
+//!
+//! A [`World`] is etcd, a hub, some members and the manager. `etcd`, `kube-apiserver`, `kube-controller-manager`
+//! and `kubectl` come from `PATH`; `flotilla` from `FLOTILLA_BIN` or else the workspace's target directory.
+//! Nothing here uses flotilla's own crates, so a fault in them cannot hide itself.
+//!
+//! The tests of one binary share one world through [`Shared`]:
+//!
+//! ```no_run
+//! use flotilla_e2e::{Result, Shared, World, kinds::CONFIG_MAP, objects, until_eq};
+//! use serde_json::json;
+//!
+//! static WORLD: Shared<World> = Shared::new(|| World::builder().members(2).start());
+//!
+//! fn a_config_map_arrives() -> Result<()> {
+//!     WORLD.test(|world, ns| {
+//!         world.hub.create(&objects::policy(ns, "all", &[CONFIG_MAP.all()], &["member2"]))?;
+//!         world.hub.create(&objects::config_map(ns, "settings", json!({"a": "b"})))?;
+//!         until_eq("delivery", || world.holders(CONFIG_MAP, ns, "settings"), ["member2"])
+//!     })
+//! }
+//! ```
+
+mod aggregated;
+mod api_server;
+mod audit;
+mod client;
+mod https;
+pub mod kinds;
+mod manager;
+pub mod objects;
+pub mod pages;
+mod pki;
+mod process;
+mod shared;
+mod site;
+mod wait;
+mod workloads;
+mod world;
+
+pub use aggregated::AggregatedApi;
+pub use anyhow::Result;
+pub use api_server::ApiServer;
+pub use audit::{AuditMark, Request};
+pub use client::{Client, Refusal};
+pub use https::HttpsServer;
+pub use kinds::Kind;
+pub use manager::{Manager, flotilla};
+pub use pki::Pki;
+pub use process::{Process, output};
+pub use rustix::process::Signal;
+pub use shared::{Fixture, Shared};
+pub use site::{Site, free_port};
+pub use wait::{stays, until, until_eq, until_some, within};
+pub use world::{World, WorldBuilder};

@@ -1,0 +1,114 @@
+//! Child processes.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Stdio},
+    thread,
+};
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::until_some;
+
+/// A long-running child, which can be killed and started again. Dropping it kills it.
+pub struct Process {
+    running: Mutex<(Command, Child)>,
+    log: PathBuf,
+}
+
+impl Process {
+    pub(crate) fn spawn(mut command: Command, log: PathBuf) -> Result<Self> {
+        let file = File::options().create(true).append(true).open(&log)?;
+        command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
+        let child = command.spawn().with_context(|| cannot_start(&command))?;
+        Ok(Self { running: Mutex::new((command, child)), log })
+    }
+
+    /// The process id.
+    pub fn id(&self) -> u32 {
+        self.running.lock().1.id()
+    }
+
+    /// How it ended, if it has.
+    pub fn exit_status(&self) -> Option<ExitStatus> {
+        self.running.lock().1.try_wait().ok().flatten()
+    }
+
+    /// Waits for it to end.
+    pub fn wait(&self) -> Result<ExitStatus> {
+        until_some("the process to end", || Ok(self.exit_status()))
+    }
+
+    /// Sends `signal`, unless the process has ended.
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        let child = &mut self.running.lock().1;
+        if child.try_wait()?.is_none() {
+            kill_process(Pid::from_child(child), signal)?;
+        }
+        Ok(())
+    }
+
+    /// Kills it without warning and waits until it is gone.
+    pub fn kill(&self) -> Result<()> {
+        let child = &mut self.running.lock().1;
+        child.kill()?;
+        child.wait()?;
+        Ok(())
+    }
+
+    /// Kills it if it runs, and starts it again with the same arguments.
+    pub fn restart(&self) -> Result<()> {
+        self.kill()?;
+        let (command, child) = &mut *self.running.lock();
+        *child = command.spawn().with_context(|| cannot_start(command))?;
+        Ok(())
+    }
+
+    /// All that it has printed, earlier runs included.
+    pub fn log(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&fs::read(&self.log)?).into_owned())
+    }
+
+    /// The file that it prints to.
+    pub fn log_path(&self) -> &Path {
+        &self.log
+    }
+
+    /// Fails with the end of the log if the process has ended.
+    pub fn ensure_running(&self) -> Result<()> {
+        let Some(status) = self.exit_status() else { return Ok(()) };
+        let log = self.log()?;
+        let mut tail: Vec<&str> = log.lines().rev().take(10).collect();
+        tail.reverse();
+        anyhow::bail!("the process behind {} ended with {status}:\n{}", self.log.display(), tail.join("\n"))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Should this fail, the site's guardian still kills the whole group.
+        let _ = self.kill();
+    }
+}
+
+/// Runs a short command with `input` and returns what it printed. A failure holds its error output.
+pub fn output(command: &mut Command, input: &str) -> Result<String> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().with_context(|| cannot_start(command))?;
+    let stdin = child.stdin.take();
+    let done = thread::scope(|scope| {
+        // A command may end without reading its input; its exit status says whether that is a failure.
+        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+        child.wait_with_output()
+    })?;
+    ensure!(done.status.success(), "{command:?} ended with {}: {}", done.status, String::from_utf8_lossy(&done.stderr));
+    Ok(String::from_utf8(done.stdout)?)
+}
+
+fn cannot_start(command: &Command) -> String {
+    format!("cannot start {}; is it on PATH? `make test` installs what is missing", command.get_program().display())
+}
