@@ -1,0 +1,289 @@
+//! ResourceBinding and ClusterResourceBinding: one template and the clusters chosen for it.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::{
+    Condition, Gvk, ObjectKey, ObjectMeta, ResourceList, StringMap, Time, Toleration,
+    pod::NodeSelector,
+    policy::{ConflictResolution, Failover, Placement, PurgeMode, Suspension},
+    wire::wire_structs,
+    work::Health,
+};
+
+/// The condition that says whether clusters were chosen.
+pub const SCHEDULED: &str = "Scheduled";
+/// The condition that says whether every chosen cluster has the template.
+pub const FULLY_APPLIED: &str = "FullyApplied";
+/// The condition that is present, and false, while a manifest cannot be rendered.
+pub const RENDERED: &str = "Rendered";
+
+wire_structs! {
+    /// Ties one template to the clusters chosen for it.
+    pub struct Binding {
+        /// The group and version of this object.
+        optional api_version: String,
+        /// The kind of this object.
+        optional kind: String,
+        /// Its name, labels and the like.
+        optional metadata: ObjectMeta,
+        /// The template, its policy's wishes and the clusters chosen.
+        required spec: BindingSpec,
+        /// How scheduling went, and the state in each cluster.
+        optional status: BindingStatus,
+    }
+
+    /// The template, its policy's wishes and the clusters chosen.
+    pub struct BindingSpec {
+        /// The template.
+        required resource: ObjectReference,
+        /// Also sends what the template refers to.
+        optional propagate_deps: bool,
+        /// What one replica needs.
+        optional replica_requirements: Option<ReplicaRequirements>,
+        /// How many replicas the template asks for.
+        optional replicas: i32,
+        /// The parts of a workload that has several pod templates.
+        optional components: Vec<Component>,
+        /// The clusters that the scheduler chose.
+        optional clusters: Vec<TargetCluster>,
+        /// The policy's placement. Unset when only other bindings need the template.
+        optional placement: Option<Placement>,
+        /// The clusters being left.
+        optional graceful_eviction_tasks: Vec<GracefulEvictionTask>,
+        /// The bindings that depend on this template, with their clusters.
+        optional required_by: Vec<BindingSnapshot>,
+        /// The scheduler that chooses the clusters.
+        optional scheduler_name: String,
+        /// When and how the workload moves to another cluster.
+        optional failover: Option<Failover>,
+        /// What to do when a member already has an unmanaged object of the same name.
+        #[schemars(extend("default" = "Abort"))]
+        optional conflict_resolution: Option<ConflictResolution>,
+        /// A time later than status.lastScheduledTime asks for scheduling from scratch.
+        optional reschedule_triggered_at: Option<Time>,
+        /// Holds back scheduling or changes.
+        optional suspension: Option<BindingSuspension>,
+        /// Leaves the copies on members when the binding is deleted.
+        optional preserve_resources_on_deletion: Option<bool>,
+        /// How urgently the binding is scheduled.
+        optional schedule_priority: Option<SchedulePriority>,
+        /// The groups that the workload stays with or away from.
+        optional workload_affinity_groups: Option<WorkloadAffinityGroups>,
+    }
+
+    /// Names a template.
+    pub struct ObjectReference {
+        /// Its group and version.
+        required api_version: String,
+        /// Its kind.
+        required kind: String,
+        /// Empty for a cluster-scoped template.
+        optional namespace: String,
+        /// Its name.
+        required name: String,
+        /// Its UID.
+        optional uid: String,
+        /// Its version when it last changed in a way that matters.
+        optional resource_version: String,
+    }
+
+    /// What one replica needs.
+    pub struct ReplicaRequirements {
+        /// The nodes it can run on.
+        optional node_claim: Option<NodeClaim>,
+        /// The resources it requests.
+        optional resource_request: ResourceList,
+        /// The namespace whose quota it uses.
+        optional namespace: String,
+        /// Its pod priority class.
+        optional priority_class_name: String,
+    }
+
+    /// One part of a workload that has several pod templates.
+    pub struct Component {
+        /// Unique within the workload.
+        #[schemars(length(max = 32))]
+        required name: String,
+        /// How many replicas of it there are.
+        required replicas: i32,
+        /// What one of them needs.
+        optional replica_requirements: Option<ComponentRequirements>,
+    }
+
+    /// What one replica of a component needs.
+    pub struct ComponentRequirements {
+        /// The nodes it can run on.
+        optional node_claim: Option<NodeClaim>,
+        /// The resources it requests.
+        optional resource_request: ResourceList,
+        /// Its pod priority class.
+        optional priority_class_name: String,
+    }
+
+    /// The nodes that a replica can run on.
+    pub struct NodeClaim {
+        /// The pod's required node affinity.
+        optional hard_node_affinity: Option<NodeSelector>,
+        /// Labels that the node must have.
+        optional node_selector: StringMap,
+        /// The node taints that are accepted.
+        optional tolerations: Vec<Toleration>,
+    }
+
+    /// A chosen cluster.
+    #[derive(Eq, Hash, PartialOrd, Ord)]
+    pub struct TargetCluster {
+        /// Its name.
+        required name: String,
+        /// The replicas it runs.
+        optional replicas: i32,
+    }
+
+    /// Keeps a workload in a cluster that it is leaving.
+    pub struct GracefulEvictionTask {
+        /// The cluster being left.
+        required from_cluster: String,
+        /// When the copy there is deleted.
+        optional purge_mode: Option<PurgeMode>,
+        /// The replicas it ran.
+        optional replicas: Option<i32>,
+        /// The cause in one word, for programs.
+        #[schemars(length(min = 1, max = 32))]
+        required reason: String,
+        /// The cause, for people.
+        #[schemars(length(max = 1024))]
+        optional message: String,
+        /// The controller that began the eviction.
+        required producer: String,
+        /// The longest that the copy is kept.
+        optional grace_period_seconds: Option<i32>,
+        /// True keeps the copy and false deletes it, whatever the grace period.
+        optional suppress_deletion: Option<bool>,
+        /// Labels to put on the new copy.
+        optional preserved_label_state: StringMap,
+        /// When the grace period began.
+        optional creation_timestamp: Option<Time>,
+        /// The clusters in use before the eviction.
+        optional clusters_before_failover: Vec<String>,
+    }
+
+    /// A binding that depends on this one's template.
+    pub struct BindingSnapshot {
+        /// Its namespace.
+        optional namespace: String,
+        /// Its name.
+        required name: String,
+        /// Its clusters.
+        optional clusters: Vec<TargetCluster>,
+    }
+
+    /// Holds back scheduling or changes.
+    pub struct BindingSuspension {
+        /// What the policy holds back.
+        inline policy: Suspension,
+        /// Keeps the scheduler away.
+        optional scheduling: Option<bool>,
+    }
+
+    /// How urgently a binding is scheduled.
+    pub struct SchedulePriority {
+        /// Higher goes first.
+        #[schemars(extend("default" = 0))]
+        optional priority: i32,
+    }
+
+    /// The groups of a workload, each written as label=value.
+    pub struct WorkloadAffinityGroups {
+        /// The group whose clusters it shares.
+        optional affinity_group: String,
+        /// The group whose clusters it avoids.
+        optional anti_affinity_group: String,
+    }
+
+    /// How scheduling went, and the state in each cluster.
+    pub struct BindingStatus {
+        /// The generation that the scheduler last handled.
+        optional scheduler_observed_generation: i64,
+        /// The entry of clusterAffinities in use.
+        optional scheduler_observing_affinity_name: String,
+        /// When scheduling last succeeded.
+        optional last_scheduled_time: Option<Time>,
+        /// Scheduled and FullyApplied, and Rendered while rendering fails.
+        optional conditions: Vec<Condition>,
+        /// The state in each cluster, sorted by cluster.
+        optional aggregated_status: Vec<AggregatedStatusItem>,
+    }
+
+    /// The state of the template's copy in one cluster.
+    pub struct AggregatedStatusItem {
+        /// The cluster.
+        required cluster_name: String,
+        /// The status that the copy reports.
+        #[schemars(extend("type" = "object"))]
+        optional status: Option<Value>,
+        /// Whether the copy was written.
+        optional applied: bool,
+        /// Why it was not.
+        optional applied_message: String,
+        /// Whether the copy works.
+        optional health: Option<Health>,
+    }
+}
+
+impl Binding {
+    /// The namespaced kind.
+    pub const GVK: Gvk = Gvk::fixed("work.karmada.io/v1alpha2", "ResourceBinding");
+    /// The cluster-scoped kind.
+    pub const CLUSTER_GVK: Gvk = Gvk::fixed("work.karmada.io/v1alpha2", "ClusterResourceBinding");
+
+    /// The kind that lives in `namespace`: the cluster-scoped one if it is empty.
+    pub fn gvk(namespace: &str) -> Gvk {
+        if namespace.is_empty() { Self::CLUSTER_GVK } else { Self::GVK }
+    }
+}
+
+impl BindingSpec {
+    /// The clusters that must have a Work: those chosen, those of dependants, and those being left gracefully.
+    pub fn expected_clusters(&self) -> BTreeSet<&str> {
+        let required = self.required_by.iter().flat_map(|parent| &parent.clusters);
+        let targets = self.clusters.iter().chain(required).map(|cluster| cluster.name.as_str());
+        let leaving = self.graceful_eviction_tasks.iter().filter(|task| !task.purges_directly());
+        targets.chain(leaving.map(|task| task.from_cluster.as_str())).collect()
+    }
+
+    /// Whether the template runs replicas, as opposed to being plain configuration.
+    pub fn is_workload(&self) -> bool {
+        self.replicas > 0 || self.replica_requirements.is_some() || !self.components.is_empty()
+    }
+
+    /// Whether changes are held back from `cluster`.
+    pub fn suspends_dispatching(&self, cluster: &str) -> bool {
+        self.suspension.as_ref().is_some_and(|suspension| suspension.policy.suspends(cluster))
+    }
+
+    /// Whether the scheduler must keep away.
+    pub fn suspends_scheduling(&self) -> bool {
+        self.suspension.as_ref().is_some_and(|suspension| suspension.scheduling == Some(true))
+    }
+}
+
+impl GracefulEvictionTask {
+    /// Whether the old copy must be gone before a new one starts.
+    pub fn purges_directly(&self) -> bool {
+        self.purge_mode.is_some_and(PurgeMode::is_direct)
+    }
+}
+
+impl ObjectReference {
+    /// The template's kind.
+    pub fn gvk(&self) -> Gvk {
+        Gvk::new(&self.api_version, &self.kind)
+    }
+
+    /// The template's namespace and name.
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.namespace, &self.name)
+    }
+}

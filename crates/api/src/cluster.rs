@@ -1,0 +1,193 @@
+//! Cluster: a member, how to reach it, and what it offers.
+
+use std::slice;
+
+use crate::{
+    Condition, Gvk, ObjectKey, ObjectMeta, Quantity, ResourceList, StringMap, Taint, conditions,
+    wire::{wire_enums, wire_structs},
+};
+
+/// The condition that says whether the member answers.
+pub const READY: &str = "Ready";
+/// The condition that says whether `apiEnablements` lists everything.
+pub const COMPLETE_API_ENABLEMENTS: &str = "CompleteAPIEnablements";
+
+wire_structs! {
+    /// A member cluster.
+    pub struct Cluster {
+        /// The group and version of this object.
+        optional api_version: String,
+        /// The kind of this object.
+        optional kind: String,
+        /// Its name, labels and the like.
+        optional metadata: ObjectMeta,
+        /// How to reach the member, and where it runs.
+        required spec: ClusterSpec,
+        /// What was last seen of the member.
+        optional status: ClusterStatus,
+    }
+
+    /// How to reach a member, and where it runs.
+    pub struct ClusterSpec {
+        /// Identifies the member whatever its name. Usually the UID of its kube-system namespace.
+        optional id: String,
+        /// Who carries manifests to the member.
+        required sync_mode: SyncMode,
+        /// The URL of the member's API server.
+        optional api_endpoint: String,
+        /// The Secret with the keys token and caBundle.
+        optional secret_ref: Option<SecretReference>,
+        /// The Secret with a token that may impersonate users.
+        optional impersonator_secret_ref: Option<SecretReference>,
+        /// Accepts any certificate from the member.
+        #[serde(rename = "insecureSkipTLSVerification")]
+        optional insecure_skip_tls_verification: bool,
+        /// A proxy for all traffic to the member.
+        #[serde(rename = "proxyURL")]
+        optional proxy_url: String,
+        /// Headers for the proxy.
+        optional proxy_header: StringMap,
+        /// The cloud provider.
+        optional provider: String,
+        /// The region.
+        optional region: String,
+        /// A single zone. Use zones instead.
+        optional zone: String,
+        /// The zones that the member spans.
+        optional zones: Vec<String>,
+        /// Keeps away workloads that do not tolerate them.
+        optional taints: Vec<Taint>,
+        /// The grades into which nodes are sorted by their free resources.
+        optional resource_models: Vec<ResourceModel>,
+    }
+
+    /// Names a Secret on the hub.
+    pub struct SecretReference {
+        /// Its namespace.
+        required namespace: String,
+        /// Its name.
+        required name: String,
+    }
+
+    /// One grade of nodes.
+    pub struct ResourceModel {
+        /// Higher grades have more free.
+        required grade: u64,
+        /// How much of each resource is free in this grade.
+        required ranges: Vec<ResourceModelRange>,
+    }
+
+    /// How much of one resource is free in a grade.
+    pub struct ResourceModelRange {
+        /// The resource.
+        required name: String,
+        /// The lower bound, included.
+        required min: Quantity,
+        /// The upper bound, excluded.
+        required max: Quantity,
+    }
+
+    /// What was last seen of a member.
+    pub struct ClusterStatus {
+        /// The version of its API server.
+        optional kubernetes_version: String,
+        /// The APIs it serves.
+        optional api_enablements: Vec<ApiEnablement>,
+        /// Ready and CompleteAPIEnablements.
+        optional conditions: Vec<Condition>,
+        /// How many nodes it has.
+        optional node_summary: Option<NodeSummary>,
+        /// How much room it has.
+        optional resource_summary: Option<ResourceSummary>,
+        /// Actions that a remedy controller asks for.
+        optional remedy_actions: Vec<String>,
+    }
+
+    /// One group and version that a member serves.
+    pub struct ApiEnablement {
+        /// As in an object's apiVersion.
+        required group_version: String,
+        /// Its resources, without subresources.
+        optional resources: Vec<ApiResource>,
+    }
+
+    /// One resource that a member serves.
+    pub struct ApiResource {
+        /// The plural name.
+        required name: String,
+        /// The kind.
+        required kind: String,
+    }
+
+    /// How many nodes a member has.
+    pub struct NodeSummary {
+        /// All nodes.
+        optional total_num: i32,
+        /// Ready nodes.
+        optional ready_num: i32,
+    }
+
+    /// How much room a member has.
+    pub struct ResourceSummary {
+        /// What all nodes offer.
+        optional allocatable: ResourceList,
+        /// What pods without a node request.
+        optional allocating: ResourceList,
+        /// What pods on nodes request.
+        optional allocated: ResourceList,
+        /// How many nodes are in each grade.
+        optional allocatable_modelings: Vec<AllocatableModeling>,
+    }
+
+    /// How many nodes are in one grade.
+    pub struct AllocatableModeling {
+        /// The grade.
+        required grade: u64,
+        /// The number of nodes.
+        required count: i64,
+    }
+}
+
+wire_enums! {
+    /// Who carries manifests to a member.
+    #[derive(Default)]
+    pub enum SyncMode {
+        /// The hub connects to the member.
+        #[default]
+        Push,
+        /// An agent in the member connects to the hub.
+        Pull,
+    }
+}
+
+impl Cluster {
+    /// The kind.
+    pub const GVK: Gvk = Gvk::fixed("cluster.karmada.io/v1alpha1", "Cluster");
+
+    /// Whether the published `Ready` condition is true.
+    pub fn is_ready(&self) -> bool {
+        conditions::is_true(&self.status.conditions, READY)
+    }
+}
+
+impl ClusterSpec {
+    /// `zones`, or else the single `zone` that defaulting would move there.
+    pub fn all_zones(&self) -> &[String] {
+        if self.zones.is_empty() && !self.zone.is_empty() { slice::from_ref(&self.zone) } else { &self.zones }
+    }
+}
+
+impl ClusterStatus {
+    /// Whether `apiEnablements` lists the kind.
+    pub fn serves(&self, gvk: &Gvk) -> bool {
+        let versions = self.api_enablements.iter().filter(|api| api.group_version == gvk.api_version());
+        versions.flat_map(|api| &api.resources).any(|resource| resource.kind == gvk.kind())
+    }
+}
+
+impl SecretReference {
+    /// The Secret's namespace and name.
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.namespace, &self.name)
+    }
+}

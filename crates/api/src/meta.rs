@@ -1,0 +1,79 @@
+//! Object metadata.
+
+use std::collections::BTreeMap;
+
+use crate::{ObjectKey, Time, wire::wire_structs};
+
+/// Labels, annotations and the like, sorted by key as Go writes maps.
+pub type StringMap = BTreeMap<String, String>;
+
+wire_structs! {
+    /// The part of an object's metadata that controllers read and write.
+    pub struct ObjectMeta {
+        /// Unique within the kind and namespace.
+        optional name: String,
+        /// Empty for a cluster-scoped object.
+        optional namespace: String,
+        /// Tells this object from earlier and later ones of the same name.
+        optional uid: String,
+        /// Changes on every write.
+        optional resource_version: String,
+        /// Rises when the desired state changes.
+        optional generation: i64,
+        /// When the object was created.
+        optional creation_timestamp: Option<Time>,
+        /// Set while deletion waits for finalizers.
+        optional deletion_timestamp: Option<Time>,
+        /// Values that selectors can match.
+        optional labels: StringMap,
+        /// Values that selectors cannot match.
+        optional annotations: StringMap,
+        /// The objects whose deletion collects this one.
+        optional owner_references: Vec<OwnerReference>,
+        /// The controllers that must finish before the object goes.
+        optional finalizers: Vec<String>,
+    }
+
+    /// Names an object whose deletion collects the holder of the reference.
+    pub struct OwnerReference {
+        /// The owner's group and version.
+        required api_version: String,
+        /// The owner's kind.
+        required kind: String,
+        /// The owner's name.
+        required name: String,
+        /// The owner's UID.
+        required uid: String,
+        /// Whether this is the one managing owner.
+        optional controller: Option<bool>,
+        /// Whether foreground deletion of the owner waits for the holder.
+        optional block_owner_deletion: Option<bool>,
+    }
+}
+
+impl ObjectMeta {
+    /// The object's namespace and name.
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.namespace, &self.name)
+    }
+
+    /// The value of one label.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str)
+    }
+
+    /// The value of one annotation.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str)
+    }
+
+    /// Whether deletion has begun.
+    pub fn is_deleting(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+
+    /// The managing owner.
+    pub fn controller(&self) -> Option<&OwnerReference> {
+        self.owner_references.iter().find(|owner| owner.controller == Some(true))
+    }
+}

@@ -1,0 +1,136 @@
+//! The part of a pod spec that decides where the pod fits.
+
+use crate::{
+    Quantity, QuantityFormat, Requirement, ResourceList, StringMap, Toleration,
+    binding::{NodeClaim, ReplicaRequirements},
+    wire::{is_zero, wire_structs},
+};
+
+wire_structs! {
+    /// The part of a pod spec that decides where the pod fits. Any full pod spec decodes as one.
+    pub struct PodSpec {
+        /// Containers that run one after another, before the others.
+        optional init_containers: Vec<Container>,
+        /// Containers that run together.
+        optional containers: Vec<Container>,
+        /// What the pod costs beyond its containers.
+        optional overhead: ResourceList,
+        /// The node it is bound to.
+        optional node_name: String,
+        /// Labels that its node must have.
+        optional node_selector: StringMap,
+        /// Further demands on its node.
+        optional affinity: Affinity,
+        /// The node taints that it accepts.
+        optional tolerations: Vec<Toleration>,
+        /// Its priority class.
+        optional priority_class_name: String,
+    }
+
+    /// The part of a container that takes room.
+    pub struct Container {
+        /// What it asks for.
+        optional resources: Resources,
+    }
+
+    /// What a container asks for.
+    pub struct Resources {
+        /// What is reserved for it.
+        optional requests: ResourceList,
+        /// The most that it may use.
+        optional limits: ResourceList,
+    }
+
+    /// A pod's demands on its surroundings.
+    pub struct Affinity {
+        /// Its demands on the node.
+        optional node_affinity: NodeAffinity,
+    }
+
+    /// A pod's demands on its node.
+    pub struct NodeAffinity {
+        /// Those that must be met.
+        optional required_during_scheduling_ignored_during_execution: Option<NodeSelector>,
+    }
+
+    /// Selects the nodes that match any of its terms.
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub struct NodeSelector {
+        /// The alternatives.
+        required node_selector_terms: Vec<NodeSelectorTerm>,
+    }
+
+    /// Tests on a node that must all hold.
+    pub struct NodeSelectorTerm {
+        /// Tests on its labels.
+        optional match_expressions: Vec<Requirement>,
+        /// Tests on its fields.
+        optional match_fields: Vec<Requirement>,
+    }
+}
+
+impl PodSpec {
+    /// What a stored pod reserves: for each resource, the larger of all containers together and the largest init
+    /// container, plus the overhead. In the form of [`canonical_resources`].
+    pub fn requests(&self) -> ResourceList {
+        self.total(|resources| canonical_resources(&resources.requests))
+    }
+
+    /// What a pod made from this template will reserve: like [`Self::requests`], but a limit stands in for a missing
+    /// request, as it will once an API server has defaulted the pod.
+    pub fn template_requests(&self) -> ResourceList {
+        self.total(|resources| {
+            let mut asked = resources.limits.clone();
+            asked.extend(resources.requests.clone());
+            canonical_resources(&asked)
+        })
+    }
+
+    /// What one replica made from this template needs; `None` if it asks for nothing.
+    pub fn replica_requirements(&self) -> Option<ReplicaRequirements> {
+        let claim = NodeClaim {
+            hard_node_affinity: self.affinity.node_affinity.required_during_scheduling_ignored_during_execution.clone(),
+            node_selector: self.node_selector.clone(),
+            tolerations: self.tolerations.clone(),
+        };
+        let requirements = ReplicaRequirements {
+            node_claim: (!is_zero(&claim)).then_some(claim),
+            resource_request: self.template_requests(),
+            ..ReplicaRequirements::default()
+        };
+        (!is_zero(&requirements)).then_some(requirements)
+    }
+
+    fn total(&self, asked: impl Fn(&Resources) -> ResourceList) -> ResourceList {
+        let mut total = ResourceList::new();
+        for (name, amount) in self.containers.iter().flat_map(|container| asked(&container.resources)) {
+            *total.entry(name).or_default() += amount;
+        }
+        for (name, amount) in self.init_containers.iter().flat_map(|container| asked(&container.resources)) {
+            let so_far = total.entry(name).or_default();
+            *so_far = amount.max(*so_far);
+        }
+        for (name, amount) in canonical_resources(&self.overhead) {
+            *total.entry(name).or_default() += amount;
+        }
+        total
+    }
+}
+
+/// `resources` as schedulers count them: CPU rounded up to thousandths and the rest to whole units, bytes written
+/// with binary suffixes and the rest with decimal ones. Amounts that are not positive are left out, as are names that
+/// no node can offer.
+pub fn canonical_resources(resources: &ResourceList) -> ResourceList {
+    let canonical = |name: &str, amount: Quantity| match name {
+        "cpu" => Some(Quantity::from_milli(amount.milli_value(), QuantityFormat::Decimal)),
+        _ if matches!(name, "memory" | "ephemeral-storage") || name.starts_with("hugepages-") => {
+            Some(Quantity::new(amount.value(), QuantityFormat::Binary))
+        }
+        _ if name == "pods" || name.contains('/') || name.starts_with("attachable-volumes-") => {
+            Some(Quantity::new(amount.value(), QuantityFormat::Decimal))
+        }
+        _ => None,
+    };
+    let positive = resources.iter().filter(|(_, amount)| **amount > Quantity::ZERO);
+    positive.filter_map(|(name, amount)| Some((name.clone(), canonical(name, *amount)?))).collect()
+}

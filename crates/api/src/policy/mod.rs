@@ -1,0 +1,17 @@
+//! `policy.karmada.io/v1alpha1`: what goes where, and how it differs there.
+//!
+//! One type serves a namespaced kind and its cluster-scoped twin, which has the empty namespace.
+
+mod affinity;
+mod failover;
+mod overrides;
+mod placement;
+mod propagation;
+mod resource_selector;
+
+pub use affinity::*;
+pub use failover::*;
+pub use overrides::*;
+pub use placement::*;
+pub use propagation::*;
+pub use resource_selector::*;

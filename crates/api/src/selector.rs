@@ -1,0 +1,100 @@
+//! Label selectors.
+
+use crate::{StringMap, syntax, wire::wire_structs};
+
+wire_structs! {
+    /// Selects objects by their labels. Every part must hold; with no parts it selects everything.
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub struct LabelSelector {
+        /// Labels that must have exactly these values.
+        optional match_labels: StringMap,
+        /// Further tests on labels.
+        optional match_expressions: Vec<Requirement>,
+    }
+
+    /// A test on one label or field.
+    pub struct Requirement {
+        /// The label or field to test.
+        required key: String,
+        /// In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+        required operator: String,
+        /// What to compare with. Empty for Exists and DoesNotExist.
+        optional values: Vec<String>,
+    }
+}
+
+/// Why a selector selects nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidSelector {
+    /// A key is not a label key.
+    #[error("{0:?} is not a valid label key")]
+    Key(String),
+    /// A value is not a label value.
+    #[error("{0:?} is not a valid label value")]
+    Value(String),
+    /// An operator is unknown.
+    #[error("operator {0:?} is not one of In, NotIn, Exists and DoesNotExist")]
+    Operator(String),
+    /// An operator that compares has nothing to compare with.
+    #[error("operator {0} needs at least one value")]
+    MissingValues(String),
+    /// An operator that does not compare has values.
+    #[error("operator {0} takes no values")]
+    UnusedValues(String),
+}
+
+impl LabelSelector {
+    /// Whether an object is selected, given a way to look up its labels. An invalid selector selects nothing.
+    pub fn matches<S: AsRef<str>>(&self, label: impl Fn(&str) -> Option<S>) -> bool {
+        self.match_labels.iter().all(|(key, wanted)| label(key).is_some_and(|value| value.as_ref() == wanted))
+            && self.match_expressions.iter().all(|test| test.holds(label(&test.key).as_slice()))
+            && self.validate().is_ok()
+    }
+
+    /// Whether an object with these labels is selected.
+    pub fn matches_map(&self, labels: &StringMap) -> bool {
+        self.matches(|key| labels.get(key))
+    }
+
+    /// Checks what Kubernetes checks before it uses a selector.
+    pub fn validate(&self) -> Result<(), InvalidSelector> {
+        for (key, value) in &self.match_labels {
+            validate_label(key, std::slice::from_ref(value))?;
+        }
+        self.match_expressions.iter().try_for_each(Requirement::validate)
+    }
+}
+
+impl Requirement {
+    /// Whether the test holds for a key that has the values `present`: none, one or, for zones, several.
+    pub(crate) fn holds<S: AsRef<str>>(&self, present: &[S]) -> bool {
+        let is_listed = |value: &S| self.values.iter().any(|listed| listed == value.as_ref());
+        match self.operator.as_str() {
+            "In" => present.iter().any(is_listed),
+            "NotIn" => !present.iter().any(is_listed),
+            "Exists" => !present.is_empty(),
+            "DoesNotExist" => present.is_empty(),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), InvalidSelector> {
+        match (self.operator.as_str(), self.values.is_empty()) {
+            ("In" | "NotIn", false) | ("Exists" | "DoesNotExist", true) => validate_label(&self.key, &self.values),
+            ("In" | "NotIn", true) => Err(InvalidSelector::MissingValues(self.operator.clone())),
+            ("Exists" | "DoesNotExist", false) => Err(InvalidSelector::UnusedValues(self.operator.clone())),
+            _ => Err(InvalidSelector::Operator(self.operator.clone())),
+        }
+    }
+}
+
+fn validate_label(key: &str, values: &[String]) -> Result<(), InvalidSelector> {
+    if !syntax::is_label_key(key) {
+        return Err(InvalidSelector::Key(key.into()));
+    }
+    match values.iter().find(|value| !syntax::is_label_value(value)) {
+        Some(value) => Err(InvalidSelector::Value(value.clone())),
+        None => Ok(()),
+    }
+}

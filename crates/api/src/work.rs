@@ -1,0 +1,100 @@
+//! Work: the manifests meant for one cluster.
+
+use serde_json::Value;
+
+use crate::{
+    Condition, Gvk, ObjectMeta,
+    wire::{wire_enums, wire_structs},
+};
+
+/// The condition that says whether the manifests were written to the member.
+pub const APPLIED: &str = "Applied";
+/// The condition that is false while changes are held back.
+pub const DISPATCHING: &str = "Dispatching";
+
+wire_structs! {
+    /// Manifests for the cluster whose execution namespace holds this object.
+    pub struct Work {
+        /// The group and version of this object.
+        optional api_version: String,
+        /// The kind of this object.
+        optional kind: String,
+        /// Its name, labels and the like.
+        optional metadata: ObjectMeta,
+        /// What the member should have.
+        required spec: WorkSpec,
+        /// What the member has.
+        optional status: WorkStatus,
+    }
+
+    /// What a member should have.
+    pub struct WorkSpec {
+        /// The objects.
+        always workload: Workload,
+        /// Holds back changes. Deletion still goes through.
+        optional suspend_dispatching: Option<bool>,
+        /// Leaves the objects on the member when the Work is deleted.
+        optional preserve_resources_on_deletion: Option<bool>,
+    }
+
+    /// The objects that a member should have.
+    pub struct Workload {
+        /// Each object in full.
+        #[schemars(extend("items" = { "type": "object" }))]
+        optional manifests: Vec<Value>,
+    }
+
+    /// What a member has.
+    pub struct WorkStatus {
+        /// Applied and Dispatching.
+        optional conditions: Vec<Condition>,
+        /// The state of each object.
+        optional manifest_statuses: Vec<ManifestStatus>,
+    }
+
+    /// The state of one object on a member.
+    pub struct ManifestStatus {
+        /// Which object.
+        required identifier: ResourceIdentifier,
+        /// The status that it reports.
+        #[schemars(extend("type" = "object"))]
+        optional status: Option<Value>,
+        /// Whether it works.
+        optional health: Option<Health>,
+    }
+
+    /// Names one manifest of a Work.
+    pub struct ResourceIdentifier {
+        /// Its place in the list, from 0.
+        required ordinal: i64,
+        /// Its API group. Empty for the core group.
+        optional group: String,
+        /// Its API version, without the group.
+        required version: String,
+        /// Its kind.
+        required kind: String,
+        /// Always empty.
+        required resource: String,
+        /// Empty for a cluster-scoped object.
+        optional namespace: String,
+        /// Its name.
+        required name: String,
+    }
+}
+
+wire_enums! {
+    /// Whether an object on a member works.
+    pub enum Health {
+        /// It works.
+        Healthy,
+        /// It does not work, or not yet.
+        Unhealthy,
+        /// Nobody can tell.
+        Unknown,
+    }
+}
+
+impl Work {
+    /// The kind.
+    pub const GVK: Gvk = Gvk::fixed("work.karmada.io/v1alpha1", "Work");
+}
