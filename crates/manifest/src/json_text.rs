@@ -1,0 +1,172 @@
+//! JSON held in a string, patched and printed as Karmada does it: compact, with keys in their order, numbers as they
+//! were spelled, and Go's escapes.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, value::RawValue};
+
+use crate::patch::{Children, Fields, Tree};
+
+/// Patches open one level for each path segment, and printing recurses as far.
+const MAX_DEPTH: usize = 128;
+
+/// A JSON value that stays text until a patch reaches into it.
+pub(crate) enum JsonText {
+    Closed { text: String, depth: usize },
+    Map(Entries),
+    List(Vec<JsonText>),
+}
+
+/// The entries of a map in the order of the text.
+pub(crate) struct Entries(Vec<(String, JsonText)>);
+
+impl JsonText {
+    /// Checks the syntax of `text`; the error is the line of the fault.
+    pub(crate) fn parse(text: &str) -> Result<Self, usize> {
+        let raw: &RawValue = serde_json::from_str(text).map_err(|error| error.line())?;
+        Ok(Self::closed(raw, 0))
+    }
+
+    pub(crate) fn from_value(value: &Value) -> Self {
+        Self::Closed { text: value.to_string(), depth: 0 }
+    }
+
+    pub(crate) fn print(&self) -> String {
+        let mut out = String::new();
+        self.write(&mut out);
+        out
+    }
+
+    fn closed(raw: &RawValue, depth: usize) -> Self {
+        Self::Closed { text: raw.get().to_owned(), depth }
+    }
+
+    fn open(text: &str, depth: usize) -> Option<Self> {
+        if text.starts_with('[') {
+            let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+            return Some(Self::List(items.into_iter().map(|item| Self::closed(item, depth)).collect()));
+        }
+        let RawEntries(entries) = serde_json::from_str(text).ok()?;
+        Some(Self::Map(Entries(entries.into_iter().map(|(key, value)| (key, Self::closed(value, depth))).collect())))
+    }
+
+    fn write(&self, out: &mut String) {
+        match self {
+            Self::Closed { text, .. } => write_compact(text, out),
+            Self::List(items) => {
+                out.push('[');
+                for (index, item) in items.iter().enumerate() {
+                    out.push_str(if index == 0 { "" } else { "," });
+                    item.write(out);
+                }
+                out.push(']');
+            }
+            Self::Map(Entries(entries)) => {
+                out.push('{');
+                for (index, (key, value)) in entries.iter().enumerate() {
+                    out.push_str(if index == 0 { "" } else { "," });
+                    write_compact(&Value::from(key.as_str()).to_string(), out);
+                    out.push(':');
+                    value.write(out);
+                }
+                out.push('}');
+            }
+        }
+    }
+}
+
+/// Appends valid JSON without its white space, escaping what Go escapes for the sake of HTML.
+pub(crate) fn write_compact(json: &str, out: &mut String) {
+    let (mut in_string, mut escaped) = (false, false);
+    for character in json.chars() {
+        match character {
+            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => out.push_str(&format!("\\u{:04x}", u32::from(character))),
+            ' ' | '\t' | '\r' | '\n' if !in_string => {}
+            _ => out.push(character),
+        }
+        in_string ^= character == '"' && !escaped;
+        escaped = character == '\\' && !escaped;
+    }
+}
+
+impl Tree for JsonText {
+    fn children(&mut self) -> Option<Children<'_, Self>> {
+        if let Self::Closed { text, depth } = self
+            && *depth < MAX_DEPTH
+        {
+            *self = Self::open(text, *depth + 1)?;
+        }
+        match self {
+            Self::Map(entries) => Some(Children::Fields(entries)),
+            Self::List(items) => Some(Children::Items(items)),
+            Self::Closed { .. } => None,
+        }
+    }
+}
+
+/// Of repeated keys the last one counts, as for whoever reads the result.
+impl Fields<JsonText> for Entries {
+    fn field(&mut self, key: &str) -> Option<&mut JsonText> {
+        self.0.iter_mut().rfind(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    fn set(&mut self, key: String, value: JsonText) {
+        match self.field(&key) {
+            Some(old) => *old = value,
+            None => self.0.push((key, value)),
+        }
+    }
+
+    fn unset(&mut self, key: &str) -> Option<JsonText> {
+        self.0.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
+    }
+}
+
+struct RawEntries<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for RawEntries<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(RawEntries(Vec::new()))
+    }
+}
+
+impl<'de> de::Visitor<'de> for RawEntries<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(entry) = map.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::patch::{Edit, apply};
+
+    #[test]
+    fn what_no_patch_touches_keeps_its_order_and_spelling() {
+        let text = "{\"z\": 1.50, \"big\": 123456789012345678901234,\n \"a\": {\"y\": \"\\u00e9 \\\" <b> \\\\\", \"x\": [1, 2]}}";
+        let mut document = JsonText::parse(text).unwrap();
+        apply(&mut document, "/a/x/-1", Edit::Remove).unwrap();
+        apply(&mut document, "/b&", Edit::Add(JsonText::from_value(&json!({"k": null})))).unwrap();
+        assert_eq!(
+            document.print(),
+            r#"{"z":1.50,"big":123456789012345678901234,"a":{"y":"\u00e9 \" \u003cb\u003e \\","x":[1]},"b\u0026":{"k":null}}"#
+        );
+    }
+
+    #[test]
+    fn a_syntax_error_gives_its_line() {
+        assert_eq!(JsonText::parse("{\n\"a\": secret}").err(), Some(2));
+    }
+}

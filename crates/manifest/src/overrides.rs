@@ -1,0 +1,125 @@
+//! Override policies: which rules apply to a manifest in a cluster, and in which order.
+
+mod applied;
+mod containers;
+mod fields;
+mod image;
+#[cfg(test)]
+mod tests;
+
+pub use applied::{AppliedOverrides, AppliedRule};
+use flotilla_api::{
+    Gvk, ObjectKey,
+    cluster::Cluster,
+    policy::{OverridePolicy, Overriders, Rank, best_rank},
+};
+use serde_json::Value;
+
+use crate::{
+    Dialect,
+    metadata::{self, ANNOTATIONS, LABELS},
+    patch::PathError,
+    yaml::YamlError,
+};
+
+/// A rule that cannot be applied. Its text names the policy, the rule and the path, and quotes nothing of the manifest.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{kind} {policy}, {rule}{fault}", kind = OverridePolicy::gvk(.policy.namespace()).kind())]
+pub struct OverrideError {
+    policy: ObjectKey,
+    rule: String,
+    fault: Box<Fault>,
+}
+
+/// Where in a rule something went wrong, and what.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{overrider}, path {path:?}: {cause}")]
+struct Fault {
+    overrider: String,
+    path: String,
+    cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Path(#[from] PathError),
+    #[error("subPath {0:?}: {1}")]
+    SubPath(String, PathError),
+    #[error(transparent)]
+    Yaml(#[from] YamlError),
+    #[error("the text is not valid JSON (line {0})")]
+    Json(usize),
+    #[error("the value there is not a valid image reference")]
+    NotAnImage,
+    #[error("the value there must be {0}")]
+    Expected(&'static str),
+}
+
+impl Cause {
+    fn at(self, path: impl Into<String>) -> Fault {
+        Fault { overrider: String::new(), path: path.into(), cause: self }
+    }
+}
+
+/// Applies those of `policies` that select `manifest`: by rising specificity, then by name, so that the most specific
+/// one writes last. The order in which they are given does not matter.
+///
+/// This is one stage. Call it with the ClusterOverridePolicies, then with the OverridePolicies of the manifest's
+/// namespace, whose selectors see what the first stage did. After an error `manifest` is half done and must be dropped.
+pub fn apply_overrides<'a>(
+    manifest: &mut Value,
+    cluster: &Cluster,
+    policies: impl IntoIterator<Item = &'a OverridePolicy>,
+    dialect: Dialect,
+) -> Result<AppliedOverrides, OverrideError> {
+    let mut selecting: Vec<_> =
+        policies.into_iter().filter_map(|policy| Some((rank(policy, manifest)?, policy))).collect();
+    selecting.sort_by_key(|(rank, policy)| (*rank, policy.metadata.name.as_str()));
+
+    let mut applied = AppliedOverrides::default();
+    for (_, policy) in selecting {
+        for (index, (target, overriders)) in policy.spec.rules().enumerate() {
+            if target.is_some_and(|target| !target.matches(cluster)) {
+                continue;
+            }
+            apply_rule(manifest, overriders, dialect).map_err(|fault| OverrideError {
+                policy: policy.metadata.key(),
+                rule: if policy.spec.override_rules.is_empty() {
+                    String::new()
+                } else {
+                    format!("overrideRules[{index}].")
+                },
+                fault: fault.into(),
+            })?;
+            applied.rules.push(AppliedRule { policy: policy.metadata.key(), index, overriders: overriders.clone() });
+        }
+    }
+    Ok(applied)
+}
+
+fn rank(policy: &OverridePolicy, manifest: &Value) -> Option<Rank> {
+    match policy.spec.resource_selectors.as_slice() {
+        [] => Some(Rank::Kind),
+        selectors => {
+            best_rank(selectors, &Gvk::of(manifest)?, &metadata::key(manifest), |key| LABELS.get(manifest, key))
+        }
+    }
+}
+
+fn apply_rule(manifest: &mut Value, rule: &Overriders, dialect: Dialect) -> Result<(), Fault> {
+    each("imageOverrider", &rule.image_overrider, |edit| containers::images(manifest, edit, dialect))?;
+    each("commandOverrider", &rule.command_overrider, |edit| containers::words(manifest, "command", edit, dialect))?;
+    each("argsOverrider", &rule.args_overrider, |edit| containers::words(manifest, "args", edit, dialect))?;
+    rule.labels_overrider.iter().for_each(|edit| fields::marks(manifest, LABELS, edit));
+    rule.annotations_overrider.iter().for_each(|edit| fields::marks(manifest, ANNOTATIONS, edit));
+    each("fieldOverrider", &rule.field_overrider, |edit| fields::embedded_document(manifest, edit))?;
+    each("plaintext", &rule.plaintext, |edit| fields::plaintext(manifest, edit))?;
+    fields::check_metadata(manifest).map_err(|fault| Fault { overrider: "plaintext".into(), ..fault })
+}
+
+fn each<T>(name: &str, overriders: &[T], mut apply: impl FnMut(&T) -> Result<(), Fault>) -> Result<(), Fault> {
+    overriders.iter().enumerate().try_for_each(|(index, overrider)| {
+        apply(overrider).map_err(|fault| Fault { overrider: format!("{name}[{index}]"), ..fault })
+    })
+}
