@@ -1,9 +1,9 @@
 //! JSON held in a string, patched and printed as Karmada does it: compact, with keys in their order, numbers as they
 //! were spelled, and Go's escapes.
 
-use std::fmt;
+use std::{fmt, io};
 
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, value::RawValue};
 
 use crate::patch::{Children, Fields, Tree};
@@ -29,7 +29,7 @@ impl JsonText {
     }
 
     pub(crate) fn from_value(value: &Value) -> Self {
-        Self::Closed { text: value.to_string(), depth: 0 }
+        Self::Closed { text: encode(value), depth: 0 }
     }
 
     pub(crate) fn print(&self) -> String {
@@ -66,7 +66,7 @@ impl JsonText {
                 out.push('{');
                 for (index, (key, value)) in entries.iter().enumerate() {
                     out.push_str(if index == 0 { "" } else { "," });
-                    write_compact(&Value::from(key.as_str()).to_string(), out);
+                    out.push_str(&encode(key));
                     out.push(':');
                     value.write(out);
                 }
@@ -76,8 +76,30 @@ impl JsonText {
     }
 }
 
+/// `value` as Go encodes it.
+pub(crate) fn encode(value: &impl Serialize) -> String {
+    let mut json = Vec::new();
+    let mut text = String::new();
+    if value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, GoFloats)).is_ok() {
+        write_compact(&String::from_utf8_lossy(&json), &mut text);
+    }
+    text
+}
+
+struct GoFloats;
+
+impl serde_json::ser::Formatter for GoFloats {
+    fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
+        match value.abs() {
+            1e21.. => writer.write_all(format!("{value:e}").replace('e', "e+").as_bytes()),
+            0.0 | 1e-6.. => write!(writer, "{value}"),
+            _ => write!(writer, "{value:e}"),
+        }
+    }
+}
+
 /// Appends valid JSON without its white space, escaping what Go escapes for the sake of HTML.
-pub(crate) fn write_compact(json: &str, out: &mut String) {
+fn write_compact(json: &str, out: &mut String) {
     let (mut in_string, mut escaped) = (false, false);
     for character in json.chars() {
         match character {
@@ -163,6 +185,11 @@ mod tests {
             document.print(),
             r#"{"z":1.50,"big":123456789012345678901234,"a":{"y":"\u00e9 \" \u003cb\u003e \\","x":[1]},"b\u0026":{"k":null}}"#
         );
+    }
+
+    #[test]
+    fn floats_are_spelled_as_in_go() {
+        assert_eq!(encode(&json!([1.0, 0.00001, 1e-7, 5e20, 1e21])), "[1,0.00001,1e-7,500000000000000000000,1e+21]");
     }
 
     #[test]

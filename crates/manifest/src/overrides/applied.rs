@@ -38,10 +38,7 @@ impl AppliedOverrides {
             self.rules.iter().map(|rule| Entry { policy_name: rule.policy.name(), overriders: &rule.overriders });
         let mut entries: Vec<_> = entries.collect();
         entries.sort_by_key(|entry| entry.policy_name);
-        let json = serde_json::to_string(&entries).ok().filter(|_| !entries.is_empty())?;
-        let mut escaped = String::with_capacity(json.len());
-        json_text::write_compact(&json, &mut escaped);
-        Some(escaped)
+        (!entries.is_empty()).then(|| json_text::encode(&entries))
     }
 
     /// Sets the annotation `key` of `work`, or removes it if no rule applied. A text that lists the same rules stays.
