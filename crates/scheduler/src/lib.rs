@@ -1,1 +1,32 @@
-//! Choose clusters and divide replicas.
+//! Chooses clusters for bindings and divides their replicas.
+//!
+//! ```text
+//! binding --trigger--> filter --> spread --> assign --> safeguards --> Decision --> spec.clusters, then status
+//!                      \_____ Karmada's placement ____/
+//! ```
+//!
+//! [`decide`] is pure. A cluster that leaves `spec.clusters` has the workload deleted from it, so a decision drops one
+//! only for what the user did, never for what the hub does not know.
+
+mod algorithm;
+mod assign;
+mod candidate;
+mod capacity;
+mod decision;
+mod filter;
+#[cfg(test)]
+mod fixtures;
+mod fleet;
+mod interest;
+mod plan;
+mod refusal;
+mod regions;
+mod report;
+mod request;
+mod spread;
+mod trigger;
+
+pub use decision::{Decision, decide};
+pub use fleet::Fleet;
+pub use refusal::{Failure, Refusal};
+pub use request::Options;

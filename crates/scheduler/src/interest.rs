@@ -1,0 +1,168 @@
+//! Which bindings a change to a Cluster concerns.
+//!
+//! Bindings that follow the fleet are grouped by what they select, so a change is tested once per group, and a report
+//! of capacity reaches only the bindings that are short of it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use flotilla_api::policy::ClusterAffinity;
+use flotilla_api::{Gvk, ObjectKey};
+
+use crate::decision::Decision;
+use crate::filter;
+use crate::fleet::Member;
+use crate::refusal::Refusal;
+use crate::request::Request;
+
+/// What could change a binding's decision, apart from the binding itself and the loss of a target.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Interest {
+    Nothing,
+    /// The traits of the clusters that it selects.
+    Selected(Selection),
+    /// The traits of any cluster.
+    Traits,
+    /// The traits and the capacity of any cluster.
+    Room,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Selection {
+    kind: Gvk,
+    affinities: Vec<ClusterAffinity>,
+}
+
+impl Interest {
+    pub(crate) fn of(request: &Request, decision: &Decision) -> Self {
+        let mut refusals = decision.refused.values();
+        if decision.failure.is_some() {
+            if refusals.any(Refusal::is_eligible) { Self::Room } else { Self::Traits }
+        } else if request.follows_fleet() || refusals.any(Refusal::is_unknown) {
+            let affinities = request.open_affinities().into_iter().cloned().collect();
+            Self::Selected(Selection { kind: request.kind.clone(), affinities })
+        } else {
+            Self::Nothing
+        }
+    }
+}
+
+impl Selection {
+    fn id(&self) -> Arc<str> {
+        format!("{} {}", self.kind, serde_json::to_string(&self.affinities).unwrap_or_default()).into()
+    }
+
+    fn may_select(&self, member: &Member) -> bool {
+        !member.readable || filter::tier_of(&self.affinities.iter().collect::<Vec<_>>(), &member.cluster).is_ok()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Interests {
+    room: HashSet<ObjectKey>,
+    traits: HashSet<ObjectKey>,
+    groups: HashMap<Arc<str>, (Selection, HashSet<ObjectKey>)>,
+    group_of: HashMap<ObjectKey, Arc<str>>,
+}
+
+impl Interests {
+    pub(crate) fn set(&mut self, binding: &ObjectKey, interest: Interest) {
+        self.forget(binding);
+        match interest {
+            Interest::Nothing => {}
+            Interest::Room => self.room.extend([binding.clone()]),
+            Interest::Traits => self.traits.extend([binding.clone()]),
+            Interest::Selected(selection) => {
+                let group = self.groups.entry(selection.id());
+                self.group_of.insert(binding.clone(), group.key().clone());
+                group.or_insert((selection, HashSet::new())).1.insert(binding.clone());
+            }
+        }
+    }
+
+    fn forget(&mut self, binding: &ObjectKey) {
+        self.room.remove(binding);
+        self.traits.remove(binding);
+        let Some(id) = self.group_of.remove(binding) else { return };
+        if let Some((_, bindings)) = self.groups.get_mut(&id) {
+            bindings.remove(binding);
+            if bindings.is_empty() {
+                self.groups.remove(&id);
+            }
+        }
+    }
+
+    /// The bindings to decide again now that a cluster has changed from `old`, or has joined.
+    pub(crate) fn concerned(&self, old: Option<&Member>, new: &Member) -> Vec<ObjectKey> {
+        let new_traits = old.is_none_or(|old| traits(old) != traits(new));
+        if !new_traits && old.is_some_and(|old| apis(old) == apis(new)) {
+            let new_room = old.is_some_and(|old| room(old) != room(new));
+            return if new_room { self.room.iter().cloned().collect() } else { Vec::new() };
+        }
+        let notices = |selection: &Selection| {
+            (new_traits || old.is_some_and(|old| old.api(&selection.kind) != new.api(&selection.kind)))
+                && old.into_iter().chain([new]).any(|member| selection.may_select(member))
+        };
+        let followers = self.groups.values().filter(|(selection, _)| notices(selection)).flat_map(|(_, keys)| keys);
+        self.room.iter().chain(&self.traits).chain(followers).cloned().collect()
+    }
+}
+
+fn traits(member: &Member) -> impl PartialEq {
+    let (labels, spec) = (&member.cluster.metadata.labels, &member.cluster.spec);
+    (member.readable, labels, &spec.provider, &spec.region, spec.all_zones(), &spec.taints)
+}
+
+fn apis(member: &Member) -> impl PartialEq {
+    (&member.cluster.status.api_enablements, member.has_partial_apis())
+}
+
+fn room(member: &Member) -> impl PartialEq {
+    (&member.cluster.status.resource_summary, &member.cluster.spec.resource_models)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::fixtures::{Hub, cluster, divided, merged, typed};
+
+    fn concerned(patch: Value) -> Vec<String> {
+        let only = |name| json!({"clusterAffinity": {"clusterNames": [name]}});
+        let mut interests = Interests::default();
+        for (name, replicas, placement) in [
+            ("copy-on-a", 1, only("a")),
+            ("copy-on-b", 1, only("b")),
+            ("divided", 1, divided("static")),
+            ("misfit", 1, only("nowhere")),
+            ("too-large", 99, divided("dynamic")),
+        ] {
+            let hub = Hub::new([cluster("a", 5), cluster("b", 5)], replicas, placement);
+            let (fleet, decision) = (hub.fleet(), hub.decide());
+            let request = Request::new(&hub.binding, &fleet, &[], &hub.options).unwrap();
+            interests.set(&ObjectKey::global(name), Interest::Room);
+            interests.set(&ObjectKey::global(name), Interest::of(&request, &decision));
+        }
+        let member = |value| Member { cluster: typed(value), readable: true };
+        let keys = interests.concerned(Some(&member(cluster("a", 5))), &member(merged(cluster("a", 5), patch)));
+        let mut names: Vec<String> = keys.iter().map(ToString::to_string).collect();
+        names.sort();
+        names
+    }
+
+    #[test]
+    fn a_change_reaches_only_the_bindings_that_it_could_help() {
+        let apps = json!({"groupVersion": "apps/v1", "resources": [{"kind": "Deployment"}]});
+        let unplaced = ["misfit", "too-large"];
+        for (patch, expected) in [
+            (json!({"status": {"kubernetesVersion": "v1.99.0"}}), &[][..]),
+            (json!({"status": {"resourceSummary": {"allocated": {"pods": "1"}}}}), &["too-large"]),
+            (json!({"status": {"apiEnablements": [apps, {"groupVersion": "other/v1"}]}}), &unplaced),
+            (json!({"status": {"apiEnablements": [{"groupVersion": "v1"}]}}), &["copy-on-a", "misfit", "too-large"]),
+            (json!({"metadata": {"labels": {"env": "prod"}}}), &["copy-on-a", "misfit", "too-large"]),
+        ] {
+            assert_eq!(concerned(patch.clone()), expected, "{patch}");
+        }
+    }
+}
