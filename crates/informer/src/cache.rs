@@ -1,0 +1,179 @@
+//! The objects of one kind, as lists, watch events and our own writes make them known. No I/O and no locks.
+
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use flotilla_api::ObjectKey;
+
+use crate::{Change, Object};
+
+pub(crate) type IndexFn = Box<dyn Fn(&Object) -> Vec<String> + Send + Sync>;
+
+#[derive(Default)]
+pub(crate) struct Cache {
+    entries: BTreeMap<ObjectKey, Entry>,
+    indexes: BTreeMap<u64, Indexed>,
+    next_index: u64,
+    /// Raised when a list starts and when it ends.
+    epoch: u64,
+    listing: bool,
+    listed_once: bool,
+    /// The newest revision that the watch has delivered since the last list.
+    watched: u64,
+    bytes: usize,
+}
+
+struct Entry {
+    object: Arc<Object>,
+    /// When it was last stored. At the end of a list, an entry from before that list has vanished.
+    epoch: u64,
+    /// It is the reply to one of our writes, and the watch has yet to get that far.
+    ahead: bool,
+}
+
+struct Indexed {
+    values_of: IndexFn,
+    keys: BTreeSet<(Box<str>, ObjectKey)>,
+}
+
+impl Indexed {
+    fn update(&mut self, key: &ObjectKey, old: Option<&Object>, new: Option<&Object>) {
+        let [old, new] = [old, new].map(|object| object.map(&self.values_of).unwrap_or_default());
+        if old == new {
+            return;
+        }
+        for value in old {
+            self.keys.remove(&(value.into(), key.clone()));
+        }
+        self.keys.extend(new.into_iter().map(|value| (value.into(), key.clone())));
+    }
+}
+
+impl Cache {
+    pub(crate) fn get(&self, key: &ObjectKey) -> Option<&Arc<Object>> {
+        self.entries.get(key).map(|entry| &entry.object)
+    }
+
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.entries.values().map(|entry| &entry.object)
+    }
+
+    pub(crate) fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Arc<Object>> {
+        let from_first = self.entries.range(ObjectKey::new(namespace, "")..);
+        from_first.take_while(move |(key, _)| key.namespace() == namespace).map(|(_, entry)| &entry.object)
+    }
+
+    /// The number of objects and the bytes of their JSON.
+    pub(crate) fn size(&self) -> (usize, usize) {
+        (self.entries.len(), self.bytes)
+    }
+
+    pub(crate) fn listed_once(&self) -> bool {
+        self.listed_once
+    }
+
+    pub(crate) fn add_index(&mut self, values_of: IndexFn) -> u64 {
+        let mut index = Indexed { values_of, keys: BTreeSet::new() };
+        for object in self.objects() {
+            index.update(object.key(), None, Some(object));
+        }
+        self.next_index += 1;
+        self.indexes.insert(self.next_index, index);
+        self.next_index
+    }
+
+    pub(crate) fn remove_index(&mut self, id: u64) {
+        self.indexes.remove(&id);
+    }
+
+    pub(crate) fn indexed(&self, id: u64, value: &str) -> impl Iterator<Item = &Arc<Object>> {
+        let from_first = self.indexes.get(&id).map(|index| index.keys.range((value.into(), ObjectKey::global(""))..));
+        let found = from_first.into_iter().flatten().take_while(move |(found, _)| **found == *value);
+        found.filter_map(|(_, key)| self.get(key))
+    }
+
+    /// A list replaces objects one by one, so no second copy of the cache is ever held.
+    pub(crate) fn start_list(&mut self) {
+        self.epoch += 1;
+        self.listing = true;
+        self.watched = 0;
+        // The list is read after those writes. It has the last word, also on a server that was restored from a backup.
+        self.entries.values_mut().for_each(|entry| entry.ahead = false);
+    }
+
+    /// Returns the deletions that happened while nobody watched.
+    pub(crate) fn finish_list(&mut self) -> Vec<Change> {
+        let vanished = self.entries.values().filter(|entry| entry.epoch != self.epoch);
+        let vanished: Vec<_> = vanished.map(|entry| entry.object.clone()).collect();
+        let changes = vanished.into_iter().filter_map(|object| self.remove(object)).collect();
+        self.epoch += 1;
+        self.listing = false;
+        self.listed_once = true;
+        changes
+    }
+
+    /// Takes an object from a list or a watch event.
+    pub(crate) fn observe(&mut self, object: Arc<Object>) -> Option<Change> {
+        if self.note_event(&object) {
+            return None;
+        }
+        if let Some(entry) = self.entries.get_mut(object.key())
+            && (entry.object.resource_version(), entry.object.uid()) == (object.resource_version(), object.uid())
+        {
+            (entry.epoch, entry.ahead) = (self.epoch, false);
+            return None;
+        }
+        Some(self.insert(object, false))
+    }
+
+    /// Takes the last state of an object from a watch event.
+    pub(crate) fn observe_deletion(&mut self, last: Arc<Object>) -> Option<Change> {
+        if self.note_event(&last) { None } else { self.remove(last) }
+    }
+
+    /// To be read before a write is sent, and passed to [`Cache::written`].
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// Takes the reply to a write, unless the watch or a list may already have told us something newer.
+    pub(crate) fn written(&mut self, object: Arc<Object>, epoch: u64) -> Option<Change> {
+        let revision = object.revision()?;
+        let cached = self.get(object.key()).and_then(|cached| cached.revision()).unwrap_or(0);
+        let no_list_between = self.listed_once && !self.listing && epoch == self.epoch;
+        (no_list_between && revision > self.watched.max(cached)).then(|| self.insert(object, true))
+    }
+
+    /// Notes how far the watch has come, and tells whether one of our writes has overtaken this event.
+    fn note_event(&mut self, object: &Object) -> bool {
+        if !self.listing {
+            self.watched = self.watched.max(object.revision().unwrap_or(0));
+        }
+        let overtaken = |entry: &Entry| entry.ahead && object.is_older_than(entry.object.resource_version());
+        self.entries.get(object.key()).is_some_and(overtaken)
+    }
+
+    fn insert(&mut self, object: Arc<Object>, ahead: bool) -> Change {
+        let entry = Entry { object: object.clone(), epoch: self.epoch, ahead };
+        let old = self.entries.insert(object.key().clone(), entry).map(|entry| entry.object);
+        self.account(object.key(), old.as_deref(), Some(&object));
+        Change::written(old, object, !self.listed_once)
+    }
+
+    fn remove(&mut self, last: Arc<Object>) -> Option<Change> {
+        let old = self.entries.remove(last.key())?.object;
+        self.account(last.key(), Some(&old), None);
+        Some(Change::deleted(old, last))
+    }
+
+    fn account(&mut self, key: &ObjectKey, old: Option<&Object>, new: Option<&Object>) {
+        let [old_bytes, new_bytes] = [old, new].map(|object| object.map_or(0, |object| object.json().len()));
+        self.bytes = self.bytes + new_bytes - old_bytes;
+        self.indexes.values_mut().for_each(|index| index.update(key, old, new));
+    }
+}

@@ -1,0 +1,175 @@
+//! Sends requests with a deadline, within the rate limit, and as patiently as a busy server asks.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
+use hyper::body::Incoming;
+use tokio::{
+    sync::{Semaphore, watch},
+    time::{sleep, timeout},
+};
+use tower::ServiceExt;
+
+use crate::{
+    Endpoint, Error, Fence, RateLimit,
+    limiter::Limiter,
+    metrics::REQUESTS,
+    transport::{Channel, Transport},
+};
+
+const DEADLINE: Duration = Duration::from_secs(32);
+/// Leaves streams free for probes and the Lease on a connection that allows only 100.
+const MOST_IN_FLIGHT: usize = 64;
+const RETRIES_WHEN_BUSY: u32 = 5;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+const USER_AGENT: &str = concat!("flotilla/", env!("CARGO_PKG_VERSION"));
+
+/// One request that is no watch.
+pub(crate) struct Call<'a> {
+    pub(crate) method: Method,
+    pub(crate) path: String,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+    pub(crate) lane: Lane<'a>,
+}
+
+/// What a request has to wait for.
+#[derive(Clone, Copy)]
+pub(crate) enum Lane<'a> {
+    /// The rate limit of this resource, a free stream and, for a write, the fence.
+    Limited(&'a str),
+    /// Nothing, and it is tried once within this time: probes and the Lease.
+    Vital(Duration),
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn get(path: String, lane: Lane<'a>) -> Self {
+        Self { method: Method::GET, path, headers: HeaderMap::new(), body: Bytes::new(), lane }
+    }
+
+    fn request(&self) -> Result<Request<Full<Bytes>>, Error> {
+        let request = Request::builder().method(self.method.clone()).uri(&self.path).body(Full::new(self.body.clone()));
+        let mut request = request.map_err(|error| Error::BadRequest(error.to_string()))?;
+        *request.headers_mut() = self.headers.clone();
+        request.headers_mut().insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
+        Ok(request)
+    }
+}
+
+/// The way to one server. Its endpoint and credentials can be replaced while it is in use.
+pub(crate) struct Connection {
+    transport: watch::Sender<Arc<Transport>>,
+    limiter: Limiter,
+    in_flight: Semaphore,
+    fence: Fence,
+}
+
+impl Connection {
+    pub(crate) fn new(endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+        let transport = watch::Sender::new(Arc::new(Transport::new(endpoint)?));
+        Ok(Self { transport, limiter: Limiter::new(limit), in_flight: Semaphore::new(MOST_IN_FLIGHT), fence })
+    }
+
+    pub(crate) fn reconnect(&self, endpoint: &Endpoint) -> Result<(), Error> {
+        self.transport.send_replace(Arc::new(Transport::new(endpoint)?));
+        Ok(())
+    }
+
+    /// Signals each later [`Connection::reconnect`].
+    pub(crate) fn reconnections(&self) -> watch::Receiver<Arc<Transport>> {
+        self.transport.subscribe()
+    }
+
+    /// Returns the whole answer if it is a success or "not modified".
+    pub(crate) async fn send(&self, call: &Call<'_>) -> Result<Response<Bytes>, Error> {
+        let reply = match call.lane {
+            Lane::Vital(deadline) => self.exchange(call, deadline).await?,
+            Lane::Limited(resource) => self.send_limited(call, resource).await?,
+        };
+        if reply.status().is_success() || reply.status() == StatusCode::NOT_MODIFIED {
+            return Ok(reply);
+        }
+        Err(Error::from_reply(reply.status().as_u16(), reply.body()))
+    }
+
+    /// Opens a watch. Only its start has a deadline.
+    pub(crate) async fn watch(&self, path: String) -> Result<UnsyncBoxBody<Bytes, hyper::Error>, Error> {
+        let transport = self.transport.borrow().clone();
+        let (channel, slot) = transport.watch_channel();
+        let open = async {
+            let reply = dispatch(channel, &transport.host, &Call::get(path, Lane::Vital(DEADLINE))).await?;
+            if reply.status().is_success() { Ok(Ok(reply.into_body())) } else { read_whole(reply).await.map(Err) }
+        };
+        match timeout(DEADLINE, open).await.map_err(|_| Error::Timeout(DEADLINE))?? {
+            Ok(events) => {
+                let hold_slot = move |frame| {
+                    let _until_the_watch_ends = &slot;
+                    frame
+                };
+                Ok(events.map_frame(hold_slot).boxed_unsync())
+            }
+            Err(refusal) => {
+                sleep(retry_after(&refusal).unwrap_or_default()).await;
+                Err(Error::from_reply(refusal.status().as_u16(), refusal.body()))
+            }
+        }
+    }
+
+    async fn send_limited(&self, call: &Call<'_>, resource: &str) -> Result<Response<Bytes>, Error> {
+        let mut retries = 0;
+        loop {
+            let wait = self.limiter.reserve(resource, Instant::now());
+            if !wait.is_zero() {
+                sleep(wait).await;
+            }
+            let stream = self.in_flight.acquire().await;
+            if call.method != Method::GET && !self.fence.is_open() {
+                return Err(Error::Fenced);
+            }
+            let reply = self.exchange(call, DEADLINE).await?;
+            drop(stream);
+            let Some(pause) = retry_after(&reply) else { return Ok(reply) };
+            // The pause comes before giving up too, or the caller's own retry would cut it short.
+            sleep(pause).await;
+            if retries == RETRIES_WHEN_BUSY {
+                return Ok(reply);
+            }
+            retries += 1;
+        }
+    }
+
+    async fn exchange(&self, call: &Call<'_>, deadline: Duration) -> Result<Response<Bytes>, Error> {
+        let transport = self.transport.borrow().clone();
+        let exchange = async { read_whole(dispatch(transport.requests.clone(), &transport.host, call).await?).await };
+        timeout(deadline, exchange).await.map_err(|_| {
+            REQUESTS.with_label_values(&["<error>", &transport.host, call.method.as_str()]).inc();
+            Error::Timeout(deadline)
+        })?
+    }
+}
+
+async fn dispatch(channel: Channel, host: &str, call: &Call<'_>) -> Result<Response<Incoming>, Error> {
+    let reply = channel.oneshot(call.request()?).await;
+    let status = reply.as_ref().ok().map(Response::status);
+    let code = status.as_ref().map_or("<error>", StatusCode::as_str);
+    REQUESTS.with_label_values(&[code, host, call.method.as_str()]).inc();
+    reply.map_err(|error| Error::unreachable(&*error))
+}
+
+async fn read_whole(reply: Response<Incoming>) -> Result<Response<Bytes>, Error> {
+    let (head, body) = reply.into_parts();
+    let body = body.collect().await.map_err(|error| Error::unreachable(&error))?;
+    Ok(Response::from_parts(head, body.to_bytes()))
+}
+
+/// How long a server that answered 429 wants to be left alone.
+fn retry_after(reply: &Response<Bytes>) -> Option<Duration> {
+    let asked = reply.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let pause = Duration::from_secs(asked.unwrap_or(1)).min(LONGEST_RETRY_AFTER);
+    (reply.status() == StatusCode::TOO_MANY_REQUESTS).then(|| pause.mul_f64(1.0 + fastrand::f64() / 4.0))
+}

@@ -1,0 +1,67 @@
+//! The client-side rate limit.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+/// Requests per second to one resource of one server, so that a busy kind holds up no other.
+#[derive(Clone, Copy, Debug)]
+pub struct RateLimit {
+    /// The sustained rate; 0 or less means no limit.
+    pub qps: f64,
+    /// How many requests may go at once after a quiet time.
+    pub burst: u32,
+}
+
+impl RateLimit {
+    /// No limit.
+    pub const NONE: Self = Self { qps: 0.0, burst: 0 };
+}
+
+/// One token bucket per resource.
+pub(crate) struct Limiter {
+    limit: RateLimit,
+    buckets: Mutex<HashMap<String, Bucket>>,
+}
+
+struct Bucket {
+    /// Below zero while requests are waiting.
+    tokens: f64,
+    filled: Instant,
+}
+
+impl Limiter {
+    pub(crate) fn new(limit: RateLimit) -> Self {
+        Self { limit, buckets: Mutex::default() }
+    }
+
+    /// Takes a token, and says how long to wait before using it.
+    pub(crate) fn reserve(&self, resource: &str, now: Instant) -> Duration {
+        let (qps, burst) = (self.limit.qps, f64::from(self.limit.burst.max(1)));
+        if qps <= 0.0 {
+            return Duration::ZERO;
+        }
+        let mut buckets = self.buckets.lock();
+        let bucket = buckets.entry(resource.to_owned()).or_insert(Bucket { tokens: burst, filled: now });
+        let earned = now.saturating_duration_since(bucket.filled).as_secs_f64() * qps;
+        *bucket = Bucket { tokens: (bucket.tokens + earned).min(burst) - 1.0, filled: now.max(bucket.filled) };
+        Duration::try_from_secs_f64(-bucket.tokens / qps).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_passes_and_the_rest_is_spaced_per_resource() {
+        let (limiter, start) = (Limiter::new(RateLimit { qps: 4.0, burst: 2 }), Instant::now());
+        let waits = |resource, at| [(); 4].map(|()| limiter.reserve(resource, at).as_millis());
+        assert_eq!(waits("works", start), [0, 0, 250, 500]);
+        assert_eq!(waits("leases", start), [0, 0, 250, 500]);
+        assert_eq!(waits("works", start + Duration::from_secs(60)), [0, 0, 250, 500]);
+    }
+}

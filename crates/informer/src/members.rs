@@ -1,0 +1,161 @@
+//! The connections to member clusters, which follow each Cluster and its Secret.
+
+mod access;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock, Weak},
+};
+
+use flotilla_api::{Gvk, ObjectKey, cluster::Cluster};
+use parking_lot::Mutex;
+
+use self::access::{Access, Address};
+use crate::{Fence, Lookup, RateLimit, Scope, Server, State, Store, Subscription, server::WeakServer};
+
+const SECRET: Gvk = Gvk::fixed("v1", "Secret");
+
+/// Why there is no connection to a member. No variant holds a Secret's value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ConnectError {
+    /// The hub has no such Cluster.
+    #[error("there is no Cluster {0:?}")]
+    NoCluster(String),
+    /// The hub could not be read, which says nothing about the member.
+    #[error("cannot read {0} from the hub")]
+    Unknown(String),
+    /// The Cluster or its Secret is missing something or malformed.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+/// Hands out one [`Server`] per Cluster. When its endpoint, proxy or Secret changes, that handle and all its watches
+/// follow. Nothing is watched until the first member is asked for.
+#[derive(Clone)]
+pub struct Members(Arc<Inner>);
+
+struct Inner {
+    hub: Server,
+    limit: RateLimit,
+    fence: Fence,
+    clusters: OnceLock<(Store, Subscription)>,
+    /// By namespace.
+    secrets: Mutex<HashMap<String, (Store, Subscription)>>,
+    members: Mutex<HashMap<String, Member>>,
+}
+
+struct Member {
+    /// Dropped when the Cluster goes.
+    kept: Option<Server>,
+    /// So that a Cluster which is made again gets the handle that controllers may still hold.
+    server: WeakServer,
+    access: Access,
+    secret: ObjectKey,
+}
+
+impl Members {
+    /// Members of `hub`, each with its own rate limit, and all behind `fence`.
+    pub fn new(hub: &Server, limit: RateLimit, fence: Fence) -> Self {
+        let (clusters, secrets, members) = Default::default();
+        Self(Arc::new(Inner { hub: hub.clone(), limit, fence, clusters, secrets, members }))
+    }
+
+    /// The member's server. This reads only caches, and says nothing about whether the member answers.
+    pub async fn get(&self, name: &str) -> Result<Server, ConnectError> {
+        self.0.clusters().settled().await;
+        let address = self.0.address(name)?;
+        self.0.secrets(address.secret.namespace()).settled().await;
+        self.0.connect(name, address)
+    }
+}
+
+impl Inner {
+    fn clusters(self: &Arc<Self>) -> &Store {
+        let start = || {
+            let (store, inner) = (self.hub.watch(&Cluster::GVK, Scope::all()), Arc::downgrade(self));
+            let subscription = store.subscribe(move |change| {
+                if change.differs(|cluster| cluster.spec_json()) {
+                    refresh(&inner, |name, _| name == change.key().name());
+                }
+            });
+            (store, subscription)
+        };
+        &self.clusters.get_or_init(start).0
+    }
+
+    fn secrets(self: &Arc<Self>, namespace: &str) -> Store {
+        let start = || {
+            let (store, inner) = (self.hub.watch(&SECRET, Scope::all().in_namespace(namespace)), Arc::downgrade(self));
+            let subscription =
+                store.subscribe(move |change| refresh(&inner, |_, member| member.secret == *change.key()));
+            (store, subscription)
+        };
+        self.secrets.lock().entry(namespace.to_owned()).or_insert_with(start).0.clone()
+    }
+
+    fn address(self: &Arc<Self>, name: &str) -> Result<Address, ConnectError> {
+        match self.clusters().get(&ObjectKey::global(name)) {
+            Lookup::Found(cluster) => Address::of(&cluster).map_err(ConnectError::Invalid),
+            Lookup::Absent => Err(ConnectError::NoCluster(name.to_owned())),
+            Lookup::Unknown => Err(unknown(format!("Cluster {name}"), self.clusters())),
+        }
+    }
+
+    fn connect(self: &Arc<Self>, name: &str, address: Address) -> Result<Server, ConnectError> {
+        let (key, secrets) = (address.secret.clone(), self.secrets(address.secret.namespace()));
+        // Held from before the Secret is read, so that an older one cannot replace a newer one.
+        let mut members = self.members.lock();
+        if let Some(member) = members.get_mut(name) {
+            member.secret = key.clone();
+        }
+        let access = match secrets.get(&key) {
+            Lookup::Found(secret) => Access::new(address, &secret).map_err(ConnectError::Invalid)?,
+            Lookup::Absent => return Err(ConnectError::Invalid(format!("Secret {key} does not exist"))),
+            Lookup::Unknown => return Err(unknown(format!("Secret {key}"), &secrets)),
+        };
+        let invalid = |error| ConnectError::Invalid(format!("cannot use Cluster {name} with Secret {key}: {error}"));
+        let endpoint = || access.endpoint().map_err(ConnectError::Invalid);
+        let server = match members.get(name).and_then(|member| Some((member.server.upgrade()?, &member.access))) {
+            Some((server, current)) if *current == access => server,
+            Some((server, _)) => server.connection().reconnect(&endpoint()?).map(|()| server).map_err(invalid)?,
+            None => Server::member(name, &endpoint()?, self.limit, self.fence.clone()).map_err(invalid)?,
+        };
+        let member = Member { kept: Some(server.clone()), server: server.downgrade(), access, secret: key };
+        members.insert(name.to_owned(), member);
+        Ok(server)
+    }
+
+    fn forget(&self, name: &str) {
+        let mut members = self.members.lock();
+        if let Some(member) = members.get_mut(name) {
+            member.kept = None;
+        }
+        members.retain(|_, member| member.server.upgrade().is_some());
+    }
+}
+
+/// Brings the connections that `affected` picks up to date.
+fn refresh(inner: &Weak<Inner>, affected: impl Fn(&str, &Member) -> bool) {
+    let Some(inner) = inner.upgrade() else { return };
+    let names: Vec<_> = inner
+        .members
+        .lock()
+        .iter()
+        .filter(|(name, member)| affected(name, member))
+        .map(|(name, _)| name.clone())
+        .collect();
+    for name in names {
+        // Any other failure is reported to whoever next asks for the member.
+        if let Err(ConnectError::NoCluster(_)) = inner.address(&name).and_then(|address| inner.connect(&name, address))
+        {
+            inner.forget(&name);
+        }
+    }
+}
+
+fn unknown(what: String, store: &Store) -> ConnectError {
+    match store.state() {
+        State::Failing(error) => ConnectError::Unknown(format!("{what} ({error})")),
+        _ => ConnectError::Unknown(what),
+    }
+}

@@ -1,0 +1,44 @@
+use serde_json::json;
+
+use super::*;
+
+fn parse(kind: &'static str, json: &str) -> Result<Object, DecodeError> {
+    Object::parse(&Arc::new(Gvk::fixed("v1", kind)), json)
+}
+
+#[test]
+fn keeps_everything_but_managed_fields_and_adds_the_kind() {
+    let object = parse(
+        "Thing",
+        r#"{"extra":{"k\"":[1]},"metadata":{"managedFields":[{"manager":"x"}],"name":"a","namespace":"n","uid":"u",
+            "resourceVersion":"7","generation":3,"labels":{"x/y":"é\u003c"},"finalizers":["f"]},"spec":{"n":1}}"#,
+    )
+    .unwrap();
+    assert_eq!(
+        object.to_value().unwrap(),
+        json!({"apiVersion": "v1", "kind": "Thing", "extra": {"k\"": [1]}, "spec": {"n": 1}, "metadata": {
+            "name": "a", "namespace": "n", "uid": "u", "resourceVersion": "7", "generation": 3,
+            "labels": {"x/y": "é<"}, "finalizers": ["f"]}})
+    );
+    assert_eq!((object.uid(), object.resource_version(), object.generation()), ("u", "7", 3));
+    assert_eq!((object.label("x/y").as_deref(), object.label("x")), (Some("é<"), None));
+    assert_eq!(object.annotation("x/y"), None);
+    assert!(object.has_finalizer("f") && !object.is_deleting());
+    assert_eq!(object.metadata::<Value>().unwrap()["uid"], "u");
+    assert_eq!((object.spec::<Value>().unwrap(), object.status::<Value>().unwrap()), (json!({"n": 1}), json!({})));
+    assert!(object.is_older_than("10") && !object.is_older_than("7") && !object.is_older_than("opaque"));
+}
+
+#[test]
+fn refuses_what_is_no_object() {
+    for json in ["", "[]", "{}", r#"{"metadata":3}"#, r#"{"metadata":{}}"#, r#"{"metadata":{"name":1}}"#] {
+        assert!(parse("Thing", json).is_err(), "{json}");
+    }
+}
+
+#[test]
+fn a_secret_that_does_not_decode_is_not_quoted() {
+    let secret = parse("Secret", r#"{"metadata":{"name":"s"},"spec":"hunter2"}"#).unwrap();
+    let text = secret.spec::<u32>().unwrap_err().to_string();
+    assert!(text.contains("Secret s") && !text.contains("hunter2"), "{text}");
+}

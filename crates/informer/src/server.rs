@@ -1,0 +1,229 @@
+//! One API server: its discovery, its caches and live reads. Writes are in `writes`.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use flotilla_api::{Gvk, ObjectKey};
+use parking_lot::Mutex;
+use percent_encoding::utf8_percent_encode;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::watch;
+
+use crate::{
+    Catalog, Endpoint, Error, Fence, Mirror, Object, RateLimit, Resource, Scope, Sink, Store,
+    catalog::ESCAPED,
+    connection::{Call, Connection, Lane},
+    discovery::Discovery,
+    store::WeakStore,
+};
+
+/// Objects per page of a list. A page is held whole, `managedFields` included, so this bounds a relist's memory.
+pub(crate) const PAGE_SIZE: u32 = 200;
+/// How often asking for an unknown kind may cause discovery to be read.
+const DISCOVERY_SPACING: Duration = Duration::from_secs(1);
+
+/// A handle on the hub or on one member. Clones share connections, discovery and caches.
+#[derive(Clone)]
+pub struct Server {
+    shared: Arc<Shared>,
+    vital: Option<Duration>,
+}
+
+struct Shared {
+    member: Option<String>,
+    connection: Connection,
+    discovery: Discovery,
+    stores: Mutex<HashMap<Gvk, HashMap<Scope, WeakStore>>>,
+}
+
+/// A server that is not kept alive by being known.
+pub(crate) struct WeakServer(std::sync::Weak<Shared>);
+
+impl WeakServer {
+    pub(crate) fn upgrade(&self) -> Option<Server> {
+        Some(Server { shared: self.0.upgrade()?, vital: None })
+    }
+}
+
+impl Server {
+    /// The hub. Nothing is sent until it is used.
+    pub fn hub(endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+        Self::new(None, endpoint, limit, fence)
+    }
+
+    /// The member `name`. Controllers get theirs from [`crate::Members`].
+    pub fn member(name: &str, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+        Self::new(Some(name.to_owned()), endpoint, limit, fence)
+    }
+
+    fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+        let connection = Connection::new(endpoint, limit, fence)?;
+        let shared = Shared { member, connection, discovery: Discovery::default(), stores: Mutex::default() };
+        Ok(Self { shared: Arc::new(shared), vital: None })
+    }
+
+    /// The same server for the Lease: requests pass the rate limit and the fence, and are tried once within `deadline`.
+    pub fn for_lease(&self, deadline: Duration) -> Self {
+        Self { shared: self.shared.clone(), vital: Some(deadline) }
+    }
+
+    /// The member's name, or `hub`.
+    pub fn name(&self) -> &str {
+        self.shared.member.as_deref().unwrap_or("hub")
+    }
+
+    /// The shared cache of `gvk` within `scope`, started if nobody holds it yet. The kind need not exist yet.
+    pub fn watch(&self, gvk: &Gvk, scope: Scope) -> Store {
+        let mut stores = self.shared.stores.lock();
+        let scopes = stores.entry(gvk.clone()).or_default();
+        if let Some(store) = scopes.get(&scope).and_then(WeakStore::upgrade) {
+            return store;
+        }
+        scopes.retain(|_, store| store.upgrade().is_some());
+        let store = Store::start(self, gvk, scope.clone());
+        scopes.insert(scope, store.downgrade());
+        store
+    }
+
+    /// Lists and watches `gvk` into `sink`, keeping nothing: for kinds that are only summed.
+    pub fn mirror(&self, gvk: &Gvk, scope: Scope, sink: Arc<dyn Sink>) -> Mirror {
+        Mirror::start(self.clone(), gvk.clone(), scope, sink)
+    }
+
+    /// Discovery as it was last read.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.shared.discovery.catalog()
+    }
+
+    /// Follows [`Server::catalog`]. It signals only real changes.
+    pub fn catalogs(&self) -> watch::Receiver<Arc<Catalog>> {
+        self.shared.discovery.catalogs()
+    }
+
+    /// Reads discovery, unless it was read within `max_age`. Failures show in the catalog and lose nothing.
+    pub async fn discover(&self, max_age: Duration) -> Arc<Catalog> {
+        self.shared.discovery.refresh(self.connection(), max_age).await
+    }
+
+    /// The resource of `gvk`. Discovery is read again if the kind is not known.
+    pub async fn resource(&self, gvk: &Gvk) -> Result<Arc<Resource>, Error> {
+        match self.catalog().resource(gvk) {
+            Ok(resource) => Ok(resource),
+            Err(_) => self.discover(DISCOVERY_SPACING).await.resource(gvk),
+        }
+    }
+
+    /// Reads one object from the server itself. `None` means that the server said that it does not exist.
+    pub async fn get(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+        let resource = self.resource(gvk).await?;
+        match self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await {
+            Ok(body) => read_object(&resource, &body).map(Some),
+            Err(error) if error.says_absent(key.name()) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Lists from the server itself, page by page, without caching.
+    pub async fn list(&self, gvk: &Gvk, scope: &Scope) -> Result<Vec<Arc<Object>>, Error> {
+        self.list_some(gvk, scope, usize::MAX).await
+    }
+
+    /// Like [`Server::list`], but stops after `most` objects.
+    pub async fn list_some(&self, gvk: &Gvk, scope: &Scope, most: usize) -> Result<Vec<Arc<Object>>, Error> {
+        let resource = self.resource(gvk).await?;
+        let collection = resource.collection_path(scope.namespace().unwrap_or_default())?;
+        let (labels, limit) = (scope.label_selector()?, most.clamp(1, PAGE_SIZE as usize));
+        let selectors =
+            parameter("labelSelector", labels.as_deref()) + &parameter("fieldSelector", scope.field_selector());
+        let (mut objects, mut token) = (Vec::new(), None::<String>);
+        loop {
+            let path = format!("{collection}?limit={limit}{selectors}{}", parameter("continue", token.as_deref()));
+            let reply = self.connection().send(&Call::get(path, self.lane(&resource))).await?;
+            let page: Page<'_> = serde_json::from_slice(reply.body()).map_err(|error| Error::bad_reply(&error))?;
+            for item in page.items.into_iter().flatten().take(most - objects.len()) {
+                objects.push(read_object(&resource, item.get().as_bytes())?);
+            }
+            token = page.metadata.next.filter(|token| !token.is_empty());
+            if token.is_none() || objects.len() == most {
+                return Ok(objects);
+            }
+        }
+    }
+
+    /// Reads a fixed path such as `/readyz` or `/version`, once and ahead of all waiting requests.
+    ///
+    /// Returns the HTTP status of a success, and the body.
+    pub async fn probe(&self, path: &'static str, deadline: Duration) -> Result<(u16, Vec<u8>), Error> {
+        let reply = self.connection().send(&Call::get(path.to_owned(), Lane::Vital(deadline))).await?;
+        Ok((reply.status().as_u16(), reply.into_body().into()))
+    }
+
+    /// The server's `gitVersion`.
+    pub async fn version(&self, deadline: Duration) -> Result<String, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Info {
+            git_version: String,
+        }
+        let (_, body) = self.probe("/version", deadline).await?;
+        serde_json::from_slice(&body).map(|info: Info| info.git_version).map_err(|error| Error::bad_reply(&error))
+    }
+
+    /// Sends a request about the object of `key`. A 404 that is not about that object casts doubt on discovery.
+    pub(crate) async fn send(&self, call: &Call<'_>, key: &ObjectKey) -> Result<bytes::Bytes, Error> {
+        let reply = self.connection().send(call).await;
+        if let Err(error) = &reply
+            && error.is_not_found()
+            && !error.says_absent(key.name())
+            && !error.says_absent(key.namespace())
+        {
+            self.discover(DISCOVERY_SPACING).await;
+        }
+        reply.map(http::Response::into_body)
+    }
+
+    pub(crate) fn lane<'a>(&self, resource: &'a Resource) -> Lane<'a> {
+        self.vital.map_or(Lane::Limited(&resource.plural), Lane::Vital)
+    }
+
+    pub(crate) fn stores_of(&self, gvk: &Gvk) -> Vec<(Scope, Store)> {
+        let stores = self.shared.stores.lock();
+        let scopes = stores.get(gvk).into_iter().flatten();
+        scopes.filter_map(|(scope, store)| Some((scope.clone(), store.upgrade()?))).collect()
+    }
+
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.shared.connection
+    }
+
+    /// The value of the `server` label of metrics.
+    pub(crate) fn role(&self) -> &'static str {
+        if self.shared.member.is_some() { "member" } else { "hub" }
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakServer {
+        WeakServer(Arc::downgrade(&self.shared))
+    }
+}
+
+pub(crate) fn read_object(resource: &Resource, body: &[u8]) -> Result<Arc<Object>, Error> {
+    let text = str::from_utf8(body).map_err(|error| Error::BadReply(error.to_string()))?;
+    Object::parse(&resource.gvk, text).map(Arc::new).map_err(|error| Error::BadReply(error.to_string()))
+}
+
+fn parameter(name: &str, value: Option<&str>) -> String {
+    value.map(|value| format!("&{name}={}", utf8_percent_encode(value, ESCAPED))).unwrap_or_default()
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+    metadata: PageMetadata,
+}
+
+#[derive(Deserialize)]
+struct PageMetadata {
+    #[serde(rename = "continue")]
+    next: Option<String>,
+}

@@ -1,0 +1,242 @@
+//! The shared cache of one kind on one server.
+
+use std::sync::{Arc, Weak};
+
+use flotilla_api::{Gvk, ObjectKey};
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::watch;
+
+use crate::{
+    Change, Mirror, Object, Scope, Server, Sink, State, Subscription, cache::Cache, metrics::CacheMetrics,
+    subscription::Mailbox,
+};
+
+/// What a cache knows about one key.
+#[derive(Clone, Debug)]
+pub enum Lookup {
+    /// The last known state. It may be stale while the store's [`State`] is `Failing`.
+    Found(Arc<Object>),
+    /// The cache is current and does not hold it. Another kind's cache may be further on: confirm with
+    /// [`Server::get`] before destroying anything.
+    Absent,
+    /// The cache cannot tell; [`Store::state`] says why.
+    Unknown,
+}
+
+impl Lookup {
+    /// The object, if it was found.
+    pub fn found(self) -> Option<Arc<Object>> {
+        match self {
+            Self::Found(object) => Some(object),
+            Self::Absent | Self::Unknown => None,
+        }
+    }
+}
+
+/// A handle on one kind's cache. Its list and watch stop when the last clone, index and subscription are dropped.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    mirror: Arc<Mirror>,
+}
+
+/// A store that is not kept alive by being known.
+pub(crate) struct WeakStore(Weak<Shared>, Weak<Mirror>);
+
+impl WeakStore {
+    pub(crate) fn upgrade(&self) -> Option<Store> {
+        Some(Store { shared: self.0.upgrade()?, mirror: self.1.upgrade()? })
+    }
+}
+
+struct Shared {
+    gvk: Arc<Gvk>,
+    cache: RwLock<Cache>,
+    /// Posted to only while `cache` is locked, so that subscribers get changes in the order of the cache.
+    mailboxes: Mutex<Vec<Weak<Mailbox>>>,
+    state: watch::Sender<State>,
+    metrics: CacheMetrics,
+}
+
+impl Store {
+    pub(crate) fn start(server: &Server, gvk: &Gvk, scope: Scope) -> Self {
+        let shared = Arc::new(Shared {
+            gvk: Arc::new(gvk.clone()),
+            cache: RwLock::default(),
+            mailboxes: Mutex::default(),
+            state: watch::Sender::new(State::Syncing),
+            metrics: CacheMetrics::new(server.role(), gvk),
+        });
+        Self { mirror: Arc::new(server.mirror(gvk, scope, shared.clone())), shared }
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakStore {
+        WeakStore(Arc::downgrade(&self.shared), Arc::downgrade(&self.mirror))
+    }
+
+    /// The kind that is cached.
+    pub fn gvk(&self) -> &Gvk {
+        &self.shared.gvk
+    }
+
+    /// What the cache knows about `key` right now.
+    pub fn get(&self, key: &ObjectKey) -> Lookup {
+        // The state is read first: `Synced` is published only after the objects are in.
+        let (synced, served) = {
+            let state = self.shared.state.borrow();
+            (matches!(*state, State::Synced), !matches!(*state, State::NotServed))
+        };
+        match self.shared.cache.read().get(key) {
+            Some(object) if served => Lookup::Found(object.clone()),
+            None if synced => Lookup::Absent,
+            _ => Lookup::Unknown,
+        }
+    }
+
+    /// Like [`Store::get`], but a key that the first list has not reached yet waits for that list to end or fail.
+    pub async fn lookup(&self, key: &ObjectKey) -> Lookup {
+        if let found @ Lookup::Found(_) = self.get(key) {
+            return found;
+        }
+        self.settled().await;
+        self.get(key)
+    }
+
+    /// All cached objects, by namespace and name. Complete only once the store has synced.
+    pub fn list(&self) -> Vec<Arc<Object>> {
+        self.shared.cache.read().objects().cloned().collect()
+    }
+
+    /// The cached objects of one namespace, by name, without looking at any other.
+    pub fn in_namespace(&self, namespace: &str) -> Vec<Arc<Object>> {
+        self.shared.cache.read().in_namespace(namespace).cloned().collect()
+    }
+
+    /// Files each object under the values that `values_of` gives. The index changes together with the cache.
+    ///
+    /// `values_of` runs under the cache's lock: it must be quick, and depend on the object alone.
+    pub fn index(&self, values_of: impl Fn(&Object) -> Vec<String> + Send + Sync + 'static) -> Index {
+        let id = self.shared.cache.write().add_index(Box::new(values_of));
+        Index(Arc::new(IndexHandle { store: self.clone(), id }))
+    }
+
+    /// Calls `handler` for each object that is cached already, then for each change, our own writes included.
+    pub fn subscribe(&self, handler: impl FnMut(&Change) + Send + 'static) -> Subscription {
+        let mailbox = Arc::new(Mailbox::default());
+        let cache = self.shared.cache.read();
+        cache.objects().for_each(|object| mailbox.post(Change::written(None, object.clone(), true)));
+        self.shared.mailboxes.lock().push(Arc::downgrade(&mailbox));
+        Subscription::start(self.clone(), mailbox, handler)
+    }
+
+    /// How the list and watch are doing.
+    pub fn state(&self) -> State {
+        self.shared.state.borrow().clone()
+    }
+
+    /// Follows [`Store::state`].
+    pub fn states(&self) -> watch::Receiver<State> {
+        self.shared.state.subscribe()
+    }
+
+    /// Whether a list has ever completed.
+    pub fn has_synced(&self) -> bool {
+        self.shared.cache.read().listed_once()
+    }
+
+    /// Waits until the cache is current, however long that takes.
+    pub async fn synced(&self) {
+        // The sender lives as long as `self`, so waiting cannot fail.
+        let _ = self.states().wait_for(|state| matches!(state, State::Synced)).await;
+    }
+
+    /// Waits until the first attempt to list has ended, well or not.
+    pub async fn settled(&self) -> State {
+        let _ = self.states().wait_for(|state| !matches!(state, State::Syncing)).await;
+        self.state()
+    }
+
+    pub(crate) fn epoch(&self) -> u64 {
+        self.shared.cache.read().epoch()
+    }
+
+    pub(crate) fn written(&self, object: Arc<Object>, epoch: u64) {
+        self.shared.change(|cache| cache.written(object, epoch));
+    }
+}
+
+impl Shared {
+    fn change<C: IntoIterator<Item = Change>>(&self, edit: impl FnOnce(&mut Cache) -> C) {
+        let mut cache = self.cache.write();
+        let before = cache.size();
+        let changes = edit(&mut cache);
+        self.metrics.resized(before, cache.size());
+        let mut mailboxes = self.mailboxes.lock();
+        for change in changes {
+            mailboxes.retain(|mailbox| mailbox.upgrade().map(|mailbox| mailbox.post(change.clone())).is_some());
+        }
+    }
+
+    fn parse(&self, json: &str) -> Option<Arc<Object>> {
+        let report = |error: &_| {
+            self.metrics.undecodable();
+            tracing::warn!(kind = %self.gvk, %error, "skipping an object");
+        };
+        Object::parse(&self.gvk, json).inspect_err(report).ok().map(Arc::new)
+    }
+}
+
+impl Sink for Shared {
+    fn list_started(&self) {
+        self.cache.write().start_list();
+    }
+
+    fn applied(&self, json: &str) {
+        if let Some(object) = self.parse(json) {
+            self.change(|cache| cache.observe(object));
+        }
+    }
+
+    fn list_finished(&self) {
+        self.change(Cache::finish_list);
+        self.mailboxes.lock().iter().filter_map(Weak::upgrade).for_each(|mailbox| mailbox.wake());
+    }
+
+    fn deleted(&self, json: &str) {
+        if let Some(last) = self.parse(json) {
+            self.change(|cache| cache.observe_deletion(last));
+        }
+    }
+
+    fn state_changed(&self, state: State) {
+        self.state.send_replace(state);
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.metrics.resized(self.cache.get_mut().size(), (0, 0));
+    }
+}
+
+/// Finds a store's objects by a value derived from them.
+#[derive(Clone)]
+pub struct Index(Arc<IndexHandle>);
+
+struct IndexHandle {
+    store: Store,
+    id: u64,
+}
+
+impl Index {
+    /// The objects filed under `value`, by namespace and name.
+    pub fn get(&self, value: &str) -> Vec<Arc<Object>> {
+        self.0.store.shared.cache.read().indexed(self.0.id, value).cloned().collect()
+    }
+}
+
+impl Drop for IndexHandle {
+    fn drop(&mut self) {
+        self.store.shared.cache.write().remove_index(self.id);
+    }
+}

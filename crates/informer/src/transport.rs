@@ -1,0 +1,123 @@
+//! The HTTP/2 connections to one endpoint with one set of credentials.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, Request, Response};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::Client,
+    rt::{TokioExecutor, TokioTimer},
+};
+use kube::client::{
+    ConfigExt,
+    middleware::{AuthLayer, BaseUriLayer, ExtraHeadersLayer},
+};
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tower::{BoxError, ServiceBuilder, util::BoxCloneSyncService};
+
+use crate::{
+    Error,
+    dial::{Dialer, dialer},
+    error::describe,
+};
+
+/// A server may allow as few as 100 streams on a connection, and a watch holds its stream.
+const WATCHES_PER_CONNECTION: usize = 90;
+
+/// Where a server is and how to authenticate to it.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub(crate) config: kube::Config,
+    pub(crate) proxy_headers: HeaderMap,
+}
+
+impl From<kube::Config> for Endpoint {
+    fn from(config: kube::Config) -> Self {
+        Self { config, proxy_headers: HeaderMap::new() }
+    }
+}
+
+/// One HTTP/2 connection, opened on first use and again after it breaks. Without HTTP/2 it is a pool.
+pub(crate) type Channel = BoxCloneSyncService<Request<Full<Bytes>>, Response<Incoming>, BoxError>;
+
+/// Watches get connections of their own, so that writes, probes and the Lease never wait behind them.
+pub(crate) struct Transport {
+    pub(crate) host: String,
+    pub(crate) requests: Channel,
+    watches: Mutex<Vec<(Channel, Arc<Semaphore>)>>,
+    stack: Stack,
+}
+
+struct Stack {
+    connector: HttpsConnector<Dialer>,
+    base_uri: BaseUriLayer,
+    auth: Option<AuthLayer>,
+    headers: ExtraHeadersLayer,
+}
+
+impl Transport {
+    pub(crate) fn new(Endpoint { config, proxy_headers }: &Endpoint) -> Result<Self, Error> {
+        let invalid = |error: kube::Error| Error::BadRequest(describe(&error));
+        let url = &config.cluster_url;
+        let (Some("http" | "https"), Some(host)) = (url.scheme_str(), url.host()) else {
+            return Err(Error::BadRequest("the server's address must start with https:// or http://".into()));
+        };
+        let tls = config.rustls_client_config().map_err(invalid)?;
+        let dialer = dialer(config.proxy_url.as_ref(), proxy_headers, &tls)?;
+        let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+        if let Some(name) = &config.tls_server_name {
+            let parsed = name.clone().try_into().map_err(|_| Error::BadRequest(format!("bad server name {name:?}")))?;
+            https = https.with_server_name_resolver(FixedServerNameResolver::new(parsed));
+        }
+        let stack = Stack {
+            connector: https.enable_all_versions().wrap_connector(dialer),
+            base_uri: config.base_uri_layer(),
+            auth: config.auth_layer().map_err(invalid)?,
+            headers: config.extra_headers_layer().map_err(invalid)?,
+        };
+        let host = url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+        Ok(Self { host, requests: stack.channel(), watches: Mutex::default(), stack })
+    }
+
+    /// A connection with room for one more watch, and that room.
+    pub(crate) fn watch_channel(&self) -> (Channel, OwnedSemaphorePermit) {
+        let mut watches = self.watches.lock();
+        loop {
+            for (channel, room) in watches.iter() {
+                if let Ok(slot) = room.clone().try_acquire_owned() {
+                    return (channel.clone(), slot);
+                }
+            }
+            watches.push((self.stack.channel(), Arc::new(Semaphore::new(WATCHES_PER_CONNECTION))));
+        }
+    }
+}
+
+impl Stack {
+    fn channel(&self) -> Channel {
+        let client = Client::builder(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .pool_timer(TokioTimer::new())
+            // Longer than a watch lasts, so that watches which start at different times share the connection.
+            .pool_idle_timeout(Duration::from_secs(600))
+            .http2_keep_alive_interval(Duration::from_secs(20))
+            .http2_keep_alive_timeout(Duration::from_secs(15))
+            .http2_keep_alive_while_idle(true)
+            // The windows bound what a fast server can make us buffer.
+            .http2_initial_stream_window_size(512 << 10)
+            .http2_initial_connection_window_size(2 << 20)
+            .build::<_, Full<Bytes>>(self.connector.clone());
+        Channel::new(
+            ServiceBuilder::new()
+                .layer(self.base_uri.clone())
+                .option_layer(self.auth.as_ref())
+                .layer(self.headers.clone())
+                .map_err(BoxError::from)
+                .service(client),
+        )
+    }
+}

@@ -1,0 +1,141 @@
+//! Writes to a server. Each reply enters the caches at once, so a lagging watch causes no repeat and no conflict.
+
+use std::sync::Arc;
+
+use flotilla_api::{Gvk, ObjectKey};
+use http::{HeaderMap, HeaderValue, Method, header};
+use serde_json::{Value, json};
+
+use crate::{Error, Object, Server, connection::Call, server::read_object};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verb {
+    Create,
+    Replace,
+    ReplaceStatus,
+    Patch,
+    PatchStatus,
+    Delete,
+}
+
+impl Server {
+    /// Creates `object`, which names its own kind, namespace and name.
+    pub async fn create(&self, object: &Value) -> Result<Arc<Object>, Error> {
+        let (gvk, key) = identify(object)?;
+        self.write(Verb::Create, &gvk, &key, object).await
+    }
+
+    /// Replaces an object. Start from [`Object::to_value`]: its `resourceVersion` guards the write, and is required.
+    pub async fn replace(&self, object: &Value) -> Result<Arc<Object>, Error> {
+        let (gvk, key) = identify_guarded(object)?;
+        self.write(Verb::Replace, &gvk, &key, object).await
+    }
+
+    /// Replaces an object's status: through `/status` where discovery lists that, and else with the whole object.
+    ///
+    /// If the kind gained or lost the subresource unnoticed, the write is repeated the other way.
+    pub async fn replace_status(&self, object: &Value) -> Result<Arc<Object>, Error> {
+        let (gvk, key) = identify_guarded(object)?;
+        let verb = |serves_status| if serves_status { Verb::ReplaceStatus } else { Verb::Replace };
+        let assumed = self.resource(&gvk).await?.serves_status;
+        let result = self.write(verb(assumed), &gvk, &key, object).await;
+        let sent_version = object.pointer("/metadata/resourceVersion").and_then(Value::as_str);
+        let doubtful = match &result {
+            Ok(stored) => !assumed && Some(stored.resource_version()) == sent_version,
+            Err(error) => assumed && error.is_not_found(),
+        };
+        if doubtful && self.discover(std::time::Duration::ZERO).await.resource(&gvk)?.serves_status != assumed {
+            return self.write(verb(!assumed), &gvk, &key, object).await;
+        }
+        result
+    }
+
+    /// Applies a JSON merge patch, which conflicts unless the object is still in the state of `current`.
+    pub async fn merge_patch(&self, current: &Object, patch: Value) -> Result<Arc<Object>, Error> {
+        self.write(Verb::Patch, current.gvk(), current.key(), &guarded(current, patch)?).await
+    }
+
+    /// Like [`Server::merge_patch`], through `/status`.
+    pub async fn merge_patch_status(&self, current: &Object, patch: Value) -> Result<Arc<Object>, Error> {
+        self.write(Verb::PatchStatus, current.gvk(), current.key(), &guarded(current, patch)?).await
+    }
+
+    /// Applies a JSON merge patch whatever the object's state: only for fields that nobody else writes.
+    pub async fn merge_patch_unguarded(&self, gvk: &Gvk, key: &ObjectKey, patch: &Value) -> Result<Arc<Object>, Error> {
+        self.write(Verb::Patch, gvk, key, patch).await
+    }
+
+    /// Deletes this very object and, in the background, its dependents. One that is already gone is no error.
+    ///
+    /// It conflicts if the object was replaced or has changed since `current`, on which the decision rests.
+    pub async fn delete(&self, current: &Object) -> Result<(), Error> {
+        let options = json!({
+            "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background",
+            "preconditions": {"uid": current.uid(), "resourceVersion": current.resource_version()},
+        });
+        match self.exchange(Verb::Delete, current.gvk(), current.key(), &options).await {
+            Err(error) if !error.says_absent(current.name()) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    async fn write(&self, verb: Verb, gvk: &Gvk, key: &ObjectKey, body: &Value) -> Result<Arc<Object>, Error> {
+        self.exchange(verb, gvk, key, body).await?
+    }
+
+    /// The outer result is the request's. The inner one is the reply's, which after a deletion may be no object.
+    async fn exchange(
+        &self,
+        verb: Verb,
+        gvk: &Gvk,
+        key: &ObjectKey,
+        body: &Value,
+    ) -> Result<Result<Arc<Object>, Error>, Error> {
+        let resource = self.resource(gvk).await?;
+        let (method, path) = match verb {
+            Verb::Create => (Method::POST, resource.home_of(key)?),
+            Verb::Replace => (Method::PUT, resource.object_path(key)?),
+            Verb::ReplaceStatus => (Method::PUT, resource.object_path(key)? + "/status"),
+            Verb::Patch => (Method::PATCH, resource.object_path(key)?),
+            Verb::PatchStatus => (Method::PATCH, resource.object_path(key)? + "/status"),
+            Verb::Delete => (Method::DELETE, resource.object_path(key)?),
+        };
+        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))]);
+        let body = serde_json::to_vec(body).map_err(|error| Error::BadRequest(error.to_string()))?;
+        let call = Call { method, path, headers, body: body.into(), lane: self.lane(&resource) };
+
+        let stores: Vec<_> =
+            self.stores_of(gvk).into_iter().map(|(scope, store)| (store.epoch(), scope, store)).collect();
+        let reply = read_object(&resource, &self.send(&call, key).await?);
+        if let Ok(object) = &reply {
+            // Without a finalizer to hold it, a deleted object is gone, and only the watch may say so.
+            let remains = !(verb == Verb::Delete || object.is_deleting()) || !object.finalizers().is_empty();
+            for (epoch, _, store) in stores.iter().filter(|(_, scope, _)| remains && scope.surely_holds(object)) {
+                store.written(object.clone(), *epoch);
+            }
+        }
+        Ok(reply)
+    }
+}
+
+fn identify(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
+    let gvk = Gvk::of(object).ok_or_else(|| Error::BadRequest("the object has no apiVersion or kind".into()))?;
+    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    Ok((gvk, ObjectKey::new(text("/metadata/namespace"), text("/metadata/name"))))
+}
+
+fn identify_guarded(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
+    let (gvk, key) = identify(object)?;
+    match object.pointer("/metadata/resourceVersion").and_then(Value::as_str) {
+        None | Some("") => Err(Error::BadRequest(format!("replacing {} {key} needs its resourceVersion", gvk.kind()))),
+        Some(_) => Ok((gvk, key)),
+    }
+}
+
+fn guarded(current: &Object, mut patch: Value) -> Result<Value, Error> {
+    let metadata = patch.as_object_mut().and_then(|patch| patch.entry("metadata").or_insert(json!({})).as_object_mut());
+    let metadata = metadata.ok_or_else(|| Error::BadRequest(format!("the patch of {current} is no JSON object")))?;
+    metadata.insert("resourceVersion".into(), current.resource_version().into());
+    Ok(patch)
+}

@@ -1,0 +1,43 @@
+//! What a controller is given.
+
+use std::sync::Arc;
+
+use flotilla_informer::{Members, Server};
+
+use crate::{Events, QueueBuilder, Settings, queue::Tide};
+
+/// The connections, settings and Event recorder that all controllers share. Cloning is cheap.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Context {
+    /// The hub.
+    pub hub: Server,
+    /// The members.
+    pub members: Members,
+    /// Events on the hub's objects.
+    pub events: Events,
+    /// Flags and feature gates.
+    pub settings: Arc<Settings>,
+    /// Whether the hub is a plain API server, with no Karmada webhook to set defaults and ids.
+    pub standalone: bool,
+    tide: Arc<Tide>,
+}
+
+impl Context {
+    /// A context for controllers of `hub`. Must be called within the async runtime.
+    pub fn new(hub: Server, members: Members, settings: Settings, standalone: bool) -> Self {
+        let events = Events::start(hub.clone());
+        Self { hub, members, events, settings: Arc::new(settings), standalone, tide: Arc::default() }
+    }
+
+    /// Begins a queue that reconciles up to `workers` keys of each lane at once. `name` labels its metrics and logs.
+    pub fn queue<K>(&self, name: &'static str, workers: usize) -> QueueBuilder<K> {
+        let backoff = (self.settings.rate_limiter_base_delay, self.settings.rate_limiter_max_delay);
+        QueueBuilder::new(name, workers, backoff, self.tide.clone())
+    }
+}
+
+/// Why a controller cannot run at all. It ends the manager.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StartError(pub String);

@@ -1,0 +1,202 @@
+//! Leader election on a Lease that client-go programs can share.
+//!
+//! Every write is a compare-and-swap, and expiry is judged on this process's monotonic clock from when it saw the
+//! Lease change, so clocks of different hosts are never compared.
+
+mod record;
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::{Duration, Instant},
+};
+
+use flotilla_api::{Gvk, ObjectKey};
+use flotilla_informer::{Error, Fence, Object, Scope, Server, metrics::int_gauge};
+use jiff::Timestamp;
+use prometheus::IntGaugeVec;
+use serde_json::json;
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout, timeout_at},
+};
+
+use self::record::{Observer, Record};
+
+const LEASE: Gvk = Gvk::fixed("coordination.k8s.io/v1", "Lease");
+
+static LEADING: LazyLock<IntGaugeVec> =
+    LazyLock::new(|| int_gauge("leader_election_master_status", "1 while this process holds the Lease.", &["name"]));
+
+/// Which Lease to compete for, and how patiently.
+#[derive(Clone, Debug)]
+pub struct Election {
+    /// The Lease.
+    pub lease: ObjectKey,
+    /// How long others wait after the last renewal before they take over.
+    pub lease_duration: Duration,
+    /// How long the leader goes on without a renewal. Must be shorter than `lease_duration`.
+    pub renew_deadline: Duration,
+    /// The time between renewals, and between tries to take over.
+    pub retry_period: Duration,
+}
+
+/// The Lease could not be renewed in time, or someone else holds it. The fence is closed.
+#[derive(Debug, thiserror::Error)]
+#[error("lost Lease {lease}: {cause}")]
+pub struct LostLeadership {
+    lease: ObjectKey,
+    cause: String,
+}
+
+/// A Lease that this process holds.
+pub struct Leadership {
+    candidate: Candidate,
+    lease: Arc<Object>,
+    /// When the last successful write was sent.
+    renewed: Instant,
+}
+
+struct Candidate {
+    election: Election,
+    hub: Server,
+    fence: Fence,
+    identity: String,
+}
+
+impl Election {
+    /// Waits until the Lease is ours. From then on `fence` is open for as long as that is certain.
+    pub async fn win(self, hub: &Server, fence: Fence) -> Leadership {
+        fence.close();
+        LEADING.with_label_values(&[self.lease.name()]).set(0);
+        let host = std::env::var("HOSTNAME").unwrap_or_default();
+        let identity = format!("{host}_flotilla-{}", uuid::Uuid::new_v4());
+        let candidate = Candidate { hub: hub.for_lease(self.renew_deadline / 2), election: self, fence, identity };
+        let (election, changed) = (&candidate.election, Arc::new(Notify::new()));
+        let (mut observer, mut watch) = (Observer::default(), None);
+        loop {
+            let sent = Instant::now();
+            let wait = match candidate.try_to_take(&mut observer).await {
+                Ok(Ok(lease)) => {
+                    tracing::info!(lease = %election.lease, identity = candidate.identity, "leading");
+                    LEADING.with_label_values(&[election.lease.name()]).set(1);
+                    candidate.fence.open_until(sent + election.renew_deadline);
+                    return Leadership { candidate, lease, renewed: sent };
+                }
+                Ok(Err(remaining)) => remaining,
+                Err(error) if error.is_conflict() || error.is_already_exists() => Duration::ZERO,
+                Err(error) => {
+                    tracing::warn!(lease = %election.lease, %error, "cannot take the Lease");
+                    election.retry_period
+                }
+            };
+            // The watch shows a release or a renewal at once; without it, polling still does.
+            watch.get_or_insert_with(|| {
+                let (lease, changed) = (election.lease.clone(), changed.clone());
+                let leases = hub.watch(&LEASE, Scope::all().in_namespace(lease.namespace()));
+                leases.subscribe(move |change| (*change.key() == lease).then(|| changed.notify_one()).unwrap_or(()))
+            });
+            let _ = timeout(wait.min(election.retry_period), changed.notified()).await;
+        }
+    }
+
+    /// Whether `holder`, the `holderIdentity` of a Lease, is a flotilla process.
+    pub fn is_flotilla(holder: &str) -> bool {
+        holder.contains("_flotilla-")
+    }
+}
+
+impl Candidate {
+    /// Returns the Lease if it is now ours, or else how long its holder has left.
+    async fn try_to_take(&self, observer: &mut Observer) -> Result<Result<Arc<Object>, Duration>, Error> {
+        let key = &self.election.lease;
+        let Some(lease) = self.hub.get(&LEASE, key).await? else {
+            // A Lease that was deleted under its holder is still that holder's, who needs time to notice.
+            return match observer.remaining(Instant::now()) {
+                Some(remaining) => Ok(Err(remaining)),
+                None => self.create().await.map(Ok),
+            };
+        };
+        let record = Record::of(&lease)?;
+        if record.holder() != self.identity {
+            if observer.see(&record, Instant::now()) {
+                tracing::info!(lease = %key, holder = record.holder(), "standing by");
+            }
+            if let Some(remaining) = observer.remaining(Instant::now()) {
+                return Ok(Err(remaining));
+            }
+        }
+        self.hold(&lease).await.map(Ok)
+    }
+
+    async fn create(&self) -> Result<Arc<Object>, Error> {
+        let key = &self.election.lease;
+        let lease = json!({
+            "apiVersion": LEASE.api_version(), "kind": LEASE.kind(),
+            "metadata": {"namespace": key.namespace(), "name": key.name()},
+            "spec": Record::default().held_by(&self.identity, self.election.lease_duration, Timestamp::now()),
+        });
+        match self.hub.create(&lease).await {
+            Err(error) if error.is_not_found() => {
+                self.hub
+                    .create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": key.namespace()}}))
+                    .await?;
+                self.hub.create(&lease).await
+            }
+            other => other,
+        }
+    }
+
+    async fn hold(&self, lease: &Object) -> Result<Arc<Object>, Error> {
+        let record = Record::of(lease)?.held_by(&self.identity, self.election.lease_duration, Timestamp::now());
+        self.hub.merge_patch(lease, json!({"spec": record})).await
+    }
+
+    /// Reads the Lease after a write failed. `None` means that it is no longer ours.
+    async fn still_ours(&self) -> Result<Option<Arc<Object>>, Error> {
+        let ours = |lease: &Arc<Object>| Record::of(lease).is_ok_and(|record| record.holder() == self.identity);
+        Ok(self.hub.get(&LEASE, &self.election.lease).await?.filter(ours))
+    }
+}
+
+impl Leadership {
+    /// Renews the Lease until that fails.
+    pub async fn keep(&mut self) -> LostLeadership {
+        let mut cause = "no renewal in time".to_owned();
+        loop {
+            let deadline = self.renewed + self.candidate.election.renew_deadline;
+            match timeout_at(deadline.into(), self.renew()).await {
+                Ok(Ok(true)) => cause = "no renewal in time".to_owned(),
+                Ok(Ok(false)) => break cause = "it is no longer ours".to_owned(),
+                Ok(Err(error)) => cause = error.to_string(),
+                Err(_) => break,
+            }
+        }
+        self.candidate.fence.close();
+        LostLeadership { lease: self.candidate.election.lease.clone(), cause }
+    }
+
+    async fn renew(&mut self) -> Result<bool, Error> {
+        sleep(self.candidate.election.retry_period).await;
+        let sent = Instant::now();
+        self.lease = match self.candidate.hold(&self.lease).await {
+            Err(error) if error.is_conflict() || error.is_not_found() => match self.candidate.still_ours().await? {
+                Some(lease) => self.candidate.hold(&lease).await?,
+                None => return Ok(false),
+            },
+            other => other?,
+        };
+        self.renewed = sent;
+        self.candidate.fence.open_until(sent + self.candidate.election.renew_deadline);
+        Ok(true)
+    }
+
+    /// Stops all writes and frees the Lease, so that a standby takes over at once.
+    pub async fn release(self) -> Result<(), Error> {
+        self.candidate.fence.close();
+        if let Some(lease) = self.candidate.still_ours().await? {
+            let freed = json!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}});
+            self.candidate.hub.merge_patch(&lease, freed).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Decides which key runs when. It has no clock and no tasks: time is an argument.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    hash::Hash,
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use super::Priority;
+
+/// One turn in this many goes to the key that has waited longest, so that no priority starves.
+const TURN_OF_THE_OLDEST: u64 = 8;
+const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
+
+pub(super) struct Schedule<K> {
+    workers: usize,
+    slots: HashMap<K, Slot>,
+    lanes: HashMap<u64, Lane<K>>,
+    /// The lanes that may be able to start a key.
+    stirred: BTreeSet<u64>,
+    timers: BTreeMap<Stamp, K>,
+    /// When each run under way began.
+    running: BTreeSet<Stamp>,
+    serial: u64,
+}
+
+/// A time, made unique by a serial number.
+type Stamp = (Instant, u64);
+
+/// A key that is waiting, running or has a timer.
+#[derive(Default)]
+struct Slot {
+    lane: u64,
+    waiting: Option<(Priority, Stamp)>,
+    running: Option<Running>,
+    timer: Option<(Priority, Stamp)>,
+    failures: u32,
+}
+
+struct Running {
+    lane: u64,
+    since: Stamp,
+    /// It was added again meanwhile.
+    again: Option<Priority>,
+}
+
+struct Lane<K> {
+    waiting: BTreeMap<Priority, BTreeMap<Stamp, K>>,
+    running: usize,
+    turns: u64,
+}
+
+/// A key that may run now.
+pub(super) struct Started<K> {
+    pub(super) key: K,
+    pub(super) priority: Priority,
+    pub(super) failures: u32,
+    pub(super) waited: Duration,
+}
+
+impl<K> Schedule<K> {
+    pub(super) fn new(workers: usize) -> Self {
+        let (slots, lanes, stirred, timers, running) = Default::default();
+        Self { workers, slots, lanes, stirred, timers, running, serial: 0 }
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        self.lanes.values().map(Lane::depth).sum()
+    }
+
+    /// How long each run under way has lasted, the longest first.
+    pub(super) fn running_for(&self, now: Instant) -> impl Iterator<Item = Duration> {
+        self.running.iter().map(move |(since, _)| now.saturating_duration_since(*since))
+    }
+
+    pub(super) fn next_timer(&self) -> Option<Instant> {
+        self.timers.keys().next().map(|(due, _)| *due)
+    }
+
+    fn stamp(&mut self, time: Instant) -> Stamp {
+        self.serial += 1;
+        (time, self.serial)
+    }
+}
+
+impl<K: Clone + Eq + Hash> Schedule<K> {
+    pub(super) fn add(&mut self, key: K, lane: u64, priority: Priority, delay: Duration, now: Instant) {
+        let stamp = self.stamp(now + delay.min(LONGEST_DELAY));
+        let slot = self.slots.entry(key.clone()).or_default();
+        if slot.waiting.is_none() {
+            slot.lane = lane;
+        }
+        if !delay.is_zero() && slot.waiting.is_none() {
+            let earlier = slot.timer.inspect(|(_, due)| drop(self.timers.remove(due)));
+            let timer = earlier.map_or((priority, stamp), |(held, due)| (held.max(priority), due.min(stamp)));
+            slot.timer = Some(timer);
+            self.timers.insert(timer.1, key);
+        } else if let Some(running) = &mut slot.running {
+            running.again = running.again.max(Some(priority));
+        } else {
+            let lane = self.lanes.entry(slot.lane).or_insert(Lane { waiting: BTreeMap::new(), running: 0, turns: 0 });
+            let earlier = slot.waiting.inspect(|place| drop(lane.remove(*place)));
+            let place = earlier.map_or((priority, stamp), |(held, since)| (held.max(priority), since));
+            slot.waiting = Some(place);
+            lane.waiting.entry(place.0).or_default().insert(place.1, key);
+            self.stirred.insert(slot.lane);
+        }
+    }
+
+    /// Starts every key that can run. One that is not urgent must have waited for `hold`.
+    pub(super) fn start(&mut self, now: Instant, hold: Duration) -> Vec<Started<K>> {
+        self.fire_timers(now);
+        let mut started = Vec::new();
+        for id in std::mem::take(&mut self.stirred) {
+            while let Some(((priority, (since, _)), key)) = self.take_next(id, now, hold) {
+                let stamp = self.stamp(now);
+                let slot = self.slots.entry(key.clone()).or_default();
+                (slot.waiting, slot.running) = (None, Some(Running { lane: id, since: stamp, again: None }));
+                if let Some((_, due)) = slot.timer.take() {
+                    self.timers.remove(&due);
+                }
+                self.running.insert(stamp);
+                started.push(Started { key, priority, failures: slot.failures, waited: now - since });
+            }
+        }
+        started
+    }
+
+    /// Ends a run. `later` asks for another.
+    pub(super) fn finish(&mut self, key: K, failures: u32, later: Option<(Priority, Duration)>, now: Instant) {
+        let Some(slot) = self.slots.get_mut(&key) else { return };
+        let Some(run) = slot.running.take() else { return };
+        slot.failures = failures;
+        let (lane, next) = (slot.lane, run.again.map(|priority| (priority, Duration::ZERO)).or(later));
+        match next {
+            Some((priority, delay)) => self.add(key, lane, priority, delay, now),
+            None if slot.timer.is_none() => drop(self.slots.remove(&key)),
+            None => {}
+        }
+        self.running.remove(&run.since);
+        if let Some(lane) = self.lanes.get_mut(&run.lane) {
+            lane.running -= 1;
+            self.stirred.insert(run.lane);
+        }
+        if self.slots.is_empty() {
+            self.slots.shrink_to(64);
+        }
+    }
+
+    fn fire_timers(&mut self, now: Instant) {
+        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
+            let key = timer.remove();
+            let due = self.slots.get_mut(&key).and_then(|slot| Some((slot.lane, slot.timer.take()?.0)));
+            if let Some((lane, priority)) = due {
+                self.add(key, lane, priority, Duration::ZERO, now);
+            }
+        }
+    }
+
+    fn take_next(&mut self, id: u64, now: Instant, hold: Duration) -> Option<((Priority, Stamp), K)> {
+        let lane = self.lanes.get_mut(&id).filter(|lane| lane.running < self.workers)?;
+        let Some(place) = lane.next(now, hold) else {
+            if lane.depth() > 0 {
+                self.stirred.insert(id);
+            } else if lane.running == 0 {
+                self.lanes.remove(&id);
+            }
+            return None;
+        };
+        lane.running += 1;
+        lane.turns += 1;
+        Some((place, lane.remove(place)?))
+    }
+}
+
+impl<K> Lane<K> {
+    fn depth(&self) -> usize {
+        self.waiting.values().map(BTreeMap::len).sum()
+    }
+
+    fn remove(&mut self, (priority, since): (Priority, Stamp)) -> Option<K> {
+        self.waiting.get_mut(&priority)?.remove(&since)
+    }
+
+    fn next(&self, now: Instant, hold: Duration) -> Option<(Priority, Stamp)> {
+        let heads = self.waiting.iter().rev().filter_map(|(priority, keys)| Some((*priority, *keys.keys().next()?)));
+        let mut ready = heads.filter(|(priority, (since, _))| *priority == Priority::Urgent || now - *since >= hold);
+        if (self.turns + 1).is_multiple_of(TURN_OF_THE_OLDEST) {
+            ready.min_by_key(|place| place.1)
+        } else {
+            ready.next()
+        }
+    }
+}

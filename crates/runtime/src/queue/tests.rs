@@ -1,0 +1,140 @@
+use std::collections::HashSet;
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use tokio::sync::mpsc;
+
+use super::{
+    Priority::{Background, Normal, Urgent},
+    *,
+};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+fn builder() -> QueueBuilder<u32> {
+    QueueBuilder::new("test", 1, (SECOND, 4 * SECOND), Arc::default())
+}
+
+/// Runs `queue` on the paused clock. Each run reports its key and the time, then ends as `end` says; `None` hangs.
+fn runs(
+    queue: &Queue<u32>,
+    end: fn(u32) -> Option<Result<Outcome, &'static str>>,
+) -> mpsc::UnboundedReceiver<(u32, Duration)> {
+    let ((report, reports), queue, start) = (mpsc::unbounded_channel(), queue.clone(), Instant::now());
+    let reconcile = move |key| {
+        let _ = report.send((key, start.elapsed()));
+        async move {
+            match end(key) {
+                Some(result) => result,
+                None => std::future::pending().await,
+            }
+        }
+    };
+    tokio::spawn(async move { queue.run(reconcile).await });
+    reports
+}
+
+async fn next<const N: usize>(runs: &mut mpsc::UnboundedReceiver<(u32, Duration)>) -> [(u32, u64); N] {
+    let mut seen = [(0, 0); N];
+    for run in &mut seen {
+        let (key, at) = tokio::time::timeout(600 * SECOND, runs.recv()).await.unwrap().unwrap();
+        *run = (key, at.as_secs_f64().round() as u64);
+    }
+    seen
+}
+
+#[tokio::test(start_paused = true)]
+async fn keys_run_once_and_by_priority() {
+    let queue = builder().build();
+    for (key, priority) in [(1, Background), (2, Background), (3, Normal), (3, Normal), (4, Urgent), (2, Urgent)] {
+        queue.add(key, priority);
+    }
+    queue.add_after(9, Background, SECOND);
+    let order = next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await;
+    assert_eq!(order.map(|(key, _)| key), [2, 4, 3, 1, 9]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn urgent_keys_do_not_starve_the_rest() {
+    let queue = builder().build();
+    queue.add(0, Background);
+    (1..100).for_each(|key| queue.add(key, Urgent));
+    let first: [_; 10] = next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await;
+    assert!(first.contains(&(0, 0)), "{first:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failing_key_backs_off_up_to_the_limit() {
+    let queue = builder().build();
+    queue.add(1, Normal);
+    let mut runs = runs(&queue, |_| Some(Err("no")));
+    let mut last = runs.recv().await.unwrap().1;
+    for longest in [1, 2, 4, 4] {
+        let at = runs.recv().await.unwrap().1;
+        assert!((0.87..1.01).contains(&(at - last).div_duration_f64(longest * SECOND)), "{:?}", at - last);
+        last = at;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stuck_lane_or_a_panic_holds_up_no_other_key() {
+    let queue = builder().lanes(|key| key / 10).build();
+    [1, 2, 11, 12].into_iter().for_each(|key| queue.add(key, Normal));
+    let end = |key| match key {
+        1 => None,
+        11 => panic!("on purpose"),
+        _ => Some(Ok(Outcome::Done)),
+    };
+    let mut seen = next(&mut runs(&queue, end)).await;
+    seen.sort_unstable();
+    assert_eq!(seen, [(1, 0), (11, 0), (11, 1), (12, 0)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_of_delayed_adds_is_one_run_at_the_earliest_time() {
+    let queue = builder().build();
+    [5, 2, 7].into_iter().for_each(|delay| queue.add_after(1, Normal, delay * SECOND));
+    queue.add_after(2, Normal, 9 * SECOND);
+    assert_eq!(next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await, [(1, 2), (2, 9)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn reports_wait_for_deliveries_but_not_for_ever() {
+    let builder = builder().reporting();
+    let tide = builder.tide.clone();
+    let queue = builder.build();
+    tokio::spawn(async move {
+        loop {
+            (0..50).for_each(|_| tide.delivered(Instant::now()));
+            tokio::time::sleep(SECOND / 10).await;
+        }
+    });
+    queue.add(1, Normal);
+    queue.add(2, Urgent);
+    assert_eq!(next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await, [(2, 0), (1, LONGEST_HOLD.as_secs())]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    /// Every add is followed by a run that starts after it, and no key runs twice at once, even as it changes lanes.
+    #[test]
+    fn no_add_is_lost(steps in prop::collection::vec((0..4u32, 0..2u64, 0..3usize, 0..3u32, any::<bool>()), 0..60)) {
+        let (mut schedule, mut now) = (Schedule::new(2), Instant::now());
+        let (mut owed, mut running) = (HashSet::new(), HashSet::new());
+        let drain = std::iter::repeat_n(0..4, 6).flatten().map(|key| (key, 0, 0, 0, true));
+        for (key, lane, priority, delay, finish) in steps.into_iter().chain(drain) {
+            if !finish {
+                schedule.add(key, lane, [Background, Normal, Urgent][priority], delay * SECOND, now);
+                owed.insert(key);
+            } else if running.remove(&key) {
+                schedule.finish(key, 0, None, now);
+            }
+            now += SECOND;
+            for started in schedule.start(now, Duration::ZERO) {
+                prop_assert!(running.insert(started.key));
+                owed.remove(&started.key);
+            }
+        }
+        prop_assert!(owed.is_empty() && running.is_empty() && schedule.depth() == 0 && schedule.next_timer().is_none());
+    }
+}

@@ -1,0 +1,32 @@
+//! Tells whether many new objects are being delivered right now.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+/// Old deliveries count for half after about this long.
+const HALF_LIFE: Duration = Duration::from_millis(500);
+/// The level that about 20 finished steps a second sustain.
+const HIGH: f64 = 15.0;
+/// So that the level falls below [`HIGH`] within a second of the last delivery.
+const HIGHEST: f64 = 4.0 * HIGH;
+
+/// A fading count of finished deliveries. Work that is stuck finishes nothing, so it holds back no report.
+#[derive(Default)]
+pub(crate) struct Tide(Mutex<Option<(Instant, f64)>>);
+
+impl Tide {
+    pub(super) fn delivered(&self, now: Instant) {
+        let mut last = self.0.lock();
+        *last = Some((now, (level(*last, now) + 1.0).min(HIGHEST)));
+    }
+
+    pub(super) fn is_high(&self, now: Instant) -> bool {
+        level(*self.0.lock(), now) > HIGH
+    }
+}
+
+fn level(last: Option<(Instant, f64)>, now: Instant) -> f64 {
+    last.map_or(0.0, |(at, level)| level * 0.5f64.powf(now.saturating_duration_since(at).div_duration_f64(HALF_LIFE)))
+}

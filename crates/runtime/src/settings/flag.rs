@@ -1,0 +1,57 @@
+//! Parsers for flag values as Go programs take them.
+
+use std::time::Duration;
+
+use super::DeletionRate;
+
+/// A boolean.
+pub fn switch(text: &str) -> Result<bool, String> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
+        _ => Err("expected true or false".into()),
+    }
+}
+
+/// A duration such as `1m30s`, which may be zero.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+    let parsed = text.parse::<kube::core::Duration>().ok().filter(|parsed| !parsed.is_negative());
+    let parsed = parsed.map(Duration::from).filter(|parsed| *parsed <= LONGEST);
+    parsed.ok_or_else(|| "expected a duration such as 500ms, 30s or 1h30m".into())
+}
+
+/// A duration above zero.
+pub fn period(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|parsed| !parsed.is_zero()).ok_or_else(|| "must be longer than 0".into())
+}
+
+/// A finite number that is not negative.
+pub fn rate(text: &str) -> Result<f64, String> {
+    let parsed = text.parse().ok().filter(|rate: &f64| rate.is_finite() && *rate >= 0.0);
+    parsed.ok_or_else(|| "expected a number of 0 or more".into())
+}
+
+pub(super) fn deletion_rate(text: &str) -> Result<DeletionRate, String> {
+    let parts = text.split_once('/').and_then(|(count, window)| Some((count.parse().ok()?, period(window).ok()?)));
+    let (count, window) = parts.ok_or("expected a count and a duration, such as 20/5m")?;
+    Ok(DeletionRate { count, window })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_and_rates() {
+        assert_eq!(duration("1m30s"), Ok(Duration::from_secs(90)));
+        assert_eq!(duration("0"), Ok(Duration::ZERO));
+        assert_eq!(deletion_rate("20/5m"), Ok(DeletionRate { count: 20, window: Duration::from_secs(300) }));
+        for bad in ["", "10", "-1s", "0s", "1d"] {
+            assert!(period(bad).is_err(), "{bad}");
+        }
+        for bad in ["20", "20/", "/5m", "-1/5m", "20/0s"] {
+            assert!(deletion_rate(bad).is_err(), "{bad}");
+        }
+    }
+}
