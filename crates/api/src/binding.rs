@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::{
     Condition, Gvk, ObjectKey, ObjectMeta, ResourceList, StringMap, Time, Toleration,
+    conditions::REASON_PATTERN,
     pod::NodeSelector,
     policy::{ConflictResolution, Failover, Placement, PurgeMode, Suspension},
     wire::wire_structs,
@@ -150,7 +151,7 @@ wire_structs! {
         /// The replicas it ran.
         optional replicas: Option<i32>,
         /// The cause in one word, for programs.
-        #[schemars(length(min = 1, max = 32))]
+        #[schemars(length(min = 1, max = 32), extend("pattern" = REASON_PATTERN))]
         required reason: String,
         /// The cause, for people.
         #[schemars(length(max = 1024))]

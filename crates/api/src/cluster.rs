@@ -77,13 +77,16 @@ wire_structs! {
         required ranges: Vec<ResourceModelRange>,
     }
 
+    // The bounds may be fractions such as 0.5, which the schema of a quantity cannot allow. Admission checks them.
     /// How much of one resource is free in a grade.
     pub struct ResourceModelRange {
         /// The resource.
         required name: String,
         /// The lower bound, included.
+        #[schemars(with = "serde_json::Value")]
         required min: Quantity,
         /// The upper bound, excluded.
+        #[schemars(with = "serde_json::Value")]
         required max: Quantity,
     }
 

@@ -8,6 +8,8 @@ use crate::{
 /// Keeps a status small, and well inside the 32,768 characters that API servers accept.
 const MAX_MESSAGE_BYTES: usize = 4096;
 const ELLIPSIS: &str = "...";
+pub(crate) const REASON_PATTERN: &str = "^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$";
+const TYPE_PATTERN: &str = "^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 
 wire_enums! {
     /// Whether a condition holds.
@@ -28,7 +30,7 @@ wire_structs! {
     pub struct Condition {
         /// Which aspect.
         #[serde(rename = "type")]
-        #[schemars(length(max = 316))]
+        #[schemars(length(max = 316), extend("pattern" = TYPE_PATTERN))]
         required type_: String,
         /// Whether it holds.
         required status: ConditionStatus,
@@ -38,7 +40,7 @@ wire_structs! {
         /// When the status last changed.
         required last_transition_time: Time,
         /// The cause in one word, for programs.
-        #[schemars(length(min = 1, max = 1024))]
+        #[schemars(length(min = 1, max = 1024), extend("pattern" = REASON_PATTERN))]
         required reason: String,
         /// The cause, for people.
         #[schemars(length(max = 32768))]

@@ -27,7 +27,7 @@ wire_structs! {
     /// How a workload leaves a cluster that is tainted NoExecute.
     pub struct ClusterFailover {
         /// When the old copy is deleted: Directly, before the new one starts, or Gracefully, once it is healthy.
-        #[schemars(with = "String", extend("default" = "Gracefully", "enum" = ["Directly", "Gracefully"]))]
+        #[schemars(with = "Option<String>", extend("default" = "Gracefully", "enum" = ["Directly", "Gracefully"]))]
         optional purge_mode: Option<PurgeMode>,
         /// What the new copy is told about the old one.
         optional state_preservation: Option<StatePreservation>,
