@@ -1,0 +1,152 @@
+//! A Lua state that lives for one call, so that nothing a script does can outlast the call.
+
+use std::sync::{Arc, LazyLock};
+
+use mlua::{
+    HookTriggers, IntoLua, Lua, LuaOptions, MultiValue, StdLib, Value as LuaValue, Variadic, VmState, chunk::ChunkMode,
+};
+use serde_json::Value;
+
+use super::{
+    budget::{self, Budget},
+    clock, convert,
+    dialect::{Joins, translate},
+    format::number_text,
+    kube,
+    strings::{self, budgeted},
+    trace,
+};
+use crate::error::{Failure, one_line};
+
+const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 100;
+
+static PRELUDE: LazyLock<mlua::Result<Bytecode>> =
+    LazyLock::new(|| Bytecode::dump(include_bytes!("prelude.lua"), trace::PRELUDE));
+
+/// A compiled chunk. Lua trusts bytecode blindly, so the only way to get one is from source text.
+pub(super) struct Bytecode(Vec<u8>);
+
+impl Bytecode {
+    pub(super) fn compile(source: &str) -> Result<Self, Failure> {
+        let compile = |joins| Self::dump(&translate(source, joins), trace::SCRIPT);
+        compile(Joins::Exact).or_else(|_| compile(Joins::Plain)).map_err(|error| {
+            let (message, line) = trace::explain(&error);
+            Failure::new("the script does not compile").quoting(message).at(line)
+        })
+    }
+
+    fn dump(source: &[u8], name: &str) -> mlua::Result<Self> {
+        let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?;
+        lua.set_memory_limit(budget::MEMORY)?;
+        Ok(Self(lua.load(source).set_name(name).set_mode(ChunkMode::Text).into_function()?.dump(false)))
+    }
+
+    fn run(&self, lua: &Lua, arguments: impl mlua::IntoLuaMulti) -> mlua::Result<()> {
+        lua.load(self.0.as_slice()).set_mode(ChunkMode::Binary).call(arguments)
+    }
+}
+
+/// What a script can learn or tell beyond its arguments and results.
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    /// Whether `kube.accuratePodRequirements` names the priority class.
+    pub(super) priority_class: bool,
+    /// Whether `print` reaches the log.
+    pub(super) may_print: bool,
+}
+
+pub(super) struct Sandbox {
+    lua: Lua,
+    budget: Arc<Budget>,
+}
+
+impl Sandbox {
+    /// The clock starts now.
+    pub(super) fn new(settings: Settings) -> Result<Self, Failure> {
+        Self::furnish(settings).map_err(|error| Failure::new("Lua did not start").quoting(error))
+    }
+
+    fn furnish(settings: Settings) -> mlua::Result<Self> {
+        let prelude = PRELUDE.as_ref().map_err(Clone::clone)?;
+        let lua = Lua::new_with(StdLib::STRING | StdLib::TABLE | StdLib::MATH, LuaOptions::new())?;
+        let budget = Arc::new(Budget::start());
+
+        let globals = lua.globals();
+        strings::install(&lua, &globals.raw_get("string")?, &budget)?;
+        globals.raw_set("os", clock::module(&lua)?)?;
+        globals
+            .raw_set("print", budgeted(&lua, &budget, if settings.may_print { print } else { |_, _, _| Ok(()) })?)?;
+
+        let native = lua.create_table()?;
+        native.raw_set("kube", kube::module(&lua, &budget, settings.priority_class)?)?;
+        native.raw_set("caught", budgeted(&lua, &budget, caught)?)?;
+        native.raw_set("number_text", lua.create_function(|_, number| Ok(number_text(number)))?)?;
+        native.raw_set("max_string", budget::MAX_STRING)?;
+        native.raw_set(
+            "too_long",
+            budgeted::<(), ()>(&lua, &budget, |lua, budget, ()| Err(budget.string_too_long(lua)))?,
+        )?;
+        prelude.run(&lua, native)?;
+
+        let (triggers, watched) =
+            (HookTriggers::new().every_nth_instruction(INSTRUCTIONS_BETWEEN_CHECKS), budget.clone());
+        lua.set_global_hook(triggers, move |lua, _| watched.check(lua).map(|()| VmState::Continue))?;
+        Ok(Self { lua, budget })
+    }
+
+    /// Evaluates `script`, calls the global `function` that it defines, and gives the results to `read`.
+    pub(super) fn call(
+        self,
+        script: &Bytecode,
+        function: &str,
+        arguments: &[Value],
+        read: impl FnOnce(MultiValue) -> mlua::Result<Value>,
+    ) -> Result<Value, Failure> {
+        let results =
+            self.evaluate(script, function, arguments).map_err(|error| self.blame("the script failed", &error))?;
+        let results = results.ok_or_else(|| Failure::new(format!("the script defines no function {function}")))?;
+        read(results).map_err(|error| self.blame(&format!("{function} returned no usable result"), &error))
+    }
+
+    fn evaluate(&self, script: &Bytecode, function: &str, arguments: &[Value]) -> mlua::Result<Option<MultiValue>> {
+        let lua = &self.lua;
+        let arguments: mlua::Result<MultiValue> = arguments.iter().map(|value| convert::to_lua(lua, value)).collect();
+        lua.set_memory_limit(lua.used_memory() + budget::MEMORY)?;
+        script.run(lua, ())?;
+        let LuaValue::Function(function) = lua.globals().raw_get(function)? else { return Ok(None) };
+        function.call(arguments?).map(Some)
+    }
+
+    fn blame(&self, summary: &str, error: &mlua::Error) -> Failure {
+        if trace::is_out_of_memory(error) {
+            self.budget.out_of_memory(&self.lua);
+        }
+        let (message, line) = trace::explain(error);
+        match self.budget.overrun() {
+            Some(overrun) => overrun,
+            None if message.ends_with("stack overflow") => {
+                Failure::overrun("the script was stopped: it recursed too deeply").at(line)
+            }
+            None => Failure::new(summary).quoting(message).at(line),
+        }
+    }
+}
+
+/// What `pcall` hands to the script for an error. Running out of time or memory is raised again instead.
+fn caught(lua: &Lua, budget: &Arc<Budget>, error: LuaValue) -> mlua::Result<LuaValue> {
+    match &error {
+        LuaValue::String(message) if message == "not enough memory" => Err(budget.out_of_memory(lua)),
+        LuaValue::Error(error) if trace::is_out_of_memory(error) => Err(budget.out_of_memory(lua)),
+        LuaValue::Error(error) => trace::explain(error).0.into_lua(lua),
+        _ => Ok(error),
+    }
+}
+
+fn print(_: &Lua, _: &Arc<Budget>, values: Variadic<LuaValue>) -> mlua::Result<()> {
+    const MAX_VALUES: usize = 16;
+    if tracing::enabled!(tracing::Level::DEBUG) {
+        let words: mlua::Result<Vec<String>> = values.iter().take(MAX_VALUES).map(LuaValue::to_string).collect();
+        tracing::debug!("script printed: {}", one_line(&words?.join(" ")));
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! The part of `string` that is written in Rust, to be interruptible or to agree with Go.
+
+use std::sync::Arc;
+
+use mlua::{IntoLua, Lua, LuaString, MultiValue, Table, Value as LuaValue, Variadic};
+
+use super::{
+    budget::{Budget, MAX_STRING},
+    format::sprintf,
+    pattern::{Capture, Match, Pattern, find_plain},
+};
+
+const MAX_ARGUMENT: usize = 1_000_000;
+
+pub(super) fn install(lua: &Lua, string: &Table, budget: &Arc<Budget>) -> mlua::Result<()> {
+    string.raw_set("find", budgeted(lua, budget, find)?)?;
+    string.raw_set("match", budgeted(lua, budget, first_match)?)?;
+    string.raw_set("gmatch", budgeted(lua, budget, next_match)?)?;
+    string.raw_set("format", budgeted(lua, budget, format)?)?;
+    string.raw_set("lower", budgeted(lua, budget, |_, _, text| recase(&text, str::to_lowercase))?)?;
+    string.raw_set("upper", budgeted(lua, budget, |_, _, text| recase(&text, str::to_uppercase))?)
+}
+
+/// Makes a Lua function that does not start once the budget is used up.
+pub(super) fn budgeted<A: mlua::FromLuaMulti + 'static, R: mlua::IntoLuaMulti + 'static>(
+    lua: &Lua,
+    budget: &Arc<Budget>,
+    function: fn(&Lua, &Arc<Budget>, A) -> mlua::Result<R>,
+) -> mlua::Result<mlua::Function> {
+    let budget = Arc::clone(budget);
+    lua.create_function(move |lua, arguments| {
+        budget.check(lua)?;
+        function(lua, &budget, arguments)
+    })
+}
+
+fn find(
+    lua: &Lua,
+    budget: &Arc<Budget>,
+    (subject, pattern, start, plain): (LuaString, LuaString, Option<f64>, Option<bool>),
+) -> mlua::Result<MultiValue> {
+    let (subject, pattern) = (bounded(&subject)?, bounded(&pattern)?);
+    let (from, leave) = (offset(start, subject.len()), || budget.check(lua));
+    let found = match plain {
+        Some(true) => find_plain(&subject, &pattern, from, &leave)?,
+        _ => Pattern::parse(&pattern)?.find(&subject, from, &leave)?,
+    };
+    let Some(Match { whole, captures }) = found else { return lua.pack_multi(LuaValue::Nil) };
+    lua.pack_multi((whole.start + 1, whole.end, values(lua, &subject, captures)?))
+}
+
+fn first_match(
+    lua: &Lua,
+    budget: &Arc<Budget>,
+    (subject, pattern, start): (LuaString, LuaString, Option<f64>),
+) -> mlua::Result<MultiValue> {
+    let (subject, pattern) = (bounded(&subject)?, Pattern::parse(&pattern.as_bytes())?);
+    captured(lua, &subject, pattern.find(&subject, offset(start, subject.len()), &|| budget.check(lua))?)
+}
+
+/// One step of `gmatch`: the offset to go on from, then the captures. The prelude makes an iterator of it, so that what
+/// a loop holds on to is Lua's memory and counts against the limit.
+fn next_match(
+    lua: &Lua,
+    budget: &Arc<Budget>,
+    (subject, pattern, from): (LuaString, LuaString, usize),
+) -> mlua::Result<MultiValue> {
+    let (subject, pattern) = (bounded(&subject)?, pattern.as_bytes());
+    if from > 0 && pattern.starts_with(b"^") {
+        return Ok(MultiValue::new());
+    }
+    let found = Pattern::parse(&pattern)?.find(&subject, from, &|| budget.check(lua))?;
+    let next = found.as_ref().map(|found| found.whole.end.max(found.whole.start + 1));
+    lua.pack_multi((next, captured(lua, &subject, found)?))
+}
+
+fn format(
+    lua: &Lua,
+    budget: &Arc<Budget>,
+    (template, arguments): (LuaString, Variadic<LuaValue>),
+) -> mlua::Result<String> {
+    let template = bounded(&template)?;
+    sprintf(&String::from_utf8_lossy(&template), &arguments, MAX_STRING).ok_or_else(|| budget.string_too_long(lua))
+}
+
+fn recase(text: &LuaString, convert: fn(&str) -> String) -> mlua::Result<String> {
+    Ok(convert(&String::from_utf8_lossy(&bounded(text)?)))
+}
+
+fn bounded(text: &LuaString) -> mlua::Result<mlua::BorrowedBytes> {
+    let bytes = text.as_bytes();
+    if bytes.len() > MAX_ARGUMENT {
+        return Err(mlua::Error::runtime(format!("a string argument is longer than {MAX_ARGUMENT} bytes")));
+    }
+    Ok(bytes)
+}
+
+/// The offset for a Lua position, which counts from 1, or from the end if negative.
+fn offset(position: Option<f64>, length: usize) -> usize {
+    match position {
+        Some(position) if position < 0.0 => length.saturating_sub(-position as usize),
+        Some(position) => (position as usize).saturating_sub(1),
+        None => 0,
+    }
+}
+
+/// The captures, or the whole match if the pattern has none, or nil.
+fn captured(lua: &Lua, subject: &[u8], found: Option<Match>) -> mlua::Result<MultiValue> {
+    match found {
+        None => lua.pack_multi(LuaValue::Nil),
+        Some(Match { whole, captures }) if captures.is_empty() => values(lua, subject, vec![Capture::Text(whole)]),
+        Some(Match { captures, .. }) => values(lua, subject, captures),
+    }
+}
+
+fn values(lua: &Lua, subject: &[u8], captures: Vec<Capture>) -> mlua::Result<MultiValue> {
+    let value = |capture| match capture {
+        Capture::Text(range) => lua.create_string(subject.get(range).unwrap_or_default()).map(LuaValue::String),
+        Capture::Position(offset) => (offset + 1).into_lua(lua),
+    };
+    captures.into_iter().map(value).collect()
+}

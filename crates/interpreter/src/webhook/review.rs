@@ -1,0 +1,117 @@
+//! The ResourceInterpreterContext that goes to a webhook, and the one that comes back.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flotilla_api::binding::AggregatedStatusItem;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::patch;
+use crate::{Operation, call::Call, error::Failure, json::text};
+
+pub(super) const VERSION: &str = "v1alpha1";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Question<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    request: Request<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Request<'a> {
+    uid: &'a str,
+    kind: Value,
+    name: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    namespace: &'a str,
+    operation: &'a str,
+    object: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    observed_object: Option<&'a Value>,
+    replicas: i32,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    aggregated_status: &'a [AggregatedStatusItem],
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    response: Option<Response>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Response {
+    uid: String,
+    successful: bool,
+    status: Value,
+    replicas: Option<i32>,
+    replica_requirements: Value,
+    components: Value,
+    dependencies: Value,
+    raw_status: Option<Value>,
+    healthy: Option<bool>,
+    patch: Option<String>,
+    patch_type: Option<String>,
+}
+
+pub(super) fn request(uid: &str, call: &Call<'_>) -> Result<Vec<u8>, Failure> {
+    let request = Request {
+        uid,
+        kind: json!({ "group": call.kind.group(), "version": call.kind.version(), "kind": call.kind.kind() }),
+        name: text(&call.object["metadata"]["name"]),
+        namespace: text(&call.object["metadata"]["namespace"]),
+        operation: call.operation.name(),
+        object: call.object,
+        observed_object: call.observed,
+        replicas: call.replicas,
+        aggregated_status: call.items,
+    };
+    let question = Question { api_version: "config.karmada.io/v1alpha1", kind: "ResourceInterpreterContext", request };
+    serde_json::to_vec(&question).map_err(|error| Failure::new("the request cannot be encoded").quoting(error))
+}
+
+/// Turns a reply into the JSON that [`crate::answer`] reads.
+pub(super) fn answer(reply: &[u8], uid: &str, call: &Call<'_>) -> Result<Value, Failure> {
+    let reply: Reply = serde_json::from_slice(reply)
+        .map_err(|error| Failure::new("the reply is not a ResourceInterpreterContext").quoting(error))?;
+    let response = reply.response.ok_or_else(|| Failure::new("the reply has no response"))?;
+    if response.uid != uid {
+        return Err(Failure::new("response.uid is not that of the request"));
+    }
+    if !response.successful {
+        return Err(refusal(&response.status));
+    }
+    let missing = |field: &str| Failure::new(format!("response.{field} is missing"));
+    match call.operation {
+        Operation::InterpretReplica => {
+            Ok(json!([response.replicas.ok_or_else(|| missing("replicas"))?, response.replica_requirements]))
+        }
+        Operation::InterpretComponent => Ok(response.components),
+        Operation::InterpretDependency => Ok(response.dependencies),
+        Operation::InterpretStatus => response.raw_status.ok_or_else(|| missing("rawStatus")),
+        Operation::InterpretHealth => response.healthy.map(Value::Bool).ok_or_else(|| missing("healthy")),
+        Operation::ReviseReplica | Operation::Retain | Operation::AggregateStatus => patched(&response, call.object),
+    }
+}
+
+fn refusal(status: &Value) -> Failure {
+    match status["code"].as_i64() {
+        Some(code) => Failure::new(format!("the webhook failed with code {code}")).quoting(text(&status["message"])),
+        None if status.is_null() => Failure::new("the webhook failed without a response.status"),
+        None => Failure::new("the webhook failed").quoting(text(&status["message"])),
+    }
+}
+
+fn patched(response: &Response, object: &Value) -> Result<Value, Failure> {
+    match (response.patch.as_deref().unwrap_or_default(), response.patch_type.as_deref()) {
+        ("", None) => Ok(object.clone()),
+        ("", Some(_)) => Err(Failure::new("response.patchType is set, but response.patch is missing")),
+        (encoded, Some("JSONPatch")) => {
+            let patch = BASE64_STANDARD.decode(encoded).map_err(|_| Failure::new("response.patch is not base64"))?;
+            patch::apply(&patch, object.clone())
+        }
+        _ => Err(Failure::new("response.patchType is not JSONPatch")),
+    }
+}
