@@ -59,6 +59,8 @@ impl Selection {
 
 #[derive(Default)]
 pub(crate) struct Interests {
+    /// Bindings that are being decided. What they will need is not known yet, so every change concerns them.
+    deciding: HashSet<ObjectKey>,
     room: HashSet<ObjectKey>,
     traits: HashSet<ObjectKey>,
     groups: HashMap<Arc<str>, (Selection, HashSet<ObjectKey>)>,
@@ -66,6 +68,15 @@ pub(crate) struct Interests {
 }
 
 impl Interests {
+    /// Call before reading the fleet, so that no change falls between that and [`Interests::set`].
+    pub(crate) fn begin(&mut self, binding: &ObjectKey) {
+        self.deciding.insert(binding.clone());
+    }
+
+    pub(crate) fn unplaced(&self) -> usize {
+        self.room.len() + self.traits.len()
+    }
+
     pub(crate) fn set(&mut self, binding: &ObjectKey, interest: Interest) {
         self.forget(binding);
         match interest {
@@ -81,6 +92,7 @@ impl Interests {
     }
 
     fn forget(&mut self, binding: &ObjectKey) {
+        self.deciding.remove(binding);
         self.room.remove(binding);
         self.traits.remove(binding);
         let Some(id) = self.group_of.remove(binding) else { return };
@@ -94,17 +106,18 @@ impl Interests {
 
     /// The bindings to decide again now that a cluster has changed from `old`, or has joined.
     pub(crate) fn concerned(&self, old: Option<&Member>, new: &Member) -> Vec<ObjectKey> {
+        let short_of_room = self.room.iter().chain(&self.deciding);
         let new_traits = old.is_none_or(|old| traits(old) != traits(new));
         if !new_traits && old.is_some_and(|old| apis(old) == apis(new)) {
             let new_room = old.is_some_and(|old| room(old) != room(new));
-            return if new_room { self.room.iter().cloned().collect() } else { Vec::new() };
+            return if new_room { short_of_room.cloned().collect() } else { Vec::new() };
         }
         let notices = |selection: &Selection| {
             (new_traits || old.is_some_and(|old| old.api(&selection.kind) != new.api(&selection.kind)))
                 && old.into_iter().chain([new]).any(|member| selection.may_select(member))
         };
         let followers = self.groups.values().filter(|(selection, _)| notices(selection)).flat_map(|(_, keys)| keys);
-        self.room.iter().chain(&self.traits).chain(followers).cloned().collect()
+        short_of_room.chain(&self.traits).chain(followers).cloned().collect()
     }
 }
 
@@ -141,7 +154,7 @@ mod tests {
             let hub = Hub::new([cluster("a", 5), cluster("b", 5)], replicas, placement);
             let (fleet, decision) = (hub.fleet(), hub.decide());
             let request = Request::new(&hub.binding, &fleet, &[], &hub.options).unwrap();
-            interests.set(&ObjectKey::global(name), Interest::Room);
+            interests.begin(&ObjectKey::global(name));
             interests.set(&ObjectKey::global(name), Interest::of(&request, &decision));
         }
         let member = |value| Member { cluster: typed(value), readable: true };

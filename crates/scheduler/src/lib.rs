@@ -12,13 +12,17 @@ mod algorithm;
 mod assign;
 mod candidate;
 mod capacity;
+mod controller;
 mod decision;
 mod filter;
 #[cfg(test)]
 mod fixtures;
 mod fleet;
 mod interest;
+mod metrics;
+mod peers;
 mod plan;
+mod reconcile;
 mod refusal;
 mod regions;
 mod report;
@@ -26,6 +30,7 @@ mod request;
 mod spread;
 mod trigger;
 
+pub use controller::run;
 pub use decision::{Decision, decide};
 pub use fleet::Fleet;
 pub use refusal::{Failure, Refusal};
