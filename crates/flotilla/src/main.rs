@@ -1,3 +1,10 @@
-//! The flotilla binary.
+//! The flotilla binary: flags, wiring and commands.
 
-fn main() {}
+mod cli;
+mod commands;
+mod kubeconfig;
+mod manager;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -22,8 +22,6 @@ use tokio::{
 
 use self::record::{Observer, Record};
 
-const LEASE: Gvk = Gvk::fixed("coordination.k8s.io/v1", "Lease");
-
 static LEADING: LazyLock<IntGaugeVec> =
     LazyLock::new(|| int_gauge("leader_election_master_status", "1 while this process holds the Lease.", &["name"]));
 
@@ -64,6 +62,9 @@ struct Candidate {
 }
 
 impl Election {
+    /// The kind of a Lease.
+    pub const LEASE: Gvk = Gvk::fixed("coordination.k8s.io/v1", "Lease");
+
     /// Waits until the Lease is ours. From then on `fence` is open for as long as that is certain.
     pub async fn win(self, hub: &Server, fence: Fence) -> Leadership {
         fence.close();
@@ -92,8 +93,12 @@ impl Election {
             // The watch shows a release or a renewal at once; without it, polling still does.
             watch.get_or_insert_with(|| {
                 let (lease, changed) = (election.lease.clone(), changed.clone());
-                let leases = hub.watch(&LEASE, Scope::all().in_namespace(lease.namespace()));
-                leases.subscribe(move |change| (*change.key() == lease).then(|| changed.notify_one()).unwrap_or(()))
+                let leases = hub.watch(&Election::LEASE, Scope::all().in_namespace(lease.namespace()));
+                leases.subscribe(move |change| {
+                    if *change.key() == lease {
+                        changed.notify_one();
+                    }
+                })
             });
             let _ = timeout(wait.min(election.retry_period), changed.notified()).await;
         }
@@ -109,7 +114,7 @@ impl Candidate {
     /// Returns the Lease if it is now ours, or else how long its holder has left.
     async fn try_to_take(&self, observer: &mut Observer) -> Result<Result<Arc<Object>, Duration>, Error> {
         let key = &self.election.lease;
-        let Some(lease) = self.hub.get(&LEASE, key).await? else {
+        let Some(lease) = self.hub.get(&Election::LEASE, key).await? else {
             // A Lease that was deleted under its holder is still that holder's, who needs time to notice.
             return match observer.remaining(Instant::now()) {
                 Some(remaining) => Ok(Err(remaining)),
@@ -131,7 +136,7 @@ impl Candidate {
     async fn create(&self) -> Result<Arc<Object>, Error> {
         let key = &self.election.lease;
         let lease = json!({
-            "apiVersion": LEASE.api_version(), "kind": LEASE.kind(),
+            "apiVersion": Election::LEASE.api_version(), "kind": Election::LEASE.kind(),
             "metadata": {"namespace": key.namespace(), "name": key.name()},
             "spec": Record::default().held_by(&self.identity, self.election.lease_duration, Timestamp::now()),
         });
@@ -154,7 +159,7 @@ impl Candidate {
     /// Reads the Lease after a write failed. `None` means that it is no longer ours.
     async fn still_ours(&self) -> Result<Option<Arc<Object>>, Error> {
         let ours = |lease: &Arc<Object>| Record::of(lease).is_ok_and(|record| record.holder() == self.identity);
-        Ok(self.hub.get(&LEASE, &self.election.lease).await?.filter(ours))
+        Ok(self.hub.get(&Election::LEASE, &self.election.lease).await?.filter(ours))
     }
 }
 

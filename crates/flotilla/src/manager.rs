@@ -1,0 +1,90 @@
+//! `flotilla manager`: connects to the hub, wins the Lease and runs the chosen controllers until it is told to stop.
+
+mod advice;
+mod controllers;
+mod flags;
+mod ignored;
+mod interpreters;
+mod preflight;
+mod selection;
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use flotilla_informer::{Fence, Members, Server};
+use flotilla_runtime::{Context, Endpoints, Leadership, init_logs, metrics};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub(crate) use self::flags::Flags;
+use self::selection::Selection;
+use crate::kubeconfig;
+
+/// How often the hub is asked whether its kinds have changed. While they have not, it answers with no body.
+const DISCOVERY_PERIOD: Duration = Duration::from_secs(5);
+const RELEASE_DEADLINE: Duration = Duration::from_secs(3);
+
+pub(crate) async fn run(flags: Flags) -> Result<()> {
+    init_logs(flags.logging_format, flags.verbosity);
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (fence, mut leadership) = (Fence::default(), None);
+    // Every step is safe to break off: after a stop, the next manager works from what the servers hold.
+    let result = tokio::select! {
+        result = manage(&flags, &fence, &mut leadership) => result,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
+    fence.close();
+    tracing::info!("stopping");
+    if let Some(leadership) = leadership
+        && let Ok(Err(error)) = tokio::time::timeout(RELEASE_DEADLINE, leadership.release()).await
+    {
+        tracing::warn!(%error, "cannot free the Lease; a standby takes over when it expires");
+    }
+    result
+}
+
+async fn manage(flags: &Flags, fence: &Fence, leadership: &mut Option<Leadership>) -> Result<()> {
+    let (chosen, election) = (Selection::new(&flags.controllers), flags.election()?);
+    let version = env!("CARGO_PKG_VERSION");
+    tracing::info!(version, controllers = %chosen, "starting");
+    metrics::int_gauge("karmada_build_info", "Always 1; the label gives flotilla's version.", &["git_version"])
+        .with_label_values(&[format!("flotilla-v{version}")])
+        .set(1);
+    advice::name_what_has_no_effect(flags, &chosen);
+
+    let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
+    let address = config.cluster_url.to_string();
+    let hub = Server::hub(&config.into(), flags.hub_limit(), fence.clone())
+        .context("cannot use the hub's kubeconfig; check its server, certificates and credentials")?;
+    let endpoints = Endpoints::serve(&flags.metrics_bind_address, &flags.health_probe_bind_address)
+        .await
+        .context("choose another --metrics-bind-address or --health-probe-bind-address")?;
+    let standalone = preflight::check(&hub, &address).await?;
+    tracing::info!(hub = address, standalone, "connected");
+    endpoints.set_ready();
+
+    if let Some(election) = election {
+        *leadership = Some(election.win(&hub, fence.clone()).await);
+    }
+    let lost = async {
+        match leadership {
+            Some(leadership) => leadership.keep().await,
+            None => std::future::pending().await,
+        }
+    };
+    let members = Members::new(&hub, flags.member_limit(), fence.clone());
+    let cx = Context::new(hub.clone(), members, flags.settings.clone(), standalone);
+    tokio::select! {
+        result = controllers::run(&cx, &chosen) => result,
+        lost = lost => Err(lost.into()),
+        never = follow_discovery(&hub) => match never {},
+        never = advice::keep_watch(&cx, flags, &chosen) => match never {},
+    }
+}
+
+async fn follow_discovery(hub: &Server) -> std::convert::Infallible {
+    loop {
+        tokio::time::sleep(DISCOVERY_PERIOD).await;
+        hub.discover(DISCOVERY_PERIOD / 2).await;
+    }
+}

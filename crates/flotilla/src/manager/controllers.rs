@@ -1,0 +1,28 @@
+//! Starts the chosen controllers.
+
+use anyhow::{Result, bail};
+use flotilla_runtime::{Context, StartError};
+use tokio::task::JoinSet;
+
+use super::{
+    interpreters,
+    selection::{Controller::*, Selection},
+};
+
+/// Runs until it is dropped or a controller gives up.
+pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
+    let mut running = JoinSet::<Result<(), StartError>>::new();
+    // These need no interpreter, and do not wait for it.
+
+    let interpreter = interpreters::new(cx);
+    let _feeds = if chosen.any(interpreters::USERS) { Some(interpreters::feed(cx, &interpreter).await) } else { None };
+
+    // One that has nothing to do under these flags may end; the others go on.
+    while let Some(ended) = running.join_next().await {
+        match ended {
+            Ok(result) => result?,
+            Err(error) => bail!("a controller stopped: {error}"),
+        }
+    }
+    std::future::pending().await
+}

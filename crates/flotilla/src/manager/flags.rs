@@ -1,0 +1,118 @@
+//! The manager's flags. Names are Karmada's, where it has the flag.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Result, ensure};
+use clap::{ArgAction, Args};
+use flotilla_api::{ObjectKey, names};
+use flotilla_informer::RateLimit;
+use flotilla_runtime::{BindAddress, Election, LogFormat, Settings, flag};
+
+use super::{ignored::Ignored, selection::Entry};
+
+/// The Lease of Karmada's own manager.
+pub(super) const KARMADA_LEASE: &str = "karmada-controller-manager";
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// The hub's kubeconfig; else $KUBECONFIG, ~/.kube/config or the pod's ServiceAccount
+    #[arg(long, value_name = "FILE")]
+    pub(super) kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME")]
+    pub(super) context: Option<String>,
+    /// Controllers to run: '*' for all but scheduler, 'name' to add one, '-name' to leave one out. They are detector,
+    /// dependencies, scheduler, binding, execution, workStatus, bindingStatus, clusterStatus, cluster, namespace and
+    /// gracefulEviction
+    #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true)]
+    pub(super) controllers: Vec<Entry>,
+
+    /// Act only while holding the Lease
+    #[arg(long, default_value = "true", value_parser = flag::switch, action = ArgAction::Set,
+        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    leader_elect: bool,
+    /// The Lease's name; choose another to run beside Karmada's manager
+    #[arg(long, value_name = "NAME", default_value = KARMADA_LEASE)]
+    leader_elect_resource_name: String,
+    /// The Lease's namespace
+    #[arg(long, value_name = "NAMESPACE", default_value = names::SYSTEM_NAMESPACE)]
+    pub(super) leader_elect_resource_namespace: String,
+    /// How long a standby waits after the leader's last renewal
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = flag::period)]
+    leader_elect_lease_duration: Duration,
+    /// How long the leader goes on without a renewal
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = flag::period)]
+    leader_elect_renew_deadline: Duration,
+    /// The time between renewals
+    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = flag::period)]
+    leader_elect_retry_period: Duration,
+
+    /// Requests per second to each resource of the hub; 0 for no limit
+    #[arg(long, value_name = "RATE", default_value = "40", value_parser = flag::rate)]
+    kube_api_qps: f64,
+    /// Requests to each resource of the hub that may go at once
+    #[arg(long, value_name = "N", default_value = "60")]
+    kube_api_burst: u32,
+    /// Requests per second to each resource of each member; 0 for no limit
+    #[arg(long, value_name = "RATE", default_value = "40", value_parser = flag::rate)]
+    cluster_api_qps: f64,
+    /// Requests to each resource of each member that may go at once
+    #[arg(long, value_name = "N", default_value = "60")]
+    cluster_api_burst: u32,
+
+    /// Where /metrics is served; 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", default_value = ":8080")]
+    pub(super) metrics_bind_address: BindAddress,
+    /// Where /healthz and /readyz are served; 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", default_value = ":10357")]
+    pub(super) health_probe_bind_address: BindAddress,
+    /// How log lines are written
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub(super) logging_format: LogFormat,
+    /// 4 or more adds debug lines
+    #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
+    pub(super) verbosity: u8,
+
+    #[command(flatten)]
+    pub(super) settings: Settings,
+    #[command(flatten)]
+    pub(super) ignored: Ignored,
+}
+
+impl Flags {
+    pub(super) fn hub_limit(&self) -> RateLimit {
+        RateLimit { qps: self.kube_api_qps, burst: self.kube_api_burst }
+    }
+
+    pub(super) fn member_limit(&self) -> RateLimit {
+        RateLimit { qps: self.cluster_api_qps, burst: self.cluster_api_burst }
+    }
+
+    /// Whether Karmada's manager is certain not to act while we do.
+    pub(super) fn holds_karmadas_lease(&self) -> bool {
+        self.leader_elect && self.leader_elect_resource_name == KARMADA_LEASE
+    }
+
+    /// Whether we compete for a Lease that Karmada's manager does not.
+    pub(super) fn has_own_lease(&self) -> bool {
+        self.leader_elect && !self.holds_karmadas_lease()
+    }
+
+    pub(super) fn election(&self) -> Result<Option<Election>> {
+        if !self.leader_elect {
+            return Ok(None);
+        }
+        let election = Election {
+            lease: ObjectKey::new(&self.leader_elect_resource_namespace, &self.leader_elect_resource_name),
+            lease_duration: self.leader_elect_lease_duration,
+            renew_deadline: self.leader_elect_renew_deadline,
+            retry_period: self.leader_elect_retry_period,
+        };
+        ensure!(
+            election.retry_period < election.renew_deadline && election.renew_deadline < election.lease_duration,
+            "--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline, and that shorter than \
+             --leader-elect-lease-duration"
+        );
+        Ok(Some(election))
+    }
+}

@@ -1,0 +1,74 @@
+//! Checks that the hub can be worked with, and says what to do if it cannot.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use flotilla_api::{
+    Gvk,
+    binding::Binding,
+    cluster::Cluster,
+    config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
+    policy::{OverridePolicy, PropagationPolicy},
+    work::Work,
+};
+use flotilla_informer::{Catalog, Error, Server};
+use tokio::time::{Instant, sleep};
+
+/// A hub that is starting, or whose CRDs were applied a moment ago, gets this long.
+const PATIENCE: Duration = Duration::from_secs(5);
+const PAUSE: Duration = Duration::from_millis(250);
+
+static NEEDED: [Gvk; 10] = [
+    Cluster::GVK,
+    PropagationPolicy::GVK,
+    PropagationPolicy::CLUSTER_GVK,
+    OverridePolicy::GVK,
+    OverridePolicy::CLUSTER_GVK,
+    Binding::GVK,
+    Binding::CLUSTER_GVK,
+    Work::GVK,
+    ResourceInterpreterCustomization::GVK,
+    ResourceInterpreterWebhookConfiguration::GVK,
+];
+
+/// Returns whether the hub is standalone: its Clusters come from a CRD, not from Karmada's own API server.
+pub(super) async fn check(hub: &Server, address: &str) -> Result<bool> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match attempt(hub, address).await {
+            Err(_) if Instant::now() < deadline => sleep(PAUSE).await,
+            result => return result,
+        }
+    }
+}
+
+async fn attempt(hub: &Server, address: &str) -> Result<bool> {
+    match hub.probe("/api", PATIENCE).await {
+        // A hub that sheds load is there, and discovery waits as long as it asks.
+        Ok(_) | Err(Error::Api { code: 429, .. }) => judge(&*hub.discover(Duration::ZERO).await, address),
+        Err(error @ Error::Api { code: 401 | 403, .. }) => {
+            bail!("the hub at {address} refuses our credentials: {error}; check the user in the kubeconfig")
+        }
+        Err(error) => bail!(
+            "cannot reach the hub at {address}: {error}; check that it runs, and the server and certificate authority \
+             in the kubeconfig"
+        ),
+    }
+}
+
+fn judge(catalog: &Catalog, address: &str) -> Result<bool> {
+    if let Some(failure) = catalog.failure() {
+        bail!("cannot tell which APIs the hub at {address} serves: {failure}; check it with `kubectl api-resources`");
+    }
+    let is_missing = |gvk: &&Gvk| matches!(catalog.resource(gvk), Err(Error::NotServed(_)));
+    let missing: Vec<_> = NEEDED.iter().filter(is_missing).map(Gvk::kind).collect();
+    if !missing.is_empty() {
+        return Err(anyhow!(
+            "the hub at {address} lacks the CRDs for {}; install them with `flotilla crds | kubectl apply --server-side \
+             -f -`, or point --kubeconfig at the hub instead of the cluster that hosts it",
+            missing.join(", ")
+        ));
+    }
+    // Only an aggregated API can be listed and yet unknown.
+    Ok(catalog.resource(&Cluster::GVK).is_ok_and(|clusters| !clusters.serves_proxy))
+}

@@ -1,0 +1,134 @@
+//! Which controllers `--controllers` switches on.
+
+use std::{fmt, str::FromStr};
+
+use flotilla_runtime::did_you_mean;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Controller {
+    Detector,
+    Dependencies,
+    Scheduler,
+    Binding,
+    Execution,
+    WorkStatus,
+    BindingStatus,
+    ClusterStatus,
+    Cluster,
+    Namespace,
+    GracefulEviction,
+}
+
+const OURS: [(&str, Controller); 11] = [
+    ("detector", Controller::Detector),
+    ("dependencies", Controller::Dependencies),
+    ("scheduler", Controller::Scheduler),
+    ("binding", Controller::Binding),
+    ("execution", Controller::Execution),
+    ("workStatus", Controller::WorkStatus),
+    ("bindingStatus", Controller::BindingStatus),
+    ("clusterStatus", Controller::ClusterStatus),
+    ("cluster", Controller::Cluster),
+    ("namespace", Controller::Namespace),
+    ("gracefulEviction", Controller::GracefulEviction),
+];
+
+/// Controllers of Karmada's that flotilla does not have.
+const LACKING: [&str; 19] = [
+    "agentcsrapproving",
+    "applicationFailover",
+    "clustertaintpolicy",
+    "cronFederatedHorizontalPodAutoscaler",
+    "deploymentReplicasSyncer",
+    "endpointSlice",
+    "endpointsliceCollect",
+    "endpointsliceDispatch",
+    "federatedHorizontalPodAutoscaler",
+    "federatedResourceQuotaEnforcement",
+    "federatedResourceQuotaStatus",
+    "federatedResourceQuotaSync",
+    "hpaScaleTargetMarker",
+    "multiclusterservice",
+    "remedy",
+    "serviceExport",
+    "serviceImport",
+    "unifiedAuth",
+    "workloadRebalancer",
+];
+
+/// One item of `--controllers`.
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    name: &'static str,
+    on: bool,
+}
+
+impl FromStr for Entry {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, on) = match text.trim() {
+            "*" => return Ok(Self { name: "*", on: true }),
+            "" => return Ok(Self { name: "", on: false }),
+            text => text.strip_prefix('-').map_or((text, true), |name| (name, false)),
+        };
+        let known = || OURS.iter().map(|(name, _)| *name).chain(LACKING);
+        let unknown = || format!("there is no controller {name:?}{}", did_you_mean(name, known()));
+        Ok(Self { name: known().find(|known| *known == name).ok_or_else(unknown)?, on })
+    }
+}
+
+pub(super) struct Selection {
+    on: Vec<(&'static str, Controller)>,
+    /// Asked for by name, but not ours.
+    pub(super) lacking: Vec<&'static str>,
+}
+
+impl Selection {
+    /// The first mention of a name decides; else `*` switches on all but the scheduler.
+    pub(super) fn new(entries: &[Entry]) -> Self {
+        let named = |name: &str| entries.iter().find(|entry| entry.name == name).map(|entry| entry.on);
+        let by_default = |controller| controller != Controller::Scheduler && named("*").is_some();
+        Self {
+            on: OURS.into_iter().filter(|(name, controller)| named(name).unwrap_or(by_default(*controller))).collect(),
+            lacking: LACKING.into_iter().filter(|name| named(name) == Some(true)).collect(),
+        }
+    }
+
+    pub(super) fn has(&self, controller: Controller) -> bool {
+        self.any(&[controller])
+    }
+
+    pub(super) fn any(&self, controllers: &[Controller]) -> bool {
+        self.on.iter().any(|(_, on)| controllers.contains(on))
+    }
+}
+
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.on.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn select(list: &str) -> Result<Selection, String> {
+        list.split(',').map(str::parse).collect::<Result<Vec<_>, _>>().map(|entries| Selection::new(&entries))
+    }
+
+    #[test]
+    fn the_first_mention_decides_and_the_star_leaves_out_the_scheduler() {
+        assert!(!select("*").unwrap().has(Controller::Scheduler));
+        assert!(select("*,scheduler").unwrap().has(Controller::Scheduler));
+        assert!(!select("*,-binding,binding").unwrap().has(Controller::Binding));
+        assert_eq!(select("clusterStatus,bindingStatus,-cluster").unwrap().to_string(), "bindingStatus,clusterStatus");
+    }
+
+    #[test]
+    fn karmadas_other_controllers_are_noted_and_typos_refused() {
+        assert_eq!(select("*,remedy,-unifiedAuth").unwrap().lacking, ["remedy"]);
+        assert!(select("-clusterstatus").err().unwrap().ends_with("did you mean \"clusterStatus\"?"));
+    }
+}
