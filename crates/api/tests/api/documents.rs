@@ -1,0 +1,58 @@
+use flotilla_api::documents::{ReadError, read};
+use serde_json::json;
+
+#[test]
+fn every_way_of_saving_gives_the_same_objects() {
+    let yaml = "# two\n---\nkind: A\nnote: |\n  é\n  b\n---\n---\nkind: B\n...\n";
+    let json = r#"{"kind": "A", "note": "é\nb\n"}"#;
+    let texts = [
+        yaml.to_owned(),
+        yaml.replace('\n', "\r\n"),
+        format!("{json}\n\t{{\"kind\": \"B\"}}"),
+        format!("{json}\n---\n{{kind: B}}"),
+        format!("[{json}, {{\"kind\": \"B\"}}]"),
+        format!("kind: List\nitems:\n- {json}\n- {{kind: List, items: [{{kind: B}}]}}\n- {{kind: List, items: null}}"),
+    ];
+    for text in texts.into_iter().flat_map(|text| [format!("\u{feff}{text}"), text]) {
+        let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [text.as_bytes(), &little, &big] {
+            assert_eq!(read(bytes), Ok(vec![json!({"kind": "A", "note": "é\nb\n"}), json!({"kind": "B"})]), "{text}");
+        }
+    }
+}
+
+#[test]
+fn scalars_are_read_as_kubectl_reads_them() {
+    let objects =
+        read(b"mode: 0644\nready: yes\nquoted: \"yes\"\nday: 2026-03-01\n8080: port\nnone: ~\nsize: 1Gi").unwrap();
+    let expected = json!({"mode": 420, "ready": true, "quoted": "yes", "day": "2026-03-01", "8080": "port", "none": null, "size": "1Gi"});
+    assert_eq!(objects, [expected]);
+}
+
+#[test]
+fn a_typed_list_lends_its_type_and_a_named_one_is_an_object() {
+    let pods = read(b"{apiVersion: v1, kind: PodList, items: [{}]}").unwrap();
+    assert_eq!(pods, [json!({"apiVersion": "v1", "kind": "Pod"})]);
+    let wishes = read(b"{kind: WishList, metadata: {name: mine}, items: [pony]}").unwrap();
+    assert_eq!(wishes[0]["items"], json!(["pony"]));
+}
+
+#[test]
+fn errors_give_the_place_and_quote_no_values() {
+    assert_eq!(read(b"a: b\nc: \xff"), Err(ReadError::Encoding { line: 2 }));
+    assert_eq!(read(b"a: b\n---\nhunter2"), Err(ReadError::NotAnObject { document: 2 }));
+    for text in ["a: b\n---\npassword: hunter2: c\n", "{\n\"a\": 1,\n\"password\": \"hunter2\"]\n}"] {
+        let message = read(text.as_bytes()).unwrap_err().to_string();
+        assert!(message.contains("line 3") && !message.contains("hunter2"), "{message}");
+    }
+}
+
+#[test]
+fn large_exports_are_read_and_alias_bombs_are_not() {
+    assert_eq!(read("kind: A\n---\n".repeat(2000).as_bytes()).unwrap().len(), 2000);
+    assert_eq!(read(b""), Ok(Vec::new()));
+    let levels: String = (1..40).map(|level| format!("l{level}: &l{level} [*l{0}, *l{0}]\n", level - 1)).collect();
+    assert!(read(format!("l0: &l0 x\n{levels}").as_bytes()).is_err());
+    assert!(read("[".repeat(100_000).as_bytes()).is_err());
+}

@@ -1,0 +1,37 @@
+use flotilla_api::pod::PodSpec;
+use serde_json::json;
+
+use crate::typed;
+
+#[test]
+fn requests_cover_containers_init_containers_and_overhead() {
+    let pod: PodSpec = typed(json!({
+        "containers": [
+            {"resources": {"requests": {"cpu": 0.25, "memory": "1073741824", "example.com/gpu": 0, "storage": "1"}}},
+            {"resources": {"requests": {"cpu": "250m"}, "limits": {"cpu": 4, "memory": "1Gi", "hugepages-2Mi": "4Mi"}}},
+        ],
+        "initContainers": [
+            {"resources": {"requests": {"cpu": 1, "memory": "1Mi"}}},
+            {"resources": {"limits": {"cpu": 2}}},
+        ],
+        "overhead": {"cpu": "100u"},
+    }));
+    assert_eq!(json!(pod.requests()), json!({"cpu": "1001m", "memory": "1Gi"}));
+    assert_eq!(json!(pod.template_requests()), json!({"cpu": "2001m", "memory": "2Gi", "hugepages-2Mi": "4Mi"}));
+}
+
+#[test]
+fn a_request_of_zero_is_not_replaced_by_the_limit() {
+    let pod: PodSpec = typed(json!({"containers": [{"resources": {"requests": {"cpu": 0}, "limits": {"cpu": 1}}}]}));
+    assert_eq!(pod.replica_requirements(), None);
+}
+
+#[test]
+fn the_node_claim_holds_only_hard_demands() {
+    let terms = json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "disk", "operator": "Exists"}]}]});
+    let pod: PodSpec = typed(json!({"affinity": {"nodeAffinity": {
+        "requiredDuringSchedulingIgnoredDuringExecution": terms,
+        "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1}],
+    }}}));
+    assert_eq!(json!(pod.replica_requirements()), json!({"nodeClaim": {"hardNodeAffinity": terms}}));
+}
