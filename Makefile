@@ -1,0 +1,35 @@
+# Programs on PATH win over those that hack/tools.sh installs.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+# etcd 3.4 starts on Arm only when asked to.
+ifeq ($(shell uname -m),aarch64)
+export ETCD_UNSUPPORTED_ARCH := arm64
+endif
+
+SERVERS := etcd kube-apiserver kube-controller-manager kubectl
+
+.PHONY: help build tools test lint demo playground
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build target/debug/flotilla
+	cargo build --locked --bins
+
+tools: ## Install etcd and the Kubernetes programs into .tools, unless they are on PATH
+	@hack/tools.sh $(SERVERS)
+
+test: tools ## Run all tests, those on real API servers included
+	cargo build --locked --workspace --bins --tests
+	cargo test --locked --workspace --no-fail-fast
+
+lint: ## Check formatting, Rust and shell scripts
+	@hack/tools.sh shellcheck
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	shellcheck hack/*.sh .ci/run
+
+demo: tools build ## Show a hub and two members at work, then stop them
+	@cargo run --locked --quiet --bin flotilla-demo
+
+playground: tools build ## Run the demo, then stay up until Ctrl-C
+	@cargo run --locked --quiet --bin flotilla-demo -- --stay

@@ -1,0 +1,100 @@
+#!/usr/bin/env bash
+# Usage: hack/tools.sh PROGRAM...
+#
+# Puts each program that is not on PATH into .tools/bin, in a pinned version. It comes from conda-forge if micromamba,
+# mamba or conda can fetch it, and otherwise from its project's release files, checked against the SHA-256 digest that
+# is published beside them. ETCD_RELEASES and KUBERNETES_RELEASES can name a mirror of those files.
+set -euo pipefail
+
+readonly ETCD_VERSION=3.4.16 KUBERNETES_VERSION=1.34.3 SHELLCHECK_VERSION=0.11.0
+: "${ETCD_RELEASES:=https://github.com/etcd-io/etcd/releases/download}"
+: "${KUBERNETES_RELEASES:=https://dl.k8s.io/release}"
+
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+
+fail() {
+  echo "hack/tools.sh: $*" >&2
+  exit 1
+}
+
+package_of() {
+  case $1 in
+    etcd) echo "etcd=$ETCD_VERSION" ;;
+    kube-apiserver | kube-controller-manager) echo "kubernetes-server=$KUBERNETES_VERSION" ;;
+    kubectl) echo "kubernetes-client=$KUBERNETES_VERSION" ;;
+    shellcheck) echo "shellcheck=$SHELLCHECK_VERSION" ;;
+    *) fail "there is no pinned version of $1" ;;
+  esac
+}
+
+# Each package gets an environment of its own, which counts only once it is marked complete.
+from_conda() {
+  local program=$1 package=$2 installer
+  local prefix="$tools/${package/=/-}"
+  for installer in micromamba mamba conda; do
+    if [[ ! -e $prefix/.complete ]] && command -v "$installer" >/dev/null; then
+      echo "Installing $package from conda-forge with $installer"
+      rm -rf "$prefix"
+      "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" \
+        >/dev/null && touch "$prefix/.complete"
+    fi
+  done
+  [[ -e $prefix/.complete && -x $prefix/bin/$program ]] && ln -sf "../${prefix##*/}/bin/$program" "$tools/bin/$program"
+}
+
+download() {
+  local url=$1 file=$2
+  if command -v curl >/dev/null; then
+    curl --fail --silent --show-error --location --retry 2 --connect-timeout 20 --output "$file" "$url"
+  else
+    wget --quiet --tries 3 --timeout 20 --output-document "$file" "$url"
+  fi || fail "cannot download $url; check the network, or install micromamba, or put the program on PATH"
+}
+
+# The digest file holds one digest, or a line with a digest and a name for each file.
+download_checked() {
+  local url=$1 digests_url=$2 file=$3 wanted actual
+  echo "Downloading $url"
+  download "$digests_url" "$scratch/digests"
+  download "$url" "$file"
+  wanted=$(awk -v name="${url##*/}" 'NF == 1 || $2 == name { print $1; exit }' "$scratch/digests")
+  actual=$(sha256sum <"$file")
+  [[ $wanted == "${actual%% *}" ]] || fail "$url does not have the digest that $digests_url gives"
+}
+
+from_release() {
+  local program=$1 arch
+  case "$(uname -sm)" in
+    "Linux x86_64") arch=amd64 ;;
+    "Linux aarch64") arch=arm64 ;;
+    *) fail "cannot install $program on $(uname -sm) without conda-forge; put it on PATH" ;;
+  esac
+  case $program in
+    etcd)
+      local release="$ETCD_RELEASES/v$ETCD_VERSION" folder="etcd-v$ETCD_VERSION-linux-$arch"
+      download_checked "$release/$folder.tar.gz" "$release/SHA256SUMS" "$scratch/etcd.tar.gz"
+      tar -xzOf "$scratch/etcd.tar.gz" "$folder/etcd" >"$scratch/etcd"
+      ;;
+    kube*)
+      local url="$KUBERNETES_RELEASES/v$KUBERNETES_VERSION/bin/linux/$arch/$program"
+      download_checked "$url" "$url.sha256" "$scratch/$program"
+      ;;
+    *) fail "cannot install $program without conda-forge; install micromamba, or put $program on PATH" ;;
+  esac
+  chmod +x "$scratch/$program"
+  mv "$scratch/$program" "$tools/bin/$program"
+}
+
+missing=()
+for program in "$@"; do
+  PATH="$PATH:$tools/bin" command -v "$program" >/dev/null || missing+=("$program")
+done
+((${#missing[@]} > 0)) || exit 0
+
+mkdir -p "$tools/bin"
+scratch=$(mktemp -d "$tools/download.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+for program in "${missing[@]}"; do
+  package=$(package_of "$program")
+  from_conda "$program" "$package" || from_release "$program"
+done
