@@ -4,7 +4,7 @@ use std::{ffi::OsString, io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
-use crate::manager;
+use crate::{commands, manager};
 
 /// Sends Kubernetes objects from a hub to member clusters, and brings their status back.
 #[derive(Parser)]
@@ -18,12 +18,15 @@ pub(crate) struct Cli {
 enum Command {
     /// Run the controllers
     Manager(Box<manager::Flags>),
+    /// Print the CRDs and admission policies of a standalone hub, for `kubectl apply -f -`
+    Crds,
 }
 
 impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Manager(flags) => manager::run(*flags).await,
+            Self::Crds => commands::crds::run(),
         }
     }
 }

@@ -1,1 +1,3 @@
 //! The commands other than `manager`.
+
+pub(crate) mod crds;
