@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, bail, ensure};
 use flotilla_e2e::{
     ApiServer, Client, Kind, Refusal, Result, Shared, flotilla,
-    kinds::{BINDING, CLUSTER, CLUSTER_POLICY, CONFIG_MAP, OVERRIDE_POLICY, POLICY, WORK},
+    kinds::{BINDING, CLUSTER, CLUSTER_POLICY, CONFIG_MAP, CRD, OVERRIDE_POLICY, POLICY, WORK},
     objects::{self, With},
     output, pages, until,
 };
@@ -117,6 +117,17 @@ fn annotations_that_no_object_could_hold_are_refused() -> Result<()> {
         };
         try_create(hub, &policy(256 * 1024))?;
         expect_refusal(try_create(hub, &policy(256 * 1024 + 1)), "256 KiB").map(drop)
+    })
+}
+
+#[test]
+fn applying_the_output_again_changes_no_definition() -> Result<()> {
+    HUB.exclusive(|hub, _| {
+        let specs = || anyhow::Ok(hub.list(CRD, "")?.iter().map(|crd| crd["spec"].clone()).collect::<Vec<_>>());
+        let before = specs()?;
+        hub.kubectl_apply(&output(flotilla()?.arg("crds"), "")?)?;
+        ensure!(specs()? == before, "kubectl reads the YAML differently");
+        Ok(())
     })
 }
 
