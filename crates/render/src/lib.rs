@@ -1,1 +1,29 @@
-//! Turn bindings and overrides into Works.
+//! Turns each binding into one Work for each of its clusters.
+//!
+//! ```text
+//! binding + template + override policies + Cluster --Renderer--> Rendered --Draft--> Work to write, or nothing
+//! ```
+//!
+//! A binding is rendered when it changes, and when an override policy, a Cluster, an interpreter or one of its Works
+//! does. A template's edit arrives through its binding: the detector decides whether and when it flows.
+
+mod caches;
+mod controller;
+mod error;
+mod gate;
+mod manifests;
+mod metrics;
+mod owner;
+mod place;
+mod policies;
+mod report;
+mod retire;
+mod sync;
+#[cfg(test)]
+mod tests;
+mod triggers;
+mod works;
+
+pub use controller::run;
+pub use error::RenderError;
+pub use manifests::{OverrideSource, Rendered, Renderer, targets};

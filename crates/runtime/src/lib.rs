@@ -11,6 +11,7 @@ mod logs;
 mod queue;
 mod settings;
 mod suggestion;
+pub mod wish;
 
 pub use context::{Context, StartError};
 pub use election::{Election, Leadership, LostLeadership};

@@ -1,0 +1,164 @@
+//! The steps that one binding goes through.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use flotilla_api::{ObjectKey, binding::Binding, keys, names};
+use flotilla_informer::{DecodeError, Kinds, Lookup, Object, Scope};
+use flotilla_interpreter::Interpreter;
+use flotilla_runtime::{Context, Outcome, Priority, Queue, StartError};
+use parking_lot::Mutex;
+use serde_json::json;
+
+use crate::{
+    caches::{self, Caches},
+    gate, metrics, owner, triggers,
+};
+
+/// How long new manifests wait for the scheduler's new shares before they go out with the old ones.
+const PATIENCE_WITH_SCHEDULER: Duration = Duration::from_secs(3);
+const FIRST_RETRY: Duration = Duration::from_millis(20);
+const LONGEST_RETRY: Duration = Duration::from_secs(120);
+
+/// Trouble that is not the user's, and that the next attempt may not have.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(transparent)]
+    Hub(#[from] flotilla_informer::Error),
+    #[error(transparent)]
+    Unreadable(#[from] DecodeError),
+}
+
+pub(crate) struct Controller {
+    pub(crate) cx: Context,
+    pub(crate) interpreter: Arc<Interpreter>,
+    pub(crate) caches: Caches,
+    pub(crate) templates: Kinds,
+    pub(crate) queue: Queue<ObjectKey>,
+    pub(crate) awaited: Arc<AwaitedTemplates>,
+    /// Bindings whose object an override renames or moves, so that no index tells which policies select it.
+    pub(crate) renamed: Mutex<HashSet<ObjectKey>>,
+    /// Since when each binding has waited for the scheduler.
+    awaiting_shares: Mutex<HashMap<ObjectKey, Instant>>,
+}
+
+/// Pairs of a template and a binding that cannot be rendered until the cached template changes.
+#[derive(Default)]
+pub(crate) struct AwaitedTemplates(Mutex<BTreeSet<(ObjectKey, ObjectKey)>>);
+
+impl AwaitedTemplates {
+    pub(crate) fn insert(&self, template: ObjectKey, binding: ObjectKey) {
+        self.0.lock().insert((template, binding));
+    }
+
+    pub(crate) fn remove(&self, template: ObjectKey, binding: ObjectKey) {
+        self.0.lock().remove(&(template, binding));
+    }
+
+    fn bindings_of(&self, template: &ObjectKey) -> Vec<ObjectKey> {
+        let pairs = self.0.lock();
+        let from_first = pairs.range((template.clone(), ObjectKey::global(""))..);
+        from_first.take_while(|(awaited, _)| awaited == template).map(|(_, binding)| binding.clone()).collect()
+    }
+}
+
+/// Runs the `binding` controller until it is dropped.
+pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), StartError> {
+    metrics::register();
+    let controller = Arc::new(Controller::new(cx, interpreter));
+    let subscriptions = triggers::subscribe(&controller);
+    let reconciling = async {
+        for subscription in &subscriptions {
+            subscription.synced().await;
+        }
+        controller.queue.run(|key| controller.clone().reconcile(key)).await;
+    };
+    tokio::join!(reconciling, triggers::follow_interpreters(&controller));
+    Ok(())
+}
+
+impl Controller {
+    fn new(cx: Context, interpreter: Arc<Interpreter>) -> Self {
+        let caches = Caches::watch(&cx.hub);
+        let bindings = caches.bindings.clone();
+        let kind_of = move |key: &ObjectKey| Some(caches::resource(&*bindings.get(key).found()?)?.gvk());
+        let queue = cx.queue("binding-controller", cx.settings.concurrent_resourcebinding_syncs);
+        let queue = queue.lanes(kind_of).backoff(FIRST_RETRY, LONGEST_RETRY).delivering().build();
+
+        let awaited = Arc::new(AwaitedTemplates::default());
+        let (waiting, woken) = (awaited.clone(), queue.clone());
+        let templates = Kinds::new(&cx.hub, Scope::all(), move |change| {
+            waiting.bindings_of(change.key()).into_iter().for_each(|key| woken.add(key, Priority::of(change)));
+        });
+        let (renamed, awaiting_shares) = Default::default();
+        Self { cx, interpreter, caches, templates, queue, awaited, renamed, awaiting_shares }
+    }
+
+    async fn reconcile(self: Arc<Self>, key: ObjectKey) -> Result<Outcome, Error> {
+        let stored = match self.caches.bindings.get(&key) {
+            Lookup::Found(stored) => stored,
+            Lookup::Unknown => return Ok(Outcome::Retry),
+            Lookup::Absent => {
+                self.renamed.lock().remove(&key);
+                self.awaiting_shares.lock().remove(&key);
+                return self.clean_up_after(&key).await;
+            }
+        };
+        let unreadable =
+            |error: &DecodeError| self.cx.events.warning(&stored, crate::report::SYNC_FAILED, error.to_string());
+        let binding: Binding = stored.decode().inspect_err(unreadable)?;
+        let works = self.caches.works_of(&key, owner::id(&binding.metadata));
+        if stored.is_deleting() {
+            return self.finalize(&stored, &binding, &works).await;
+        }
+        if owner::id(&binding.metadata).is_empty() {
+            let labels = json!({keys::binding_id(key.namespace()): names::new_permanent_id()});
+            self.cx.hub.merge_patch(&stored, json!({"metadata": {"labels": labels}})).await?;
+            return Ok(Outcome::Done);
+        }
+        self.converge(&stored, &binding, works).await
+    }
+
+    /// New Works are written before old ones go, unless an eviction asks for the opposite.
+    async fn converge(&self, stored: &Object, binding: &Binding, works: Vec<Arc<Object>>) -> Result<Outcome, Error> {
+        let expected = binding.spec.expected_clusters();
+        let (kept, mut leaving): (Vec<_>, Vec<_>) =
+            works.into_iter().partition(|work| cluster_of(work).is_none_or(|cluster| expected.contains(cluster)));
+        let purged = binding.spec.graceful_eviction_tasks.iter().filter(|task| task.purges_directly());
+        let purged: Vec<_> = purged.map(|task| Some(task.from_cluster.as_str())).collect();
+
+        let mut outcome = Ok(Outcome::Done);
+        if !leaving.iter().any(|work| purged.contains(&cluster_of(work))) {
+            let patience = self.patience_with_scheduler(binding);
+            let synced = self.sync(stored, binding, &kept, patience.is_some()).await;
+            leaving.extend(synced.superseded);
+            outcome = match (synced.outcome, patience) {
+                (Ok(Outcome::Done), Some(patience)) => Ok(Outcome::After(patience)),
+                (outcome, _) => outcome,
+            };
+        }
+        if gate::is_placed(binding) && !self.retire_unwanted(binding, &leaving).await? {
+            return outcome.map(|_| Outcome::Retry);
+        }
+        outcome
+    }
+
+    /// How much longer new manifests wait, so that an edit and the shares that follow from it make one write.
+    fn patience_with_scheduler(&self, binding: &Binding) -> Option<Duration> {
+        let mut awaiting = self.awaiting_shares.lock();
+        if !gate::awaits_shares(binding) {
+            awaiting.remove(&binding.metadata.key());
+            return None;
+        }
+        let since = awaiting.entry(binding.metadata.key()).or_insert_with(Instant::now);
+        PATIENCE_WITH_SCHEDULER.checked_sub(since.elapsed())
+    }
+}
+
+/// The cluster that a Work is for.
+pub(crate) fn cluster_of(work: &Object) -> Option<&str> {
+    names::cluster_of(work.namespace())
+}

@@ -1,0 +1,77 @@
+//! Why a cluster's Work cannot be brought up to date.
+
+use flotilla_api::Gvk;
+use flotilla_informer::DecodeError;
+use flotilla_manifest::OverrideError;
+
+/// A failure for one cluster. Its text is fit for an Event or a condition: it holds no value of a Secret.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RenderError {
+    /// A rule of an override policy does not fit the template.
+    #[error(transparent)]
+    Override(#[from] OverrideError),
+    /// The template, the Cluster, a Work or an override policy that may apply cannot be read.
+    #[error(transparent)]
+    Unreadable(#[from] DecodeError),
+    /// The interpreter could not set the cluster's replica count.
+    #[error(transparent)]
+    Interpreter(#[from] flotilla_interpreter::Error),
+    /// The binding names a cluster that is not joined.
+    #[error("there is no such Cluster")]
+    NoCluster,
+    /// Objects of this kind cannot be listed at present.
+    #[error("the hub's objects of kind {0} cannot be listed")]
+    NotListed(Gvk),
+    /// Both names that the Work could have belong to the Works of other objects.
+    #[error("the name of its Work, {0}, is taken by the Work of another object")]
+    NameTaken(String),
+    /// The hub does not store objects of this size, in bytes.
+    #[error("the object is too large to fit into a Work: the hub refuses one of {0} bytes")]
+    TooLarge(usize),
+    /// The hub does not accept the Work for another reason.
+    #[error("the hub refuses the Work: {0}")]
+    Refused(String),
+}
+
+impl RenderError {
+    /// Whether the failure may end without a change to anything that is watched.
+    pub(crate) fn may_pass(&self) -> bool {
+        matches!(self, Self::Interpreter(_) | Self::NotListed(_) | Self::NameTaken(_) | Self::Refused(_))
+    }
+
+    /// Tells a refusal of a Work of `bytes` from trouble that the next attempt may not have.
+    pub(crate) fn from_refusal(error: &flotilla_informer::Error, bytes: usize, is_secret: bool) -> Option<Self> {
+        let flotilla_informer::Error::Api { code, reason, message, .. } = error else {
+            return None;
+        };
+        let etcd_refused = message.contains("request is too large") || message.contains("larger than max");
+        match code {
+            413 => Some(Self::TooLarge(bytes)),
+            500 if etcd_refused => Some(Self::TooLarge(bytes)),
+            // The server's message may quote the manifest.
+            400 | 403 | 422 if is_secret => Some(Self::Refused(format!("HTTP status {code} {reason}"))),
+            400 | 403 | 422 => Some(Self::Refused(message.clone())),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(code: u16, message: &str) -> Option<String> {
+        let (reason, subject) = Default::default();
+        let error =
+            flotilla_informer::Error::Api { code, reason, message: message.into(), subject, causes: Vec::new() };
+        RenderError::from_refusal(&error, 9, true).map(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_refusal_is_told_from_passing_trouble_and_quotes_no_secret() {
+        assert!(refusal(500, "etcdserver: request is too large").unwrap().contains("too large to fit"));
+        assert!(!refusal(422, "Invalid value: \"hunter2\"").unwrap().contains("hunter2"));
+        assert_eq!([refusal(404, ""), refusal(409, ""), refusal(500, "leader changed")], [None, None, None]);
+    }
+}

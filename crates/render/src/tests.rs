@@ -1,0 +1,235 @@
+use std::sync::Arc;
+
+use flotilla_api::{
+    ObjectKey,
+    binding::Binding,
+    cluster::Cluster,
+    keys, names,
+    policy::OverridePolicy,
+    revision::{RENDERED_FROM, TEMPLATE_REVISION, TemplateRevision},
+};
+use flotilla_informer::Object;
+use flotilla_interpreter::Interpreter;
+use flotilla_manifest::{
+    Dialect,
+    metadata::{ANNOTATIONS, LABELS},
+};
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, from_value, json};
+
+use crate::{
+    RenderError, Rendered, Renderer, gate,
+    manifests::Identity,
+    place::{self, Place},
+    report, targets,
+    works::{Draft, manifest_of},
+};
+
+fn template(api_version: &str, kind: &str, spec: Value) -> Value {
+    json!({"apiVersion": api_version, "kind": kind, "spec": spec, "status": {"seen": true},
+        "metadata": {"namespace": "shop", "name": "web", "uid": "u1", "resourceVersion": "10", "generation": 1}})
+}
+
+fn deployment() -> Value {
+    template("apps/v1", "Deployment", json!({"replicas": 3}))
+}
+
+fn binding(template: &Value, mut spec: Value) -> Binding {
+    spec["resource"] = json!({"apiVersion": template["apiVersion"], "kind": template["kind"],
+        "namespace": "shop", "name": "web", "uid": "u1", "resourceVersion": "10"});
+    let metadata = json!({"namespace": "shop", "name": "web-x", "generation": 2, "labels": {keys::BINDING_ID: "b1"}});
+    from_value(json!({"metadata": metadata, "spec": spec})).unwrap()
+}
+
+fn divided(replicas: i32, shares: [i32; 2]) -> Value {
+    json!({"replicas": replicas, "placement": {"replicaScheduling": {"replicaSchedulingType": "Divided"}},
+        "clusters": [{"name": "east", "replicas": shares[0]}, {"name": "west", "replicas": shares[1]}]})
+}
+
+fn labelling(namespace: &str, value: &str, selectors: Value) -> Arc<OverridePolicy> {
+    let overriders = json!({"labelsOverrider": [{"operator": "add", "value": {"by": value}}]});
+    let spec = json!({"resourceSelectors": selectors, "overriders": overriders});
+    Arc::new(from_value(json!({"metadata": {"namespace": namespace, "name": value}, "spec": spec})).unwrap())
+}
+
+fn render(binding: &Binding, template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec<Rendered> {
+    let (overrides, interpreter) = (&policies.to_vec(), &Interpreter::default());
+    let renderer = Renderer { binding, template, overrides, interpreter, injects_failover_labels: true };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let render = |target| runtime.block_on(renderer.render(target, &Cluster::default())).unwrap();
+    targets(&binding.spec).into_iter().map(render).collect()
+}
+
+/// What a pass writes for the first cluster, as the hub would store it.
+fn pass(
+    stored: Option<&Value>,
+    binding: &Binding,
+    template: &Value,
+    policies: &[Arc<OverridePolicy>],
+) -> Option<Value> {
+    let mut draft =
+        stored.cloned().map_or_else(|| Draft::create(&ObjectKey::new("karmada-es-east", "w")), Draft::update);
+    draft.follow_binding(binding, "east");
+    draft.set_current(binding, "east");
+    draft.fill(render(binding, template, policies).remove(0), Dialect::Flotilla, template["kind"] == "Workflow");
+    let generation =
+        stored.map_or(0, |work| work["metadata"]["generation"].as_i64().unwrap()) + i64::from(draft.changes_spec());
+    let mut written = draft.finish()?;
+    written["metadata"]["generation"] = generation.into();
+    Some(written)
+}
+
+#[test]
+fn a_divided_job_splits_its_completions_like_its_parallelism() {
+    let job = template("batch/v1", "Job", json!({"parallelism": 3, "completions": 9}));
+    let specs: Vec<_> =
+        render(&binding(&job, divided(3, [1, 2])), &job, &[]).iter().map(|it| it.manifest()["spec"].take()).collect();
+    assert_eq!(specs, [json!({"parallelism": 1, "completions": 3}), json!({"parallelism": 2, "completions": 6})]);
+}
+
+#[test]
+fn namespaced_overrides_see_and_overrule_cluster_wide_ones() {
+    let marked =
+        json!([{"apiVersion": "apps/v1", "kind": "Deployment", "labelSelector": {"matchLabels": {"by": "global"}}}]);
+    let policies =
+        [labelling("shop", "local", marked), labelling("", "global", json!([])), labelling("other", "z", json!([]))];
+    let rendered = render(&binding(&deployment(), divided(3, [1, 2])), &deployment(), &policies).remove(0);
+    assert_eq!(LABELS.get(&rendered.manifest(), "by"), Some("local"));
+    assert_eq!([rendered.cluster_overrides.rules.len(), rendered.overrides.rules.len()], [1, 1]);
+}
+
+#[test]
+fn the_templates_conflict_resolution_beats_the_policys() {
+    for (annotated, wanted) in [("abort", "abort"), ("nonsense", "overwrite")] {
+        let mut template = deployment();
+        ANNOTATIONS.set(&mut template, keys::CONFLICT_RESOLUTION, annotated);
+        let binding = binding(&template, json!({"conflictResolution": "Overwrite", "clusters": [{"name": "east"}]}));
+        let work = pass(None, &binding, &template, &[]).unwrap();
+        let marks =
+            [&work, manifest_of(&work).unwrap()].map(|object| ANNOTATIONS.get(object, keys::CONFLICT_RESOLUTION));
+        assert_eq!(marks, [Some(wanted); 2]);
+    }
+}
+
+#[test]
+fn only_the_single_new_cluster_inherits_failover_labels() {
+    for (before, wanted) in [("west", Some("7")), ("east", None)] {
+        let task = json!({"fromCluster": "west", "purgeMode": "Directly", "preservedLabelState": {"step": "7"}, "clustersBeforeFailover": [before]});
+        let binding = binding(&deployment(), json!({"clusters": [{"name": "east"}], "gracefulEvictionTasks": [task]}));
+        assert_eq!(LABELS.get(&render(&binding, &deployment(), &[])[0].manifest(), "step"), wanted);
+    }
+}
+
+#[test]
+fn a_work_of_karmadas_is_written_only_when_its_spec_is_due() {
+    let mut binding = binding(&deployment(), divided(3, [1, 2]));
+    let mut work = pass(None, &binding, &deployment(), &[]).unwrap();
+    ANNOTATIONS.remove(&mut work, RENDERED_FROM);
+    ANNOTATIONS.set(&mut work, keys::APPLIED_OVERRIDES, "[{\"policyName\":\"long-gone\"}]");
+    assert_eq!(pass(Some(&work), &binding, &deployment(), &[]), None);
+
+    binding.spec.preserve_resources_on_deletion = Some(true);
+    let written = pass(Some(&work), &binding, &deployment(), &[]).unwrap();
+    assert_eq!(ANNOTATIONS.get(&written, keys::APPLIED_OVERRIDES), None);
+    assert!(Draft::update(written).is_ours());
+}
+
+#[test]
+fn an_inline_status_write_makes_no_new_manifest() {
+    let mut workflow = template("example.io/v1", "Workflow", json!({"steps": 1}));
+    let binding = binding(&workflow, json!({"clusters": [{"name": "east"}]}));
+    let work = pass(None, &binding, &workflow, &[]).unwrap();
+    workflow["metadata"]["generation"] = 2.into();
+    assert_eq!(pass(Some(&work), &binding, &workflow, &[]), None);
+    workflow["spec"]["steps"] = 2.into();
+    let edited = pass(Some(&work), &binding, &workflow, &[]).unwrap();
+    assert_eq!(ANNOTATIONS.get(manifest_of(&edited).unwrap(), keys::TEMPLATE_GENERATION), Some("2"));
+}
+
+#[test]
+fn a_name_that_another_groups_object_holds_is_avoided() {
+    let [left, right] = ["left.io/v1", "right.io/v1"].map(|api_version| template(api_version, "Twin", json!({})));
+    let mut first = binding(&left, json!({"clusters": [{"name": "east"}]}));
+    let work = Object::from_value(&pass(None, &first, &left, &[]).unwrap()).unwrap();
+    let usual = names::work(&first.spec.resource.gvk(), &first.spec.resource.key());
+    let find = |binding: &Binding, object| {
+        place::find(&binding.metadata, &Identity::of(object), "east", |key| (key.name() == usual).then(|| work.clone()))
+            .unwrap()
+    };
+    assert!(matches!(find(&first, &left), Place::Own(_)));
+    first.metadata.labels.insert(keys::BINDING_ID.into(), "b2".into());
+    assert!(matches!(find(&first, &left), Place::Foreign(_)));
+    assert!(matches!(find(&first, &right), Place::Free(key) if key.name() != usual));
+}
+
+#[test]
+fn an_empty_list_of_clusters_counts_only_once_it_is_decided() {
+    let mut unscheduled = binding(&deployment(), json!({"placement": {}}));
+    assert!(!gate::is_placed(&unscheduled));
+    unscheduled.metadata.annotations.insert(keys::APPLIED_PLACEMENT.into(), "{}".into());
+    assert!(gate::is_placed(&unscheduled));
+    assert!(gate::is_placed(&binding(&deployment(), json!({}))));
+}
+
+#[test]
+fn manifests_wait_for_shares_only_while_the_scheduler_is_behind() {
+    assert!(!gate::awaits_shares(&binding(&deployment(), divided(3, [1, 2]))));
+    let mut scaled = binding(&deployment(), divided(6, [1, 2]));
+    assert!(gate::awaits_shares(&scaled));
+    scaled.status.scheduler_observed_generation = scaled.metadata.generation;
+    assert!(!gate::awaits_shares(&scaled));
+}
+
+#[test]
+fn an_edit_is_held_until_the_binding_admits_it() {
+    let mut template = deployment();
+    let mut binding = binding(&template, json!({}));
+    binding.metadata.annotations.insert(TEMPLATE_REVISION.into(), TemplateRevision::of(&template, true).to_string());
+    template["metadata"]["resourceVersion"] = "11".into();
+    template["status"] = json!({"seen": false});
+    assert!(!gate::has_unadmitted_edit(&binding, &template, true));
+    template["spec"]["paused"] = true.into();
+    assert!(gate::has_unadmitted_edit(&binding, &template, true));
+
+    for (field, value, named) in
+        [("resourceVersion", "10", true), ("resourceVersion", "9", false), ("uid", "u2", false)]
+    {
+        let mut cached = deployment();
+        cached["metadata"][field] = value.into();
+        assert_eq!(gate::is_named(&binding, &Object::from_value(&cached).unwrap()), named, "{field} {value}");
+    }
+}
+
+#[test]
+fn a_cause_that_many_clusters_share_is_said_once() {
+    let failures = ["a", "b", "c", "d", "e", "f", "g"].map(|cluster| (Some(cluster), RenderError::NoCluster));
+    assert_eq!(report::describe(&failures).unwrap().1, "for a, b, c, d, e and 2 more: there is no such Cluster");
+    assert_eq!(report::describe(&[]), None);
+}
+
+fn states() -> impl Strategy<Value = (Binding, Vec<Arc<OverridePolicy>>)> {
+    let policies = [("", "a"), ("", "b"), ("shop", "a"), ("shop", "c")]
+        .map(|(namespace, name)| labelling(namespace, name, json!([])));
+    let policies = prop::sample::subsequence(policies.to_vec(), 0..=4).prop_shuffle();
+    (1..3, any::<Option<bool>>(), any::<bool>(), policies).prop_map(|(share, preserve, suspend, policies)| {
+        let mut spec = divided(3, [share, 3 - share]);
+        spec["preserveResourcesOnDeletion"] = json!(preserve);
+        spec["suspension"] = json!({"dispatching": suspend});
+        (binding(&deployment(), spec), policies)
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_second_pass_changes_nothing_in_any_order_of_policies(history in prop::collection::vec(states(), 1..4)) {
+        let mut work = None;
+        for (binding, mut policies) in history {
+            work = pass(work.as_ref(), &binding, &deployment(), &policies).or(work);
+            policies.reverse();
+            prop_assert_eq!(pass(work.as_ref(), &binding, &deployment(), &policies), None);
+            prop_assert!(Draft::update(work.clone().unwrap()).is_ours());
+        }
+    }
+}

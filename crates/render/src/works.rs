@@ -1,0 +1,187 @@
+//! What a Work should be, and whether that takes a write. No client and no cache.
+
+use flotilla_api::{
+    Gvk, ObjectKey, ObjectMeta,
+    binding::Binding,
+    keys, names,
+    revision::{self, RENDERED_FROM, RenderedFrom},
+    work::Work,
+};
+use flotilla_informer::Object;
+use flotilla_manifest::{
+    Dialect, WorkIdentity,
+    metadata::{self, ANNOTATIONS, LABELS},
+    seal,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{Rendered, manifests::Identity, owner};
+
+const MANIFEST: &str = "/spec/workload/manifests/0";
+
+/// A Work as it is stored, if it is, and as it should be.
+#[derive(Clone)]
+pub(crate) struct Draft {
+    stored: Option<Value>,
+    wanted: Value,
+    /// What the wanted spec is rendered from, if that is known.
+    digest: Option<u64>,
+}
+
+impl Draft {
+    pub(crate) fn create(key: &ObjectKey) -> Self {
+        let wanted = json!({"apiVersion": Work::GVK.api_version(), "kind": Work::GVK.kind(),
+            "metadata": {"namespace": key.namespace(), "name": key.name()}});
+        Self { stored: None, wanted, digest: None }
+    }
+
+    pub(crate) fn update(stored: Value) -> Self {
+        Self { wanted: stored.clone(), digest: rendered_from(&stored).map(|from| from.digest), stored: Some(stored) }
+    }
+
+    pub(crate) fn is_new(&self) -> bool {
+        self.stored.is_none()
+    }
+
+    /// Whether the stored spec is one that flotilla wrote, as opposed to Karmada or a user.
+    pub(crate) fn is_ours(&self) -> bool {
+        self.stored.as_ref().and_then(rendered_from).is_some()
+    }
+
+    /// Whether flotilla wrote the Work and somebody has changed its spec since.
+    pub(crate) fn was_edited(&self) -> bool {
+        self.stored.as_ref().is_some_and(|work| ANNOTATIONS.get(work, RENDERED_FROM).is_some()) && !self.is_ours()
+    }
+
+    pub(crate) fn changes_spec(&self) -> bool {
+        self.stored.as_ref().is_none_or(|stored| stored.get("spec") != self.wanted.get("spec"))
+    }
+
+    /// Sets all that does not depend on the template: whose Work it is, and how it is dispatched and deleted.
+    pub(crate) fn follow_binding(&mut self, binding: &Binding, cluster: &str) {
+        self.assign_to(Some(binding));
+        if LABELS.get(&self.wanted, keys::WORK_ID).is_none_or(str::is_empty) {
+            LABELS.set(&mut self.wanted, keys::WORK_ID, names::new_permanent_id());
+        }
+        self.add_finalizer();
+        self.set_spec("suspendDispatching", binding.spec.suspends_dispatching(cluster).into());
+        self.preserve(binding.spec.preserve_resources_on_deletion.unwrap_or(false));
+    }
+
+    pub(crate) fn assign_to(&mut self, binding: Option<&Binding>) {
+        owner::unmark(&mut self.wanted);
+        if let Some(binding) = binding {
+            owner::mark(&mut self.wanted, &binding.metadata);
+        }
+    }
+
+    pub(crate) fn preserve(&mut self, preserves: bool) {
+        self.set_spec("preserveResourcesOnDeletion", preserves.into());
+    }
+
+    /// Puts in the manifest, after [`Draft::follow_binding`].
+    ///
+    /// For a kind with `inline_status`, writing status raises the template's generation: that alone is no new manifest.
+    pub(crate) fn fill(&mut self, rendered: Rendered, dialect: Dialect, inline_status: bool) {
+        let Rendered { object: mut manifest, cluster_overrides, overrides } = rendered;
+        let key = metadata::key(&self.wanted);
+        let permanent_id = LABELS.get(&self.wanted, keys::WORK_ID).unwrap_or("");
+        seal(&mut manifest, &WorkIdentity { namespace: key.namespace(), name: key.name(), permanent_id }, dialect);
+        if let Some(resolution) = ANNOTATIONS.get(&manifest, keys::CONFLICT_RESOLUTION) {
+            ANNOTATIONS.set(&mut self.wanted, keys::CONFLICT_RESOLUTION, resolution);
+        }
+        if inline_status && let Some(stored) = self.stored.as_ref().and_then(manifest_of) {
+            manifest = unless_only_generation_differs(manifest, stored);
+        }
+        self.set_spec("workload", Value::from_iter([("manifests", vec![manifest])]));
+
+        // Karmada leaves a record behind when the last override goes. That is no reason to write a Work of its.
+        let drops_stale_records = self.is_ours() || self.changes_spec();
+        for (key, applied) in
+            [(keys::APPLIED_CLUSTER_OVERRIDES, cluster_overrides), (keys::APPLIED_OVERRIDES, overrides)]
+        {
+            if drops_stale_records || !applied.rules.is_empty() {
+                applied.record(&mut self.wanted, key);
+            }
+        }
+    }
+
+    /// Notes that the Work now holds all that `binding` asks of `cluster`.
+    pub(crate) fn set_current(&mut self, binding: &Binding, cluster: &str) {
+        self.digest = Some(revision::binding_digest(&binding.spec, cluster));
+    }
+
+    /// The Work to write, or `None` if the stored one is right. One that Karmada wrote is not written merely to note
+    /// what it is rendered from.
+    pub(crate) fn finish(mut self) -> Option<Value> {
+        if self.stored.as_ref() == Some(&self.wanted) && !self.is_ours() {
+            return None;
+        }
+        let work_generation = self.stored.as_ref().map_or(0, generation).saturating_add(self.changes_spec().into());
+        if let Some(digest) = self.digest {
+            ANNOTATIONS.set(&mut self.wanted, RENDERED_FROM, RenderedFrom { work_generation, digest }.to_string());
+        }
+        (self.stored.as_ref() != Some(&self.wanted)).then_some(self.wanted)
+    }
+
+    fn set_spec(&mut self, field: &str, value: Value) {
+        let spec = self.wanted.as_object_mut().map(|work| work.entry("spec").or_insert_with(|| json!({})));
+        if let Some(Value::Object(spec)) = spec {
+            spec.insert(field.into(), value);
+        }
+    }
+
+    fn add_finalizer(&mut self) {
+        let metadata = self.wanted.get_mut("metadata").and_then(Value::as_object_mut);
+        let finalizers = metadata.map(|metadata| metadata.entry("finalizers").or_insert_with(|| json!([])));
+        if let Some(Value::Array(finalizers)) = finalizers
+            && !finalizers.iter().any(|finalizer| finalizer == keys::WORK_FINALIZER)
+        {
+            finalizers.push(keys::WORK_FINALIZER.into());
+            finalizers.sort_by(|left, right| left.as_str().cmp(&right.as_str()));
+        }
+    }
+}
+
+/// What a binding's Work holds.
+pub(crate) fn held_by(work: &Object) -> Option<Identity> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Head {
+        api_version: String,
+        kind: String,
+        metadata: ObjectMeta,
+    }
+    #[derive(Deserialize)]
+    struct Workload {
+        manifests: Vec<Head>,
+    }
+    #[derive(Deserialize)]
+    struct Spec {
+        workload: Workload,
+    }
+    let head = work.spec::<Spec>().ok()?.workload.manifests.into_iter().next()?;
+    Some(Identity { gvk: Gvk::new(head.api_version, head.kind), key: head.metadata.key() })
+}
+
+/// The first manifest of a Work, which is the only one of a binding's.
+pub(crate) fn manifest_of(work: &Value) -> Option<&Value> {
+    work.pointer(MANIFEST)
+}
+
+fn unless_only_generation_differs(manifest: Value, stored: &Value) -> Value {
+    let mut backdated = manifest.clone();
+    if let Some(generation) = ANNOTATIONS.get(stored, keys::TEMPLATE_GENERATION) {
+        ANNOTATIONS.set(&mut backdated, keys::TEMPLATE_GENERATION, generation);
+    }
+    if backdated == *stored { backdated } else { manifest }
+}
+
+fn generation(work: &Value) -> i64 {
+    work.pointer("/metadata/generation").and_then(Value::as_i64).unwrap_or(0)
+}
+
+fn rendered_from(work: &Value) -> Option<RenderedFrom> {
+    RenderedFrom::recorded(ANNOTATIONS.get(work, RENDERED_FROM), generation(work))
+}
