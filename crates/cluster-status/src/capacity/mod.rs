@@ -1,0 +1,146 @@
+//! A member's nodes and pods, reduced to sums.
+
+mod census;
+mod nodes;
+mod pods;
+
+use flotilla_api::{
+    Quantity, ResourceList,
+    cluster::{AllocatableModeling, NodeSummary, ResourceModel, ResourceSummary},
+};
+use serde::de::DeserializeOwned;
+
+pub(crate) use self::census::Census;
+use self::{nodes::Nodes, pods::Pods};
+
+/// The resource that counts pods.
+const PODS: &str = "pods";
+
+/// Sums over the objects of one kind, kept up by a list and a watch.
+trait Ledger: Default + Send + 'static {
+    /// The part of an object that is read.
+    type Item: DeserializeOwned;
+
+    /// A list of all objects follows, as calls of [`put`](Self::put).
+    fn begin_list(&mut self);
+    /// An object is new or has changed.
+    fn put(&mut self, item: &Self::Item);
+    /// An object is gone.
+    fn remove(&mut self, item: &Self::Item);
+    /// The list is complete, so what it left out is gone.
+    fn end_list(&mut self);
+}
+
+/// The two summaries of a Cluster's status.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Capacity {
+    pub(crate) nodes: NodeSummary,
+    pub(crate) resources: ResourceSummary,
+}
+
+impl Capacity {
+    /// Takes time in proportion to the nodes, however many pods there are.
+    fn of(nodes: &Nodes, pods: &Pods, models: &[ResourceModel]) -> Self {
+        let mut allocatable = ResourceList::new();
+        let mut grades: Vec<_> =
+            models.iter().map(|model| AllocatableModeling { grade: model.grade, count: 0 }).collect();
+        for (name, offered) in nodes.allocatable() {
+            add(&mut allocatable, offered);
+            if let Some(grade) = grade_index(offered, pods.on(name), models).and_then(|index| grades.get_mut(index)) {
+                grade.count += 1;
+            }
+        }
+        let resources = ResourceSummary {
+            allocatable,
+            allocating: pods.allocating(),
+            allocated: pods.allocated(),
+            allocatable_modelings: grades,
+        };
+        Self { nodes: nodes.summary(), resources }
+    }
+}
+
+/// The model in which a node counts: the lowest that any of its free resources reaches. A full node counts in none.
+fn grade_index(offered: &ResourceList, used: Option<&ResourceList>, models: &[ResourceModel]) -> Option<usize> {
+    let free = |name: &str| match offered.get(name) {
+        Some(&amount) => amount - used.and_then(|used| used.get(name)).copied().unwrap_or_default(),
+        None => Quantity::ZERO,
+    };
+    if free(PODS) <= Quantity::ZERO {
+        return None;
+    }
+    let highest_reached = |name: &str| {
+        let free = free(name);
+        models.iter().rposition(|model| model.ranges.iter().any(|range| range.name == name && range.min <= free))
+    };
+    // `None` sorts first, so a resource that reaches no model leaves the node out.
+    models.first()?.ranges.iter().map(|range| highest_reached(&range.name)).min()?
+}
+
+fn add(total: &mut ResourceList, amounts: &ResourceList) {
+    for (name, &amount) in amounts {
+        match total.get_mut(name) {
+            Some(sum) => *sum += amount,
+            None => drop(total.insert(name.clone(), amount)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use flotilla_api::admission::default_resource_models;
+    use serde_json::json;
+
+    use super::{pods::tests::pod, *};
+
+    fn nodes(offers: &[(&str, &str, &str, &str)]) -> Nodes {
+        let mut nodes = Nodes::default();
+        for (name, cpu, memory, pods) in offers {
+            let ready = json!({"type": "Ready", "status": if *name == "down" { "False" } else { "True" }});
+            let status = json!({"allocatable": {"cpu": cpu, "memory": memory, "pods": pods}, "conditions": [ready]});
+            nodes.put(&serde_json::from_value(json!({"metadata": {"name": name}, "status": status})).unwrap());
+        }
+        nodes
+    }
+
+    #[test]
+    fn sums_all_nodes_and_the_pods_that_take_room() {
+        let mut pods = Pods::default();
+        pods.put(&pod("running", "up", "1500m", "Running"));
+        pods.put(&pod("ended", "up", "1", "Succeeded"));
+        pods.put(&pod("waiting", "", "100m", "Pending"));
+        let capacity = Capacity::of(&nodes(&[("up", "4", "8Gi", "110"), ("down", "4", "8Gi", "110")]), &pods, &[]);
+        assert_eq!(capacity.nodes, NodeSummary { total_num: 2, ready_num: 1 });
+        let wanted = json!({
+            "allocatable": {"cpu": "8", "memory": "16Gi", "pods": "220"},
+            "allocated": {"cpu": "1500m", "pods": "1"},
+            "allocating": {"cpu": "100m", "pods": "1"},
+        });
+        assert_eq!(json!(capacity.resources), wanted);
+    }
+
+    #[test]
+    fn a_node_counts_by_its_scarcest_resource_and_a_full_one_hides_no_other() {
+        let nodes = nodes(&[
+            ("a-full", "8", "64Gi", "1"),
+            ("b-busy", "8", "64Gi", "110"),
+            ("c-little-memory", "8", "4Gi", "110"),
+            ("d-idle", "8", "64Gi", "110"),
+            ("e-overbooked", "1", "64Gi", "110"),
+        ]);
+        let mut pods = Pods::default();
+        for node in ["a-full", "b-busy", "e-overbooked"] {
+            pods.put(&pod(node, node, "5", "Running"));
+        }
+        let grades = Capacity::of(&nodes, &pods, &default_resource_models()).resources.allocatable_modelings;
+        assert_eq!(grades.iter().map(|grade| grade.count).collect::<Vec<_>>(), [0, 1, 1, 0, 1, 0, 0, 0, 0]);
+    }
+
+    #[test]
+    fn a_relist_forgets_the_nodes_that_it_leaves_out() {
+        let mut nodes = nodes(&[("gone", "1", "1Gi", "1")]);
+        nodes.begin_list();
+        nodes.end_list();
+        assert_eq!(nodes.summary(), NodeSummary::default());
+    }
+}
