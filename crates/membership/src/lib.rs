@@ -1,1 +1,52 @@
 //! Joining and unjoining, taints, eviction, and namespaces on members.
+//!
+//! | Function | Name in `--controllers` |
+//! |---|---|
+//! | [`run_cluster`] | `cluster` |
+//! | [`run_namespace`] | `namespace` |
+//! | [`run_graceful_eviction`] | `gracefulEviction` |
+
+mod bindings;
+mod cluster;
+mod eviction;
+mod namespace;
+
+use std::time::Duration;
+
+use flotilla_api::{Gvk, Time};
+use flotilla_runtime::{Context, StartError};
+
+const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
+
+/// Why a reconcile has to be tried again.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Decode(#[from] flotilla_informer::DecodeError),
+    #[error(transparent)]
+    Hub(#[from] flotilla_informer::Error),
+}
+
+/// Joins and unjoins Clusters, taints them, watches the heartbeats of Pull members and, if the flags ask for it, evicts
+/// workloads from tainted ones. Runs until it is dropped.
+pub async fn run_cluster(cx: Context) -> Result<(), StartError> {
+    tokio::join!(cluster::run(cx.clone()), cluster::heartbeats::run(cx.clone()), eviction::taints::run(cx));
+    Ok(())
+}
+
+/// Puts the hub's namespaces on every member. Runs until it is dropped.
+pub async fn run_namespace(cx: Context) -> Result<(), StartError> {
+    namespace::run(cx).await;
+    Ok(())
+}
+
+/// Ends eviction tasks once their workload runs elsewhere. Runs until it is dropped.
+pub async fn run_graceful_eviction(cx: Context) -> Result<(), StartError> {
+    eviction::graceful::run(cx).await;
+    Ok(())
+}
+
+/// Zero once `end` has come.
+fn time_until(end: Time, now: Time) -> Duration {
+    Duration::from_secs(end.unix().saturating_sub(now.unix()).try_into().unwrap_or(0))
+}

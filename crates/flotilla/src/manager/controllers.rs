@@ -13,6 +13,18 @@ use super::{
 pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
     let mut running = JoinSet::<Result<(), StartError>>::new();
     // These need no interpreter, and do not wait for it.
+    if chosen.has(ClusterStatus) {
+        running.spawn(flotilla_cluster_status::run(cx.clone()));
+    }
+    if chosen.has(Cluster) {
+        running.spawn(flotilla_membership::run_cluster(cx.clone()));
+    }
+    if chosen.has(Namespace) {
+        running.spawn(flotilla_membership::run_namespace(cx.clone()));
+    }
+    if chosen.has(GracefulEviction) {
+        running.spawn(flotilla_membership::run_graceful_eviction(cx.clone()));
+    }
 
     let interpreter = interpreters::new(cx);
     let _feeds = if chosen.any(interpreters::USERS) { Some(interpreters::feed(cx, &interpreter).await) } else { None };

@@ -1,0 +1,190 @@
+//! The next step in letting a deleted Cluster go.
+
+use std::{sync::Arc, time::Duration};
+
+use flotilla_api::{
+    Condition, Gvk, Time,
+    cluster::{Cluster, READY, SyncMode},
+    conditions, keys,
+    work::WorkSpec,
+};
+use flotilla_informer::Object;
+
+use crate::NAMESPACE;
+
+/// The condition that says what a deleted Cluster waits for.
+const UNJOINING: &str = "Unjoining";
+/// How long a Ready member may clean up before a forced unjoin stops waiting for it.
+const HEAD_START_SECONDS: i64 = 30;
+
+/// What the hub still holds of a deleted Cluster.
+pub(super) struct Remains {
+    pub(super) execution_namespace: Option<Arc<Object>>,
+    pub(super) works: Vec<Arc<Object>>,
+    /// A binding that a scheduler has yet to take off the cluster.
+    pub(super) binding: Option<Arc<Object>>,
+}
+
+/// What to do next. Each step that writes brings about the next one through a watch event.
+#[derive(Debug)]
+pub(super) enum Step {
+    /// Mark these Works so that their namespaces stay on the member, then delete the execution namespace.
+    Dismantle { preserve: Vec<Arc<Object>>, execution_namespace: Arc<Object> },
+    /// Drop the finalizers of these Works, leaving their objects on the member.
+    Abandon(Vec<Arc<Object>>),
+    /// Publish the condition, and look again when something changes or the time is over.
+    Wait(Condition, Option<Duration>),
+    /// Drop the Cluster's finalizer.
+    Release,
+}
+
+pub(super) fn next_step(cluster: &Cluster, remains: Remains, now: Time) -> Step {
+    let forced = cluster.metadata.annotation(keys::FORCE_UNJOIN) == Some("true");
+    let Some(execution_namespace) = remains.execution_namespace else {
+        return match remains.binding {
+            Some(binding) if !forced => {
+                let message = format!("waiting for the scheduler to take {binding} off this cluster; {}", hint());
+                Step::Wait(unjoining("WaitingForBindings", message), None)
+            }
+            _ => Step::Release,
+        };
+    };
+    if !execution_namespace.is_deleting() {
+        let preserve = remains.works.into_iter().filter(|work| would_delete_only_namespaces(work)).collect();
+        return Step::Dismantle { preserve, execution_namespace };
+    }
+
+    let held: Vec<_> = remains.works.into_iter().filter(|work| work.has_finalizer(keys::WORK_FINALIZER)).collect();
+    let patience = patience(cluster, forced, now);
+    if patience == Some(Duration::ZERO) && held.iter().any(|work| work.is_deleting()) {
+        return Step::Abandon(held.into_iter().filter(|work| work.is_deleting()).collect());
+    }
+    // The count of Works is left out while they are going, because each new number would cost a write.
+    let condition = match held.last() {
+        Some(_) if !cluster.is_ready() => {
+            let message = format!("the member is not Ready, so its workloads cannot be removed; {}", hint());
+            unjoining("MemberNotReady", message)
+        }
+        Some(work) => unjoining(
+            "WaitingForWorks",
+            format!("waiting for Works to leave the member, such as {}; {}", work.key(), hint()),
+        ),
+        None => {
+            let message =
+                format!("waiting for the hub's namespace controller to remove {}", execution_namespace.name());
+            unjoining("WaitingForNamespace", message)
+        }
+    };
+    Step::Wait(condition, patience.filter(|left| !left.is_zero()))
+}
+
+/// How much longer the member gets to clean up; `None` means as long as it takes.
+fn patience(cluster: &Cluster, forced: bool, now: Time) -> Option<Duration> {
+    let deleted = cluster.metadata.deletion_timestamp?;
+    if cluster.is_ready() {
+        return forced.then(|| crate::time_until(deleted.plus_seconds(HEAD_START_SECONDS), now));
+    }
+    // To delete a Cluster that shows as not Ready is to ask for this. An outage that begins later is no such request.
+    let ready = conditions::find(&cluster.status.conditions, READY);
+    let deleted_while_down = ready.is_none_or(|ready| ready.last_transition_time <= deleted);
+    (forced || deleted_while_down || cluster.spec.sync_mode == SyncMode::Pull).then_some(Duration::ZERO)
+}
+
+/// Whoever delivers the Work, Karmada's agent included, obeys `preserveResourcesOnDeletion`.
+fn would_delete_only_namespaces(work: &Object) -> bool {
+    work.spec().is_ok_and(|spec: WorkSpec| {
+        let manifests = &spec.workload.manifests;
+        spec.preserve_resources_on_deletion != Some(true)
+            && !manifests.is_empty()
+            && manifests.iter().all(|manifest| Gvk::of(manifest) == Some(NAMESPACE))
+    })
+}
+
+fn unjoining(reason: &str, message: String) -> Condition {
+    Condition::new(UNJOINING, true, reason, message)
+}
+
+fn hint() -> String {
+    format!("to stop waiting and leave what is on the member, annotate the Cluster with {}=true", keys::FORCE_UNJOIN)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn cluster(mode: &str, ready: &str, forced: bool) -> Cluster {
+        let annotations = json!({keys::FORCE_UNJOIN: forced.to_string()});
+        let cluster = json!({
+            "metadata": {"deletionTimestamp": Time::from_unix(0), "annotations": annotations},
+            "spec": {"syncMode": mode},
+            "status": {"conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": Time::from_unix(1)}]},
+        });
+        serde_json::from_value(cluster).unwrap()
+    }
+
+    fn object(name: &str, deleting: bool, spec: Value) -> Arc<Object> {
+        let mut metadata = json!({"name": name, "finalizers": [keys::WORK_FINALIZER]});
+        if deleting {
+            metadata["deletionTimestamp"] = json!(Time::from_unix(0));
+        }
+        Object::from_value(&json!({"apiVersion": "v1", "kind": "Thing", "metadata": metadata, "spec": spec})).unwrap()
+    }
+
+    fn outline(step: Step) -> String {
+        match step {
+            Step::Dismantle { preserve, .. } => {
+                format!("preserve {:?}", Vec::from_iter(preserve.iter().map(|work| work.name())))
+            }
+            Step::Abandon(works) => format!("abandon {}", works.len()),
+            Step::Wait(condition, None) => condition.reason,
+            Step::Wait(condition, Some(time)) => format!("{} for {time:?}", condition.reason),
+            Step::Release => "release".into(),
+        }
+    }
+
+    #[test]
+    fn namespaces_are_preserved_before_anything_is_deleted() {
+        let work =
+            |kind: &str| object(kind, false, json!({"workload": {"manifests": [{"apiVersion": "v1", "kind": kind}]}}));
+        let execution_namespace = Some(object("es", false, json!({})));
+        let remains = Remains { execution_namespace, works: vec![work("Namespace"), work("Secret")], binding: None };
+        assert_eq!(
+            outline(next_step(&cluster("Push", "True", false), remains, Time::from_unix(0))),
+            r#"preserve ["Namespace"]"#
+        );
+    }
+
+    #[test]
+    fn works_are_abandoned_only_on_request_or_for_a_silent_agent() {
+        let mut deleted_while_down = cluster("Push", "False", false);
+        deleted_while_down.metadata.deletion_timestamp = Some(Time::from_unix(2));
+        let cases = [
+            (deleted_while_down, 2, "abandon 1"),
+            (cluster("Push", "True", false), 9999, "WaitingForWorks"),
+            (cluster("Push", "False", false), 9999, "MemberNotReady"),
+            (cluster("Push", "False", true), 0, "abandon 1"),
+            (cluster("Push", "True", true), 10, "WaitingForWorks for 20s"),
+            (cluster("Push", "True", true), 30, "abandon 1"),
+            (cluster("Pull", "True", false), 9999, "WaitingForWorks"),
+            (cluster("Pull", "Unknown", false), 0, "abandon 1"),
+        ];
+        for (cluster, now, wanted) in cases {
+            let works = vec![object("going", true, json!({})), object("not-yet", false, json!({}))];
+            let remains = Remains { execution_namespace: Some(object("es", true, json!({}))), works, binding: None };
+            assert_eq!(outline(next_step(&cluster, remains, Time::from_unix(now))), wanted, "{cluster:?}");
+        }
+    }
+
+    #[test]
+    fn bindings_are_awaited_last() {
+        for (bound, forced, wanted) in
+            [(true, false, "WaitingForBindings"), (true, true, "release"), (false, false, "release")]
+        {
+            let binding = bound.then(|| object("web", false, json!({})));
+            let remains = Remains { execution_namespace: None, works: Vec::new(), binding };
+            assert_eq!(outline(next_step(&cluster("Push", "True", forced), remains, Time::from_unix(0))), wanted);
+        }
+    }
+}

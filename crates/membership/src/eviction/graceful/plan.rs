@@ -1,0 +1,186 @@
+//! When an eviction task ends.
+
+use std::{sync::Arc, time::Duration};
+
+use flotilla_api::{
+    ConditionStatus, Time,
+    binding::{AggregatedStatusItem, Binding, FULLY_APPLIED, GracefulEvictionTask, SCHEDULED},
+    cluster::Cluster,
+    conditions,
+    work::Health,
+};
+
+use crate::eviction::{TAINT_MANAGER, tolerance::eviction_time};
+
+/// What becomes of one task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    /// It is new, and its grace period starts now.
+    Start,
+    /// It stays until the user decides.
+    Suppressed,
+    /// It stays until the workload is healthy elsewhere, or at least until this time.
+    Wait(Time),
+    /// Its time is over, but ending it would lose the workload.
+    Hold,
+    /// It ends, and the old copy goes.
+    End,
+    /// It ends, and its cluster is scheduled again.
+    TakeBack,
+}
+
+/// All that is needed to judge the tasks of one binding.
+pub(super) struct Judge<'a> {
+    pub(super) binding: &'a Binding,
+    pub(super) clusters: &'a [Arc<Cluster>],
+    pub(super) default_grace: Duration,
+    pub(super) now: Time,
+}
+
+impl Judge<'_> {
+    pub(super) fn fate(&self, task: &GracefulEvictionTask) -> Fate {
+        let Some(created) = task.creation_timestamp else { return Fate::Start };
+        match task.suppress_deletion {
+            Some(true) => return Fate::Suppressed,
+            Some(false) => return Fate::End,
+            None => {}
+        }
+        let default_grace = i64::try_from(self.default_grace.as_secs()).unwrap_or(i64::MAX);
+        let deadline = created.plus_seconds(task.grace_period_seconds.map_or(default_grace, i64::from));
+        if self.is_healthy_elsewhere() {
+            Fate::End
+        } else if self.now < deadline {
+            Fate::Wait(deadline)
+        } else if self.is_placed() && self.is_held_elsewhere() {
+            Fate::End
+        } else if !self.is_placed() && self.may_return(task) {
+            Fate::TakeBack
+        } else {
+            Fate::Hold
+        }
+    }
+
+    /// Whether the scheduler has found room for all of the workload. One that is scaled to zero needs none.
+    fn is_placed(&self) -> bool {
+        let (spec, status) = (&self.binding.spec, &self.binding.status);
+        let scheduled = conditions::find(&status.conditions, SCHEDULED).map(|scheduled| scheduled.status);
+        let assigned: i64 = spec.clusters.iter().map(|target| i64::from(target.replicas)).sum();
+        let needs_no_cluster = spec.is_workload() && spec.replicas == 0 && scheduled == Some(ConditionStatus::True);
+        scheduled != Some(ConditionStatus::False)
+            && assigned >= i64::from(spec.replicas)
+            && (!spec.clusters.is_empty() || needs_no_cluster)
+    }
+
+    fn is_healthy_elsewhere(&self) -> bool {
+        let (generation, status) = (self.binding.metadata.generation, &self.binding.status);
+        // Karmada's binding status names no generation.
+        let described =
+            conditions::find(&status.conditions, FULLY_APPLIED).map_or(0, |applied| applied.observed_generation);
+        let is_healthy = |name: &str| self.report_of(name).is_some_and(|item| item.health == Some(Health::Healthy));
+        status.scheduler_observed_generation == generation
+            && (described == 0 || described == generation)
+            && self.is_placed()
+            && self.binding.spec.clusters.iter().all(|target| is_healthy(&target.name))
+    }
+
+    fn is_held_elsewhere(&self) -> bool {
+        self.binding.spec.clusters.iter().any(|target| self.report_of(&target.name).is_some_and(|item| item.applied))
+    }
+
+    /// What a cluster reports, provided that it is Ready and so can be believed.
+    fn report_of(&self, cluster: &str) -> Option<&AggregatedStatusItem> {
+        self.ready_cluster(cluster)?;
+        self.binding.status.aggregated_status.iter().find(|item| item.cluster_name == cluster)
+    }
+
+    /// A scheduler never chooses a cluster that has a task, so a workload with nowhere else to go needs this way back.
+    fn may_return(&self, task: &GracefulEvictionTask) -> bool {
+        let tolerations =
+            self.binding.spec.placement.as_ref().map_or(&[][..], |placement| &placement.cluster_tolerations);
+        let welcomes = |cluster: &Cluster| eviction_time(&cluster.spec.taints, tolerations).is_none();
+        task.producer == TAINT_MANAGER && self.ready_cluster(&task.from_cluster).is_some_and(welcomes)
+    }
+
+    fn ready_cluster(&self, name: &str) -> Option<&Cluster> {
+        let cluster = self.clusters.iter().find(|cluster| cluster.metadata.name == name)?;
+        (cluster.is_ready() && !cluster.metadata.is_deleting()).then_some(cluster)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+    use crate::eviction::fixtures::cluster;
+
+    /// The fates at seconds 10 and 100 of a task with 60 s of grace, on a binding that has moved from `old` to `new`.
+    fn fates(binding: Value, task: Value, clusters: &[Arc<Cluster>]) -> [Fate; 2] {
+        let mut whole = json!({
+            "metadata": {"generation": 3},
+            "spec": {"replicas": 2, "clusters": [{"name": "new", "replicas": 2}]},
+            "status": {"schedulerObservedGeneration": 3, "conditions": [{"type": "Scheduled", "status": "True"}]},
+        });
+        json_patch::merge(&mut whole, &binding);
+        let mut usual =
+            json!({"fromCluster": "old", "producer": TAINT_MANAGER, "creationTimestamp": Time::from_unix(0)});
+        json_patch::merge(&mut usual, &task);
+        let (binding, task) = (from_value(whole).unwrap(), from_value(usual).unwrap());
+        let default_grace = Duration::from_secs(60);
+        [10, 100].map(|now| Judge { binding: &binding, clusters, default_grace, now: Time::from_unix(now) }.fate(&task))
+    }
+
+    fn reported(applied: bool, health: &str) -> Value {
+        json!({"status": {"aggregatedStatus": [{"clusterName": "new", "applied": applied, "health": health}]}})
+    }
+
+    fn healthy_but(patch: Value) -> Value {
+        let mut binding = reported(true, "Healthy");
+        json_patch::merge(&mut binding, &patch);
+        binding
+    }
+
+    #[test]
+    fn a_task_ends_only_when_another_cluster_has_the_workload() {
+        let wait = Fate::Wait(Time::from_unix(60));
+        let status = |status: Value| healthy_but(json!({"status": status}));
+        let cases = [
+            (reported(true, "Healthy"), [Fate::End, Fate::End]),
+            (reported(true, "Unhealthy"), [wait, Fate::End]),
+            (reported(false, "Unknown"), [wait, Fate::Hold]),
+            (status(json!({"schedulerObservedGeneration": 2})), [wait, Fate::End]),
+            (status(json!({"conditions": [{"type": "FullyApplied", "observedGeneration": 2}]})), [wait, Fate::End]),
+            (status(json!({"conditions": [{"type": "Scheduled", "status": "False"}]})), [wait, Fate::Hold]),
+            (healthy_but(json!({"spec": {"replicas": 5}})), [wait, Fate::Hold]),
+            (json!({"spec": {"clusters": []}}), [wait, Fate::Hold]),
+            (json!({"spec": {"clusters": [], "replicas": 0}}), [wait, Fate::Hold]),
+            (json!({"spec": {"clusters": [], "replicas": 0, "replicaRequirements": {}}}), [Fate::End, Fate::End]),
+        ];
+        let clusters = [cluster("old", true, true), cluster("new", true, false)];
+        for (binding, wanted) in cases {
+            assert_eq!(fates(binding.clone(), json!({}), &clusters), wanted, "{binding}");
+        }
+    }
+
+    #[test]
+    fn a_cluster_that_is_not_ready_holds_nothing() {
+        assert_eq!(fates(reported(true, "Healthy"), json!({}), &[cluster("new", false, false)])[1], Fate::Hold);
+    }
+
+    #[test]
+    fn an_unplaced_workload_returns_once_the_taint_is_gone() {
+        let (unplaced, clusters) = (json!({"spec": {"clusters": []}}), [cluster("old", true, false)]);
+        assert_eq!(fates(unplaced.clone(), json!({}), &clusters)[1], Fate::TakeBack);
+        assert_eq!(fates(unplaced, json!({"producer": "someone-else"}), &clusters)[1], Fate::Hold);
+    }
+
+    #[test]
+    fn the_fields_of_the_task_come_first() {
+        let clusters = [cluster("new", true, false)];
+        let fates = |task: Value| fates(reported(true, "Unhealthy"), task, &clusters);
+        assert_eq!(fates(json!({"creationTimestamp": null})), [Fate::Start; 2]);
+        assert_eq!(fates(json!({"suppressDeletion": true})), [Fate::Suppressed; 2]);
+        assert_eq!(fates(json!({"suppressDeletion": false})), [Fate::End; 2]);
+        assert_eq!(fates(json!({"gracePeriodSeconds": 5})), [Fate::End; 2]);
+    }
+}

@@ -1,0 +1,215 @@
+//! Whether a binding leaves a tainted cluster now.
+
+use std::sync::Arc;
+
+use flotilla_api::{
+    StringMap, Time, Toleration,
+    binding::{Binding, GracefulEvictionTask},
+    cluster::Cluster,
+    keys,
+    policy::{Placement, PurgeMode},
+};
+use flotilla_scheduler::{Options, decide};
+
+use crate::eviction::{TAINT_MANAGER, json_path, tolerance::eviction_time};
+
+/// The flags and gates that bear on an eviction.
+pub(super) struct Rules {
+    pub(super) purge_mode: PurgeMode,
+    pub(super) preserve_state: bool,
+    pub(super) scheduling: Options,
+}
+
+/// What becomes of a binding on one cluster.
+#[derive(Debug, PartialEq)]
+pub(super) enum Verdict {
+    /// It is not there, or may stay.
+    Stay,
+    /// It may stay until this time.
+    Later(Time),
+    /// It should leave but cannot, for this reason.
+    Hold(String),
+    /// It leaves, and this is the binding afterwards.
+    Evict(Box<Binding>),
+}
+
+/// All that is needed to judge one binding.
+pub(super) struct Judge<'a> {
+    pub(super) binding: &'a Binding,
+    pub(super) clusters: &'a [Arc<Cluster>],
+    /// The bindings that may share a workload affinity group with it.
+    pub(super) peers: &'a [Binding],
+    pub(super) rules: &'a Rules,
+    pub(super) now: Time,
+}
+
+impl Judge<'_> {
+    pub(super) fn verdict(&self, from: &str) -> Verdict {
+        let cluster = self.clusters.iter().find(|cluster| cluster.metadata.name == from);
+        let target = self.binding.spec.clusters.iter().find(|target| target.name == from);
+        let (Some(cluster), Some(target), false) = (cluster, target, self.binding.metadata.is_deleting()) else {
+            return Verdict::Stay;
+        };
+        let tolerations = self.tolerations();
+        match eviction_time(&cluster.spec.taints, &tolerations) {
+            None => Verdict::Stay,
+            Some(time) if self.now < time => Verdict::Later(time),
+            Some(_) => {
+                let evicted = self.task(from, target.replicas).map(|task| evicted(self.binding, task));
+                match evicted.and_then(|evicted| self.check_room(&evicted, &tolerations).map(|()| evicted)) {
+                    Ok(evicted) => Verdict::Evict(Box::new(evicted)),
+                    Err(reason) => Verdict::Hold(reason),
+                }
+            }
+        }
+    }
+
+    /// Those of the placement that was scheduled, or of the present one if no scheduler has recorded that.
+    fn tolerations(&self) -> Vec<Toleration> {
+        let applied = self.binding.metadata.annotation(keys::APPLIED_PLACEMENT);
+        let applied = applied.and_then(|text| serde_json::from_str::<Placement>(text).ok());
+        applied.or_else(|| self.binding.spec.placement.clone()).unwrap_or_default().cluster_tolerations
+    }
+
+    fn task(&self, from: &str, replicas: i32) -> Result<GracefulEvictionTask, String> {
+        let asked = self.binding.spec.failover.as_ref().and_then(|failover| failover.cluster.as_ref());
+        let purge_mode = asked.map_or(self.rules.purge_mode, |asked| asked.purge_mode.unwrap_or(PurgeMode::Gracefully));
+        let preservation =
+            asked.and_then(|asked| asked.state_preservation.as_ref()).filter(|_| self.rules.preserve_state);
+        let mut preserved_label_state = StringMap::new();
+        for rule in preservation.iter().flat_map(|preservation| &preservation.rules) {
+            let report = self.binding.status.aggregated_status.iter().find(|item| item.cluster_name == from);
+            let status =
+                report.and_then(|item| item.status.as_ref()).ok_or("the status to preserve has not been collected")?;
+            let value = json_path::expand(&rule.json_path, status).map_err(|error| error.to_string())?;
+            preserved_label_state.insert(rule.alias_label_name.clone(), value);
+        }
+        Ok(GracefulEvictionTask {
+            from_cluster: from.to_owned(),
+            purge_mode: Some(purge_mode),
+            replicas: (replicas > 0).then_some(replicas),
+            reason: "TaintUntolerated".into(),
+            producer: TAINT_MANAGER.into(),
+            preserved_label_state,
+            creation_timestamp: Some(self.now),
+            ..GracefulEvictionTask::default()
+        })
+    }
+
+    /// Schedules `evicted` on trial, among the clusters that are Ready and not about to evict it as well.
+    fn check_room(&self, evicted: &Binding, tolerations: &[Toleration]) -> Result<(), String> {
+        let is_refuge = |cluster: &&Arc<Cluster>| {
+            cluster.is_ready() && eviction_time(&cluster.spec.taints, tolerations).is_none_or(|time| self.now < time)
+        };
+        let fleet = self.clusters.iter().filter(is_refuge).cloned().collect();
+        // Whichever scheduler serves the binding, it has to keep to the same placement.
+        let mut options = self.rules.scheduling.clone();
+        if !evicted.spec.scheduler_name.is_empty() {
+            options.scheduler_name.clone_from(&evicted.spec.scheduler_name);
+        }
+        let decision = decide(evicted, &fleet, self.peers, &options);
+        let decision =
+            decision.ok_or("no scheduler would move it, since it has no policy or its scheduling is suspended")?;
+        match decision.failure {
+            Some(failure) => Err(format!("it has nowhere to go: {failure}")),
+            None if decision.clusters.is_empty() => Err("it has nowhere to go".into()),
+            None => Ok(()),
+        }
+    }
+}
+
+fn evicted(binding: &Binding, task: GracefulEvictionTask) -> Binding {
+    let mut binding = binding.clone();
+    binding.metadata.generation = binding.metadata.generation.saturating_add(1);
+    binding.spec.clusters.retain(|target| target.name != task.from_cluster);
+    if binding.spec.graceful_eviction_tasks.iter().all(|earlier| earlier.from_cluster != task.from_cluster) {
+        binding.spec.graceful_eviction_tasks.push(task);
+    }
+    binding
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+    use crate::eviction::fixtures::cluster;
+
+    /// The verdict at second 100 on a Deployment of two replicas that runs on `old`.
+    fn verdict(placement: Value, patch: Value, other: Arc<Cluster>) -> Verdict {
+        let mut binding = json!({
+            "metadata": {
+                "namespace": "ns", "name": "web", "generation": 1,
+                "labels": {keys::POLICY_ID: "id"}, "annotations": {keys::APPLIED_PLACEMENT: placement.to_string()},
+            },
+            "spec": {
+                "resource": {"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "ns", "name": "web"},
+                "replicas": 2, "clusters": [{"name": "old", "replicas": 2}], "placement": placement,
+            },
+            "status": {"schedulerObservedGeneration": 1, "conditions": [{"type": "Scheduled", "status": "True"}]},
+        });
+        json_patch::merge(&mut binding, &patch);
+        let rules = Rules { purge_mode: PurgeMode::Gracefully, preserve_state: true, scheduling: Options::default() };
+        let (binding, clusters) = (from_value(binding).unwrap(), [cluster("old", true, true), other]);
+        Judge { binding: &binding, clusters: &clusters, peers: &[], rules: &rules, now: Time::from_unix(100) }
+            .verdict("old")
+    }
+
+    fn task(verdict: Verdict) -> Value {
+        let Verdict::Evict(binding) = verdict else { panic!("not evicted: {verdict:?}") };
+        assert_eq!(binding.spec.clusters, []);
+        json!(binding.spec.graceful_eviction_tasks[0])
+    }
+
+    fn refuge() -> Arc<Cluster> {
+        cluster("new", true, false)
+    }
+
+    #[test]
+    fn an_untolerated_taint_moves_the_cluster_into_a_task() {
+        let wanted = json!({
+            "fromCluster": "old", "purgeMode": "Gracefully", "replicas": 2,
+            "reason": "TaintUntolerated", "producer": "TaintManager", "creationTimestamp": Time::from_unix(100),
+        });
+        assert_eq!(task(verdict(json!({}), json!({}), refuge())), wanted);
+    }
+
+    #[test]
+    fn tolerations_delay_or_prevent_it() {
+        let tolerating =
+            |seconds: Option<i64>| json!({"clusterTolerations": [{"key": "drain", "tolerationSeconds": seconds}]});
+        assert_eq!(verdict(tolerating(None), json!({}), refuge()), Verdict::Stay);
+        assert_eq!(verdict(tolerating(Some(101)), json!({}), refuge()), Verdict::Later(Time::from_unix(101)));
+        assert_eq!(task(verdict(tolerating(Some(100)), json!({}), refuge()))["fromCluster"], "old");
+    }
+
+    #[test]
+    fn a_workload_with_nowhere_to_go_stays() {
+        let on_both = json!({"spec": {"clusters": [{"name": "new", "replicas": 2}, {"name": "old", "replicas": 2}]}});
+        let by_capacity = json!({"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"});
+        let cases = [
+            (json!({"clusterAffinity": {"clusterNames": ["old"]}}), json!({}), refuge()),
+            (json!({"replicaScheduling": by_capacity}), json!({}), refuge()),
+            (json!({}), json!({}), cluster("new", false, false)),
+            (json!({}), on_both.clone(), cluster("new", false, false)),
+            (json!({}), on_both, cluster("new", true, true)),
+            (json!({}), json!({"metadata": {"labels": null}}), refuge()),
+            (json!({}), json!({"spec": {"suspension": {"scheduling": true}}}), refuge()),
+        ];
+        for (placement, patch, other) in cases {
+            let verdict = verdict(placement.clone(), patch.clone(), other);
+            assert!(matches!(verdict, Verdict::Hold(_)), "{placement} {patch}: {verdict:?}");
+        }
+    }
+
+    #[test]
+    fn the_policy_chooses_the_purge_mode_and_the_state_to_carry_over() {
+        let rules = json!([{"aliasLabelName": "job", "jsonPath": "{.job}"}]);
+        let spec = json!({"failover": {"cluster": {"purgeMode": "Directly", "statePreservation": {"rules": rules}}}});
+        assert!(matches!(verdict(json!({}), json!({"spec": spec}), refuge()), Verdict::Hold(_)));
+
+        let status = json!({"aggregatedStatus": [{"clusterName": "old", "status": {"job": "a1"}}]});
+        let task = task(verdict(json!({}), json!({"spec": spec, "status": status}), refuge()));
+        assert_eq!((&task["purgeMode"], &task["preservedLabelState"]), (&json!("Directly"), &json!({"job": "a1"})));
+    }
+}

@@ -1,0 +1,170 @@
+//! The Work that puts one namespace on one member.
+
+use flotilla_api::{
+    ObjectKey, ObjectMeta, OwnerReference, cluster::Cluster, keys, names, policy::OverridePolicy, work::Work,
+};
+use flotilla_manifest::{
+    Dialect, OverrideError, WorkIdentity, apply_overrides,
+    metadata::{self, LABELS},
+    seal,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::NAMESPACE;
+
+/// The key of the Work that carries `namespace` to `cluster`.
+pub(super) fn work_key(namespace: &str, cluster: &str) -> ObjectKey {
+    ObjectKey::new(&names::execution_namespace(cluster), &names::work(&NAMESPACE, &ObjectKey::global(namespace)))
+}
+
+/// Whether the namespace goes to members, unless a flag says otherwise.
+pub(super) fn is_synced(namespace: &ObjectMeta) -> bool {
+    let opted_out = namespace.label(keys::SKIP_AUTO_PROPAGATION).is_some_and(|skip| skip.eq_ignore_ascii_case("true"));
+    !(opted_out
+        || namespace.is_deleting()
+        || namespace.name == "default"
+        || names::is_reserved_namespace(&namespace.name))
+}
+
+/// Whether a stored Work may be written for the namespace with this UID.
+///
+/// It may not if it belongs to an earlier namespace of the same name: that one was deleted, and its copies go too.
+pub(super) fn may_write(work: &ObjectMeta, namespace_uid: &str) -> bool {
+    !work.is_deleting() && work.controller().is_none_or(|owner| owner.uid == namespace_uid)
+}
+
+/// The Work to write, or `None` if `stored` is right. A Work without a permanent id gets `new_id`.
+///
+/// While a policy delivers the namespace too, its binding decides the content. The Work then only gets its owner, which
+/// keeps it from being deleted when the policy drops the cluster.
+pub(super) fn plan<'a>(
+    namespace: &Value,
+    cluster: &Cluster,
+    policies: impl IntoIterator<Item = &'a OverridePolicy>,
+    stored: Option<&Value>,
+    new_id: &str,
+) -> Result<Option<Value>, OverrideError> {
+    let key = work_key(metadata::key(namespace).name(), &cluster.metadata.name);
+    let mut work = stored.cloned().unwrap_or_else(|| empty_work(&key));
+    let ownership = json!({"metadata": finalizers_and_owners(&work, namespace)});
+    json_patch::merge(&mut work, &ownership);
+    if LABELS.get(&work, keys::CLUSTER_BINDING_ID).is_some() {
+        return Ok((Some(&work) != stored).then_some(work));
+    }
+
+    let permanent_id = LABELS.get(&work, keys::WORK_ID).unwrap_or(new_id).to_owned();
+    let mut manifest = namespace.clone();
+    let applied = apply_overrides(&mut manifest, cluster, policies, Dialect::Flotilla)?;
+    let identity = WorkIdentity { namespace: key.namespace(), name: key.name(), permanent_id: &permanent_id };
+    seal(&mut manifest, &identity, Dialect::Flotilla);
+
+    LABELS.set(&mut work, keys::WORK_ID, permanent_id);
+    applied.record(&mut work, keys::APPLIED_CLUSTER_OVERRIDES);
+    json_patch::merge(&mut work, &json!({"spec": {"workload": {"manifests": [manifest]}}}));
+    Ok((Some(&work) != stored).then_some(work))
+}
+
+fn empty_work(key: &ObjectKey) -> Value {
+    let metadata = json!({"namespace": key.namespace(), "name": key.name()});
+    json!({"apiVersion": Work::GVK.api_version(), "kind": Work::GVK.kind(), "metadata": metadata})
+}
+
+/// The finalizers and owners of `work`, with ours added.
+fn finalizers_and_owners(work: &Value, namespace: &Value) -> Value {
+    let mut meta = work.get("metadata").and_then(|meta| ObjectMeta::deserialize(meta).ok()).unwrap_or_default();
+    if !meta.finalizers.iter().any(|finalizer| finalizer == keys::WORK_FINALIZER) {
+        meta.finalizers.push(keys::WORK_FINALIZER.into());
+    }
+    if meta.controller().is_none() {
+        meta.owner_references.push(OwnerReference {
+            api_version: NAMESPACE.api_version().into(),
+            kind: NAMESPACE.kind().into(),
+            name: metadata::text(namespace, "name").unwrap_or_default().into(),
+            uid: metadata::text(namespace, "uid").unwrap_or_default().into(),
+            controller: Some(true),
+            block_owner_deletion: Some(true),
+        });
+    }
+    json!({"finalizers": meta.finalizers, "ownerReferences": meta.owner_references})
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::from_value;
+
+    use super::*;
+
+    fn namespace() -> Value {
+        json!({
+            "apiVersion": "v1", "kind": "Namespace",
+            "metadata": {"name": "demo", "uid": "u1", "resourceVersion": "7", "labels": {"team": "a"}},
+            "spec": {"finalizers": ["kubernetes"]},
+            "status": {"phase": "Active"},
+        })
+    }
+
+    fn member() -> Cluster {
+        from_value(json!({"metadata": {"name": "member1"}})).unwrap()
+    }
+
+    #[test]
+    fn a_new_work_is_complete_and_needs_no_second_write() {
+        let work = plan(&namespace(), &member(), [], None, "id").unwrap().unwrap();
+        let wanted = json!({
+            "namespace": "karmada-es-member1", "name": "demo-6654f4c4f6",
+            "labels": {keys::WORK_ID: "id"},
+            "finalizers": [keys::WORK_FINALIZER],
+            "ownerReferences": [{
+                "apiVersion": "v1", "kind": "Namespace", "name": "demo", "uid": "u1",
+                "controller": true, "blockOwnerDeletion": true,
+            }],
+        });
+        assert_eq!(work["metadata"], wanted);
+        assert_eq!(Vec::from_iter(work["spec"].as_object().unwrap().keys()), ["workload"]);
+        let manifest = &work["spec"]["workload"]["manifests"][0];
+        assert_eq!(manifest["metadata"]["labels"], json!({"team": "a", keys::MANAGED: "true", keys::WORK_ID: "id"}));
+        assert_eq!(manifest["metadata"]["annotations"].get(keys::CONFLICT_RESOLUTION), None);
+        assert_eq!(plan(&namespace(), &member(), [], Some(&work), "other-id").unwrap(), None);
+    }
+
+    #[test]
+    fn overrides_come_and_go_and_a_wish_to_preserve_stays() {
+        let rule = json!({"overriders": {"labelsOverrider": [{"operator": "replace", "value": {"team": "b"}}]}});
+        let policy = from_value(json!({"metadata": {"name": "relabel"}, "spec": {"overrideRules": [rule]}})).unwrap();
+        let team = |work: &Value| work["spec"]["workload"]["manifests"][0]["metadata"]["labels"]["team"].clone();
+
+        let mut work = plan(&namespace(), &member(), [&policy], None, "id").unwrap().unwrap();
+        assert_eq!(team(&work), "b");
+        assert!(work["metadata"]["annotations"][keys::APPLIED_CLUSTER_OVERRIDES].as_str().unwrap().contains("relabel"));
+
+        work["spec"]["preserveResourcesOnDeletion"] = json!(true);
+        let work = plan(&namespace(), &member(), [], Some(&work), "id").unwrap().unwrap();
+        assert_eq!((team(&work), &work["spec"]["preserveResourcesOnDeletion"]), (json!("a"), &json!(true)));
+    }
+
+    #[test]
+    fn some_namespaces_stay_on_the_hub() {
+        let synced = |metadata: Value| is_synced(&from_value(metadata).unwrap());
+        assert!(synced(json!({"name": "demo", "labels": {keys::SKIP_AUTO_PROPAGATION: "false"}})));
+        assert!(!synced(json!({"name": "demo", "labels": {keys::SKIP_AUTO_PROPAGATION: "TRUE"}})));
+        assert!(!synced(json!({"name": "demo", "deletionTimestamp": "2026-01-01T00:00:00Z"})));
+        for name in ["default", "karmada-system", "karmada-cluster", "karmada-es-member1"] {
+            assert!(!synced(json!({"name": name})), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_work_of_an_earlier_namespace_is_left_alone() {
+        let writable = |metadata: Value| may_write(&from_value(metadata).unwrap(), "u1");
+        assert!(writable(json!({"ownerReferences": [{"uid": "u1", "controller": true}]})));
+        assert!(!writable(json!({"ownerReferences": [{"uid": "u0", "controller": true}]})));
+    }
+
+    #[test]
+    fn the_work_of_a_binding_gets_its_owner_and_keeps_its_content() {
+        let stored = json!({"metadata": {"labels": {keys::CLUSTER_BINDING_ID: "id"}}, "spec": {"workload": {}}});
+        let work = plan(&namespace(), &member(), [], Some(&stored), "id").unwrap().unwrap();
+        assert_eq!((&work["metadata"]["ownerReferences"][0]["uid"], &work["spec"]), (&json!("u1"), &stored["spec"]));
+    }
+}
