@@ -28,6 +28,9 @@ pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
 
     let interpreter = interpreters::new(cx);
     let _feeds = if chosen.any(interpreters::USERS) { Some(interpreters::feed(cx, &interpreter).await) } else { None };
+    if chosen.has(BindingStatus) {
+        running.spawn(flotilla_binding_status::run(cx.clone(), interpreter.clone()));
+    }
 
     // One that has nothing to do under these flags may end; the others go on.
     while let Some(ended) = running.join_next().await {

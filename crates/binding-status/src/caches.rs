@@ -1,0 +1,168 @@
+//! The caches that status is summed from, and which of their changes wake which binding.
+
+use std::{sync::Arc, time::Duration};
+
+use flotilla_api::{
+    Gvk, ObjectKey,
+    binding::{Binding, ObjectReference},
+    cluster::{self, Cluster},
+    conditions, keys, names,
+    work::Work,
+};
+use flotilla_informer::{Change, Index, Kinds, Lookup, Object, Scope, Server, Store, Subscription};
+use flotilla_runtime::{Priority, Queue};
+use serde::Deserialize;
+
+/// Changes within this time of the first share one write.
+const GATHERING: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub(crate) struct Caches {
+    namespaced: Bindings,
+    cluster_scoped: Bindings,
+    works: Store,
+    works_by_binding_id: Index,
+    clusters: Store,
+}
+
+#[derive(Clone)]
+struct Bindings {
+    store: Store,
+    by_template: Index,
+}
+
+impl Caches {
+    pub(crate) fn new(hub: &Server) -> Self {
+        let bindings = |gvk| {
+            let store = hub.watch(&gvk, Scope::all());
+            let by_template = store.index(|binding| {
+                let template = template_of(binding);
+                template.iter().map(|template| template_id(&template.gvk(), &template.key())).collect()
+            });
+            Bindings { store, by_template }
+        };
+        let works = hub.watch(&Work::GVK, Scope::all());
+        let ids = |work: &Object| [keys::BINDING_ID, keys::CLUSTER_BINDING_ID].map(|key| work.label(key));
+        Self {
+            namespaced: bindings(Binding::GVK),
+            cluster_scoped: bindings(Binding::CLUSTER_GVK),
+            works_by_binding_id: works.index(move |work| ids(work).into_iter().flatten().collect()),
+            works,
+            clusters: hub.watch(&Cluster::GVK, Scope::all()),
+        }
+    }
+
+    /// Waits for the first lists. Before that, a Work or Cluster that is not listed yet would look absent.
+    pub(crate) async fn synced(&self) {
+        for store in [&self.namespaced.store, &self.cluster_scoped.store, &self.works, &self.clusters] {
+            store.synced().await;
+        }
+    }
+
+    pub(crate) fn binding(&self, key: &ObjectKey) -> Lookup {
+        self.bindings(key.namespace()).store.get(key)
+    }
+
+    pub(crate) fn all_bindings(&self) -> impl Iterator<Item = Arc<Object>> {
+        self.namespaced.store.list().into_iter().chain(self.cluster_scoped.store.list())
+    }
+
+    pub(crate) fn works_of(&self, binding: &Object) -> Vec<Arc<Object>> {
+        let id = binding.label(keys::binding_id(binding.namespace()));
+        id.map(|id| self.works_by_binding_id.get(&id)).unwrap_or_default()
+    }
+
+    /// Whether the member answers; `None` while the hub cannot say.
+    pub(crate) fn is_reachable(&self, cluster: &str) -> Option<bool> {
+        match self.clusters.get(&ObjectKey::global(cluster)) {
+            Lookup::Found(cluster) => Some(is_reachable(&cluster)),
+            Lookup::Absent => Some(false),
+            Lookup::Unknown => None,
+        }
+    }
+
+    /// Wakes bindings when they, their Works or their clusters change, until the result is dropped.
+    pub(crate) fn subscribe(&self, queue: &Queue<ObjectKey>) -> [Subscription; 4] {
+        let on_binding = |bindings: &Bindings| {
+            let queue = queue.clone();
+            bindings.store.subscribe(move |change| queue.add_after(change.key().clone(), routine(change), GATHERING))
+        };
+        let (for_works, for_clusters, works) = (queue.clone(), queue.clone(), self.works.clone());
+        [
+            on_binding(&self.namespaced),
+            on_binding(&self.cluster_scoped),
+            self.works.subscribe(move |change| on_work(change, &for_works)),
+            self.clusters.subscribe(move |change| on_cluster(change, &works, &for_clusters)),
+        ]
+    }
+
+    /// A set of template kinds, at first empty, whose objects wake their bindings.
+    pub(crate) fn templates(&self, hub: &Server, queue: &Queue<ObjectKey>) -> Kinds {
+        let (caches, queue) = (self.clone(), queue.clone());
+        Kinds::new(hub, Scope::all(), move |change| {
+            let index = &caches.bindings(change.key().namespace()).by_template;
+            for binding in index.get(&template_id(change.gvk(), change.key())) {
+                queue.add_after(binding.key().clone(), routine(change), GATHERING);
+            }
+        })
+    }
+
+    fn bindings(&self, namespace: &str) -> &Bindings {
+        if namespace.is_empty() { &self.cluster_scoped } else { &self.namespaced }
+    }
+}
+
+/// The template that a binding names, read without the rest of its spec.
+pub(crate) fn template_of(binding: &Object) -> Option<ObjectReference> {
+    #[derive(Deserialize)]
+    struct Spec {
+        resource: ObjectReference,
+    }
+    binding.spec::<Spec>().ok().map(|spec| spec.resource)
+}
+
+fn template_id(gvk: &Gvk, key: &ObjectKey) -> String {
+    format!("{gvk} {key}")
+}
+
+/// A cluster that has never been probed is not held against its Works.
+fn is_reachable(cluster: &Object) -> bool {
+    let ready =
+        |cluster: Arc<Cluster>| conditions::find(&cluster.status.conditions, cluster::READY).map(|c| c.is_true());
+    cluster.memo::<Cluster>().ok().and_then(ready).unwrap_or(true)
+}
+
+/// Most updates are steps of a first delivery, whose reports can wait for a burst to pass.
+fn routine(change: &Change) -> Priority {
+    Priority::of(change).min(Priority::Normal)
+}
+
+fn on_work(change: &Change, queue: &Queue<ObjectKey>) {
+    if change.is_initial() {
+        return;
+    }
+    let was_edited = change.last().generation() > 1;
+    let priority = if was_edited { Priority::Urgent } else { Priority::Normal };
+    let owner = binding_of(change.last());
+    let former_owner = change.old().and_then(|old| binding_of(old)).filter(|former| Some(former) != owner.as_ref());
+    for binding in owner.into_iter().chain(former_owner) {
+        queue.add_after(binding, priority, GATHERING);
+    }
+}
+
+fn on_cluster(change: &Change, works: &Store, queue: &Queue<ObjectKey>) {
+    if change.is_initial() || !change.differs(is_reachable) {
+        return;
+    }
+    let works = works.in_namespace(&names::execution_namespace(change.key().name()));
+    for binding in works.iter().filter_map(|work| binding_of(work)) {
+        queue.add_after(binding, Priority::Urgent, GATHERING);
+    }
+}
+
+fn binding_of(work: &Object) -> Option<ObjectKey> {
+    match work.annotation(keys::BINDING_NAME) {
+        Some(name) => Some(ObjectKey::new(&work.annotation(keys::BINDING_NAMESPACE)?, &name)),
+        None => Some(ObjectKey::global(&work.annotation(keys::CLUSTER_BINDING_NAME)?)),
+    }
+}

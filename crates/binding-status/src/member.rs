@@ -1,0 +1,185 @@
+//! What a Work and its Cluster say about one member's copy of a template.
+
+use flotilla_api::{
+    Condition, ConditionStatus,
+    binding::{AggregatedStatusItem, BindingSpec},
+    conditions, keys,
+    revision::{self, RenderedFrom},
+    work::{self, Health, ManifestStatus, WorkStatus},
+};
+use flotilla_informer::{DecodeError, Object};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The Work condition that is false while the member's controller lags, for kinds whose reflected status cannot tell.
+const OBSERVED: &str = "Observed";
+/// The field of a reflected status that names the template generation which the member holds.
+pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
+
+/// How far a binding's present revision has come, ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Progress {
+    Applied,
+    /// Not there yet, and nothing is known to be in the way.
+    UnderWay,
+    /// Suspended, refused or unreachable.
+    Blocked,
+}
+
+/// One cluster in which a binding expects a Work.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    /// The cluster's entry for the binding's `aggregatedStatus`.
+    pub(crate) item: AggregatedStatusItem,
+    pub(crate) has_work: bool,
+    /// False while the cluster is being left. Its Work then stays at the revision that it has.
+    pub(crate) is_target: bool,
+    pub(crate) reachable: bool,
+    pub(crate) progress: Progress,
+    /// The template generation from which the Work's manifest was rendered.
+    pub(crate) manifest_generation: Option<i64>,
+    /// Whether the member's own controller is known not to have seen the member's object as it is now.
+    pub(crate) controller_lags: bool,
+}
+
+/// What is asked of one cluster, and whether it answers.
+#[derive(Clone, Copy)]
+pub(crate) struct Expectation<'a> {
+    pub(crate) spec: &'a BindingSpec,
+    pub(crate) cluster: &'a str,
+    pub(crate) reachable: bool,
+    /// The template generation that the binding stands for, where that is certain.
+    pub(crate) template_generation: Option<i64>,
+}
+
+impl Member {
+    /// Judges `work`, the cluster's Work unless there is none or it is terminating.
+    pub(crate) fn new(expected: Expectation<'_>, work: Option<&Object>) -> Result<Self, DecodeError> {
+        let Expectation { spec, cluster, reachable, .. } = expected;
+        let required = spec.required_by.iter().flat_map(|parent| &parent.clusters);
+        let mut member = Self {
+            item: AggregatedStatusItem {
+                cluster_name: cluster.to_owned(),
+                health: Some(Health::Unknown),
+                ..AggregatedStatusItem::default()
+            },
+            has_work: work.is_some(),
+            is_target: spec.clusters.iter().chain(required).any(|target| target.name == cluster),
+            reachable,
+            progress: if reachable { Progress::UnderWay } else { Progress::Blocked },
+            manifest_generation: None,
+            controller_lags: false,
+        };
+        if let Some(work) = work {
+            member.read(expected, work)?;
+        }
+        Ok(member)
+    }
+
+    fn read(&mut self, expected: Expectation<'_>, work: &Object) -> Result<(), DecodeError> {
+        let (spec, status): (WorkOutline, WorkStatus) = (work.spec()?, work.status()?);
+        let manifest = spec.workload.manifests.first();
+        let report = manifest.and_then(|manifest| status.manifest_statuses.iter().find(|one| manifest.is(one)));
+        let reflected = report.and_then(|report| report.status.as_ref()).unwrap_or(&Value::Null);
+        let applied = conditions::find(&status.conditions, work::APPLIED);
+
+        self.manifest_generation = manifest.and_then(ManifestOutline::template_generation);
+        self.controller_lags = controller_lags(reflected, &status.conditions);
+        match applied {
+            Some(applied) if applied.is_true() => self.show(expected, report),
+            Some(refused) => self.item.applied_message.clone_from(&refused.message),
+            None => {}
+        }
+
+        let verdict = applied.filter(|applied| self.concerns_present_work(applied, work, reflected));
+        let rendered = self.is_rendered(expected, work);
+        let suspended = spec.suspend_dispatching == Some(true) || expected.spec.suspends_dispatching(expected.cluster);
+        match verdict.map(Condition::is_true) {
+            Some(true) if rendered => self.progress = Progress::Applied,
+            Some(false) if rendered => self.progress = Progress::Blocked,
+            _ if suspended => self.progress = Progress::Blocked,
+            _ => {}
+        }
+        if !self.is_target {
+            self.progress = if self.item.applied { Progress::Applied } else { Progress::Blocked };
+        }
+        Ok(())
+    }
+
+    /// An unreachable member's last report is not passed on, except where failover reads its state from it.
+    fn show(&mut self, expected: Expectation<'_>, report: Option<&ManifestStatus>) {
+        self.item.applied = true;
+        let Some(report) = report else { return };
+        let failover = expected.spec.failover.as_ref().and_then(|failover| failover.cluster.as_ref());
+        if self.reachable || failover.is_some_and(|failover| failover.state_preservation.is_some()) {
+            self.item.status.clone_from(&report.status);
+        }
+        if self.reachable {
+            self.item.health = report.health.or(Some(Health::Unknown));
+        }
+    }
+
+    /// Whether the Work's spec is what the binding asks for now. Karmada's Works do not record that.
+    fn is_rendered(&self, expected: Expectation<'_>, work: &Object) -> bool {
+        match RenderedFrom::recorded(work.annotation(revision::RENDERED_FROM).as_deref(), work.generation()) {
+            Some(rendered) => rendered.digest == revision::binding_digest(expected.spec, expected.cluster),
+            None => !is_behind(self.manifest_generation, expected.template_generation),
+        }
+    }
+
+    /// Karmada's `Applied` names no generation. Then the member's own word decides, and without that it is believed.
+    fn concerns_present_work(&self, applied: &Condition, work: &Object, reflected: &Value) -> bool {
+        match applied.observed_generation {
+            0 => !applied.is_true() || !is_behind(reflected[TEMPLATE_GENERATION].as_i64(), self.manifest_generation),
+            named => named == work.generation(),
+        }
+    }
+}
+
+/// A generation, also where an API spells it as a string.
+pub(crate) fn generation_in(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok())
+}
+
+/// Whether both generations are known and the first is the older.
+fn is_behind(generation: Option<i64>, other: Option<i64>) -> bool {
+    generation.zip(other).is_some_and(|(generation, other)| generation < other)
+}
+
+fn controller_lags(reflected: &Value, work_conditions: &[Condition]) -> bool {
+    let observed = conditions::find(work_conditions, OBSERVED);
+    observed.is_some_and(|observed| observed.status == ConditionStatus::False)
+        || is_behind(generation_in(&reflected["observedGeneration"]), generation_in(&reflected["generation"]))
+}
+
+/// The little that is needed of a Work's spec, so that manifests are skipped instead of built.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WorkOutline {
+    suspend_dispatching: Option<bool>,
+    workload: WorkloadOutline,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WorkloadOutline {
+    manifests: Vec<ManifestOutline>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ManifestOutline {
+    kind: String,
+    metadata: Value,
+}
+
+impl ManifestOutline {
+    fn is(&self, report: &ManifestStatus) -> bool {
+        let (id, text) = (&report.identifier, |key| self.metadata[key].as_str().unwrap_or_default());
+        id.kind == self.kind && id.namespace == text("namespace") && id.name == text("name")
+    }
+
+    fn template_generation(&self) -> Option<i64> {
+        generation_in(&self.metadata["annotations"][keys::TEMPLATE_GENERATION])
+    }
+}

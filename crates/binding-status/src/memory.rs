@@ -1,0 +1,96 @@
+//! The little that is remembered of a binding between reconciles. Losing it costs at most a delay or one write.
+
+use std::{
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+use flotilla_api::Gvk;
+use flotilla_informer::{Kinds, Object, Store};
+use flotilla_runtime::metrics;
+use prometheus::IntGauge;
+
+/// How long a revision may be on its way before the binding says that it is not applied.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) static NOT_FULLY_APPLIED: LazyLock<IntGauge> = LazyLock::new(|| {
+    let help = "Templates whose present revision has not reached every cluster that should have it.";
+    metrics::int_gauge("flotilla_templates_not_fully_applied", help, &[]).with_label_values::<&str>(&[])
+});
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    waiting_since: Option<Instant>,
+    outstanding: Option<Counted>,
+    watch: Option<Watch>,
+    pub(crate) summed: Option<Summed>,
+}
+
+/// The last sum that a template got. A rule that answers differently each time, with the time of day say, or whose
+/// answer the server prunes, would otherwise be written for ever.
+#[derive(Clone)]
+pub(crate) struct Summed {
+    /// The template's, after any write.
+    pub(crate) resource_version: String,
+    pub(crate) generation: i64,
+    pub(crate) edited_generation: i64,
+    pub(crate) fingerprint: u64,
+    /// The count of interpreter changes when the sum began.
+    pub(crate) epoch: u64,
+}
+
+impl Memory {
+    /// How much longer the report should wait. The time counts from the first revision that is still unreported, so
+    /// a stream of edits cannot put it off.
+    pub(crate) fn patience(&mut self, worth_waiting: bool, now: Instant) -> Option<Duration> {
+        let since = self.waiting_since.take().unwrap_or(now);
+        let left = PATIENCE.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
+        self.waiting_since = Some(since);
+        Some(left)
+    }
+
+    pub(crate) fn count_as_outstanding(&mut self, outstanding: bool) {
+        self.outstanding = outstanding.then(|| self.outstanding.take().unwrap_or_else(Counted::new));
+    }
+
+    /// Keeps the templates of `gvk` watched for this binding, or none.
+    pub(crate) fn watch(&mut self, kinds: &Kinds, gvk: Option<&Gvk>) -> Option<Store> {
+        if self.watch.as_ref().map(|watch| watch.store.gvk()) != gvk {
+            self.watch = gvk.map(|gvk| Watch { store: kinds.acquire(gvk), kinds: kinds.clone() });
+        }
+        self.watch.as_ref().map(|watch| watch.store.clone())
+    }
+
+    /// The template's generation before those that only our own status writes raised.
+    pub(crate) fn edited_generation(&self, template: &Object) -> i64 {
+        let ours = self.summed.as_ref().filter(|summed| summed.generation == template.generation());
+        ours.map_or(template.generation(), |summed| summed.edited_generation)
+    }
+}
+
+/// One in [`NOT_FULLY_APPLIED`], for as long as it lives.
+struct Counted;
+
+impl Counted {
+    fn new() -> Self {
+        NOT_FULLY_APPLIED.inc();
+        Self
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        NOT_FULLY_APPLIED.dec();
+    }
+}
+
+struct Watch {
+    kinds: Kinds,
+    store: Store,
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.kinds.release(self.store.gvk());
+    }
+}

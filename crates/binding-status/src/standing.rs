@@ -1,0 +1,137 @@
+//! Where a binding stands, and the status that says so.
+
+use std::{collections::HashMap, sync::Arc};
+
+use flotilla_api::{
+    Condition, ConditionStatus, Time,
+    binding::{BindingSpec, BindingStatus, FULLY_APPLIED, RENDERED, SCHEDULED},
+    conditions, keys, names,
+    revision::{self, TemplateRevision},
+};
+use flotilla_informer::{DecodeError, Object};
+
+use crate::member::{Expectation, Member, Progress};
+
+const DEFAULT_SCHEDULER: &str = "default-scheduler";
+
+/// A binding with the state of every cluster in which it expects a Work.
+#[derive(Debug)]
+pub(crate) struct Standing {
+    generation: i64,
+    stored: BindingStatus,
+    has_placement: bool,
+    /// How far scheduling and rendering have come.
+    preparation: Progress,
+    /// The template content that the binding stands for. Karmada's detector records none.
+    pub(crate) revision: Option<TemplateRevision>,
+    /// Sorted by cluster.
+    members: Vec<Member>,
+}
+
+/// The cached state from which a [`Standing`] is judged.
+pub(crate) struct Facts<'a> {
+    pub(crate) binding: &'a Object,
+    pub(crate) spec: &'a BindingSpec,
+    /// The Works that carry the binding's id.
+    pub(crate) works: &'a [Arc<Object>],
+    pub(crate) unreachable: &'a [&'a str],
+    /// The template generation that the binding stands for, where that is certain.
+    pub(crate) template_generation: Option<i64>,
+}
+
+impl Standing {
+    pub(crate) fn judge(facts: &Facts<'_>) -> Result<Self, DecodeError> {
+        let &Facts { binding, spec, works, unreachable, template_generation } = facts;
+        let live = works.iter().filter(|work| !work.is_deleting());
+        let by_cluster: HashMap<&str, &Object> =
+            live.filter_map(|work| Some((names::cluster_of(work.namespace())?, &**work))).collect();
+        let members = spec.expected_clusters().into_iter().map(|cluster| {
+            let expected =
+                Expectation { spec, cluster, reachable: !unreachable.contains(&cluster), template_generation };
+            Member::new(expected, by_cluster.get(cluster).copied())
+        });
+
+        let stored: BindingStatus = binding.status()?;
+        let annotation = binding.annotation(revision::TEMPLATE_REVISION);
+        Ok(Self {
+            generation: binding.generation(),
+            has_placement: spec.placement.is_some(),
+            preparation: preparation(binding, spec, &stored),
+            revision: TemplateRevision::recorded(annotation.as_deref(), &spec.resource.resource_version),
+            members: members.collect::<Result<_, _>>()?,
+            stored,
+        })
+    }
+
+    /// The members whose status is summed: not those that are being left.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.is_target)
+    }
+
+    /// Whether every target has the binding's present revision. With no target, whether the scheduler wants none.
+    pub(crate) fn has_reached_targets(&self) -> bool {
+        let wants_none = || conditions::is_true(&self.stored.conditions, SCHEDULED);
+        self.preparation == Progress::Applied
+            && self.targets().all(|target| target.progress == Progress::Applied)
+            && (self.targets().next().is_some() || wants_none())
+    }
+
+    /// Whether the template should be somewhere and is not. A dependency that nothing needs any more should not.
+    pub(crate) fn is_outstanding(&self) -> bool {
+        (self.has_placement || !self.members.is_empty()) && !self.has_reached_targets()
+    }
+
+    /// Whether a report would most likely be overtaken at once, because a new revision is simply on its way.
+    pub(crate) fn is_worth_waiting(&self) -> bool {
+        let reported = conditions::find(&self.stored.conditions, FULLY_APPLIED);
+        let awaits_dependant = reported.is_none() && !self.has_placement && self.members.is_empty();
+        let is_news = reported.is_none_or(|reported| reported.observed_generation != self.generation);
+        let under_way = self.progress() == Progress::UnderWay && self.members.iter().all(|member| member.reachable);
+        awaits_dependant || (is_news && under_way)
+    }
+
+    /// The status to write, or `None` if the stored one is right.
+    pub(crate) fn plan(&self, now: Time) -> Option<BindingStatus> {
+        let mut status = self.stored.clone();
+        let with_work = self.members.iter().filter(|member| member.has_work);
+        status.aggregated_status = with_work.map(|member| member.item.clone()).collect();
+        conditions::set(&mut status.conditions, self.fully_applied().observing(self.generation), now);
+        (status != self.stored).then_some(status)
+    }
+
+    fn fully_applied(&self) -> Condition {
+        if self.progress() == Progress::Applied && !self.members.is_empty() {
+            Condition::new(FULLY_APPLIED, true, "FullyAppliedSuccess", "All works have been successfully applied")
+        } else {
+            let message = "Failed to apply all works, see status.aggregatedStatus for details";
+            Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", message)
+        }
+    }
+
+    fn progress(&self) -> Progress {
+        self.members.iter().map(|member| member.progress).fold(self.preparation, Progress::max)
+    }
+}
+
+/// Until the scheduler has seen this generation, `spec.clusters` may hold the replicas of an earlier one.
+fn preparation(binding: &Object, spec: &BindingSpec, status: &BindingStatus) -> Progress {
+    let failed = |kind| conditions::find(&status.conditions, kind).is_some_and(|c| c.status == ConditionStatus::False);
+    if failed(RENDERED) {
+        Progress::Blocked
+    } else if !has_scheduler(binding, spec, status) || status.scheduler_observed_generation >= binding.generation() {
+        Progress::Applied
+    } else if failed(SCHEDULED) || spec.suspends_scheduling() {
+        Progress::Blocked
+    } else {
+        Progress::UnderWay
+    }
+}
+
+/// Whether some scheduler will record that it has seen each generation. A third party's may only set the clusters.
+fn has_scheduler(binding: &Object, spec: &BindingSpec, status: &BindingStatus) -> bool {
+    let claims = [keys::POLICY_ID, keys::CLUSTER_POLICY_ID, keys::BINDING_MANAGED_BY];
+    let claimed = claims.iter().any(|key| binding.label(key).is_some_and(|value| !value.is_empty()));
+    let third_party = !matches!(spec.scheduler_name.as_str(), "" | DEFAULT_SCHEDULER);
+    let records_nothing = third_party && status.scheduler_observed_generation == 0 && !spec.clusters.is_empty();
+    spec.placement.is_some() && claimed && !records_nothing
+}
