@@ -6,8 +6,10 @@ export ETCD_UNSUPPORTED_ARCH := arm64
 endif
 
 SERVERS := etcd kube-apiserver kube-controller-manager kubectl
+SOAK_SECONDS ?= 1800
+SOAK_SEED ?= 1
 
-.PHONY: help build tools test lint demo playground
+.PHONY: help build tools test soak lint demo playground
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,6 +23,10 @@ tools: ## Install etcd and the Kubernetes programs into .tools, unless they are 
 test: tools ## Run all tests, those on real API servers included
 	cargo build --locked --workspace --bins --tests
 	cargo test --locked --workspace --no-fail-fast
+
+soak: tools build ## Run the fault test for SOAK_SECONDS, on seeds from SOAK_SEED up
+	FLOTILLA_FAULT_SECONDS=$(SOAK_SECONDS) FLOTILLA_FAULT_SEED=$(SOAK_SEED) \
+	  cargo test --locked -p flotilla-e2e --test faults -- --nocapture
 
 lint: ## Check formatting, Rust and shell scripts
 	@hack/tools.sh shellcheck

@@ -1,0 +1,143 @@
+//! What must hold after the faults.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+use flotilla_e2e::{
+    ApiServer, AuditMark, World,
+    kinds::{BINDING, CLUSTER, DEPLOYMENT, NAMESPACE, WORK},
+    objects::{condition, config_map},
+    until, until_eq, within,
+};
+use serde_json::{Value, json};
+
+use crate::wishes::{KINDS, REVISION, Wishes};
+
+/// Long enough for every back-off that the faults may have built up.
+const PATIENCE_SECONDS: u64 = 120;
+/// The name of an object that a member has made for itself.
+const FOREIGN: &str = "members-own";
+
+/// Waits until the members, the Works, the bindings and the templates' status are as wished, with nothing besides.
+pub(crate) fn converged(world: &World, wishes: &Wishes) -> Result<()> {
+    within(PATIENCE_SECONDS, || {
+        for member in &world.members {
+            world.wait_ready(member.name())?;
+            let wanted = wishes.present().filter(|wish| wish.clusters.contains(&member.name()));
+            let wanted: BTreeMap<_, _> = wanted.map(|wish| (wish.name.clone(), wish.revision.to_string())).collect();
+            until_eq(&format!("the copies on {}", member.name()), || revisions(member, wishes), wanted.clone())?;
+            let works = wanted.into_keys().map(|name| (name, "True".to_owned())).collect::<Vec<_>>();
+            until_eq(&format!("the Works of {}", member.name()), || applied_works(world, member, wishes), works)?;
+        }
+        let bindings: BTreeMap<_, _> = wishes.present().map(|wish| (wish.name.clone(), "True".to_owned())).collect();
+        until_eq("FullyApplied of each binding", || applied_bindings(world, wishes), bindings)?;
+        status_comes_back(world, wishes)
+    })?;
+    world.manager.process()?.ensure_running()
+}
+
+fn copies(member: &ApiServer, wishes: &Wishes) -> Result<Vec<Value>> {
+    let lists = KINDS.into_iter().map(|kind| member.list(kind, &wishes.namespace));
+    Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn revisions(member: &ApiServer, wishes: &Wishes) -> Result<BTreeMap<String, String>> {
+    let copies = copies(member, wishes)?;
+    let metadata = copies.iter().map(|copy| &copy["metadata"]).filter(|metadata| metadata["name"] != FOREIGN);
+    Ok(metadata.map(|metadata| (text(&metadata["name"]), text(&metadata["labels"][REVISION]))).collect())
+}
+
+/// A list and not a map, so that a second Work for one template shows.
+fn applied_works(world: &World, member: &ApiServer, wishes: &Wishes) -> Result<Vec<(String, String)>> {
+    let mut applied = Vec::new();
+    for work in world.hub.list(WORK, &format!("karmada-es-{}", member.name()))? {
+        let template = &work["spec"]["workload"]["manifests"][0]["metadata"];
+        if template["namespace"] == wishes.namespace {
+            applied.push((text(&template["name"]), text(&condition(&work, "Applied")["status"])));
+        }
+    }
+    applied.sort();
+    Ok(applied)
+}
+
+fn applied_bindings(world: &World, wishes: &Wishes) -> Result<BTreeMap<String, String>> {
+    let applied = |binding: &Value| {
+        (text(&binding["spec"]["resource"]["name"]), text(&condition(binding, "FullyApplied")["status"]))
+    };
+    Ok(world.hub.list(BINDING, &wishes.namespace)?.iter().map(applied).collect())
+}
+
+/// Shows that the watches on the members are alive.
+fn status_comes_back(world: &World, wishes: &Wishes) -> Result<()> {
+    for wish in wishes.present().filter(|wish| wish.kind == DEPLOYMENT) {
+        let holders = || world.members.iter().filter(|member| wish.clusters.contains(&member.name()));
+        let ready = || {
+            holders().try_for_each(|member| member.report_ready(DEPLOYMENT, &wishes.namespace, &wish.name))?;
+            world.hub.field(DEPLOYMENT, &wishes.namespace, &wish.name, "/status/readyReplicas")
+        };
+        let wanted: u32 = holders().map(|_| wish.replicas()).sum();
+        until_eq(&format!("the ready replicas of {}", wish.name), ready, wanted)?;
+    }
+    Ok(())
+}
+
+/// What the members had before the faults.
+pub(crate) struct Snapshot(Vec<MemberSnapshot>);
+
+struct MemberSnapshot {
+    uids: BTreeMap<String, String>,
+    apis: BTreeSet<String>,
+    audit: AuditMark,
+}
+
+impl Snapshot {
+    /// Also gives each member an object of its own, which nothing may touch.
+    pub(crate) fn take(world: &World, wishes: &Wishes) -> Result<Self> {
+        let snapshot = |member: &ApiServer| {
+            until("the namespace", || member.has(NAMESPACE, "", &wishes.namespace))?;
+            member.create(&config_map(&wishes.namespace, FOREIGN, json!({})))?;
+            Ok(MemberSnapshot { uids: uids(member, wishes)?, apis: apis(world, member)?, audit: member.mark() })
+        };
+        world.members.iter().map(snapshot).collect::<Result<_>>().map(Self)
+    }
+
+    pub(crate) fn no_api_was_forgotten(&self, world: &World) -> Result<()> {
+        for (member, before) in world.members.iter().zip(&self.0) {
+            let now = apis(world, member)?;
+            let lost: Vec<_> = before.apis.difference(&now).collect();
+            ensure!(lost.is_empty(), "Cluster {} no longer lists {lost:?}", member.name());
+        }
+        Ok(())
+    }
+
+    /// UIDs cover what was there before. The audit log also covers what came later, and the namespace.
+    pub(crate) fn nothing_was_lost(&self, world: &World, wishes: &Wishes) -> Result<()> {
+        for (member, before) in world.members.iter().zip(&self.0) {
+            let (cluster, now) = (member.name(), uids(member, wishes)?);
+            for (name, uid) in before.uids.iter().filter(|(name, _)| !wishes.was_withdrawn(name, cluster)) {
+                ensure!(now.get(name) == Some(uid), "{name} on {cluster} had UID {uid}, and now {:?}", now.get(name));
+            }
+            for deletion in before.audit.writes()?.iter().filter(|write| write.verb.starts_with("delete")) {
+                ensure!(
+                    wishes.was_withdrawn(&deletion.name, cluster),
+                    "nobody asked for this on {cluster}: {deletion:?}"
+                );
+            }
+        }
+        self.no_api_was_forgotten(world)
+    }
+}
+
+fn uids(member: &ApiServer, wishes: &Wishes) -> Result<BTreeMap<String, String>> {
+    let uid = |copy: &Value| (text(&copy["metadata"]["name"]), text(&copy["metadata"]["uid"]));
+    Ok(copies(member, wishes)?.iter().map(uid).collect())
+}
+
+fn apis(world: &World, member: &ApiServer) -> Result<BTreeSet<String>> {
+    let listed = world.hub.field(CLUSTER, "", member.name(), "/status/apiEnablements")?;
+    Ok(listed.as_array().into_iter().flatten().map(|api| text(&api["groupVersion"])).collect())
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}

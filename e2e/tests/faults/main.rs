@@ -1,0 +1,86 @@
+//! Faults strike while templates and policies change. Afterwards everything must converge, nothing that should have
+//! stayed may have been deleted, and nothing may be left over.
+//!
+//! Each seed is one run through every kind of fault, in a namespace of its own. A seed fixes the changes and the order
+//! of the faults, but not the timing of the servers.
+//!
+//! | Variable | Meaning | Default |
+//! |---|---|---|
+//! | `FLOTILLA_FAULT_SEED` | The first seed. Later runs count up from it. | 1 |
+//! | `FLOTILLA_FAULT_SECONDS` | Further seeds are started until this much time has passed. | 0 |
+
+mod checks;
+mod proxy;
+mod stage;
+mod tally;
+mod wishes;
+
+use std::{
+    env, thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+
+use crate::{
+    checks::Snapshot,
+    stage::{Fault, Stage},
+    wishes::Wishes,
+};
+
+const PAUSE_BETWEEN_CHANGES: Duration = Duration::from_millis(200);
+
+#[test]
+fn faults_lose_nothing_and_leave_nothing() -> Result<()> {
+    let first_seed = setting("FLOTILLA_FAULT_SEED", 1)?;
+    let duration = Duration::from_secs(setting("FLOTILLA_FAULT_SECONDS", 0)?);
+    let world = flotilla_e2e::World::builder().members(2).start_idle()?;
+    let stage = Stage::set_up(&world).with_context(|| world.site().keep_logs())?;
+
+    let started = Instant::now();
+    for seed in first_seed..=u64::MAX {
+        run(&stage, seed)
+            .with_context(|| format!("FLOTILLA_FAULT_SEED={seed} failed; {}", world.site().keep_logs()))?;
+        println!("seed {seed} passed after {:.0?}", started.elapsed());
+        if started.elapsed() >= duration {
+            break;
+        }
+    }
+    print!("survived:\n{}", stage.tally);
+    Ok(())
+}
+
+fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
+    let (world, mut dice) = (stage.world, Rng::with_seed(seed));
+    let mut wishes = Wishes::create(&world.hub, &format!("seed{seed}"), &mut dice)?;
+    checks::converged(world, &wishes).context("before any fault")?;
+    let before = Snapshot::take(world, &wishes)?;
+
+    let mut deck = Fault::ALL;
+    dice.shuffle(&mut deck);
+    for faults in deck.chunks(2) {
+        let outage = stage.strike(faults, &mut dice)?;
+        for step in 0..dice.u32(10..25) {
+            stage.tally.count(format!("change: {}", wishes.change(&world.hub, &mut dice)?));
+            if step == 5 {
+                outage.revive_manager()?;
+            }
+            thread::sleep(PAUSE_BETWEEN_CHANGES);
+        }
+        before.no_api_was_forgotten(world).with_context(|| format!("during {faults:?}"))?;
+        outage.end()?;
+    }
+
+    wishes.restore_policies(&world.hub)?;
+    checks::converged(world, &wishes).context("after the faults")?;
+    world.settle()?;
+    before.nothing_was_lost(world, &wishes)?;
+
+    wishes.withdraw_all(&world.hub)?;
+    checks::converged(world, &wishes).context("after deleting everything")
+}
+
+fn setting(name: &str, default: u64) -> Result<u64> {
+    env::var(name).map_or(Ok(default), |text| text.parse().with_context(|| format!("{name} must be a whole number")))
+}

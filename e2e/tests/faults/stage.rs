@@ -1,0 +1,158 @@
+//! The faults, and a world in which the manager reaches every server through a proxy.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::TcpStream,
+};
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use flotilla_e2e::{AggregatedApi, World, kinds::NAMESPACE, objects::custom_kind, until};
+use serde_json::json;
+use tokio::runtime::Runtime;
+
+use crate::{
+    proxy::{Mischief, Proxy},
+    tally::Tally,
+    wishes::GADGET,
+};
+
+/// Faults that strike together begin in this order, since the first one needs its member to be up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fault {
+    BreakAggregatedApi,
+    KillManager,
+    StopMember,
+    FreezeMember,
+    CompactEtcd,
+    Proxy(Mischief),
+    CutConnections,
+}
+
+impl Fault {
+    pub(crate) const ALL: [Self; 14] = [
+        Self::BreakAggregatedApi,
+        Self::KillManager,
+        Self::KillManager,
+        Self::StopMember,
+        Self::FreezeMember,
+        Self::CompactEtcd,
+        Self::Proxy(Mischief::Throttle),
+        Self::Proxy(Mischief::Fail),
+        Self::Proxy(Mischief::LoseAnswers),
+        Self::Proxy(Mischief::ExpireWatches),
+        Self::Proxy(Mischief::FailDiscovery),
+        Self::Proxy(Mischief::EmptyDiscovery),
+        Self::CutConnections,
+        Self::CutConnections,
+    ];
+}
+
+/// The test itself talks to the servers directly, so that faults hit only the manager.
+pub(crate) struct Stage<'a> {
+    pub(crate) world: &'a World,
+    pub(crate) tally: Tally,
+    /// The hub's, then the members'.
+    proxies: Vec<Proxy>,
+    aggregated_api: AggregatedApi<'a>,
+    kubeconfig_flag: String,
+    _runtime: Runtime,
+}
+
+impl<'a> Stage<'a> {
+    /// Starts the proxies and the manager, and joins the members of an idle world.
+    pub(crate) fn set_up(world: &'a World) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let tally = Tally::default();
+        let proxies = world.servers().map(|server| runtime.block_on(Proxy::start(server, tally.clone())));
+        let proxies = proxies.collect::<Result<Vec<_>>>()?;
+
+        let direct = fs::read_to_string(world.hub.kubeconfig("manager")?)?;
+        let proxied = world.site().write("proxied.kubeconfig", direct.replace(world.hub.url(), &proxies[0].url()))?;
+        let kubeconfig_flag = format!("--kubeconfig={}", proxied.display());
+
+        world.install_everywhere(&custom_kind(GADGET, false))?;
+        let aggregated_api = AggregatedApi::register(&world.members[0], "meters.example.io")?;
+        world.manager.restart(&[&kubeconfig_flag])?;
+        for (member, proxy) in world.members.iter().zip(&proxies[1..]) {
+            world.join(member.name(), &proxy.url(), "manager")?;
+        }
+        Ok(Self { world, tally, proxies, aggregated_api, kubeconfig_flag, _runtime: runtime })
+    }
+
+    /// Begins `faults`, which last until the outage is ended.
+    pub(crate) fn strike(&self, faults: &[Fault], dice: &mut Rng) -> Result<Outage<'_>> {
+        let mut faults = faults.to_vec();
+        faults.sort();
+        let (to_stop, to_freeze) = if dice.bool() { (0, 1) } else { (1, 0) };
+        for fault in &faults {
+            self.tally.count(format!("fault: {fault:?}"));
+            match *fault {
+                Fault::BreakAggregatedApi => self.aggregated_api.set_broken(true)?,
+                Fault::KillManager => self.world.manager.kill()?,
+                Fault::StopMember => self.world.members[to_stop].stop()?,
+                Fault::FreezeMember => self.world.members[to_freeze].freeze()?,
+                Fault::CompactEtcd => self.compact_etcd(dice.u64(..))?,
+                Fault::Proxy(mischief) => self.proxies.iter().for_each(|proxy| proxy.begin(mischief, dice.u64(..))),
+                Fault::CutConnections => {}
+            }
+            // Watches notice a compaction or a 410 only when they start again.
+            if matches!(fault, Fault::CutConnections | Fault::CompactEtcd | Fault::Proxy(Mischief::ExpireWatches)) {
+                self.proxies.iter().for_each(Proxy::cut);
+            }
+        }
+        Ok(Outage { stage: self, faults })
+    }
+
+    /// All servers share one etcd, so a write to any of them yields its latest revision.
+    fn compact_etcd(&self, nonce: u64) -> Result<()> {
+        let touch = json!({"metadata": {"annotations": {"compacted": nonce.to_string()}}});
+        let written = self.world.hub.patch(NAMESPACE, "", "default", touch)?;
+        let body = json!({"revision": written["metadata"]["resourceVersion"], "physical": true}).to_string();
+        let address = self.world.site().etcd_url().strip_prefix("http://").context("etcd has no plain URL")?;
+        let mut socket = TcpStream::connect(address)?;
+        write!(socket, "POST /v3/kv/compaction HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
+        let mut answer = String::new();
+        socket.read_to_string(&mut answer)?;
+        ensure!(answer.starts_with("HTTP/1.0 200"), "etcd refused to compact: {answer}");
+        Ok(())
+    }
+}
+
+/// Faults that are going on.
+pub(crate) struct Outage<'a> {
+    stage: &'a Stage<'a>,
+    faults: Vec<Fault>,
+}
+
+impl Outage<'_> {
+    /// Starts a killed manager while the other fault still goes on.
+    pub(crate) fn revive_manager(&self) -> Result<()> {
+        if self.faults.contains(&Fault::KillManager) {
+            self.stage.world.manager.launch(&[&self.stage.kubeconfig_flag])?;
+        }
+        Ok(())
+    }
+
+    /// Mends everything. A manager may give up on a faulty hub as it starts, but never once it runs.
+    pub(crate) fn end(self) -> Result<()> {
+        let Stage { world, proxies, aggregated_api, .. } = self.stage;
+        proxies.iter().for_each(Proxy::behave);
+        world.members.iter().try_for_each(|member| member.resume())?;
+        if self.faults.contains(&Fault::BreakAggregatedApi) {
+            aggregated_api.set_broken(false)?;
+        }
+        if self.faults.contains(&Fault::KillManager) {
+            let manager = world.manager.process()?;
+            until("the manager to start or give up", || {
+                Ok(manager.exit_status().is_some() || world.manager.probe("/readyz")? == 200)
+            })?;
+            if manager.exit_status().is_some() {
+                self.stage.tally.count("manager: gave up starting on a faulty hub");
+                world.manager.restart(&[&self.stage.kubeconfig_flag])?;
+            }
+        }
+        world.manager.process()?.ensure_running()
+    }
+}
