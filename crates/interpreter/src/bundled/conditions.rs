@@ -1,0 +1,86 @@
+//! Merges members' conditions into one per type.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::report::{Report, Revision};
+
+/// The longest message that Kubernetes' schema for conditions allows.
+const MESSAGE_LIMIT: usize = 32_768;
+
+/// How each type of condition is merged. For a type in neither list, the members that have it
+/// decide: False beats Unknown, and Unknown beats True.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Conditions {
+    /// Types that are True only if every member says so; a silent member makes them Unknown.
+    #[serde(default)]
+    all: Vec<String>,
+    /// Types that are True as soon as one member says so.
+    #[serde(default)]
+    any: Vec<String>,
+}
+
+impl Conditions {
+    /// One condition per type, in the order in which members first name them. Readers such as
+    /// `kubectl wait` stop at the first of a type, so a second could hide a failing member.
+    pub(super) fn merge(&self, reports: &[Report<'_>], revision: Revision) -> Vec<Value> {
+        let mut types: Vec<&str> = Vec::new();
+        let conditions = reports.iter().filter_map(|report| report.value.as_array()).flatten();
+        for kind in conditions.filter_map(|condition| condition["type"].as_str()) {
+            if !types.contains(&kind) {
+                types.push(kind);
+            }
+        }
+        types.into_iter().filter_map(|kind| self.merge_type(kind, reports, revision)).collect()
+    }
+
+    fn merge_type(&self, kind: &str, reports: &[Report<'_>], revision: Revision) -> Option<Value> {
+        let (mut spoken, mut silent) = (Vec::new(), Vec::new());
+        for report in reports {
+            let mut conditions = report.value.as_array().into_iter().flatten();
+            match conditions.find(|condition| condition["type"] == kind) {
+                Some(value) => spoken.push(Report { value, ..*report }),
+                None => silent.push(report.cluster),
+            }
+        }
+
+        let listed = |types: &[String]| types.iter().any(|listed| listed == kind);
+        let precedence = if listed(&self.any) { ["True", "Unknown", "False"] } else { ["False", "Unknown", "True"] };
+        let rank = |report: &&Report<'_>| precedence.iter().position(|status| report.value["status"] == *status);
+        let deciding = spoken.iter().min_by_key(rank)?.value;
+        let mut merged = deciding.as_object()?.clone();
+
+        let message = if deciding["status"] == "True" && listed(&self.all) && !silent.is_empty() {
+            merged.insert("status".into(), json!("Unknown"));
+            merged.insert("reason".into(), json!("AwaitingMembers"));
+            format!("not reported by {}", silent.join(", "))
+        } else {
+            joined_messages(&spoken, &deciding["status"])
+        };
+        if !message.is_empty() {
+            let end = message.floor_char_boundary(MESSAGE_LIMIT);
+            merged.insert("message".into(), json!(message.get(..end)));
+        }
+        if merged.contains_key("observedGeneration") && revision.generation > 0 {
+            merged.insert("observedGeneration".into(), json!(described_generation(&spoken, revision)));
+        }
+        Some(Value::Object(merged))
+    }
+}
+
+/// `cluster=message` for each member whose condition has this status and a message.
+fn joined_messages(spoken: &[Report<'_>], status: &Value) -> String {
+    let agreeing = spoken.iter().filter(|report| report.value["status"] == *status);
+    let messages = agreeing.filter_map(|report| {
+        let message = report.field("message").given()?.as_str()?;
+        Some(format!("{}={message}", report.cluster))
+    });
+    messages.collect::<Vec<_>>().join(", ")
+}
+
+/// Members count generations on their own, so a condition's is restated in the template's terms.
+fn described_generation(spoken: &[Report<'_>], revision: Revision) -> i64 {
+    let current = spoken.iter().all(|report| revision.is_observed(report.status, &report.value["observedGeneration"]));
+    if current { revision.generation } else { revision.generation - 1 }
+}

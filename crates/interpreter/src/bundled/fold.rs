@@ -1,0 +1,154 @@
+//! The ways in which members' values of a status field become the template's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use flotilla_api::Quantity;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::conditions::Conditions;
+use super::path::integer;
+use super::report::{Report, Revision};
+use super::worst::Worst;
+
+/// How one field is summed. Unless a variant says otherwise, a field that no member gives is left out.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) enum Fold {
+    /// The sum, 0 included, for counters that a schema requires.
+    Sum,
+    /// The sum, unless it is 0.
+    SumOrOmit,
+    SumQuantities,
+    /// Sums both sides of texts such as `3/5`.
+    SumFractions,
+    Largest,
+    /// The longest of Go durations.
+    Longest,
+    Earliest,
+    Latest,
+    /// The latest time, once every member gives one.
+    LatestOfAll,
+    First,
+    Last,
+    /// The last text, or an empty one, for texts that a schema requires.
+    Text,
+    /// True if every member says true.
+    All,
+    Concat,
+    /// The template's generation, once every member has observed it.
+    Generation,
+    GenerationAsText,
+    Worst(Worst),
+    Conditions(Conditions),
+    Fields(Fields),
+    /// A list whose entries are the same thing in each member when they agree on `key`.
+    List {
+        key: String,
+        fields: Fields,
+    },
+}
+
+/// A map, summed key by key. The key `*` stands for all that are not named.
+#[derive(Debug, Deserialize)]
+pub(super) struct Fields(BTreeMap<String, Fold>);
+
+impl Fields {
+    pub(super) fn fold(&self, reports: &[Report<'_>], revision: Revision) -> Map<String, Value> {
+        let reported = reports.iter().filter_map(|report| report.value.as_object()).flat_map(Map::keys);
+        let keys: BTreeSet<&String> = self.0.keys().filter(|key| *key != "*").chain(reported).collect();
+
+        let mut folded = Map::new();
+        for key in keys {
+            let Some(fold) = self.0.get(key).or_else(|| self.0.get("*")) else { continue };
+            let field: Vec<_> = reports.iter().map(|report| report.field(key)).collect();
+            if let Some(value) = fold.apply(&field, revision) {
+                folded.insert(key.clone(), value);
+            }
+            if let Fold::Worst(worst) = fold
+                && let Some(picked) = worst.pick(&field).and_then(|at| reports.get(at))
+            {
+                let neighbours = worst.with.iter().filter_map(|key| Some((key, picked.field(key).given()?)));
+                folded.extend(neighbours.map(|(key, value)| (key.clone(), value.clone())));
+            }
+        }
+        folded
+    }
+}
+
+impl Fold {
+    fn apply(&self, reports: &[Report<'_>], revision: Revision) -> Option<Value> {
+        let mut given = reports.iter().filter_map(|report| report.given());
+        match self {
+            Self::Sum => Some(json!(sum(given))),
+            Self::SumOrOmit => Some(sum(given)).filter(|sum| *sum != 0).map(Value::from),
+            Self::SumQuantities => sum_quantities(given),
+            Self::SumFractions => sum_fractions(given),
+            Self::Largest => given.max_by_key(|value| integer(value)).cloned(),
+            Self::Longest => given.max_by_key(|value| duration(value)).cloned(),
+            Self::Earliest => given.min_by_key(|value| time(value)).cloned(),
+            Self::LatestOfAll if given.clone().count() < reports.len() => None,
+            Self::Latest | Self::LatestOfAll => given.max_by_key(|value| time(value)).cloned(),
+            Self::First => given.next().cloned(),
+            Self::Last => given.next_back().cloned(),
+            Self::Text => Some(given.next_back().cloned().unwrap_or_else(|| json!(""))),
+            Self::All => given.next().map(|_| json!(reports.iter().all(|report| *report.value == true))),
+            Self::Concat => list(given.filter_map(Value::as_array).flatten().cloned().collect()),
+            Self::Generation => Some(json!(revision.observed_by(reports))),
+            Self::GenerationAsText => Some(json!(revision.observed_by(reports).to_string())),
+            Self::Worst(worst) => reports.get(worst.pick(reports)?).map(|report| report.value.clone()),
+            Self::Conditions(conditions) => list(conditions.merge(reports, revision)),
+            Self::Fields(fields) => {
+                Some(fields.fold(reports, revision)).filter(|map| !map.is_empty()).map(Value::Object)
+            }
+            Self::List { key, fields } => Some(fold_entries(key, fields, reports, revision)),
+        }
+    }
+}
+
+fn fold_entries(key: &str, fields: &Fields, reports: &[Report<'_>], revision: Revision) -> Value {
+    let mut identities: Vec<&Value> = Vec::new();
+    for entry in reports.iter().filter_map(|report| report.value.as_array()).flatten() {
+        if !identities.contains(&&entry[key]) {
+            identities.push(&entry[key]);
+        }
+    }
+    let fold_one = |identity: &Value| {
+        let entries = reports.iter().map(|report| {
+            let entry = report.value.as_array().into_iter().flatten().find(|entry| entry[key] == *identity);
+            Report { value: entry.unwrap_or(&Value::Null), ..*report }
+        });
+        Value::Object(fields.fold(&entries.collect::<Vec<_>>(), revision))
+    };
+    identities.into_iter().map(fold_one).collect()
+}
+
+fn list(entries: Vec<Value>) -> Option<Value> {
+    (!entries.is_empty()).then_some(Value::Array(entries))
+}
+
+fn sum<'a>(values: impl Iterator<Item = &'a Value>) -> i64 {
+    values.filter_map(integer).fold(0, i64::saturating_add)
+}
+
+fn sum_quantities<'a>(values: impl Iterator<Item = &'a Value>) -> Option<Value> {
+    let quantities = values.filter_map(|value| Quantity::deserialize(value).ok());
+    Some(json!(quantities.reduce(|sum, quantity| sum + quantity).unwrap_or_default().to_string()))
+}
+
+fn sum_fractions<'a>(values: impl Iterator<Item = &'a Value>) -> Option<Value> {
+    let fractions = values.filter_map(|value| {
+        let (done, total) = value.as_str()?.split_once('/')?;
+        Some((done.parse::<u64>().ok()?, total.parse::<u64>().ok()?))
+    });
+    let (done, total) = fractions.reduce(|sum, next| (sum.0.saturating_add(next.0), sum.1.saturating_add(next.1)))?;
+    Some(json!(format!("{done}/{total}")))
+}
+
+fn time(value: &Value) -> Option<jiff::Timestamp> {
+    value.as_str()?.parse().ok()
+}
+
+fn duration(value: &Value) -> Option<jiff::SignedDuration> {
+    value.as_str()?.parse().ok()
+}

@@ -1,0 +1,50 @@
+# Argo Workflows and Argo Rollouts.
+
+- group: argoproj.io
+  kinds: [Workflow]
+  versions: [v1alpha1]
+  # The spec holds its pods' placement and volumes directly.
+  replicas: {count: spec.parallelism, default: 1, podSpec: spec}
+  dependencies:
+    podSpecs: [spec]
+    serviceAccounts: [spec.executor.serviceAccountName]
+    claims: [spec.volumeClaimTemplates.*.metadata.name]
+  # A Workflow has no status subresource, so an update without the status would restart it.
+  retain: [spec.suspend, status]
+  status:
+    phase: {worst: {order: [Error, Failed, Running, Pending], success: Succeeded, with: [message]}}
+    progress: sumFractions
+    startedAt: earliest
+    finishedAt: latestOfAll
+    estimatedDuration: largest
+    resourcesDuration: {fields: {"*": sum}}
+    conditions:
+      conditions: {all: [Completed], any: [PodRunning, SpecWarning, SpecError, MetricsError, ArtifactGCError]}
+  healthy: {is: [status.phase, [Pending, Running, Succeeded]]}
+
+- group: argoproj.io
+  kinds: [Rollout]
+  versions: [v1alpha1]
+  replicas: {count: spec.replicas, default: 1, pod: [spec.template]}
+  dependencies: {pods: [spec.template]}
+  reflect: [observedGeneration, phase, message, replicas, updatedReplicas, readyReplicas, availableReplicas,
+            HPAReplicas, selector, currentPodHash, stableRS, currentStepIndex, conditions]
+  generations: true
+  status:
+    observedGeneration: generationAsText
+    phase:
+      worst:
+        order: [Degraded, Paused, Progressing]
+        success: Healthy
+        with: [message, currentPodHash, stableRS, currentStepIndex]
+    replicas: sum
+    updatedReplicas: sum
+    readyReplicas: sum
+    availableReplicas: sum
+    HPAReplicas: sum
+    selector: first
+    conditions: {conditions: {all: [Available, Healthy, Completed], any: [Paused, InvalidSpec, ReplicaFailure]}}
+  healthy:
+    all:
+      - equal: [status.observedGeneration, metadata.generation]
+      - is: [status.phase, [Healthy]]

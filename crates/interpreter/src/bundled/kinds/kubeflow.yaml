@@ -1,0 +1,73 @@
+# Kubeflow's training jobs and notebooks.
+
+- group: kubeflow.org
+  kinds: [PyTorchJob]
+  versions: [v1]
+  components:
+    - {name: master, at: spec.pytorchReplicaSpecs.Master, count: replicas, default: 1}
+    - {name: worker, at: spec.pytorchReplicaSpecs.Worker, count: replicas, default: 1}
+  dependencies: {pods: [spec.pytorchReplicaSpecs.*.template]}
+  status: &training-status
+    startTime: earliest
+    completionTime: latestOfAll
+    lastReconcileTime: latest
+    replicaStatuses: {fields: {"*": {fields: {active: sumOrOmit, succeeded: sumOrOmit, failed: sumOrOmit}}}}
+    conditions: &training-conditions
+      conditions: {all: [Succeeded], any: [Created, Running, Restarting, Suspended, Failed]}
+  healthy: &not-failed
+    all:
+      - present: status.conditions
+      - not: {is: [status.conditions(type=Failed).status, ["True"]]}
+
+- group: kubeflow.org
+  kinds: [TFJob]
+  versions: [v1]
+  components:
+    - {name: ps, at: spec.tfReplicaSpecs.PS, count: replicas, default: 1}
+    - {name: worker, at: spec.tfReplicaSpecs.Worker, count: replicas, default: 1}
+    - {name: chief, at: spec.tfReplicaSpecs.Chief, count: replicas, default: 1}
+    - {name: master, at: spec.tfReplicaSpecs.Master, count: replicas, default: 1}
+    - {name: evaluator, at: spec.tfReplicaSpecs.Evaluator, count: replicas, default: 1}
+  dependencies: {pods: [spec.tfReplicaSpecs.*.template]}
+  status: *training-status
+  healthy: *not-failed
+
+- group: kubeflow.org
+  kinds: [MPIJob]
+  versions: [v1, v2beta1]
+  components:
+    - {name: Launcher, at: spec.mpiReplicaSpecs.Launcher, count: replicas, default: 1}
+    - {name: Worker, at: spec.mpiReplicaSpecs.Worker, count: replicas, default: 0}
+  dependencies: {pods: [spec.mpiReplicaSpecs.*.template]}
+  reflect: [conditions, replicaStatuses, startTime, completionTime, lastReconcileTime]
+  copySoleMember: true
+  status:
+    startTime: earliest
+    completionTime: latestOfAll
+    lastReconcileTime: latest
+    replicaStatuses: {fields: {"*": {fields: {active: sum, succeeded: sum, failed: sum}}}}
+    conditions: *training-conditions
+  healthy:
+    all:
+      - present: status.conditions.*
+      - *not-failed
+
+- group: kubeflow.org
+  kinds: [Notebook]
+  versions: [v1beta1, v1]
+  replicas: {default: 1, pod: [spec.template]}
+  dependencies: {pods: [spec.template]}
+  reflect: [readyReplicas, containerState, conditions]
+  copySoleMember: true
+  status:
+    readyReplicas: sum
+    containerState: {worst: {order: [terminated, waiting], success: running}}
+    conditions: {conditions: {all: [Ready]}}
+  healthy:
+    any:
+      - present: status.containerState.running
+      - is: [status.containerState.waiting.reason, [ContainerCreating]]
+      - all:
+          - present: status.containerState.terminated
+          - not: {positive: status.containerState.terminated.exitCode}
+          - not: {is: [status.containerState.terminated.reason, [Error, OOMKilled, ContainerCannotRun]]}

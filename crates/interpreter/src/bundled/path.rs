@@ -1,0 +1,98 @@
+//! Paths into an object, as the bundled rules write them.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// Keys joined by dots. `*` stands for every entry of a list or map, and `key(field=text)` for
+/// the entries of the list at `key` whose `field` is `text`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Path {
+    text: String,
+    steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+enum Step {
+    Key(String),
+    Every,
+    Where { field: String, text: String },
+}
+
+impl TryFrom<String> for Path {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let mut steps = Vec::new();
+        for segment in text.split('.') {
+            let Some((key, filter)) = segment.split_once('(') else {
+                steps.push(if segment == "*" { Step::Every } else { Step::Key(segment.to_owned()) });
+                continue;
+            };
+            let (field, wanted) = filter
+                .strip_suffix(')')
+                .and_then(|filter| filter.split_once('='))
+                .ok_or_else(|| format!("path {text}: a filter is written key(field=text)"))?;
+            steps.push(Step::Key(key.to_owned()));
+            steps.push(Step::Where { field: field.to_owned(), text: wanted.to_owned() });
+        }
+        Ok(Self { text, steps })
+    }
+}
+
+impl Path {
+    /// The path as written, for messages.
+    pub(super) fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Every value that the path leads to. A null counts as absent.
+    pub(super) fn all<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
+        let mut found = vec![root];
+        for step in &self.steps {
+            found = found.into_iter().flat_map(|value| step.follow(value)).collect();
+            found.retain(|value| !value.is_null());
+        }
+        found
+    }
+
+    /// The first value that the path leads to.
+    pub(super) fn first<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        self.all(root).into_iter().next()
+    }
+
+    /// Stores `value`, creating missing maps on the way. Changes nothing more once it meets a
+    /// step that is no plain key or a value that is no map.
+    pub(super) fn set(&self, root: &mut Value, value: Value) {
+        let mut place = root;
+        for step in &self.steps {
+            if place.is_null() {
+                *place = Value::Object(Map::new());
+            }
+            let (Step::Key(key), Some(map)) = (step, place.as_object_mut()) else {
+                return;
+            };
+            place = map.entry(key.as_str()).or_insert(Value::Null);
+        }
+        *place = value;
+    }
+}
+
+impl Step {
+    fn follow<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
+        match (self, value) {
+            (Self::Key(key), _) => value.get(key).into_iter().collect(),
+            (Self::Every, Value::Array(entries)) => entries.iter().collect(),
+            (Self::Every, Value::Object(entries)) => entries.values().collect(),
+            (Self::Where { field, text }, Value::Array(entries)) => {
+                entries.iter().filter(|entry| entry[field] == text.as_str()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// A whole number, also where an API spells it as a string.
+pub(super) fn integer(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok())
+}
