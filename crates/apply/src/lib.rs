@@ -1,1 +1,29 @@
-//! Put one manifest on a member, or take it off.
+//! Puts one manifest on a member, or takes it off: ownership, retention and drift.
+//!
+//! ```text
+//! manifest + live object --merge, retain--> desired --compare, with a Receipt--> keep or replace
+//! ```
+//!
+//! Nothing here remembers anything, retries on a timer or knows where manifests come from. The
+//! caller keeps each [`Receipt`] and decides when to come back. No [`Error`] quotes a Secret.
+
+mod contents;
+mod decision;
+mod error;
+mod meaning;
+mod merge;
+mod owner;
+mod parts;
+mod put;
+mod receipt;
+mod remove;
+mod target;
+
+pub use contents::{Contents, contents};
+pub use decision::History;
+pub use error::{Cause, Error, Verb};
+pub use owner::{Owner, work_of};
+pub use put::{Action, Applied, Known, Request, put};
+pub use receipt::{InvalidReceipt, Receipt};
+pub use remove::{delete, find, release};
+pub use target::Target;

@@ -28,6 +28,11 @@ pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
 
     let interpreter = interpreters::new(cx);
     let _feeds = if chosen.any(interpreters::USERS) { Some(interpreters::feed(cx, &interpreter).await) } else { None };
+    if chosen.any(&[Execution, WorkStatus]) {
+        let halves =
+            flotilla_delivery::Halves { execution: chosen.has(Execution), work_status: chosen.has(WorkStatus) };
+        running.spawn(flotilla_delivery::run(cx.clone(), interpreter.clone(), halves));
+    }
     if chosen.has(BindingStatus) {
         running.spawn(flotilla_binding_status::run(cx.clone(), interpreter.clone()));
     }

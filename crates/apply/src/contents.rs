@@ -1,0 +1,67 @@
+//! What would go with a Namespace or a CustomResourceDefinition.
+
+use std::{sync::Arc, time::Duration};
+
+use flotilla_api::{Gvk, ObjectMeta};
+use flotilla_informer::{Catalog, Object, Resource, Scope, Server};
+
+use crate::{Cause, Error, Target, Verb};
+
+/// Kinds that only record what other objects do, as group and kind.
+const RECORDS: [(&str, &str); 4] =
+    [("", "Event"), ("events.k8s.io", "Event"), ("", "Endpoints"), ("coordination.k8s.io", "Lease")];
+
+/// What clusters put into every namespace by themselves, as kind and name.
+const FURNITURE: [(&str, &str); 3] =
+    [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ConfigMap", "istio-ca-root-cert")];
+
+/// What deleting an object would take along, besides its dependents.
+#[derive(Debug)]
+pub enum Contents {
+    /// These objects. Left out are those already being deleted and, in a namespace, those that have
+    /// an owner or that the cluster made by itself.
+    Known(Vec<Arc<Object>>),
+    /// The member does not let us list this kind.
+    Hidden(Gvk),
+}
+
+/// Reads from the member what lies inside `container`. Most kinds contain nothing and cost no request.
+pub async fn contents(member: &Server, container: &Object) -> Result<Contents, Error> {
+    let target = Target::from(container);
+    if !target.is_container() {
+        return Ok(Contents::Known(Vec::new()));
+    }
+    let catalog = member.discover(Duration::ZERO).await;
+    if let Some(failure) = catalog.failure() {
+        return Err(Error::new(Verb::Read, &target, Cause::Failed(failure.to_owned())));
+    }
+    let scope = if target.is_namespace() { Scope::all().in_namespace(container.name()) } else { Scope::all() };
+    let counts = |object: &Arc<Object>| !object.is_deleting() && (!target.is_namespace() || stands_alone(object));
+    let mut found = Vec::new();
+    for resource in kinds_inside(&target, &catalog) {
+        match member.list(&resource.gvk, &scope).await {
+            Ok(objects) => found.extend(objects.into_iter().filter(counts)),
+            Err(error) if error.code() == Some(403) => return Ok(Contents::Hidden(Gvk::clone(&resource.gvk))),
+            Err(error) => return Err(Error::from_request(Verb::Read, &target, &error)),
+        }
+    }
+    Ok(Contents::Known(found))
+}
+
+fn kinds_inside(container: &Target, catalog: &Catalog) -> Vec<Arc<Resource>> {
+    let mut resources = catalog.preferred_resources();
+    if container.is_namespace() {
+        let is_record = |gvk: &Gvk| RECORDS.contains(&(gvk.group(), gvk.kind()));
+        resources.retain(|resource| resource.namespaced && resource.propagatable && !is_record(&resource.gvk));
+    } else {
+        let defined = container.key.name().split_once('.');
+        resources.retain(|resource| defined == Some((&resource.plural, resource.gvk.group())));
+    }
+    resources
+}
+
+fn stands_alone(object: &Object) -> bool {
+    let has_owner = object.metadata::<ObjectMeta>().is_ok_and(|metadata| !metadata.owner_references.is_empty());
+    let is_furniture = object.gvk().group().is_empty() && FURNITURE.contains(&(object.gvk().kind(), object.name()));
+    !has_owner && !is_furniture
+}

@@ -1,0 +1,97 @@
+//! What an update leaves to the member.
+
+use flotilla_api::keys;
+use serde_json::{Map, Value};
+
+use crate::parts;
+
+/// Fields of `metadata` that an update takes from the live object. The first two are preconditions.
+const MEMBERS_METADATA: [&str; 4] = ["uid", "resourceVersion", "finalizers", "ownerReferences"];
+
+/// The manifest with all that an update keeps of `live`, whatever the interpreter retains besides.
+pub(crate) fn merged(manifest: &Value, live: &Value) -> Value {
+    let mut desired = with_foreign_marks(manifest, live);
+    keep_filled_in(&mut desired, live);
+    keep_members_own(&mut desired, live);
+    desired
+}
+
+/// The manifest, with the labels and annotations that others have put on the live object.
+///
+/// A mark that the live object lists as managed was ours, so it goes when the manifest drops it.
+fn with_foreign_marks(manifest: &Value, live: &Value) -> Value {
+    let mut desired = manifest.clone();
+    for (field, record) in [("labels", keys::MANAGED_LABELS), ("annotations", keys::MANAGED_ANNOTATIONS)] {
+        let once_ours: Vec<&str> = parts::mark(live, "annotations", record).unwrap_or_default().split(',').collect();
+        let live_marks = parts::marks(live, field).and_then(Value::as_object).into_iter().flatten();
+        for (key, value) in live_marks.filter(|(key, _)| !once_ours.contains(&key.as_str())) {
+            if let Some(marks) = section(&mut desired, &["metadata", field]) {
+                marks.entry(key).or_insert_with(|| value.clone());
+            }
+        }
+    }
+    desired
+}
+
+/// Gives `desired` the live object's identity, version, finalizers, owners and status.
+pub(crate) fn keep_members_own(desired: &mut Value, live: &Value) {
+    if let Some(metadata) = section(desired, &["metadata"]) {
+        for field in ["namespace", "name"].into_iter().chain(MEMBERS_METADATA) {
+            copy(metadata, field, live.get("metadata"));
+        }
+    }
+    if let Some(fields) = desired.as_object_mut() {
+        for field in ["apiVersion", "kind", "status"] {
+            copy(fields, field, Some(live));
+        }
+    }
+}
+
+/// Keeps the fields that Kubernetes itself fills in on the member, where an update without them
+/// would be refused or would do harm.
+fn keep_filled_in(desired: &mut Value, live: &Value) {
+    let text = |field| live.get(field).and_then(Value::as_str).unwrap_or_default();
+    match (text("apiVersion"), text("kind")) {
+        // Emptying an aggregated role withdraws its permissions until the member sums them again.
+        ("rbac.authorization.k8s.io/v1", "ClusterRole") if desired.get("aggregationRule").is_some() => {
+            if let Some(fields) = desired.as_object_mut() {
+                copy(fields, "rules", Some(live));
+            }
+        }
+        // The member's default class is set once and cannot be taken away.
+        ("v1", "PersistentVolumeClaim") if desired.pointer("/spec/storageClassName").is_none() => {
+            if let Some(spec) = section(desired, &["spec"]) {
+                copy(spec, "storageClassName", live.get("spec"));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Replaces the body of `desired` by the live one, so that a write changes marks alone.
+pub(crate) fn keep_body(desired: &mut Value, live: &Value) {
+    let (Some(fields), Some(live)) = (desired.as_object_mut(), live.as_object()) else {
+        return;
+    };
+    fields.retain(|field, _| !parts::is_body(field));
+    let body = live.iter().filter(|(field, _)| parts::is_body(field));
+    fields.extend(body.map(|(field, value)| (field.clone(), value.clone())));
+}
+
+fn copy(into: &mut Map<String, Value>, field: &str, from: Option<&Value>) {
+    match from.and_then(|from| from.get(field)) {
+        Some(value) => into.insert(field.to_owned(), value.clone()),
+        None => into.remove(field),
+    };
+}
+
+/// The map at `path`, made if it is absent or null. `None` if something else is in the way.
+fn section<'a>(object: &'a mut Value, path: &[&str]) -> Option<&'a mut Map<String, Value>> {
+    path.iter().try_fold(object.as_object_mut()?, |parent, field| {
+        let child = parent.entry(*field).or_insert(Value::Null);
+        if child.is_null() {
+            *child = Value::Object(Map::new());
+        }
+        child.as_object_mut()
+    })
+}

@@ -1,0 +1,230 @@
+//! Applies the manifests of a live Work on a ready member.
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use flotilla_apply::{Action, Applied, Cause, History, Known, Request, Verb};
+use flotilla_informer::{Lookup, Server};
+
+use crate::{
+    execute::Again,
+    metrics,
+    record::{Placed, Record, Verdict},
+    retry::{Pace, Setback},
+    state::{Delivery, Member},
+    take_off::Removal,
+    view::{Manifest, WorkView},
+    waiting::Awaited,
+    wake,
+};
+
+/// How long a namespace may take to reach the member before its absence is reported.
+const NAMESPACE_GRACE: Duration = Duration::from_secs(5);
+
+pub(crate) async fn deliver(delivery: &Delivery, work: &mut WorkView, member: &Member, record: &mut Record) -> Again {
+    let basis = basis(delivery, work);
+    if record.settled_on == Some(basis) && record.placed.iter().all(Placed::is_untouched) {
+        return None;
+    }
+    record.settled_on = None;
+    let began = Instant::now();
+    work.seal();
+    let mut pass = Pass::new(delivery, work, member);
+    match delivery.cx.members.get(member.name()).await {
+        Ok(server) => {
+            pass.apply_all(&server, record).await;
+            pass.remove_dropped(&server, record).await;
+        }
+        Err(error) => {
+            pass.failures.push(error.to_string());
+            pass.retry(Pace::BRISK);
+        }
+    }
+    metrics::count_sync(pass.failures.is_empty(), began.elapsed());
+
+    let verdict = pass.verdict(record.setback);
+    if let Verdict::Failed(message) = &verdict
+        && verdict != record.verdict
+    {
+        tracing::warn!(work = %work.key(), error = message, "cannot apply");
+    }
+    record.is_inherited &= verdict == Verdict::Applied;
+    record.verdict = verdict;
+    let Some(pace) = pass.pace else {
+        record.setback = Setback::default();
+        record.settled_on = (pass.failures.is_empty() && record.dropped.is_empty()).then_some(basis);
+        return pass.pause;
+    };
+    pass.pause.into_iter().chain([record.setback.count(pace)]).min()
+}
+
+/// What a settled Work rests on, besides its generation and the member's objects.
+fn basis(delivery: &Delivery, work: &WorkView) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (&work.id, delivery.interpreter_epoch.load(Ordering::Relaxed)).hash(&mut hasher);
+    hasher.finish()
+}
+
+/// One go at all manifests.
+struct Pass<'a> {
+    delivery: &'a Delivery,
+    work: &'a WorkView,
+    member: &'a Member,
+    applied: usize,
+    failures: Vec<String>,
+    /// How many of the failures are for want of a namespace.
+    homeless: usize,
+    /// The briskest pace that any obstacle asks for.
+    pace: Option<Pace>,
+    /// The end of the shortest pause between repairs.
+    pause: Again,
+}
+
+impl<'a> Pass<'a> {
+    fn new(delivery: &'a Delivery, work: &'a WorkView, member: &'a Member) -> Self {
+        let failures = work.faults.clone();
+        Self { delivery, work, member, applied: 0, failures, homeless: 0, pace: None, pause: None }
+    }
+
+    /// Namespaces and CRDs go first, wherever the Work lists them.
+    async fn apply_all(&mut self, server: &Server, record: &mut Record) {
+        let mut entries: Vec<_> = self.work.manifests.iter().zip(&mut record.placed).collect();
+        entries.sort_by_key(|(manifest, _)| !manifest.target.is_container());
+        for (manifest, placed) in entries {
+            let was_delivered = placed.is_delivered;
+            let result = self.apply(server, manifest, placed).await;
+            metrics::count_put(self.member.name(), &manifest.target, &result, was_delivered);
+            let created = match &result {
+                Ok(Applied { action: Action::Kept, .. }) => None,
+                Ok(applied) => Some(applied.action == Action::Created),
+                Err(error) => (error.verb() == Verb::Create).then_some(true),
+            };
+            if let Some(created) = created {
+                record.is_recreation = created && was_delivered;
+                record.is_inherited = false;
+            }
+            match result {
+                Ok(applied) => self.succeeded(placed, &applied),
+                Err(error) => {
+                    if let Some(awaited) = self.failed(placed, &error) {
+                        self.delivery.waiting.begin(self.work.key(), awaited, &mut record.awaits);
+                    }
+                }
+            }
+        }
+    }
+
+    async fn apply(
+        &mut self,
+        server: &Server,
+        manifest: &Manifest,
+        placed: &mut Placed,
+    ) -> Result<Applied, flotilla_apply::Error> {
+        let target = &manifest.target;
+        let watch = placed.watch.get_or_insert_with(|| self.delivery.watches.of(server, &target.gvk)).clone();
+        let known = match watch.lookup(&target.key).await {
+            Lookup::Found(object) if !object.is_older_than(&placed.version) => Known::Present(object),
+            Lookup::Absent if !placed.may_exist && placed.version.is_empty() => Known::Absent,
+            _ => Known::Nothing,
+        };
+        let request = Request {
+            manifest: &manifest.value,
+            target,
+            owner: self.work.owner(Some(manifest)),
+            adopts: self.work.adopts(manifest),
+            may_write: placed.contest.pause(Instant::now()).is_none(),
+            history: placed.history,
+        };
+        let result = flotilla_apply::put(server, &self.delivery.interpreter, request, known).await;
+        if result.is_ok() && !watch.is_current() {
+            self.retry(Pace::PATIENT);
+        }
+        result
+    }
+
+    fn succeeded(&mut self, placed: &mut Placed, Applied { object, receipt, action }: &Applied) {
+        self.applied += 1;
+        if *action != Action::Kept {
+            placed.written_generation = object.generation();
+            if placed.is_delivered {
+                placed.contest.record_repair(Instant::now());
+            } else if let Some(binding) = self.work.binding() {
+                self.delivery.latency.note_arrival(&binding, self.member.name());
+            }
+        }
+        if *action == Action::Created && placed.target.is_namespace() {
+            wake::announce(self.delivery, &self.namespace(object.name()));
+        }
+        placed.history = History { receipt: Some(*receipt), applied_without_receipt: false };
+        placed.version = object.resource_version().to_owned();
+        placed.is_delivered = true;
+    }
+
+    /// Returns the event that would make another try worthwhile at once.
+    fn failed(&mut self, placed: &mut Placed, error: &flotilla_apply::Error) -> Option<Awaited> {
+        self.failures.push(error.to_string());
+        match error.cause() {
+            Cause::NoNamespace => {
+                self.homeless += 1;
+                self.retry(Pace::BRISK);
+                return Some(self.namespace(placed.target.key.namespace()));
+            }
+            Cause::NotServed(_) => {
+                self.retry(Pace::BRISK);
+                return Some(Awaited::Kinds(self.member.name().to_owned()));
+            }
+            Cause::Withheld => {
+                let pause = placed.contest.pause(Instant::now()).unwrap_or_default();
+                self.pause = self.pause.into_iter().chain([pause]).min();
+            }
+            Cause::Foreign(_) | Cause::Terminating => {
+                placed.may_exist = true;
+                self.retry(Pace::PATIENT);
+            }
+            Cause::Refused(_) => self.retry(Pace::PATIENT),
+            _ => self.retry(Pace::BRISK),
+        }
+        None
+    }
+
+    async fn remove_dropped(&mut self, server: &Server, record: &mut Record) {
+        // An entry that names nothing may be a slip of the pen for one of the dropped objects.
+        if record.dropped.is_empty() || !self.work.faults.is_empty() {
+            record.hindrance = None;
+            return;
+        }
+        record.is_inherited = false;
+        let (delivery, work, member) = (self.delivery, self.work, self.member);
+        let removal = Removal { delivery, work, member, server, waited: record.setback.age() };
+        record.hindrance = removal.take_off(&[], &mut record.dropped).await.err();
+        if let Some(pace) = record.hindrance.as_ref().and_then(|hindrance| hindrance.pace()) {
+            self.retry(pace);
+        }
+    }
+
+    fn verdict(&self, setback: Setback) -> Verdict {
+        if self.failures.is_empty() {
+            return Verdict::Applied;
+        }
+        if self.homeless == self.failures.len() && setback.age() < NAMESPACE_GRACE {
+            return Verdict::Imminent;
+        }
+        let total = self.work.manifests.len() + self.work.faults.len();
+        Verdict::Failed(format!(
+            "Failed to apply all manifests ({}/{total}): {}",
+            self.applied,
+            self.failures.join("; ")
+        ))
+    }
+
+    fn retry(&mut self, pace: Pace) {
+        self.pace = self.pace.into_iter().chain([pace]).min();
+    }
+
+    fn namespace(&self, name: &str) -> Awaited {
+        Awaited::Namespace { member: self.member.name().to_owned(), name: name.to_owned() }
+    }
+}

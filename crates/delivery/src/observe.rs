@@ -1,0 +1,125 @@
+//! Reads the status and health of a Work's objects from the member.
+
+use std::sync::Arc;
+
+use flotilla_api::work::{Health, ManifestStatus};
+use flotilla_informer::{Lookup, Object, Server};
+use serde_json::Value;
+
+use crate::{
+    record::{Placed, Record},
+    state::Delivery,
+    status::Observation,
+    view::{Manifest, WorkView, identifier},
+    watches::Watch,
+};
+
+/// One look at a Work's objects.
+pub(crate) struct Look<'a> {
+    delivery: &'a Delivery,
+    work: &'a WorkView,
+    server: &'a Server,
+    pub(crate) observation: Observation,
+    /// The caches that were read, which must stay alive for their changes to be heard of.
+    pub(crate) watches: Vec<Arc<Watch>>,
+    /// Whether something could not be told, or could change unnoticed.
+    pub(crate) must_repeat: bool,
+}
+
+impl<'a> Look<'a> {
+    pub(crate) async fn take(
+        delivery: &'a Delivery,
+        work: &'a WorkView,
+        server: &'a Server,
+        record: Option<&Record>,
+    ) -> Self {
+        let watches = Vec::with_capacity(work.manifests.len());
+        let mut look =
+            Self { delivery, work, server, observation: Observation::default(), watches, must_repeat: false };
+        for (position, manifest) in work.manifests.iter().enumerate() {
+            look.add(manifest, record.and_then(|record| record.placed.get(position))).await;
+        }
+        // Dropped objects stay listed while they exist: that is how a new process learns of them.
+        let dropped = record.into_iter().flat_map(|record| &record.dropped);
+        for (ordinal, target) in (work.manifests.len() + work.faults.len()..).zip(dropped) {
+            look.observation.manifests.push(unknown(ordinal, target));
+        }
+        look
+    }
+
+    async fn add(&mut self, manifest: &Manifest, placed: Option<&Placed>) {
+        let mut entry = unknown(manifest.ordinal, &manifest.target);
+        let object = self.read(manifest, placed).await.filter(|object| self.work.owner(Some(manifest)).owns(object));
+        if let Some((object, value)) = object.and_then(|object| object.to_value().ok().map(|value| (object, value))) {
+            entry.status = self.reflect(&value).await;
+            entry.health = Some(self.health(&value).await);
+            if entry.status.as_ref().is_none_or(|status| status.get("generation").is_none())
+                && let Some(observed) = observed_generation(&value)
+            {
+                let is_caught_up = observed >= self.generation_to_observe(&object, placed);
+                self.observation.is_caught_up = Some(is_caught_up && self.observation.is_caught_up != Some(false));
+            }
+        }
+        self.observation.manifests.push(entry);
+    }
+
+    /// The member's object, in a state no older than the one that was last applied.
+    async fn read(&mut self, Manifest { target, .. }: &Manifest, placed: Option<&Placed>) -> Option<Arc<Object>> {
+        let watch = self.delivery.watches.of(self.server, &target.gvk);
+        let cached = watch.lookup(&target.key).await;
+        self.must_repeat |= !watch.is_current();
+        self.watches.push(watch);
+        let applied_version = placed.map_or("", |placed| &placed.version);
+        match cached {
+            Lookup::Found(object) if !object.is_older_than(applied_version) => Some(object),
+            Lookup::Absent if applied_version.is_empty() => None,
+            _ => {
+                let live = self.server.get(&target.gvk, &target.key).await;
+                live.inspect_err(|_| self.must_repeat = true).ok().flatten()
+            }
+        }
+    }
+
+    async fn reflect(&mut self, object: &Value) -> Option<Value> {
+        match self.delivery.interpreter.reflect_status(object).await {
+            Ok(status) => status.filter(Value::is_object),
+            Err(error) => {
+                self.warn("ReflectStatusFailed", &error);
+                None
+            }
+        }
+    }
+
+    async fn health(&mut self, object: &Value) -> Health {
+        match self.delivery.interpreter.health(object).await {
+            Ok(Some(false)) => Health::Unhealthy,
+            Ok(Some(true) | None) => Health::Healthy,
+            Err(error) => {
+                self.warn("InterpretHealthFailed", &error);
+                Health::Unknown
+            }
+        }
+    }
+
+    /// Without a status subresource, the write that reports a generation raises it by one.
+    fn generation_to_observe(&self, object: &Object, placed: Option<&Placed>) -> i64 {
+        let is_inline = self.server.catalog().resource(object.gvk()).is_ok_and(|resource| !resource.serves_status);
+        let written = placed.map_or(0, |placed| placed.written_generation).min(object.generation());
+        object.generation().saturating_sub(is_inline.into()).max(written)
+    }
+
+    fn warn(&mut self, reason: &'static str, error: &flotilla_interpreter::Error) {
+        self.delivery.cx.events.warning(&self.work.object, reason, error.to_string());
+        self.must_repeat = true;
+    }
+}
+
+fn unknown(ordinal: usize, target: &flotilla_apply::Target) -> ManifestStatus {
+    ManifestStatus { identifier: identifier(ordinal, target), status: None, health: Some(Health::Unknown) }
+}
+
+/// Some controllers write the number as a string.
+fn observed_generation(object: &Value) -> Option<i64> {
+    let observed = object.pointer("/status/observedGeneration")?;
+    observed.as_i64().or_else(|| observed.as_str()?.parse().ok())
+}

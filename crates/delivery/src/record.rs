@@ -1,0 +1,201 @@
+//! What execution remembers of one Work, and how a new process recalls it from the Work's status.
+
+#[cfg(test)]
+pub(crate) mod tests;
+
+use std::sync::Arc;
+
+use flotilla_api::{
+    conditions,
+    revision::{RENDERED_FROM, RenderedFrom},
+    work,
+};
+use flotilla_apply::{History, Receipt, Target};
+use flotilla_informer::Object;
+
+use crate::{
+    contest::Contest,
+    retry::{Pace, Setback},
+    status,
+    view::{WorkView, identified},
+    waiting::Awaited,
+    watches::Watch,
+};
+
+/// Execution writes it, one reconcile at a time. Reporting reads it.
+#[derive(Clone, Default)]
+pub(crate) struct Record {
+    pub(crate) uid: String,
+    /// The generation of the Work that everything here describes.
+    pub(crate) generation: i64,
+    pub(crate) verdict: Verdict,
+    /// Whether the last write of this generation made a vanished object again.
+    pub(crate) is_recreation: bool,
+    /// Whether nothing has happened since Karmada delivered the Work, so that its conditions still hold.
+    pub(crate) is_inherited: bool,
+    /// One for each manifest of the view, in order.
+    pub(crate) placed: Vec<Placed>,
+    /// Objects that the Work no longer lists, until they are off the member.
+    pub(crate) dropped: Vec<Target>,
+    /// Why objects that should be off the member are not.
+    pub(crate) hindrance: Option<Hindrance>,
+    pub(crate) setback: Setback,
+    pub(crate) awaits: Vec<Awaited>,
+    /// Set while nothing is left to do: a digest of what, besides the member's objects, that rests on.
+    pub(crate) settled_on: Option<u64>,
+    /// Whether our finalizer is off. The cache may show it for a moment longer.
+    pub(crate) is_finalized: bool,
+    /// The last state of a Work that was let go before its objects were dealt with.
+    pub(crate) departed: Option<Arc<Object>>,
+}
+
+/// How applying went.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// It was not tried: the Work is suspended or terminating, or its member is not ready.
+    #[default]
+    NotTried,
+    /// It is about to succeed, most likely, so there is nothing to report yet.
+    Imminent,
+    Applied,
+    Failed(String),
+}
+
+/// What keeps objects on a member.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Hindrance {
+    MemberNotReady,
+    Brake,
+    /// A Namespace or CRD still holds objects that are on their way out.
+    Contents(String),
+    Failure(String),
+}
+
+/// One manifest's object.
+#[derive(Clone)]
+pub(crate) struct Placed {
+    pub(crate) target: Target,
+    pub(crate) history: History,
+    /// Whether this generation of the manifest has reached the member, which makes a further write a repair.
+    pub(crate) is_delivered: bool,
+    /// Whether the member may well have the object although its cache of managed objects does not.
+    pub(crate) may_exist: bool,
+    /// The `resourceVersion` at which the object last matched the manifest.
+    pub(crate) version: String,
+    /// The `generation` that our last write gave the object.
+    pub(crate) written_generation: i64,
+    pub(crate) contest: Contest,
+    pub(crate) watch: Option<Arc<Watch>>,
+}
+
+impl Record {
+    /// What the status of a Work that this process has not handled yet tells of its past.
+    pub(crate) fn recall(work: &WorkView) -> Self {
+        let generation = work.object.generation();
+        let condition = |type_| conditions::find(&work.status.conditions, type_);
+        let applied = condition(work::APPLIED);
+        let is_karmadas = applied.is_some_and(|applied| applied.observed_generation == 0);
+        // Karmada leaves our `Dispatching` alone, so that tells whether we have dealt with what we rendered.
+        let was_dispatched = condition(work::DISPATCHING).is_some_and(|it| it.observed_generation == generation);
+        let is_rendered_here =
+            RenderedFrom::recorded(work.object.annotation(RENDERED_FROM).as_deref(), generation).is_some();
+        let is_inherited = is_karmadas && (was_dispatched || !is_rendered_here);
+        let current = applied.filter(|applied| is_inherited || applied.observed_generation == generation);
+        let is_delivered = current.is_some_and(|applied| applied.is_true());
+        // A Work that never changed has no older manifest from which a field could be left.
+        let is_unreported = applied.is_none() && generation == 1;
+
+        let mut receipts = status::stored_receipts(&work.status);
+        let placed = work.manifests.iter().map(|manifest| Placed {
+            history: History {
+                receipt: receipts.next().flatten(),
+                applied_without_receipt: (is_inherited && is_delivered) || is_unreported,
+            },
+            is_delivered,
+            may_exist: applied.is_some(),
+            ..Placed::new(&manifest.target)
+        });
+        let mut record = Self {
+            uid: work.object.uid().to_owned(),
+            generation,
+            is_recreation: current.is_some_and(status::tells_of_recreation),
+            is_inherited,
+            placed: placed.collect(),
+            dropped: work.status.manifest_statuses.iter().map(|entry| identified(&entry.identifier)).collect(),
+            ..Self::default()
+        };
+        record.forget_listed_drops();
+        record
+    }
+
+    /// Moves on to the Work's generation, if that is a new one.
+    pub(crate) fn advance(&mut self, work: &WorkView) {
+        if self.generation == work.object.generation() {
+            return;
+        }
+        let Self { uid, placed: earlier, mut dropped, awaits, is_finalized, .. } = std::mem::take(self);
+        let carried_over = |target: &Target| match earlier.iter().find(|earlier| earlier.target == *target) {
+            Some(earlier) => Placed {
+                history: History { receipt: earlier.history.receipt, applied_without_receipt: false },
+                is_delivered: false,
+                contest: Contest::default(),
+                ..earlier.clone()
+            },
+            None => Placed::new(target),
+        };
+        let placed = work.manifests.iter().map(|manifest| carried_over(&manifest.target)).collect();
+        dropped.extend(earlier.into_iter().map(|earlier| earlier.target));
+        let generation = work.object.generation();
+        *self = Self { uid, generation, placed, dropped, awaits, is_finalized, ..Self::default() };
+        self.forget_listed_drops();
+    }
+
+    /// Notes that nothing is applied for now. Whatever wakes the Work next starts with a full check.
+    pub(crate) fn stand_by(&mut self, hindrance: Option<Hindrance>) {
+        if self.verdict == Verdict::Imminent {
+            self.verdict = Verdict::NotTried;
+        }
+        (self.settled_on, self.hindrance) = (None, hindrance);
+    }
+
+    pub(crate) fn receipts(&self) -> impl Iterator<Item = Receipt> {
+        self.placed.iter().map(|placed| placed.history.receipt.unwrap_or(Receipt::EXACT))
+    }
+
+    fn forget_listed_drops(&mut self) {
+        self.dropped.retain(|dropped| !self.placed.iter().any(|placed| placed.target.is_same_object(dropped)));
+        self.dropped.shrink_to_fit();
+    }
+}
+
+impl Hindrance {
+    /// How to try again, unless an event tells when.
+    pub(crate) fn pace(&self) -> Option<Pace> {
+        match self {
+            Self::MemberNotReady | Self::Brake => None,
+            Self::Contents(_) => Some(Pace::PATIENT),
+            Self::Failure(_) => Some(Pace::BRISK),
+        }
+    }
+}
+
+impl Placed {
+    /// Whether the member's object is known to be as it was when it last matched the manifest.
+    pub(crate) fn is_untouched(&self) -> bool {
+        let cached = self.watch.as_ref().and_then(|watch| watch.peek(&self.target.key).found());
+        cached.is_some_and(|object| object.resource_version() == self.version)
+    }
+
+    fn new(target: &Target) -> Self {
+        Self {
+            target: target.clone(),
+            history: History::default(),
+            is_delivered: false,
+            may_exist: false,
+            version: String::new(),
+            written_generation: 0,
+            contest: Contest::default(),
+            watch: None,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Turns what execution did and what the member shows into a Work's status.
+
+#[cfg(test)]
+mod tests;
+
+use flotilla_api::{
+    Condition, Time, conditions,
+    work::{APPLIED, DISPATCHING, ManifestStatus, WorkStatus},
+};
+use flotilla_apply::Receipt;
+
+use crate::{
+    brake::RELEASE,
+    record::{Hindrance, Record, Verdict},
+    view::WorkView,
+};
+
+/// Present while the member holds an object otherwise than it was sent. Its message keeps the receipts.
+const ADJUSTED: &str = "Adjusted";
+/// Whether the member's own controller has seen the object's generation, where the reflected status does not tell.
+const OBSERVED: &str = "Observed";
+/// Present while objects that should be off the member are not.
+const REMOVAL_PENDING: &str = "RemovalPending";
+
+const RECEIPTS_FOLLOW: &str = "The member added defaults or normalised values. Receipts: ";
+const RECREATED: &str = "ReCreateSuccessful";
+const NOT_RECREATED: &str = "ReCreateFailed";
+
+/// What the member shows.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Observation {
+    pub(crate) manifests: Vec<ManifestStatus>,
+    /// Whether the member's controllers have caught up, if any object tells only in that way.
+    pub(crate) is_caught_up: Option<bool>,
+}
+
+/// What there is to say about the member's objects.
+pub(crate) enum Sight {
+    /// Status is someone else's to collect.
+    NotOurs,
+    /// The member cannot be asked.
+    Blind,
+    Seen(Observation),
+}
+
+/// The status to write, or `None` if the stored one is right. `record` is absent when execution is someone else's.
+pub(crate) fn plan(work: &WorkView, record: Option<&Record>, sight: Sight, now: Time) -> Option<WorkStatus> {
+    let mut status = work.status.clone();
+    let generation = work.object.generation();
+    let mut put = |type_: &str, condition: Option<Condition>| match condition {
+        Some(condition) => conditions::set(&mut status.conditions, condition.observing(generation), now),
+        None => conditions::remove(&mut status.conditions, type_),
+    };
+    if let Some(record) = record {
+        put(REMOVAL_PENDING, record.hindrance.as_ref().map(removal_pending));
+        if !work.object.is_deleting() {
+            put(DISPATCHING, Some(dispatching(work.is_suspended)));
+        }
+        // Success beside the status of an older object would pass for a finished rollout.
+        let may_succeed = !matches!(sight, Sight::Blind);
+        if let Some(applied) = applied(record).filter(|applied| may_succeed || !applied.is_true()) {
+            put(APPLIED, Some(applied));
+            put(ADJUSTED, adjusted(record));
+        }
+    }
+    if let Sight::Seen(observation) = sight {
+        put(OBSERVED, observation.is_caught_up.map(observed));
+        status.manifest_statuses = observation.manifests;
+    }
+    let is_karmadas = match record {
+        Some(record) => record.is_inherited,
+        None => conditions::find(&work.status.conditions, APPLIED).is_some_and(|it| it.observed_generation == 0),
+    };
+    let is_right = status == work.status || (is_karmadas && only_adds_detail(&work.status, &status));
+    (!is_right).then_some(status)
+}
+
+/// The receipts in a stored status, by manifest.
+pub(crate) fn stored_receipts(status: &WorkStatus) -> impl Iterator<Item = Option<Receipt>> {
+    let adjusted = conditions::find(&status.conditions, ADJUSTED);
+    let list = adjusted.and_then(|adjusted| adjusted.message.strip_prefix(RECEIPTS_FOLLOW));
+    list.unwrap_or_default().split(',').map(|receipt| receipt.parse().ok())
+}
+
+pub(crate) fn tells_of_recreation(applied: &Condition) -> bool {
+    [RECREATED, NOT_RECREATED].contains(&applied.reason.as_str())
+}
+
+pub(crate) fn has_pending_removal(status: &WorkStatus) -> bool {
+    conditions::is_true(&status.conditions, REMOVAL_PENDING)
+}
+
+fn dispatching(is_suspended: bool) -> Condition {
+    if is_suspended {
+        Condition::new(DISPATCHING, false, "SuspendDispatching", "Work dispatching is in a suspended state.")
+    } else {
+        Condition::new(DISPATCHING, true, "Dispatching", "Work is being dispatched to member clusters.")
+    }
+}
+
+fn applied(record: &Record) -> Option<Condition> {
+    let (success, failure) =
+        if record.is_recreation { (RECREATED, NOT_RECREATED) } else { ("AppliedSuccessful", "AppliedFailed") };
+    match &record.verdict {
+        Verdict::NotTried | Verdict::Imminent => None,
+        Verdict::Applied => Some(Condition::new(APPLIED, true, success, "Manifest has been successfully applied")),
+        Verdict::Failed(message) => Some(Condition::new(APPLIED, false, failure, message)),
+    }
+}
+
+fn adjusted(record: &Record) -> Option<Condition> {
+    if record.receipts().all(|receipt| receipt == Receipt::EXACT) {
+        return None;
+    }
+    let text = |receipt: Receipt| if receipt == Receipt::EXACT { String::new() } else { receipt.to_string() };
+    let receipts: Vec<_> = record.receipts().map(text).collect();
+    Some(Condition::new(ADJUSTED, true, "MemberDefaults", format!("{RECEIPTS_FOLLOW}{}", receipts.join(","))))
+}
+
+fn observed(is_caught_up: bool) -> Condition {
+    if is_caught_up {
+        Condition::new(OBSERVED, true, "Observed", "The member's controller has observed this generation.")
+    } else {
+        Condition::new(
+            OBSERVED,
+            false,
+            "ControllerBehind",
+            "The member's controller has yet to observe this generation.",
+        )
+    }
+}
+
+fn removal_pending(hindrance: &Hindrance) -> Condition {
+    let (reason, message) = match hindrance {
+        Hindrance::MemberNotReady => ("ClusterNotReady", "Waiting for the cluster to be ready.".to_owned()),
+        Hindrance::Brake => (
+            "DeletionHeld",
+            format!("The deletion brake holds this. Annotate the Cluster with {RELEASE}=true to go ahead."),
+        ),
+        Hindrance::Contents(message) => ("ContentsRemain", message.clone()),
+        Hindrance::Failure(message) => ("RemovalFailed", message.clone()),
+    };
+    Condition::new(REMOVAL_PENDING, true, reason, message)
+}
+
+/// Whether `wanted` says what Karmada's `stored` says, and adds only what can wait for the next write.
+fn only_adds_detail(stored: &WorkStatus, wanted: &WorkStatus) -> bool {
+    let agree = |type_| match [stored, wanted].map(|status| conditions::find(&status.conditions, type_)) {
+        [None, Some(_)] => type_ == OBSERVED,
+        [Some(stored), Some(wanted)] => stored.status == wanted.status && stored.message == wanted.message,
+        [stored, wanted] => stored == wanted,
+    };
+    let mut entries = stored.manifest_statuses.iter().zip(&wanted.manifest_statuses);
+    [APPLIED, DISPATCHING, OBSERVED, REMOVAL_PENDING].into_iter().all(agree)
+        && stored.manifest_statuses.len() == wanted.manifest_statuses.len()
+        && entries.all(|(stored, wanted)| stored == wanted || *stored == without_observed_generation(wanted))
+}
+
+/// Karmada leaves this field out of a StatefulSet's status.
+fn without_observed_generation(entry: &ManifestStatus) -> ManifestStatus {
+    let mut entry = entry.clone();
+    if let Some(status) = entry.status.as_mut().and_then(|status| status.as_object_mut()) {
+        status.remove("observedGeneration");
+    }
+    entry
+}

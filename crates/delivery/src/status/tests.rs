@@ -1,0 +1,84 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::record::tests::{karmadas_status, work};
+
+fn applied_record(work: &WorkView) -> Record {
+    Record { verdict: Verdict::Applied, ..Record::recall(work) }
+}
+
+/// The member shows `status` for ConfigMap `a`.
+fn seen(status: Value) -> Sight {
+    let mut manifests = serde_json::from_value::<WorkStatus>(karmadas_status()).unwrap().manifest_statuses;
+    manifests[0].status = Some(status);
+    Sight::Seen(Observation { manifests, is_caught_up: None })
+}
+
+fn planned(work: &WorkView, record: &Record, sight: Sight) -> Option<WorkStatus> {
+    plan(work, Some(record), sight, Time::now())
+}
+
+fn summary(status: &WorkStatus) -> Vec<(&str, bool, i64)> {
+    status.conditions.iter().map(|it| (it.type_.as_str(), it.is_true(), it.observed_generation)).collect()
+}
+
+#[test]
+fn one_write_tells_all_and_a_new_process_finds_nothing_to_add() {
+    let fresh = work(3, &["a", "b"], json!({}));
+    let receipt = "0000000012345678".parse().unwrap();
+    let mut record = Record { is_recreation: true, ..applied_record(&fresh) };
+    record.placed[1].history.receipt = Some(receipt);
+
+    let status = planned(&fresh, &record, seen(json!({}))).unwrap();
+
+    assert_eq!(summary(&status), [(DISPATCHING, true, 3), (APPLIED, true, 3), (ADJUSTED, true, 3)]);
+    assert_eq!(status.manifest_statuses.len(), 1);
+    let stored = work(3, &["a", "b"], json!(status));
+    let recalled = applied_record(&stored);
+    assert_eq!(Vec::from_iter(recalled.receipts()), [Receipt::EXACT, receipt]);
+    assert_eq!(planned(&stored, &recalled, seen(json!({}))), None);
+}
+
+#[test]
+fn a_take_over_writes_only_when_there_is_news() {
+    let stored = work(4, &["a"], karmadas_status());
+    let record = applied_record(&stored);
+    assert_eq!(planned(&stored, &record, seen(json!({"replicas": 1, "observedGeneration": 1}))), None);
+    assert_eq!(plan(&stored, None, seen(json!({"replicas": 1})), Time::now()), None);
+
+    let status = planned(&stored, &record, seen(json!({"replicas": 2}))).unwrap();
+    assert_eq!(summary(&status), [(DISPATCHING, true, 4), (APPLIED, true, 4)]);
+}
+
+#[test]
+fn a_suspended_generation_is_not_called_applied() {
+    let first = work(1, &["a"], json!({}));
+    let mut record = applied_record(&first);
+    let status = planned(&first, &record, seen(json!({}))).unwrap();
+    let suspended = WorkView { is_suspended: true, ..work(2, &["a"], json!(status)) };
+    record.advance(&suspended);
+
+    let status = planned(&suspended, &record, seen(json!({"replicas": 7}))).unwrap();
+
+    assert_eq!(summary(&status), [(DISPATCHING, false, 2), (APPLIED, true, 1)]);
+    assert_eq!(status.manifest_statuses[0].status, Some(json!({"replicas": 7})));
+}
+
+#[test]
+fn a_member_that_cannot_be_asked_gets_no_success_but_its_failure() {
+    let fresh = work(1, &["a"], json!({}));
+    let status = planned(&fresh, &applied_record(&fresh), Sight::Blind).unwrap();
+    assert_eq!(summary(&status), [(DISPATCHING, true, 1)]);
+
+    let failed = Record { verdict: Verdict::Failed("no".into()), ..Record::recall(&fresh) };
+    let status = planned(&fresh, &failed, Sight::Blind).unwrap();
+    assert_eq!(summary(&status), [(DISPATCHING, true, 1), (APPLIED, false, 1)]);
+}
+
+#[test]
+fn each_half_leaves_the_others_fields_alone() {
+    let stored = work(2, &["a"], karmadas_status());
+    let failed = Record { verdict: Verdict::Failed("no".into()), ..Record::recall(&stored) };
+    assert_eq!(planned(&stored, &failed, Sight::NotOurs).unwrap().manifest_statuses, stored.status.manifest_statuses);
+    assert_eq!(plan(&stored, None, seen(json!({})), Time::now()).unwrap().conditions, stored.status.conditions);
+}

@@ -1,0 +1,127 @@
+//! Turns changes into keys of the queues.
+
+use std::sync::{Arc, Weak, atomic::Ordering};
+
+use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster, names};
+use flotilla_informer::{Change, Object, Scope, Store, Subscription};
+use flotilla_interpreter::{Changes, Operation};
+use flotilla_runtime::Priority;
+
+use crate::{
+    metrics,
+    state::{Delivery, kinds_of},
+    waiting::Awaited,
+};
+
+/// Subscribes to the hub's objects, for as long as the result is kept.
+pub(crate) fn subscribe(delivery: &Arc<Delivery>) -> Vec<Subscription> {
+    let follow = |store: &Store, handler: fn(&Delivery, &Change)| {
+        let delivery = delivery.clone();
+        store.subscribe(move |change| handler(&delivery, change))
+    };
+    let mut subscriptions = vec![follow(&delivery.works, on_work), follow(&delivery.clusters, on_cluster)];
+    if delivery.halves.execution {
+        let bindings = [Binding::GVK, Binding::CLUSTER_GVK].map(|gvk| delivery.cx.hub.watch(&gvk, Scope::all()));
+        subscriptions.extend(bindings.iter().map(|store| follow(store, on_binding)));
+    }
+    subscriptions
+}
+
+/// The handler of the members' caches.
+pub(crate) fn on_member_objects(delivery: Weak<Delivery>) -> impl Fn(&str, &Change) + Send + Sync {
+    move |member, change| {
+        if let Some(delivery) = delivery.upgrade() {
+            on_member_object(&delivery, member, change);
+        }
+    }
+}
+
+/// Looks again at the Works of each kind whose interpreter changes.
+pub(crate) async fn follow_interpreter(delivery: &Delivery, mut changes: Changes) {
+    const OPERATIONS: [Operation; 3] = [Operation::Retain, Operation::InterpretStatus, Operation::InterpretHealth];
+    loop {
+        let changed = changes.next().await;
+        delivery.interpreter_epoch.fetch_add(1, Ordering::Relaxed);
+        for work in delivery.works.list() {
+            let kinds = kinds_of(&work);
+            if kinds.iter().any(|kind| OPERATIONS.into_iter().any(|operation| changed.affects(kind, operation))) {
+                revisit(delivery, work.key(), Priority::Background);
+            }
+        }
+    }
+}
+
+/// Has the Works that waited for this executed again.
+pub(crate) fn announce(delivery: &Delivery, happened: &Awaited) {
+    for work in delivery.waiting.take(happened) {
+        delivery.executions.add(work, Priority::Normal);
+    }
+}
+
+/// Execution has the Work reported when it is done.
+fn revisit(delivery: &Delivery, work: &ObjectKey, priority: Priority) {
+    let queue = if delivery.halves.execution { &delivery.executions } else { &delivery.reports };
+    queue.add(work.clone(), priority);
+}
+
+fn on_work(delivery: &Delivery, change: &Change) {
+    if change.spec_changed() {
+        revisit(delivery, change.key(), Priority::of(change));
+    }
+    let is_news = |work: &Arc<Object>| {
+        delivery.reported.lock().get(work.key()).is_none_or(|reported| reported.version != work.resource_version())
+    };
+    if change.old().is_some() && change.status_changed() && change.new().is_none_or(is_news) {
+        delivery.reports.add(change.key().clone(), Priority::Normal);
+    }
+}
+
+fn on_member_object(delivery: &Delivery, member: &str, change: &Change) {
+    let named = change.old().into_iter().chain([change.last()]).filter_map(|object| flotilla_apply::work_of(object));
+    let mut works: Vec<_> = named.filter(|work| names::cluster_of(work.namespace()) == Some(member)).collect();
+    works.dedup();
+    // Controllers copy annotations to what they make, and another control plane may use the same names.
+    for work in works.iter().filter_map(|work| delivery.works.get(work).found()) {
+        if delivery.halves.execution && change.spec_changed() {
+            delivery.executions.add(work.key().clone(), Priority::of(change));
+        }
+        // Someone is waiting for the rollout of an edit. That of new objects may come in bulk.
+        let priority = if work.generation() > 1 { Priority::Urgent } else { Priority::Normal };
+        if delivery.halves.work_status {
+            delivery.reports.add(work.key().clone(), priority);
+        }
+    }
+}
+
+fn on_cluster(delivery: &Delivery, change: &Change) {
+    let name = change.key().name();
+    if delivery.halves.execution {
+        delivery.brake.queue.add(name.to_owned(), Priority::Normal);
+    }
+    match change.new() {
+        Some(_) => metrics::export_member(name),
+        None => metrics::forget_member(name),
+    }
+    if change.is_initial() {
+        return;
+    }
+    let read = |cluster: &Object| cluster.memo::<Cluster>().ok();
+    if change.differs(|cluster| read(cluster).map(|cluster| (cluster.is_ready(), cluster.spec.sync_mode))) {
+        for work in delivery.works.in_namespace(&names::execution_namespace(name)) {
+            revisit(delivery, work.key(), Priority::Background);
+        }
+        announce(delivery, &Awaited::Member(name.to_owned()));
+    }
+    if let (Some(old), Some(new)) = (change.old().and_then(|old| read(old)), read(change.last()))
+        && old.status.api_enablements != new.status.api_enablements
+    {
+        announce(delivery, &Awaited::Kinds(name.to_owned()));
+    }
+}
+
+fn on_binding(delivery: &Delivery, change: &Change) {
+    if !change.is_initial() && change.differs(Object::generation) {
+        delivery.latency.note_binding(change);
+        announce(delivery, &Awaited::Binding(change.key().clone()));
+    }
+}

@@ -1,0 +1,68 @@
+//! The caches of managed objects on members: one per member and kind, for as long as a Work holds it.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use flotilla_api::{Gvk, ObjectKey, keys};
+use flotilla_informer::{Change, Lookup, Scope, Server, State, Store, Subscription};
+use parking_lot::Mutex;
+
+type Handler = dyn Fn(&str, &Change) + Send + Sync;
+
+pub(crate) struct Watches {
+    handler: Arc<Handler>,
+    running: Mutex<HashMap<(String, Gvk), Weak<Watch>>>,
+}
+
+/// One kind on one member. Dropping the last handle ends the watch.
+pub(crate) struct Watch {
+    store: Store,
+    _subscription: Subscription,
+}
+
+impl Watches {
+    /// `handler` gets the member's name and each change after the first list.
+    pub(crate) fn new(handler: impl Fn(&str, &Change) + Send + Sync + 'static) -> Self {
+        Self { handler: Arc::new(handler), running: Mutex::default() }
+    }
+
+    pub(crate) fn of(&self, member: &Server, gvk: &Gvk) -> Arc<Watch> {
+        let key = (member.name().to_owned(), gvk.clone());
+        let mut running = self.running.lock();
+        if let Some(watch) = running.get(&key).and_then(Weak::upgrade) {
+            return watch;
+        }
+        let store = member.watch(gvk, Scope::all().labelled(keys::MANAGED, "true"));
+        let (handler, name) = (self.handler.clone(), key.0.clone());
+        // Whoever asks for a watch reads the first list for itself.
+        let subscription = store.subscribe(move |change| {
+            if !change.is_initial() {
+                handler(&name, change);
+            }
+        });
+        let watch = Arc::new(Watch { store, _subscription: subscription });
+        running.retain(|_, watch| watch.strong_count() > 0);
+        running.insert(key, Arc::downgrade(&watch));
+        watch
+    }
+}
+
+impl Watch {
+    /// What the member has, once the first list has ended. A cache that may be stale knows nothing.
+    pub(crate) async fn lookup(&self, key: &ObjectKey) -> Lookup {
+        self.store.settled().await;
+        self.peek(key)
+    }
+
+    /// Like [`Watch::lookup`], without the wait.
+    pub(crate) fn peek(&self, key: &ObjectKey) -> Lookup {
+        if self.is_current() { self.store.get(key) } else { Lookup::Unknown }
+    }
+
+    /// Whether changes on the member are being heard of. If not, the caller has to come back by itself.
+    pub(crate) fn is_current(&self) -> bool {
+        matches!(self.store.state(), State::Synced)
+    }
+}

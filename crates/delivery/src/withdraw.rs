@@ -1,0 +1,176 @@
+//! Ends a Work that is being deleted.
+
+use flotilla_api::{
+    Gvk, ObjectKey, ObjectMeta,
+    binding::{Binding, BindingSpec},
+    cluster::{self, Cluster},
+    conditions, keys, names,
+};
+use serde_json::json;
+
+use crate::{
+    execute::Again,
+    record::{Hindrance, Record},
+    retry::Pace,
+    state::{Delivery, Destination, Error, Member},
+    take_off::Removal,
+    view::WorkView,
+    waiting::Awaited,
+};
+
+const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
+
+enum Progress {
+    /// Nothing is left to do.
+    Done,
+    /// The Work may go, as no harm comes of leaving its objects. This process still keeps an eye on them.
+    Deferred(Option<Pace>),
+    Hindered(Hindrance),
+}
+
+pub(crate) async fn withdraw(
+    delivery: &Delivery,
+    work: &WorkView,
+    destination: Destination,
+    record: &mut Record,
+) -> Result<Again, Error> {
+    record.stand_by(record.hindrance.clone());
+    // Whoever took the finalizer off wants the member left as it is.
+    let is_ours_to_end = match record.is_finalized {
+        true => record.departed.is_some(),
+        false => work.object.has_finalizer(keys::WORK_FINALIZER),
+    };
+    if !is_ours_to_end {
+        record.hindrance = None;
+        return Ok(None);
+    }
+    let progress = match destination {
+        Destination::Push(member) => clear_member(delivery, work, &member, record).await?,
+        Destination::Missing | Destination::NotOurs => confirm_cluster_is_gone(delivery, work).await?,
+    };
+    let (departed, pace) = match progress {
+        Progress::Done => (None, None),
+        Progress::Deferred(pace) => (Some(work.object.clone()), pace),
+        Progress::Hindered(hindrance) => {
+            let again = hindrance.pace().map(|pace| record.setback.count(pace));
+            record.hindrance = Some(hindrance);
+            return Ok(again);
+        }
+    };
+    record.hindrance = None;
+    if !record.is_finalized {
+        remove_finalizer(delivery, work).await?;
+    }
+    (record.is_finalized, record.departed) = (true, departed);
+    Ok(pace.map(|pace| record.setback.count(pace)))
+}
+
+async fn clear_member(
+    delivery: &Delivery,
+    work: &WorkView,
+    member: &Member,
+    record: &mut Record,
+) -> Result<Progress, Error> {
+    let mut wait_for = |awaited| delivery.waiting.begin(work.key(), awaited, &mut record.awaits);
+    wait_for(Awaited::Member(member.name().to_owned()));
+    if !member.object.is_deleting() {
+        // The Work is about to be made again, and its successor takes the objects as they are.
+        if let Some(binding) = work.binding() {
+            wait_for(Awaited::Binding(binding.clone()));
+            if is_wanted_by(delivery, &binding, work, member).await? {
+                return Ok(Progress::Deferred(None));
+            }
+        }
+        if has_live_namespace(delivery, work).await? {
+            return Ok(Progress::Deferred(Some(Pace::PATIENT)));
+        }
+    }
+    if !member.cluster.is_ready() {
+        return Ok(match work.preserves {
+            _ if was_unjoined_while_down(&member.cluster) => Progress::Done,
+            true => Progress::Deferred(None),
+            false => Progress::Hindered(Hindrance::MemberNotReady),
+        });
+    }
+    let server = match delivery.cx.members.get(member.name()).await {
+        Ok(server) => server,
+        Err(error) => return Ok(Progress::Hindered(Hindrance::Failure(error.to_string()))),
+    };
+    let removal = Removal { delivery, work, member, server: &server, waited: record.setback.age() };
+    Ok(removal
+        .take_off(&work.manifests, &mut record.dropped)
+        .await
+        .map_or_else(Progress::Hindered, |()| Progress::Done))
+}
+
+/// Whether the binding, read from the hub itself, still expects the same template on this member.
+async fn is_wanted_by(delivery: &Delivery, key: &ObjectKey, work: &WorkView, member: &Member) -> Result<bool, Error> {
+    let binding = delivery.cx.hub.get(&Binding::gvk(key.namespace()), key).await;
+    let binding = binding.map_err(|error| Error::Hub("read the Work's binding", error))?;
+    let Some(binding) = binding.filter(|binding| !binding.is_deleting()) else {
+        return Ok(false);
+    };
+    let spec: BindingSpec = binding.spec()?;
+    let is_same_template = work.manifests.iter().any(|manifest| manifest.template_uid() == Some(&spec.resource.uid));
+    Ok(is_same_template && spec.expected_clusters().contains(member.name()))
+}
+
+/// Whether the Work copies a Namespace that the hub still has.
+async fn has_live_namespace(delivery: &Delivery, work: &WorkView) -> Result<bool, Error> {
+    let metadata: ObjectMeta = work.object.metadata()?;
+    let Some(owner) = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE)
+    else {
+        return Ok(false);
+    };
+    let namespace = delivery.cx.hub.get(&NAMESPACE, &ObjectKey::global(&owner.name)).await;
+    let namespace = namespace.map_err(|error| Error::Hub("read the Work's Namespace", error))?;
+    Ok(namespace.is_some_and(|namespace| namespace.uid() == owner.uid && !namespace.is_deleting()))
+}
+
+/// Deleting a Cluster that is known to be down asks to leave it as it is. An outage that begins
+/// afterwards asks nothing.
+fn was_unjoined_while_down(cluster: &Cluster) -> bool {
+    let down_since =
+        conditions::find(&cluster.status.conditions, cluster::READY).map(|ready| ready.last_transition_time);
+    cluster.metadata.deletion_timestamp.is_some_and(|deleted| down_since.is_none_or(|since| since <= deleted))
+}
+
+async fn confirm_cluster_is_gone(delivery: &Delivery, work: &WorkView) -> Result<Progress, Error> {
+    let name = names::cluster_of(work.key().namespace()).unwrap_or_default();
+    match delivery.cx.hub.get(&Cluster::GVK, &ObjectKey::global(name)).await {
+        Ok(None) => Ok(Progress::Done),
+        Ok(Some(_)) => Err(Error::NotCurrent("Clusters")),
+        Err(error) => Err(Error::Hub("read the Work's Cluster", error)),
+    }
+}
+
+async fn remove_finalizer(delivery: &Delivery, work: &WorkView) -> Result<(), Error> {
+    let mut finalizers = work.object.finalizers();
+    finalizers.retain(|finalizer| finalizer != keys::WORK_FINALIZER);
+    match delivery.cx.hub.merge_patch(&work.object, json!({"metadata": {"finalizers": finalizers}})).await {
+        Err(error) if !error.is_not_found() => Err(Error::Hub("remove the Work's finalizer", error)),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use flotilla_api::{Condition, Time};
+
+    use super::*;
+
+    #[test]
+    fn only_an_outage_from_before_the_unjoin_lets_works_go() {
+        let cases =
+            [(Some(10), Some(20), true), (Some(20), Some(10), false), (None, Some(10), true), (Some(10), None, false)];
+        for (down_since, deleted, expected) in cases {
+            let mut cluster = Cluster::default();
+            cluster.metadata.deletion_timestamp = deleted.map(Time::from_unix);
+            if let Some(since) = down_since {
+                let down = Condition::new(cluster::READY, false, "ClusterNotReachable", "");
+                conditions::set(&mut cluster.status.conditions, down, Time::from_unix(since));
+            }
+            assert_eq!(was_unjoined_while_down(&cluster), expected, "{down_since:?} {deleted:?}");
+        }
+    }
+}
