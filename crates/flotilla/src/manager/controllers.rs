@@ -36,6 +36,9 @@ pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
     if chosen.has(BindingStatus) {
         running.spawn(flotilla_binding_status::run(cx.clone(), interpreter.clone()));
     }
+    if chosen.has(Binding) {
+        running.spawn(flotilla_render::run(cx.clone(), interpreter.clone()));
+    }
 
     // One that has nothing to do under these flags may end; the others go on.
     while let Some(ended) = running.join_next().await {
