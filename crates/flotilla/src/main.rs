@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod field_changes;
 mod kubeconfig;
 mod manager;
 

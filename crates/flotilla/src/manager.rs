@@ -2,11 +2,13 @@
 
 mod advice;
 mod controllers;
+mod dry_run;
 mod flags;
 mod ignored;
 mod interpreters;
 mod preflight;
 mod selection;
+mod stage;
 
 use std::time::Duration;
 
@@ -15,8 +17,7 @@ use flotilla_informer::{Fence, Members, Server};
 use flotilla_runtime::{Context, Endpoints, Leadership, init_logs, metrics};
 use tokio::signal::unix::{SignalKind, signal};
 
-pub(crate) use self::flags::Flags;
-use self::selection::Selection;
+pub(crate) use self::{flags::Flags, selection::Selection, stage::Stage};
 use crate::kubeconfig;
 
 /// How often the hub is asked whether its kinds have changed. While they have not, it answers with no body.
@@ -53,14 +54,13 @@ async fn manage(flags: &Flags, fence: &Fence, leadership: &mut Option<Leadership
     advice::name_what_has_no_effect(flags, &chosen);
 
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
-    let address = config.cluster_url.to_string();
-    let hub = Server::hub(&config.into(), flags.hub_limit(), fence.clone())
-        .context("cannot use the hub's kubeconfig; check its server, certificates and credentials")?;
+    if flags.dry_run {
+        return dry_run::run(config, flags, chosen).await;
+    }
     let endpoints = Endpoints::serve(&flags.metrics_bind_address, &flags.health_probe_bind_address)
         .await
         .context("choose another --metrics-bind-address or --health-probe-bind-address")?;
-    let standalone = preflight::check(&hub, &address).await?;
-    tracing::info!(hub = address, standalone, "connected");
+    let (hub, standalone) = preflight::connect(config, flags.hub_limit(), fence.clone()).await?;
     endpoints.set_ready();
 
     if let Some(election) = election {

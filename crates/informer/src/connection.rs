@@ -16,7 +16,7 @@ use tokio::{
 use tower::ServiceExt;
 
 use crate::{
-    Endpoint, Error, Fence, RateLimit,
+    Endpoint, Error, Fence, RateLimit, Rehearsal,
     limiter::Limiter,
     metrics::REQUESTS,
     transport::{Channel, Transport},
@@ -28,6 +28,9 @@ const MOST_IN_FLIGHT: usize = 64;
 const RETRIES_WHEN_BUSY: u32 = 5;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const USER_AGENT: &str = concat!("flotilla/", env!("CARGO_PKG_VERSION"));
+
+/// What the rate limiter calls discovery, which is no resource.
+pub(crate) const DISCOVERY: &str = "/apis";
 
 /// One request that is no watch.
 pub(crate) struct Call<'a> {
@@ -80,6 +83,10 @@ impl Connection {
         Ok(())
     }
 
+    pub(crate) fn rehearsal(&self) -> Option<&Rehearsal> {
+        self.fence.rehearsal.as_ref()
+    }
+
     /// Signals each later [`Connection::reconnect`].
     pub(crate) fn reconnections(&self) -> watch::Receiver<Arc<Transport>> {
         self.transport.subscribe()
@@ -89,7 +96,10 @@ impl Connection {
     pub(crate) async fn send(&self, call: &Call<'_>) -> Result<Response<Bytes>, Error> {
         let reply = match call.lane {
             Lane::Vital(deadline) => self.exchange(call, deadline).await?,
-            Lane::Limited(resource) => self.send_limited(call, resource).await?,
+            Lane::Limited(resource) => match self.rehearsal().filter(|_| resource != DISCOVERY) {
+                Some(rehearsal) => rehearsal.reading(self.send_limited(call, resource)).await?,
+                None => self.send_limited(call, resource).await?,
+            },
         };
         if reply.status().is_success() || reply.status() == StatusCode::NOT_MODIFIED {
             return Ok(reply);

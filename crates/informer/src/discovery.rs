@@ -16,10 +16,10 @@ use tokio::sync::{Mutex, watch};
 use crate::{
     Catalog, Error, Resource,
     catalog::{Root, Version, Versions},
-    connection::{Call, Connection, Lane},
+    connection::{Call, Connection, DISCOVERY, Lane},
 };
 
-const LANE: Lane<'static> = Lane::Limited("discovery");
+const LANE: Lane<'static> = Lane::Limited(DISCOVERY);
 /// For one group of a server without aggregated discovery: a hanging group must not hold up the rest for long.
 const GROUP_LANE: Lane<'static> = Lane::Vital(Duration::from_secs(10));
 

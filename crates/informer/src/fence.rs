@@ -4,16 +4,26 @@ use std::{sync::Arc, time::Instant};
 
 use parking_lot::Mutex;
 
+use crate::Rehearsal;
+
 /// Checked before every write to the hub and the members. The default is always open.
 ///
 /// It closes by the clock, so a process that was paused past its Lease sends nothing when it wakes.
 #[derive(Clone, Default)]
-pub struct Fence(Arc<Mutex<Option<Instant>>>);
+pub struct Fence {
+    open_until: Arc<Mutex<Option<Instant>>>,
+    pub(crate) rehearsal: Option<Rehearsal>,
+}
 
 impl Fence {
+    /// A closed fence that diverts every write into `rehearsal`.
+    pub fn rehearsing(rehearsal: &Rehearsal) -> Self {
+        Self { open_until: Arc::new(Mutex::new(Some(Instant::now()))), rehearsal: Some(rehearsal.clone()) }
+    }
+
     /// Lets writes pass until `deadline`, and none after it.
     pub fn open_until(&self, deadline: Instant) {
-        *self.0.lock() = Some(deadline);
+        *self.open_until.lock() = Some(deadline);
     }
 
     /// Lets no more writes pass.
@@ -22,6 +32,6 @@ impl Fence {
     }
 
     pub(crate) fn is_open(&self) -> bool {
-        self.0.lock().is_none_or(|deadline| Instant::now() < deadline)
+        self.open_until.lock().is_none_or(|deadline| Instant::now() < deadline)
     }
 }

@@ -87,6 +87,10 @@ impl Server {
 
     /// Lists and watches `gvk` into `sink`, keeping nothing: for kinds that are only summed.
     pub fn mirror(&self, gvk: &Gvk, scope: Scope, sink: Arc<dyn Sink>) -> Mirror {
+        let sink = match self.connection().rehearsal() {
+            Some(rehearsal) => rehearsal.screen(self, gvk, &scope, sink),
+            None => sink,
+        };
         Mirror::start(self.clone(), gvk.clone(), scope, sink)
     }
 
@@ -115,6 +119,9 @@ impl Server {
 
     /// Reads one object from the server itself. `None` means that the server said that it does not exist.
     pub async fn get(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+        if let Some(pretended) = self.connection().rehearsal().and_then(|rehearsal| rehearsal.get(self, gvk, key)) {
+            return Ok(pretended);
+        }
         let resource = self.resource(gvk).await?;
         match self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await {
             Ok(body) => read_object(&resource, &body).map(Some),
@@ -145,9 +152,13 @@ impl Server {
             }
             token = page.metadata.next.filter(|token| !token.is_empty());
             if token.is_none() || objects.len() == most {
-                return Ok(objects);
+                break;
             }
         }
+        if let Some(rehearsal) = self.connection().rehearsal() {
+            rehearsal.amend(self, gvk, scope, &mut objects);
+        }
+        Ok(objects)
     }
 
     /// Reads a fixed path such as `/readyz` or `/version`, once and ahead of all waiting requests.
@@ -194,6 +205,10 @@ impl Server {
 
     pub(crate) fn connection(&self) -> &Connection {
         &self.shared.connection
+    }
+
+    pub(crate) fn member_name(&self) -> Option<String> {
+        self.shared.member.clone()
     }
 
     /// The value of the `server` label of metrics.

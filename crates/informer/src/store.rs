@@ -156,6 +156,10 @@ impl Store {
         self.state()
     }
 
+    pub(crate) fn sink(&self) -> &dyn Sink {
+        &*self.shared
+    }
+
     pub(crate) fn epoch(&self) -> u64 {
         self.shared.cache.read().epoch()
     }

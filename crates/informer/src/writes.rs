@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{Error, Object, Server, connection::Call, server::read_object};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verb {
+pub(crate) enum Verb {
     Create,
     Replace,
     ReplaceStatus,
@@ -92,6 +92,9 @@ impl Server {
         body: &Value,
     ) -> Result<Result<Arc<Object>, Error>, Error> {
         let resource = self.resource(gvk).await?;
+        if let Some(rehearsal) = self.connection().rehearsal() {
+            return rehearsal.write(self, (verb, &resource, key), body).await.map(Ok);
+        }
         let (method, path) = match verb {
             Verb::Create => (Method::POST, resource.home_of(key)?),
             Verb::Replace => (Method::PUT, resource.object_path(key)?),
@@ -100,6 +103,8 @@ impl Server {
             Verb::PatchStatus => (Method::PATCH, resource.object_path(key)? + "/status"),
             Verb::Delete => (Method::DELETE, resource.object_path(key)?),
         };
+        // The hub's admission policies tell our writes from a user's by this name.
+        let path = if verb == Verb::Delete { path } else { path + "?fieldManager=flotilla" };
         let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))]);
         let body = serde_json::to_vec(body).map_err(|error| Error::BadRequest(error.to_string()))?;

@@ -1,6 +1,6 @@
 //! What a controller is given.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use flotilla_informer::{Members, Server};
 
@@ -28,6 +28,11 @@ impl Context {
     pub fn new(hub: Server, members: Members, settings: Settings, standalone: bool) -> Self {
         let events = Events::start(hub.clone());
         Self { hub, members, events, settings: Arc::new(settings), standalone, tide: Arc::default() }
+    }
+
+    /// How long no key of any queue has had to wait for a worker.
+    pub fn without_backlog_for(&self) -> Duration {
+        self.tide.without_backlog_for()
     }
 
     /// Begins a queue that reconciles up to `workers` keys of each lane at once. `name` labels its metrics and logs.

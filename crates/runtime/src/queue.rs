@@ -178,7 +178,11 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
             let (started, next_timer) = {
                 let mut schedule = self.0.schedule.lock();
                 let started = schedule.start(now, if holding { LONGEST_HOLD } else { Duration::ZERO });
-                self.0.metrics.observe(schedule.depth(), schedule.running_for(now));
+                let depth = schedule.depth();
+                if depth > 0 {
+                    self.0.options.tide.note_backlog(now);
+                }
+                self.0.metrics.observe(depth, schedule.running_for(now));
                 (started, schedule.next_timer())
             };
             for started in started {

@@ -26,6 +26,10 @@ pub(crate) struct Flags {
     /// gracefulEviction
     #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true)]
     pub(super) controllers: Vec<Entry>,
+    /// Print what would be written, write nothing, and exit. Needs only the rights to read, and no Lease
+    #[arg(long, default_value = "false", value_parser = flag::switch, action = ArgAction::Set,
+        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(super) dry_run: bool,
 
     /// Act only while holding the Lease
     #[arg(long, default_value = "true", value_parser = flag::switch, action = ArgAction::Set,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use flotilla_api::{
     Gvk,
     binding::Binding,
@@ -11,7 +11,7 @@ use flotilla_api::{
     policy::{OverridePolicy, PropagationPolicy},
     work::Work,
 };
-use flotilla_informer::{Catalog, Error, Server};
+use flotilla_informer::{Catalog, Error, Fence, RateLimit, Server};
 use tokio::time::{Instant, sleep};
 
 /// A hub that is starting, or whose CRDs were applied a moment ago, gets this long.
@@ -31,15 +31,19 @@ static NEEDED: [Gvk; 10] = [
     ResourceInterpreterWebhookConfiguration::GVK,
 ];
 
-/// Returns whether the hub is standalone: its Clusters come from a CRD, not from Karmada's own API server.
-pub(super) async fn check(hub: &Server, address: &str) -> Result<bool> {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        match attempt(hub, address).await {
+/// Returns the hub and whether it is standalone: its Clusters come from a CRD, not from Karmada's own API server.
+pub(super) async fn connect(config: kube::Config, limit: RateLimit, fence: Fence) -> Result<(Server, bool)> {
+    let (address, deadline) = (config.cluster_url.to_string(), Instant::now() + PATIENCE);
+    let hub = Server::hub(&config.into(), limit, fence)
+        .context("cannot use the hub's kubeconfig; check its server, certificates and credentials")?;
+    let standalone = loop {
+        match attempt(&hub, &address).await {
             Err(_) if Instant::now() < deadline => sleep(PAUSE).await,
-            result => return result,
+            result => break result?,
         }
-    }
+    };
+    tracing::info!(hub = address, standalone, "connected");
+    Ok((hub, standalone))
 }
 
 async fn attempt(hub: &Server, address: &str) -> Result<bool> {

@@ -78,7 +78,7 @@ impl FromStr for Entry {
     }
 }
 
-pub(super) struct Selection {
+pub(crate) struct Selection {
     on: Vec<(&'static str, Controller)>,
     /// Asked for by name, but not ours.
     pub(super) lacking: Vec<&'static str>,

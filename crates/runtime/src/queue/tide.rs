@@ -1,4 +1,4 @@
-//! Tells whether many new objects are being delivered right now.
+//! What all queues together are doing: whether many new objects are being delivered, and whether any key waits.
 
 use std::time::Duration;
 
@@ -14,16 +14,27 @@ const HIGHEST: f64 = 4.0 * HIGH;
 
 /// A fading count of finished deliveries. Work that is stuck finishes nothing, so it holds back no report.
 #[derive(Default)]
-pub(crate) struct Tide(Mutex<Option<(Instant, f64)>>);
+pub(crate) struct Tide {
+    level: Mutex<Option<(Instant, f64)>>,
+    last_backlog: Mutex<Option<Instant>>,
+}
 
 impl Tide {
     pub(super) fn delivered(&self, now: Instant) {
-        let mut last = self.0.lock();
+        let mut last = self.level.lock();
         *last = Some((now, (level(*last, now) + 1.0).min(HIGHEST)));
     }
 
     pub(super) fn is_high(&self, now: Instant) -> bool {
-        level(*self.0.lock(), now) > HIGH
+        level(*self.level.lock(), now) > HIGH
+    }
+
+    pub(super) fn note_backlog(&self, now: Instant) {
+        *self.last_backlog.lock() = Some(now);
+    }
+
+    pub(crate) fn without_backlog_for(&self) -> Duration {
+        self.last_backlog.lock().map_or(Duration::MAX, |last| last.elapsed())
     }
 }
 

@@ -1,0 +1,69 @@
+//! The fields in which two objects differ.
+
+use serde_json::Value;
+
+/// One field that was added, removed or given another value.
+#[derive(Debug, PartialEq)]
+pub(crate) struct FieldChange<'a> {
+    /// Such as `spec.containers[0].image` or `metadata.labels["a.b/c"]`.
+    pub(crate) path: String,
+    pub(crate) before: Option<&'a Value>,
+    pub(crate) after: Option<&'a Value>,
+}
+
+impl FieldChange<'_> {
+    /// Whether the field is `top` or lies within it.
+    pub(crate) fn is_within(&self, top: &str) -> bool {
+        self.path.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    }
+}
+
+/// The smallest fields that differ, apart from the counters that every write moves.
+pub(crate) fn between<'a>(before: &'a Value, after: &'a Value) -> Vec<FieldChange<'a>> {
+    let mut changes = Vec::new();
+    collect(String::new(), Some(before), Some(after), &mut changes);
+    changes.retain(|change| !matches!(change.path.as_str(), "metadata.resourceVersion" | "metadata.generation"));
+    changes
+}
+
+fn collect<'a>(path: String, before: Option<&'a Value>, after: Option<&'a Value>, changes: &mut Vec<FieldChange<'a>>) {
+    match (before, after) {
+        _ if before == after => {}
+        (Some(Value::Object(old)), Some(Value::Object(new))) => {
+            for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
+                collect(child(&path, name), old.get(name), new.get(name), changes);
+            }
+        }
+        (Some(Value::Array(old)), Some(Value::Array(new))) => {
+            for index in 0..old.len().max(new.len()) {
+                collect(format!("{path}[{index}]"), old.get(index), new.get(index), changes);
+            }
+        }
+        _ => changes.push(FieldChange { path, before, after }),
+    }
+}
+
+fn child(path: &str, name: &str) -> String {
+    match name {
+        _ if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric()) => format!("{path}[{name:?}]"),
+        _ if path.is_empty() => name.to_owned(),
+        _ => format!("{path}.{name}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn names_the_smallest_fields_that_differ() {
+        let before = json!({"metadata": {"generation": 1, "labels": {"a.b/c": "1"}}, "spec": {"list": [{"n": 1}]}});
+        let after = json!({"metadata": {"generation": 2, "labels": {}}, "spec": {"list": [{"n": 2}, 3]}, "specs": 0});
+        let changes = between(&before, &after);
+        let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
+        assert_eq!(paths, [r#"metadata.labels["a.b/c"]"#, "spec.list[0].n", "spec.list[1]", "specs"]);
+        assert_eq!(changes.iter().filter(|change| change.is_within("spec")).count(), 2);
+    }
+}

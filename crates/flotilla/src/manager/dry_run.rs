@@ -1,0 +1,91 @@
+//! `flotilla manager --dry-run`: prints what a take-over would write. It names fields, never their values.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+use flotilla_informer::{Difference, Object};
+use serde_json::Value;
+
+use super::{Flags, Selection, Stage};
+use crate::{cli::printable, field_changes, field_changes::FieldChange};
+
+const MOST_FIELDS: usize = 6;
+
+pub(super) async fn run(config: kube::Config, flags: &Flags, chosen: Selection) -> Result<()> {
+    let limits = (flags.hub_limit(), flags.member_limit());
+    let settled = Stage::start(config, limits, flags.settings.clone(), chosen).await?.settle().await?;
+    let mut report = Report::default();
+    for difference in &settled.differences {
+        report.add(difference)?;
+    }
+    write!(io::stdout(), "{}", printable(&report.text()))?;
+    ensure!(settled.complete, "the hub kept changing or a member kept us waiting, so this list may be incomplete");
+    Ok(())
+}
+
+#[derive(Default)]
+struct Report {
+    members: Vec<String>,
+    hub: Vec<String>,
+    status: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Report {
+    fn add(&mut self, difference: &Difference) -> Result<()> {
+        let (lines, place) = match &difference.member {
+            Some(member) => (&mut self.members, format!(" on {member}")),
+            None => (&mut self.hub, String::new()),
+        };
+        match (&difference.before, &difference.after) {
+            (_, Some(event)) if event.gvk().kind() == "Event" => self.warnings.extend(warning(event)?),
+            (None, Some(after)) => lines.push(format!("create {after}{place}")),
+            (Some(before), None) => lines.push(format!("delete {before}{place}")),
+            (Some(before), Some(after)) if after.is_deleting() && !before.is_deleting() => {
+                lines.push(format!("delete {before}{place}"));
+            }
+            (Some(before), Some(after)) => {
+                let (old, new) = (before.to_value()?, after.to_value()?);
+                let changes = field_changes::between(&old, &new);
+                let (status, rest): (Vec<_>, Vec<_>) =
+                    changes.into_iter().partition(|change| change.is_within("status"));
+                lines.extend(fields(rest).map(|fields| format!("update {after}{place}: {fields}")));
+                self.status.extend(fields(status).map(|fields| format!("{after}{place}: {fields}")));
+            }
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    fn text(self) -> String {
+        let sections = [
+            ("Writes to members", self.members),
+            ("Writes to the hub, apart from status", self.hub),
+            ("Writes to status", self.status),
+            ("Warnings", self.warnings),
+        ];
+        let section = |(title, mut lines): (&str, Vec<String>)| {
+            lines.sort_by_key(|line| !line.starts_with("delete "));
+            let count = if lines.is_empty() { "none".to_owned() } else { lines.len().to_string() };
+            lines.iter().fold(format!("{title}: {count}\n"), |text, line| text + "  " + line + "\n")
+        };
+        sections.map(section).concat()
+    }
+}
+
+/// Fields that get a value come first: on a member, those that go are mostly defaults which its server puts back.
+fn fields(mut changes: Vec<FieldChange<'_>>) -> Option<String> {
+    changes.sort_by_key(|change| change.after.is_none());
+    let mut named: Vec<_> = changes.iter().take(MOST_FIELDS).map(|change| change.path.clone()).collect();
+    if changes.len() > MOST_FIELDS {
+        named.push(format!("and {} more", changes.len() - MOST_FIELDS));
+    }
+    (!named.is_empty()).then(|| named.join(", "))
+}
+
+fn warning(event: &Object) -> Result<Option<String>> {
+    let event = event.to_value()?;
+    let [severity, kind, name, message] = ["/type", "/involvedObject/kind", "/involvedObject/name", "/message"]
+        .map(|pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
+    Ok((severity == "Warning").then(|| format!("{kind} {name}: {}", message.replace('\n', " "))))
+}

@@ -1,0 +1,67 @@
+//! Runs the real controllers against a live hub while holding back every write.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use flotilla_informer::{Difference, Fence, Members, RateLimit, Rehearsal};
+use flotilla_runtime::{Context, Settings};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep},
+};
+
+use super::{controllers, preflight, selection::Selection};
+
+/// Longer than any pause that a controller makes on the way from a template to its status.
+const QUIET: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(50);
+/// A hub that changes all the time never lets the controllers rest.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Controllers whose writes are only pretended. They stop when this is dropped.
+pub(crate) struct Stage {
+    /// Its hub shows pretended objects, and what is written to it is pretended too.
+    pub(crate) cx: Context,
+    rehearsal: Rehearsal,
+    controllers: JoinSet<Result<()>>,
+}
+
+/// What the controllers would have written.
+pub(crate) struct Settled {
+    pub(crate) differences: Vec<Difference>,
+    /// False if they were still busy when patience ran out.
+    pub(crate) complete: bool,
+}
+
+impl Stage {
+    pub(crate) async fn start(
+        config: kube::Config,
+        (hub_limit, member_limit): (RateLimit, RateLimit),
+        settings: Settings,
+        chosen: Selection,
+    ) -> Result<Self> {
+        let rehearsal = Rehearsal::default();
+        let fence = Fence::rehearsing(&rehearsal);
+        let (hub, standalone) = preflight::connect(config, hub_limit, fence.clone()).await?;
+        let cx = Context::new(hub.clone(), Members::new(&hub, member_limit, fence), settings, standalone);
+        let (mut controllers, their_cx) = (JoinSet::new(), cx.clone());
+        controllers.spawn(async move { controllers::run(&their_cx, &chosen).await });
+        Ok(Self { cx, rehearsal, controllers })
+    }
+
+    /// Waits until the controllers rest, and returns what they would have changed since the last call.
+    pub(crate) async fn settle(&mut self) -> Result<Settled> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            sleep(POLL).await;
+            if let Some(ended) = self.controllers.try_join_next() {
+                ended??;
+                bail!("the controllers stopped");
+            }
+            let complete = self.rehearsal.quiet_for().min(self.cx.without_backlog_for()) >= QUIET;
+            if complete || Instant::now() > deadline {
+                return Ok(Settled { differences: self.rehearsal.take_differences(), complete });
+            }
+        }
+    }
+}
