@@ -115,7 +115,8 @@ pub(crate) mod tests {
     #[test]
     fn an_entry_goes_only_when_discovery_answers_without_it() {
         let all = ["a/v1", "b/v1", "v1"];
-        let cases: [(&[&str], &[&str], &[&str], &str); 7] = [
+        type Names<'a> = &'a [&'a str];
+        let cases: [(Names, Names, Names, &str); 7] = [
             (&["v1", "b/v1", "a/v1"], &[], &all, "Complete"),
             (&["a/v1", "v1"], &[], &["a/v1", "v1"], "Complete"),
             (&["a/v1", "c/v1", "v1"], &["b/v1"], &["a/v1", "b/v1", "c/v1", "v1"], "Partial"),

@@ -73,12 +73,13 @@ impl Judge<'_> {
 
     fn is_healthy_elsewhere(&self) -> bool {
         let (generation, status) = (self.binding.metadata.generation, &self.binding.status);
-        // Karmada's binding status names no generation.
-        let described =
-            conditions::find(&status.conditions, FULLY_APPLIED).map_or(0, |applied| applied.observed_generation);
+        // Health may date from before a cluster got its new share. Karmada's status names no generation to tell by.
+        let is_current = conditions::find(&status.conditions, FULLY_APPLIED).is_none_or(|applied| {
+            applied.observed_generation == 0 || (applied.observed_generation == generation && applied.is_true())
+        });
         let is_healthy = |name: &str| self.report_of(name).is_some_and(|item| item.health == Some(Health::Healthy));
         status.scheduler_observed_generation == generation
-            && (described == 0 || described == generation)
+            && is_current
             && self.is_placed()
             && self.binding.spec.clusters.iter().all(|target| is_healthy(&target.name))
     }
@@ -144,12 +145,17 @@ mod tests {
     fn a_task_ends_only_when_another_cluster_has_the_workload() {
         let wait = Fate::Wait(Time::from_unix(60));
         let status = |status: Value| healthy_but(json!({"status": status}));
+        let fully_applied = |holds: &str, generation: i64| {
+            status(json!({"conditions": [{"type": "FullyApplied", "status": holds, "observedGeneration": generation}]}))
+        };
         let cases = [
             (reported(true, "Healthy"), [Fate::End, Fate::End]),
             (reported(true, "Unhealthy"), [wait, Fate::End]),
             (reported(false, "Unknown"), [wait, Fate::Hold]),
             (status(json!({"schedulerObservedGeneration": 2})), [wait, Fate::End]),
-            (status(json!({"conditions": [{"type": "FullyApplied", "observedGeneration": 2}]})), [wait, Fate::End]),
+            (fully_applied("True", 3), [Fate::End, Fate::End]),
+            (fully_applied("True", 2), [wait, Fate::End]),
+            (fully_applied("False", 3), [wait, Fate::End]),
             (status(json!({"conditions": [{"type": "Scheduled", "status": "False"}]})), [wait, Fate::Hold]),
             (healthy_but(json!({"spec": {"replicas": 5}})), [wait, Fate::Hold]),
             (json!({"spec": {"clusters": []}}), [wait, Fate::Hold]),
