@@ -22,6 +22,9 @@ pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
     if chosen.has(Namespace) {
         running.spawn(flotilla_membership::run_namespace(cx.clone()));
     }
+    if chosen.has(Scheduler) {
+        running.spawn(flotilla_scheduler::run(cx.clone()));
+    }
     if chosen.has(GracefulEviction) {
         running.spawn(flotilla_membership::run_graceful_eviction(cx.clone()));
     }
@@ -35,6 +38,9 @@ pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
     }
     if chosen.has(BindingStatus) {
         running.spawn(flotilla_binding_status::run(cx.clone(), interpreter.clone()));
+    }
+    if chosen.has(Detector) {
+        running.spawn(flotilla_detector::run(cx.clone(), interpreter.clone()));
     }
     if chosen.has(Binding) {
         running.spawn(flotilla_render::run(cx.clone(), interpreter.clone()));
