@@ -223,3 +223,6 @@ fn whole_status(object: &Value) -> Result<Option<Value>, Invalid> {
 fn status_of(item: &AggregatedStatusItem) -> &Value {
     item.status.as_ref().unwrap_or(&Value::Null)
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,9 @@
 //! The scripts and webhooks that users have configured, and news of changes to them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use flotilla_api::{
     Gvk,
@@ -9,7 +12,7 @@ use flotilla_api::{
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::{Operation, Options, Source, call::Call, error::Failure, lua::Script, webhook::Webhook};
+use crate::{Error, Operation, Options, Source, call::Call, error::Failure, lua::Script, webhook::Webhook};
 
 pub(crate) enum Hook {
     Script(Arc<Script>),
@@ -89,6 +92,25 @@ impl Hooks {
         }
         webhooks.sort_by(|one, other| one.name().cmp(other.name()));
         self.webhooks = webhooks;
+    }
+
+    /// The scripts that cannot answer, whatever the object.
+    pub(crate) async fn faults(&self) -> Vec<Error> {
+        let mut faults = Vec::new();
+        for (kind, scripts) in self.scripts.iter().collect::<BTreeMap<_, _>>() {
+            for script in scripts {
+                let (hook, chosen) = (Hook::Script(script.clone()), self.select(kind, script.operation()));
+                let verdict = match chosen.first() {
+                    Some(first) if !chosen.contains(&hook) => {
+                        Err(Failure::new(format!("the script is not used, because {} has one too", first.source())))
+                    }
+                    _ => script.clone().check().await,
+                };
+                faults
+                    .extend(verdict.err().map(|failure| Error::new(hook.source(), script.operation(), kind, failure)));
+            }
+        }
+        faults
     }
 
     fn scripts_of(&self, kind: &Gvk) -> impl Iterator<Item = &Arc<Script>> {

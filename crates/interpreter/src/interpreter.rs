@@ -54,6 +54,12 @@ impl Interpreter {
         self.hooks.send_modify(|hooks| hooks.set_webhooks(configurations));
     }
 
+    /// The scripts that do not compile, and those that another customization's take precedence over. Runs no script.
+    pub async fn faults(&self) -> Vec<Error> {
+        let hooks = self.hooks.borrow().clone();
+        hooks.faults().await
+    }
+
     /// Listens for changes of customizations and webhooks from now on.
     pub fn changes(&self) -> Changes {
         Changes::new(self.hooks.subscribe())
@@ -203,3 +209,6 @@ fn sorted_set(mut references: Vec<DependentObjectReference>) -> Vec<DependentObj
     references.dedup();
     references
 }
+
+#[cfg(test)]
+mod tests;

@@ -15,6 +15,8 @@ mod builtin;
 mod bundled;
 mod call;
 mod error;
+#[cfg(test)]
+mod fixtures;
 mod hooks;
 mod interpreter;
 mod json;

@@ -76,20 +76,36 @@ impl Script {
         let (script, arguments) = (self.clone(), arguments(call));
         let settings = Settings { priority_class, may_print: !is_secret(&call.kind) };
         // The thread keeps the turn and records the outcome, because it runs on if the caller gives up.
-        let thread = tokio::task::spawn_blocking(move || {
+        off_the_runtime(move || {
             let outcome = script.run(&arguments, settings);
             script.breaker.record(subject, &outcome, Instant::now());
             drop(turn);
             outcome
-        });
-        thread.await.map_err(|error| Failure::new("the script's thread failed").quoting(error))?
+        })
+        .await
+    }
+
+    /// Compiles the script, unless that has been done, and runs none of it.
+    pub(crate) async fn check(self: Arc<Self>) -> Result<(), Failure> {
+        off_the_runtime(move || self.bytecode().map(|_| ())).await
+    }
+
+    fn bytecode(&self) -> Result<&Bytecode, Failure> {
+        self.bytecode.get_or_init(|| Bytecode::compile(&self.source)).as_ref().map_err(Clone::clone)
     }
 
     fn run(&self, arguments: &[Value], settings: Settings) -> Result<Value, Failure> {
-        let bytecode = self.bytecode.get_or_init(|| Bytecode::compile(&self.source)).as_ref().map_err(Clone::clone)?;
+        let bytecode = self.bytecode()?;
         let read = |results| read_results(self.operation, results, arguments);
         Sandbox::new(settings)?.call(bytecode, function_name(self.operation), arguments, read)
     }
+}
+
+async fn off_the_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    let thread = tokio::task::spawn_blocking(work);
+    thread.await.map_err(|error| Failure::new("the script's thread failed").quoting(error))?
 }
 
 fn function_name(operation: Operation) -> &'static str {
@@ -143,3 +159,6 @@ fn read_table(value: &LuaValue, models: &[Value], if_empty: Value) -> mlua::Resu
 fn expected(what: &str, found: &LuaValue) -> mlua::Error {
     mlua::Error::runtime(format!("expected {what}, got {}", type_name(found)))
 }
+
+#[cfg(test)]
+mod tests;

@@ -81,3 +81,6 @@ impl Webhook {
         Duration::from_secs(seconds.min(MAX_TIMEOUT_SECONDS).unsigned_abs().into())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -142,10 +142,13 @@ fn service_address(spec: &Value, port: i32) -> Result<String, Failure> {
     Ok(if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })
 }
 
+#[allow(deprecated, reason = "ring is the one provider that is compiled in")]
+pub(super) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 fn tls_config(ca_bundle: &str) -> Result<ClientConfig, Failure> {
-    #[allow(deprecated, reason = "ring is the one provider that is compiled in")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()
         .map_err(|error| Failure::new(format!("TLS is unavailable: {error}")))?;
     if ca_bundle.is_empty() {
