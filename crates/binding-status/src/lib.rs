@@ -14,6 +14,8 @@ mod member;
 mod memory;
 mod standing;
 mod sum;
+#[cfg(test)]
+mod tests;
 
 use std::{
     sync::{Arc, LazyLock, atomic::Ordering},

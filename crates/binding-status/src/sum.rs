@@ -47,7 +47,8 @@ impl<'a> Sum<'a> {
         };
         // Where status is inline, a member's controller raises the generation with each report, and so always lags.
         let has_observed = |target: &Member| {
-            target.reachable && target.item.status.is_some() && (template.inline || !target.controller_lags)
+            let has_reported = target.item.status.as_ref().is_some_and(|status| !is_blank(status));
+            target.reachable && has_reported && (template.inline || !target.controller_lags)
         };
         let observed = admitted != Some(false)
             && standing.has_reached_targets()

@@ -69,9 +69,7 @@
   members:
     - {desired: 1, succeeded: 1, phase: completed, conditions: [{type: Complete, status: "True", reason: Complete}]}
     - {desired: 2, active: 2, phase: running}
-  status:
-    {desired: 3, active: 2, succeeded: 1, failed: 0, phase: running,
-     conditions: [{type: Complete, status: Unknown, reason: AwaitingMembers, message: not reported by member2}]}
+  status: {desired: 3, active: 2, succeeded: 1, failed: 0, phase: running}
 
 - name: an AdvancedCronJob lists every active job and the latest start
   object:
@@ -124,6 +122,13 @@
     - *fetched
   status: {observedGeneration: 1, artifact: {revision: r1},
            conditions: [{type: Ready, status: "True", message: "member1=stored, member2=stored"}]}
+
+- name: a GitRepository is not known to be ready while a member is silent
+  object: {apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {generation: 1}}
+  reflected: {}
+  members: [*fetched, {}]
+  status: {observedGeneration: 0, artifact: {revision: r1},
+           conditions: [{type: Ready, status: Unknown, reason: AwaitingMembers, message: not reported by member2}]}
 
 - name: a Bucket that no member reports on any more loses what they said
   object:

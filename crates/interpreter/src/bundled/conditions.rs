@@ -8,7 +8,7 @@ use super::report::{Report, Revision};
 /// The longest message that Kubernetes' schema for conditions allows.
 const MESSAGE_LIMIT: usize = 32_768;
 
-/// How each type of condition is merged. For a type in neither list, the members that have it
+/// How each type of condition is merged. For a type in no list, the members that have it
 /// decide: False beats Unknown, and Unknown beats True.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +19,10 @@ pub(super) struct Conditions {
     /// Types that are True as soon as one member says so.
     #[serde(default)]
     any: Vec<String>,
+    /// Types that announce a job's end. They are left out until every member has them True, because printer columns
+    /// and SDKs go by the type of the last condition alone.
+    #[serde(default)]
+    end: Vec<String>,
 }
 
 impl Conditions {
@@ -49,6 +53,9 @@ impl Conditions {
         let precedence = if listed(&self.any) { ["True", "Unknown", "False"] } else { ["False", "Unknown", "True"] };
         let rank = |report: &&Report<'_>| precedence.iter().position(|status| report.value["status"] == *status);
         let deciding = spoken.iter().min_by_key(rank)?.value;
+        if listed(&self.end) && (deciding["status"] != "True" || !silent.is_empty()) {
+            return None;
+        }
         let mut merged = deciding.as_object()?.clone();
 
         let message = if deciding["status"] == "True" && listed(&self.all) && !silent.is_empty() {

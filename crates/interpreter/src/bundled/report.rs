@@ -67,6 +67,10 @@ impl Revision {
 
     /// The template's `observedGeneration`: its generation once every member has observed it.
     pub(super) fn observed_by(self, reports: &[Report<'_>]) -> i64 {
+        if self.generation == 0 && !self.reflected {
+            // A template from a file has no generation in which to restate the members'.
+            return reports.iter().filter_map(|report| integer(report.value)).max().unwrap_or(0);
+        }
         let by_all = reports.iter().all(|report| self.is_observed(report.status, report.value));
         if by_all { self.generation } else { self.observed_before }
     }

@@ -147,7 +147,7 @@ impl Rules for Rule {
     }
 
     fn reflect_status(&self, object: &Value) -> Result<Option<Value>, Invalid> {
-        let Some(status) = object["status"].as_object() else { return Ok(None) };
+        let Some(status) = object["status"].as_object() else { return Ok(Some(json!({}))) };
         let fields = self.reflect.iter().flatten().filter_map(|key| Some((key.clone(), status.get(key)?.clone())));
         let mut reflected: Map<String, Value> = fields.collect();
         if self.generations {
@@ -156,8 +156,9 @@ impl Rules for Rule {
             let held = integer(&metadata["annotations"][keys::TEMPLATE_GENERATION]);
             reflected.insert("resourceTemplateGeneration".into(), json!(held));
         }
-        reflected.retain(|_, value| !value.is_null());
-        Ok(Some(Value::Object(reflected)))
+        let mut reflected = Value::Object(reflected);
+        drop_empty_fields(&mut reflected);
+        Ok(Some(reflected))
     }
 
     fn health(&self, object: &Value) -> Result<bool, Invalid> {
@@ -168,7 +169,7 @@ impl Rules for Rule {
     fn aggregate_status(&self, template: &Value, items: &[AggregatedStatusItem]) -> Result<Value, Invalid> {
         let Some(fields) = &self.status else { return no_rule() };
         let reports: Vec<_> = items.iter().map(Report::of).collect();
-        let nothing_to_say = reports.iter().all(|report| report.status.is_null()) && template["status"].is_null();
+        let nothing_to_say = reports.iter().all(|report| report.given().is_none()) && template["status"].is_null();
         if nothing_to_say && !self.generations {
             return Ok(Value::Null);
         }
@@ -186,10 +187,22 @@ impl Rules for Rule {
             status = whole.clone();
             status.extend(observed);
         }
-        // Kinds without reflected generations gained this field late, and an older CRD would prune it at each write.
+        // Older releases of the kinds that reflect no generations lack this field, and never observe any.
         if !self.generations && status.get(OBSERVED_GENERATION).and_then(integer) == Some(0) {
             status.remove(OBSERVED_GENERATION);
         }
         Ok(Value::Object(status))
+    }
+}
+
+/// Karmada's reports hold no nulls or empty maps and lists. Giving the same spares each Work a write at a take-over.
+fn drop_empty_fields(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null() && *field != json!({}) && *field != json!([]));
+            fields.values_mut().for_each(drop_empty_fields);
+        }
+        Value::Array(entries) => entries.iter_mut().for_each(drop_empty_fields),
+        _ => {}
     }
 }

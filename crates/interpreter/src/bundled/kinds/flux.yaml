@@ -75,9 +75,8 @@
   kinds: [GitRepository]
   versions: [v1beta2, v1]
   retain: *suspend
-  dependencies: &source-dependencies
-    secrets: [spec.secretRef.name, spec.certSecretRef.name, spec.proxySecretRef.name, spec.verify.secretRef.name,
-              spec.sts.secretRef.name, spec.sts.certSecretRef.name]
+  dependencies:
+    secrets: [spec.secretRef.name, spec.proxySecretRef.name, spec.verify.secretRef.name]
     serviceAccounts: [spec.serviceAccountName]
   reflect: [conditions, observedGeneration, artifact, observedIgnore, observedRecurseSubmodules]
   generations: true
@@ -91,7 +90,10 @@
   kinds: [Bucket, OCIRepository]
   versions: [v1beta2, v1]
   retain: *suspend
-  dependencies: *source-dependencies
+  dependencies: &source-dependencies
+    secrets: [spec.secretRef.name, spec.certSecretRef.name, spec.proxySecretRef.name, spec.verify.secretRef.name,
+              spec.sts.secretRef.name, spec.sts.certSecretRef.name]
+    serviceAccounts: [spec.serviceAccountName]
   reflect: [conditions, observedGeneration, artifact, url, observedIgnore, observedLayerSelector]
   generations: true
   status: &source-status {observedGeneration: generation, conditions: *conditions, artifact: last, url: text}

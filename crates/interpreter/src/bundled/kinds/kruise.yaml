@@ -121,7 +121,7 @@
     failed: sum
     desired: sum
     phase: {worst: {order: [failed, paused, running], success: completed}}
-    conditions: {conditions: {all: [Complete], any: [Failed]}}
+    conditions: {conditions: {end: [Complete], any: [Failed]}}
   healthy:
     all:
       - positive: status.desired

@@ -13,7 +13,7 @@
     lastReconcileTime: latest
     replicaStatuses: {fields: {"*": {fields: {active: sumOrOmit, succeeded: sumOrOmit, failed: sumOrOmit}}}}
     conditions: &training-conditions
-      conditions: {all: [Succeeded], any: [Created, Running, Restarting, Suspended, Failed]}
+      conditions: {end: [Succeeded], any: [Created, Running, Restarting, Suspended, Failed]}
   healthy: &not-failed
     all:
       - present: status.conditions

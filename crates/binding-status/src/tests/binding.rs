@@ -1,0 +1,114 @@
+use std::time::{Duration, Instant};
+
+use flotilla_api::{Time, binding::FULLY_APPLIED, conditions};
+use proptest::prelude::*;
+
+use super::*;
+use crate::memory::Memory;
+
+fn fully_applied(scene: &Scene) -> (bool, i64) {
+    let status = scene.standing().plan(Time::from_unix(0)).unwrap();
+    let condition = conditions::find(&status.conditions, FULLY_APPLIED).unwrap();
+    (condition.is_true(), condition.observed_generation)
+}
+
+fn items(scene: &Scene) -> Value {
+    json!(scene.standing().plan(Time::from_unix(0)).unwrap().aggregated_status)
+}
+
+#[test]
+fn a_settled_binding_is_fully_applied_at_once() {
+    for mut scene in [Scene::settled(), Scene::settled().by_karmada()] {
+        assert_eq!(fully_applied(&scene), (true, 3));
+        assert!(!scene.standing().is_worth_waiting() && !scene.standing().is_outstanding());
+        let expected = json!({"clusterName": "b", "applied": true, "health": "Healthy", "status": scene.report()});
+        assert_eq!(items(&scene)[1], expected);
+    }
+}
+
+#[test]
+fn only_a_revision_that_is_simply_on_its_way_is_waited_for() {
+    for (disturbances, waits) in [(&UNDER_WAY[..], true), (&BLOCKED[..], false)] {
+        for (name, disturb) in disturbances {
+            let scene = Scene::settled().disturbed(*disturb);
+            assert_eq!(fully_applied(&scene), (false, 3), "{name}");
+            assert_eq!(scene.standing().is_worth_waiting(), waits, "{name}");
+            assert!(scene.standing().is_outstanding(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn karmadas_works_are_judged_by_the_generation_annotation() {
+    let member_lags =
+        Scene::settled().by_karmada().disturbed(|scene| scene.report()["resourceTemplateGeneration"] = json!(4));
+    assert_eq!(fully_applied(&member_lags), (false, 3));
+    let work_lags =
+        Scene::settled().by_karmada().disturbed(|scene| scene.template["metadata"]["generation"] = json!(6));
+    assert_eq!(fully_applied(&work_lags), (false, 3));
+    let names_none = Scene::settled().by_karmada().disturbed(|scene| *scene.report() = json!({"phase": "Bound"}));
+    assert_eq!(fully_applied(&names_none), (true, 3));
+}
+
+#[test]
+fn a_refusal_shows_its_message_and_no_status() {
+    let expected = json!({"clusterName": "b", "appliedMessage": "the member says no", "health": "Unknown"});
+    assert_eq!(items(&Scene::settled().disturbed(BLOCKED[0].1))[1], expected);
+}
+
+#[test]
+fn an_unreachable_member_is_unknown_and_keeps_its_state_only_for_failover() {
+    let mut scene = Scene::settled().disturbed(|scene| scene.unreachable.push("b"));
+    assert_eq!(items(&scene)[1], json!({"clusterName": "b", "applied": true, "health": "Unknown"}));
+    scene.binding["spec"]["failover"] = json!({"cluster": {"statePreservation": {"rules": []}}});
+    assert_eq!((&items(&scene)[1]["health"], &items(&scene)[1]["status"]["replicas"]), (&json!("Unknown"), &json!(2)));
+}
+
+#[test]
+fn a_former_target_is_listed_only_while_it_is_evicted() {
+    let mut scene = Scene::settled();
+    scene.binding["spec"]["clusters"].as_array_mut().unwrap().pop();
+    assert_eq!((items(&scene).as_array().unwrap().len(), fully_applied(&scene)), (1, (true, 3)));
+    scene.binding["spec"]["gracefulEvictionTasks"] = json!([{"fromCluster": "b", "reason": "r", "producer": "p"}]);
+    assert_eq!((items(&scene).as_array().unwrap().len(), fully_applied(&scene)), (2, (true, 3)));
+}
+
+#[test]
+fn a_binding_without_targets_is_not_fully_applied_and_not_outstanding() {
+    let scene = Scene::settled().disturbed(|scene| scene.binding["spec"]["clusters"] = json!([]));
+    assert_eq!(fully_applied(&scene), (false, 3));
+    assert!(!scene.standing().is_outstanding());
+}
+
+#[test]
+fn no_scheduler_is_awaited_for_a_released_binding() {
+    let mut scene = Scene::settled().disturbed(|scene| scene.binding["status"] = json!({}));
+    scene.binding["metadata"]["labels"] = json!({});
+    assert_eq!(fully_applied(&scene), (true, 3));
+}
+
+#[test]
+fn patience_ends_however_often_it_is_asked_for() {
+    let (mut memory, start) = (Memory::default(), Instant::now());
+    let mut at =
+        |seconds, waiting| memory.patience(waiting, start + Duration::from_secs(seconds)).map(|left| left.as_secs());
+    assert_eq!(
+        [at(0, true), at(3, true), at(6, true), at(7, true), at(8, false)],
+        [Some(5), Some(2), None, Some(5), None]
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn planning_again_after_the_write_yields_nothing(first in 0..UNDER_WAY.len(), second in 0..BLOCKED.len()) {
+        let mut scene = Scene::settled().disturbed(UNDER_WAY[first].1);
+        if scene.works.len() == 2 {
+            scene = scene.disturbed(BLOCKED[second].1);
+        }
+        scene.binding["status"] = json!(scene.standing().plan(Time::from_unix(0)).unwrap());
+        prop_assert_eq!(scene.standing().plan(Time::from_unix(99)), None);
+        prop_assert!(!scene.standing().is_worth_waiting());
+    }
+}
