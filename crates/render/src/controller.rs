@@ -6,7 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_api::{ObjectKey, binding::Binding, keys, names};
+use flotilla_api::{
+    ObjectKey,
+    binding::{Binding, BindingSpec},
+    keys, names,
+};
 use flotilla_informer::{DecodeError, Kinds, Lookup, Object, Scope};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{Context, Outcome, Priority, Queue, StartError};
@@ -144,6 +148,13 @@ impl Controller {
             return outcome.map(|_| Outcome::Retry);
         }
         outcome
+    }
+
+    /// Whether the binding of that name is alive and must have a Work in `cluster`.
+    pub(crate) fn still_wants(&self, binding: &ObjectKey, cluster: &str) -> bool {
+        let alive = self.caches.bindings.get(binding).found().filter(|binding| !binding.is_deleting());
+        let spec = alive.and_then(|binding| binding.spec::<BindingSpec>().ok());
+        spec.is_some_and(|spec| spec.expected_clusters().contains(cluster))
     }
 
     /// How much longer new manifests wait, so that an edit and the shares that follow from it make one write.

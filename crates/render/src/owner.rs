@@ -26,6 +26,11 @@ pub(crate) fn unmark(work: &mut Value) {
     for label in [keys::BINDING_ID, keys::CLUSTER_BINDING_ID] {
         LABELS.remove(work, label);
     }
+    unname(work);
+}
+
+/// Removes the way from a Work to its binding. The binding still finds the Work, by its id.
+pub(crate) fn unname(work: &mut Value) {
     for annotation in [keys::BINDING_NAMESPACE, keys::BINDING_NAME, keys::CLUSTER_BINDING_NAME] {
         ANNOTATIONS.remove(work, annotation);
     }

@@ -151,6 +151,9 @@ impl Controller {
         } else if let Some(wish) = wish.filter(|wish| *wish != preserves(work)) {
             draft.preserve(wish);
         }
+        if !stays && !work.is_deleting() && self.still_wants(binding, cluster) {
+            draft.supersede();
+        }
         let current = match draft.finish() {
             Some(edited) => match self.cx.hub.replace(&edited).await {
                 Err(error) if error.is_not_found() => return Ok(()),

@@ -242,9 +242,7 @@ impl Pass<'_> {
 
     fn is_delivered_by_another(&self, work: &Object, cluster: &str) -> bool {
         let other = owner::key_on(work).filter(|other| *other != self.binding.metadata.key());
-        let other = other.and_then(|other| self.controller.caches.bindings.get(&other).found());
-        let other = other.filter(|other| !other.is_deleting()).and_then(|other| other.decode::<Binding>().ok());
-        other.is_some_and(|other| other.spec.expected_clusters().contains(cluster))
+        other.is_some_and(|other| self.controller.still_wants(&other, cluster))
     }
 
     async fn write(&self, draft: Draft) -> Result<(), Setback> {

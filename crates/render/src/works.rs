@@ -76,6 +76,12 @@ impl Draft {
         }
     }
 
+    /// Delivery leaves an object in place if the binding of its deleted Work still wants that cluster. This tells it
+    /// that the binding wants another object there.
+    pub(crate) fn supersede(&mut self) {
+        owner::unname(&mut self.wanted);
+    }
+
     pub(crate) fn preserve(&mut self, preserves: bool) {
         self.set_spec("preserveResourcesOnDeletion", preserves.into());
     }

@@ -42,6 +42,9 @@ pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
     if chosen.has(Detector) {
         running.spawn(flotilla_detector::run(cx.clone(), interpreter.clone()));
     }
+    if chosen.has(Dependencies) {
+        running.spawn(flotilla_dependencies::run(cx.clone(), interpreter.clone()));
+    }
     if chosen.has(Binding) {
         running.spawn(flotilla_render::run(cx.clone(), interpreter.clone()));
     }
