@@ -20,6 +20,8 @@ enum Command {
     Manager(Box<manager::Flags>),
     /// Print the CRDs and admission policies of a standalone hub, for `kubectl apply -f -`
     Crds,
+    /// Run one interpreter operation on local files, with no cluster
+    Interpret(commands::interpret::Flags),
 }
 
 impl Command {
@@ -27,6 +29,7 @@ impl Command {
         match self {
             Self::Manager(flags) => manager::run(*flags).await,
             Self::Crds => commands::crds::run(),
+            Self::Interpret(flags) => commands::interpret::run(flags).await,
         }
     }
 }

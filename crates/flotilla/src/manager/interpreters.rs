@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use flotilla_api::{
-    Gvk,
+    Gvk, ObjectKey,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
 };
 use flotilla_informer::{Object, Scope, Subscription};
-use flotilla_interpreter::{Interpreter, Options, ServiceLookup};
+use flotilla_interpreter::{Interpreter, Options, ServiceLookup, Source};
 use flotilla_runtime::{Context, Gate};
 use serde::de::DeserializeOwned;
 
@@ -40,7 +40,26 @@ pub(super) async fn feed(cx: &Context, interpreter: &Arc<Interpreter>) -> [Subsc
     for feed in &feeds {
         feed.synced().await;
     }
+    tokio::spawn(report_faults(cx.clone(), interpreter.clone()));
     feeds
+}
+
+/// Tells the author of a script that can never answer, once. Admission on a standalone hub cannot compile Lua.
+async fn report_faults(cx: Context, interpreter: Arc<Interpreter>) {
+    let customizations = cx.hub.watch(&ResourceInterpreterCustomization::GVK, Scope::all());
+    let (mut changes, mut reported) = (interpreter.changes(), Vec::new());
+    loop {
+        let faults = interpreter.faults().await;
+        for fault in faults.iter().filter(|fault| !reported.contains(*fault)) {
+            if let Source::Customization(name) = fault.origin()
+                && let Some(customization) = customizations.get(&ObjectKey::global(name)).found()
+            {
+                cx.events.warning(&customization, "InvalidInterpreter", fault.to_string());
+            }
+        }
+        reported = faults;
+        changes.next().await;
+    }
 }
 
 fn follow<T: DeserializeOwned>(cx: &Context, gvk: &Gvk, set: impl Fn(Vec<T>) + Send + 'static) -> Subscription {

@@ -1,0 +1,98 @@
+//! The files that `flotilla interpret` reads.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use flotilla_api::{
+    Gvk,
+    binding::AggregatedStatusItem,
+    config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
+    documents,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// The documents of all `--filename` files, sorted by what they are for.
+#[derive(Default)]
+pub(super) struct Input {
+    pub(super) customizations: Vec<ResourceInterpreterCustomization>,
+    pub(super) webhooks: Vec<ResourceInterpreterWebhookConfiguration>,
+    pub(super) objects: Vec<Value>,
+}
+
+impl Input {
+    pub(super) fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut input = Self::default();
+        for path in paths {
+            for (document, position) in read(path)?.into_iter().zip(1..) {
+                input.add(document).with_context(|| format!("{}, object {position}", path.display()))?;
+            }
+        }
+        Ok(input)
+    }
+
+    fn add(&mut self, document: Value) -> Result<()> {
+        let kind = Gvk::of(&document).context("apiVersion or kind is missing")?;
+        let (customization, webhooks) =
+            (ResourceInterpreterCustomization::GVK, ResourceInterpreterWebhookConfiguration::GVK);
+        if kind == customization {
+            self.customizations.push(decode_customization(&document)?);
+        } else if kind == webhooks {
+            self.webhooks.push(Deserialize::deserialize(&document)?);
+        } else if [customization.kind(), webhooks.kind()].contains(&kind.kind()) {
+            bail!("the apiVersion of a {} must be {}", kind.kind(), customization.api_version());
+        } else {
+            self.objects.push(document);
+        }
+        Ok(())
+    }
+}
+
+/// An API server would drop a misspelt field, and the script with it. Here that is an error.
+fn decode_customization(document: &Value) -> Result<ResourceInterpreterCustomization> {
+    let customization = ResourceInterpreterCustomization::deserialize(document)?;
+    let target = &customization.spec.target;
+    ensure!(!target.api_version.is_empty() && !target.kind.is_empty(), "spec.target needs apiVersion and kind");
+    let understood = json!(customization.spec.customizations);
+    let given = document["spec"]["customizations"].as_object().context("spec.customizations is missing")?;
+    for (key, script) in given.iter().filter(|(_, script)| !script.is_null()) {
+        ensure!(understood.get(key).is_some(), "spec.customizations has the unknown field {key:?}");
+        ensure!(script["luaScript"].is_string(), "spec.customizations.{key} has no luaScript");
+    }
+    Ok(customization)
+}
+
+/// The members' reports in a file that holds either a binding or its `aggregatedStatus` items.
+pub(super) fn status_items(path: &Path) -> Result<Vec<AggregatedStatusItem>> {
+    let mut items = Vec::new();
+    for (document, position) in read(path)?.iter().zip(1..) {
+        let place = || format!("{}, object {position}", path.display());
+        if document["kind"] == "ResourceBinding" || document["kind"] == "ClusterResourceBinding" {
+            let listed = Option::<Vec<_>>::deserialize(&document["status"]["aggregatedStatus"]).with_context(place)?;
+            items.extend(listed.unwrap_or_default());
+        } else {
+            ensure!(
+                document["clusterName"].is_string(),
+                "{}: neither a binding nor an item with a clusterName",
+                place()
+            );
+            items.push(AggregatedStatusItem::deserialize(document).with_context(place)?);
+        }
+    }
+    Ok(items)
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<Value>> {
+    let bytes = if path == Path::new("-") {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        fs::read(path)
+    };
+    let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+    documents::read(&bytes).with_context(|| path.display().to_string())
+}
