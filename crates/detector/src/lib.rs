@@ -1,1 +1,33 @@
-//! Match templates to policies, claim and release them, keep the bindings.
+//! Matches templates to policies, claims and releases them, and keeps their bindings.
+//!
+//! ```text
+//! policies --index--> choice <-- template's name, labels and claim
+//!                       |
+//!                       +--> claim on the template --(activation)--> binding
+//! ```
+//!
+//! Every change, be it to a policy, a template or a binding, ends in one pass over each template that it concerns.
+//! That pass alone writes claims and bindings, from current state, so the order of events and restarts do not matter.
+//! [`explain`] makes the same choice as the manager, and says why.
+
+mod activation;
+mod admission;
+mod binding;
+mod choice;
+mod claim;
+mod controller;
+mod edit;
+mod error;
+mod explain;
+#[cfg(test)]
+mod fixtures;
+mod index;
+mod metrics;
+mod policy;
+mod template;
+
+pub use choice::{Hub, Obstacle};
+pub use controller::run;
+pub use explain::{Explanation, Loss, Winner, explain, winner};
+pub use index::Policies;
+pub use template::Template;

@@ -1,0 +1,227 @@
+//! The detector's share of a binding.
+
+#[cfg(test)]
+mod tests;
+
+use flotilla_api::{
+    Gvk, ObjectKey, ObjectMeta, OwnerReference,
+    binding::{
+        BindingSpec, BindingSuspension, Component, ObjectReference, ReplicaRequirements, SchedulePriority,
+        WorkloadAffinityGroups,
+    },
+    keys, names,
+    policy::{PropagationSpec, WorkloadAffinity, WorkloadAffinityTerm},
+    revision::{TEMPLATE_REVISION, TemplateRevision},
+};
+use flotilla_informer::Object;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    claim::{self, Claim},
+    template::{Template, TemplateId},
+};
+
+/// A ResourceBinding or ClusterResourceBinding, without its status.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Binding {
+    api_version: String,
+    kind: String,
+    pub(crate) metadata: ObjectMeta,
+    pub(crate) spec: BindingSpec,
+}
+
+/// What a template and its policy ask of their binding.
+pub(crate) struct Wishes<'a> {
+    pub(crate) template: &'a Template,
+    /// The version through which the template is read.
+    pub(crate) gvk: &'a Gvk,
+    pub(crate) revision: TemplateRevision,
+    pub(crate) claim: &'a Claim,
+    pub(crate) policy: PropagationSpec,
+    pub(crate) demand: Demand,
+    pub(crate) priority: Option<SchedulePriority>,
+    /// Whether the gate `WorkloadAffinity` is on.
+    pub(crate) records_groups: bool,
+}
+
+/// What a workload needs to run.
+#[derive(Clone, Default)]
+pub(crate) struct Demand {
+    pub(crate) replicas: i32,
+    pub(crate) requirements: Option<ReplicaRequirements>,
+    pub(crate) components: Vec<Component>,
+}
+
+/// The names that the binding of a template may have: the usual one, then the one for when that is taken.
+pub(crate) fn possible_names(id: &TemplateId) -> [String; 2] {
+    // No name depends on the version.
+    let gvk = Gvk::new(format!("{}/any", id.group), &*id.kind);
+    [names::binding(&gvk, &id.key), names::alternative_binding(&gvk, &id.key)]
+}
+
+/// The template that a stored binding is for. Its owner says so even when its spec has been tampered with.
+/// A binding under any other name than that template's is not the detector's.
+pub(crate) fn subject(binding: &Object) -> Option<TemplateId> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Links {
+        owner_references: Vec<OwnerReference>,
+        resource: ObjectReference,
+    }
+    let candidate = |api_version: &str, kind: &str, name: &str| {
+        let id = TemplateId::new(&Gvk::new(api_version, kind), ObjectKey::new(binding.namespace(), name));
+        possible_names(&id).iter().any(|name| name == binding.name()).then_some(id)
+    };
+    let owners = binding.metadata::<Links>().ok()?.owner_references;
+    owners.iter().find_map(|owner| candidate(&owner.api_version, &owner.kind, &owner.name)).or_else(|| {
+        let resource = binding.spec::<Links>().ok()?.resource;
+        candidate(&resource.api_version, &resource.kind, &resource.name)
+    })
+}
+
+impl Binding {
+    /// A new binding, complete with the id and finalizer that admission would add.
+    pub(crate) fn new(name: String, wishes: &Wishes) -> Self {
+        let namespace = wishes.template.id.key.namespace();
+        let gvk = flotilla_api::binding::Binding::gvk(namespace);
+        let empty = Self {
+            api_version: gvk.api_version().into(),
+            kind: gvk.kind().into(),
+            metadata: ObjectMeta { name, namespace: namespace.into(), ..ObjectMeta::default() },
+            spec: BindingSpec { propagate_deps: wishes.policy.propagate_deps, ..BindingSpec::default() },
+        };
+        empty.following(wishes, true)
+    }
+
+    /// This binding as `wishes` want it. Fields that others own stay as they are.
+    ///
+    /// Where no revision is recorded, as after Karmada, a stale `resourceVersion` may stem from a status write.
+    /// It is then renewed only if the template was `seen_changing` or the binding is written anyway.
+    pub(crate) fn following(&self, wishes: &Wishes, seen_changing: bool) -> Self {
+        let mut wanted = self.clone();
+        wanted.take_metadata(wishes);
+        wanted.take_template(wishes);
+        wanted.take_policy(wishes);
+        let is_outdated = match self.revision() {
+            Some(recorded) => recorded.content != wishes.revision.content,
+            None => seen_changing || wanted != *self || !self.names_a_version_up_to(&wishes.revision),
+        };
+        if is_outdated {
+            wanted.record(&wishes.revision);
+        }
+        wanted
+    }
+
+    /// This binding without a claim. It inherits `former`'s last word on deletion, since nobody can ask it later.
+    pub(crate) fn released(&self, former: Option<&PropagationSpec>, revision: Option<&TemplateRevision>) -> Self {
+        let mut wanted = self.clone();
+        claim::set(&mut wanted.metadata, None);
+        if let Some(former) = former {
+            wanted.spec.preserve_resources_on_deletion = former.preserve_resources_on_deletion;
+        }
+        if let Some(revision) = revision.filter(|new| self.revision().is_none_or(|old| old.content != new.content)) {
+            wanted.record(revision);
+        }
+        wanted
+    }
+
+    pub(crate) fn claim(&self) -> Option<Claim> {
+        Claim::in_metadata(&self.metadata)
+    }
+
+    /// The template's content when the binding was last brought up to date, if that is on record.
+    pub(crate) fn revision(&self) -> Option<TemplateRevision> {
+        TemplateRevision::recorded(self.metadata.annotation(TEMPLATE_REVISION), &self.spec.resource.resource_version)
+    }
+
+    /// Whether it is owned by an earlier template of the same name, and so awaits the garbage collector.
+    pub(crate) fn outlived_its_owner(&self, template: &Template) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.uid != template.metadata.uid)
+    }
+
+    /// A version that the template has not reached, typed in by hand, would keep it from being rendered.
+    fn names_a_version_up_to(&self, current: &TemplateRevision) -> bool {
+        let named = &self.spec.resource.resource_version;
+        match (named.parse::<u64>(), current.resource_version.parse::<u64>()) {
+            (Ok(named), Ok(current)) => named <= current,
+            (Err(_), Ok(_)) => false,
+            (_, Err(_)) => true,
+        }
+    }
+
+    fn record(&mut self, revision: &TemplateRevision) {
+        self.spec.resource.resource_version.clone_from(&revision.resource_version);
+        self.metadata.annotations.insert(TEMPLATE_REVISION.into(), revision.to_string());
+    }
+
+    fn take_metadata(&mut self, Wishes { template, gvk, claim, .. }: &Wishes) {
+        let (metadata, namespace) = (&mut self.metadata, template.id.key.namespace());
+        claim::set(metadata, Some(claim));
+        let id = metadata.labels.entry(keys::binding_id(namespace).into()).or_default();
+        if id.is_empty() {
+            *id = names::new_permanent_id();
+        }
+        if !metadata.finalizers.iter().any(|finalizer| finalizer == keys::binding_finalizer(namespace)) {
+            metadata.finalizers.push(keys::binding_finalizer(namespace).into());
+        }
+        // A deletion that orphans its dependents removes the reference, and must not be undone.
+        if !template.metadata.is_deleting() {
+            metadata.owner_references = vec![OwnerReference {
+                api_version: gvk.api_version().into(),
+                kind: gvk.kind().into(),
+                name: template.metadata.name.clone(),
+                uid: template.metadata.uid.clone(),
+                controller: Some(true),
+                block_owner_deletion: Some(true),
+            }];
+        }
+    }
+
+    fn take_template(&mut self, Wishes { template, gvk, demand, .. }: &Wishes) {
+        let spec = &mut self.spec;
+        spec.resource = ObjectReference {
+            api_version: gvk.api_version().into(),
+            kind: gvk.kind().into(),
+            namespace: template.metadata.namespace.clone(),
+            name: template.metadata.name.clone(),
+            uid: template.metadata.uid.clone(),
+            resource_version: spec.resource.resource_version.clone(),
+        };
+        Demand { replicas: spec.replicas, requirements: spec.replica_requirements, components: spec.components } =
+            demand.clone();
+    }
+
+    fn take_policy(&mut self, wishes: &Wishes) {
+        let (spec, policy) = (&mut self.spec, &wishes.policy);
+        spec.placement = Some(policy.placement.clone());
+        spec.scheduler_name.clone_from(&policy.scheduler_name);
+        spec.failover.clone_from(&policy.failover);
+        spec.conflict_resolution = policy.conflict_resolution;
+        spec.preserve_resources_on_deletion = policy.preserve_resources_on_deletion;
+
+        let scheduling = spec.suspension.as_ref().and_then(|suspension| suspension.scheduling);
+        spec.suspension = (policy.suspension.is_some() || scheduling.is_some())
+            .then(|| BindingSuspension { policy: policy.suspension.clone().unwrap_or_default(), scheduling });
+
+        // None of these means anything to a cluster-scoped template, and Karmada leaves them alone there.
+        if !wishes.template.id.key.namespace().is_empty() {
+            spec.propagate_deps = policy.propagate_deps;
+            spec.schedule_priority.clone_from(&wishes.priority);
+            let affinity = policy.placement.workload_affinity.as_ref().filter(|_| wishes.records_groups);
+            spec.workload_affinity_groups = affinity.and_then(|affinity| groups(affinity, &wishes.template.metadata));
+        }
+    }
+}
+
+fn groups(affinity: &WorkloadAffinity, template: &ObjectMeta) -> Option<WorkloadAffinityGroups> {
+    let group = |term: &Option<WorkloadAffinityTerm>| {
+        let key = &term.as_ref()?.group_by_label_key;
+        Some(format!("{key}={}", template.label(key)?))
+    };
+    let groups = WorkloadAffinityGroups {
+        affinity_group: group(&affinity.affinity).unwrap_or_default(),
+        anti_affinity_group: group(&affinity.anti_affinity).unwrap_or_default(),
+    };
+    (groups != WorkloadAffinityGroups::default()).then_some(groups)
+}
