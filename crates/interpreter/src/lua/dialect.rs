@@ -1,29 +1,37 @@
 //! Rewrites a script written for Karmada's gopher-lua into Lua 5.2 that means the same, line for line.
 //!
-//! gopher-lua is Lua 5.1 with `goto`, so 5.2 is the nearest C Lua. Three differences cannot be mended by a library:
-//! 5.2 rejects unknown escapes in strings, lacks the implicit `arg` table, and rounds numbers to 14 digits in `..`.
+//! gopher-lua is Lua 5.1 with `goto`, so 5.2 is the nearest C Lua. Four differences cannot be mended by a library:
+//! 5.2 rejects unknown escapes in strings, lacks the implicit `arg` table, rounds numbers to 14 digits in `..`, and
+//! forgets the order in which keys were added to a table.
+//!
+//! The last two are routed through the metamethods of the prelude's `__gopher`. Operators need no closing bracket and
+//! leave precedence as it was, so no parser is needed.
 
-/// What stands for `..`. The prelude's `__join` converts the operands on both sides of it; being joined by the same
-/// operator, it leaves precedence as it was.
-const JOIN: &[u8] = b".. __join ..";
+/// What stands for `..`.
+const JOIN: &[u8] = b".. __gopher ..";
+/// What stands for the `{` of a table, after one of [`BEFORE_TABLE`]. Elsewhere a `{` may begin a call.
+const NEW_TABLE: &[u8] = b" __gopher ^ {";
+const BEFORE_TABLE: [&[u8]; 7] = [b"=", b"(", b",", b"{", b"and", b"or", b"return"];
 const DECLARE_ARG: &[u8] = b" local arg = { n = select('#', ...), ... };";
 const KNOWN_ESCAPES: &[u8] = b"abfnrtv\\\"'\n\r0123456789";
 
-/// How `..` is translated.
+/// Whether joins and tables go through `__gopher`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Joins {
-    /// Numbers keep all their digits. This halves the length of the longest chain that compiles.
+pub(super) enum Fidelity {
+    /// They do, which halves how deeply an expression can nest and still compile.
     Exact,
     Plain,
 }
 
-pub(super) fn translate(source: &str, joins: Joins) -> Vec<u8> {
+pub(super) fn translate(source: &str, fidelity: Fidelity) -> Vec<u8> {
     let uses_arg = Tokens(source.as_bytes()).any(|token| token == b"arg");
     let mut translated = Vec::with_capacity(source.len());
     let (mut in_signature, mut variadic) = (false, false);
+    let (exact, mut previous) = (fidelity == Fidelity::Exact, &b""[..]);
     for token in Tokens(source.as_bytes()) {
         match token {
-            b".." if joins == Joins::Exact => translated.extend(JOIN),
+            b".." if exact => translated.extend(JOIN),
+            b"{" if exact && BEFORE_TABLE.contains(&previous) => translated.extend(NEW_TABLE),
             [b'"' | b'\'', ..] => drop_unknown_escapes(token, &mut translated),
             _ => translated.extend(token),
         }
@@ -37,6 +45,9 @@ pub(super) fn translate(source: &str, joins: Joins) -> Vec<u8> {
                 }
             }
             _ => {}
+        }
+        if !token.trim_ascii().is_empty() && !token.starts_with(b"--") {
+            previous = token;
         }
     }
     translated
@@ -116,7 +127,7 @@ mod tests {
     use super::*;
 
     fn translated(source: &str) -> String {
-        String::from_utf8(translate(source, Joins::Exact)).unwrap()
+        String::from_utf8(translate(source, Fidelity::Exact)).unwrap()
     }
 
     #[test]
@@ -125,7 +136,12 @@ mod tests {
         {
             assert_eq!(translated(source), source);
         }
-        assert_eq!(translated("t[u[1]]..'\\\\'..b -- '"), "t[u[1]].. __join ..'\\\\'.. __join ..b -- '");
+        assert_eq!(translated("t[u[1]]..'\\\\'..b -- '"), "t[u[1]].. __gopher ..'\\\\'.. __gopher ..b -- '");
+    }
+
+    #[test]
+    fn a_table_that_is_the_argument_of_a_call_is_left_alone() {
+        assert_eq!(translated("return{f {}, -- g\n{}}"), "return __gopher ^ {f {}, -- g\n __gopher ^ {}}");
     }
 
     proptest! {

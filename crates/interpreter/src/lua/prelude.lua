@@ -4,8 +4,13 @@
 -- instructions. Everything is captured in locals first, so a script that replaces a global cannot weaken a guard.
 local native = ...
 local caught, number_text, too_long, max_string = native.caught, native.number_text, native.too_long, native.max_string
-local error, type, select, floor = error, type, select, math.floor
+local error, type, select, floor, rawset, setmetatable = error, type, select, math.floor, rawset, setmetatable
 local c_pcall, c_next, c_tostring, c_tonumber, c_concat = pcall, next, tostring, tonumber, table.concat
+
+-- The operand that the translation of a script puts beside `..` and before `{`.
+local operators = {}
+local gopher = setmetatable({}, operators)
+__gopher = gopher
 
 local function expect(kind, value, name)
   if type(value) ~= kind then
@@ -40,17 +45,17 @@ local function text(value)
   error("attempt to concatenate a " .. kind .. " value")
 end
 
--- `a .. b` arrives as `a .. __join .. b`, which Lua folds from the right.
-local join, right = {}, nil
-__join = setmetatable(join, { __concat = function(a, b)
-  if a == join then
+-- `a .. b` arrives as `a .. __gopher .. b`, which Lua folds from the right.
+local right
+function operators.__concat(a, b)
+  if a == gopher then
     right = text(b)
-    return join
+    return gopher
   end
   local left = text(a)
   if #left + #right > max_string then too_long() end
   return left .. right
-end })
+end
 
 function tostring(value)
   if type(value) == "number" then return number_text(value) end
@@ -148,17 +153,39 @@ function table.maxn(list)
   return most
 end
 
--- Lua 5.2 visits keys in another order in each state. A list built that way would change from call to call, and each
--- change would be a write, so keys are visited in sorted order.
-local function key_before(a, b)
-  local kind = type(a)
-  if kind ~= type(b) then return kind < type(b) end
-  if kind == "string" or kind == "number" then return a < b end
-  return c_tostring(a) < c_tostring(b)
+-- The order of keys
+--
+-- gopher-lua visits names in the order in which they were assigned. Lua 5.2's order differs from state to state, so a
+-- list built from it would change with each call, and each change would be a write. Here numbers come first, then the
+-- names that a table began with in sorted order, then those assigned later.
+local ranks_in, last_rank = setmetatable({}, { __mode = "k" }), 0
+
+local ranked = {}
+function ranked.__newindex(map, key, value)
+  rawset(map, key, value)
+  if type(key) == "string" and value ~= nil then
+    local ranks = ranks_in[map] or {}
+    last_rank = last_rank + 1
+    ranks_in[map], ranks[key] = ranks, ranks[key] or last_rank
+  end
+end
+
+-- `{ ... }` arrives as `__gopher ^ { ... }`.
+function operators.__pow(_, map) return setmetatable(map, ranked) end
+
+local function key_order(map)
+  local ranks = ranks_in[map] or {}
+  return function(a, b)
+    local kind = type(a)
+    if kind ~= type(b) then return kind < type(b) end
+    if ranks[a] ~= ranks[b] then return (ranks[a] or 0) < (ranks[b] or 0) end
+    if kind == "string" or kind == "number" then return a < b end
+    return c_tostring(a) < c_tostring(b)
+  end
 end
 
 function next(map, previous)
-  local least
+  local key_before, least = key_order(map), nil
   for key in c_next, map do
     if (previous == nil or key_before(previous, key)) and (least == nil or key_before(key, least)) then least = key end
   end
@@ -173,7 +200,7 @@ function pairs(map)
     count = count + 1
     keys[count] = key
   end
-  sort(keys, key_before, 1, count, {})
+  sort(keys, key_order(map), 1, count, {})
   local function step()
     while visited < count do
       visited = visited + 1

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{
     budget::{self, Budget},
     clock, convert,
-    dialect::{Joins, translate},
+    dialect::{Fidelity, translate},
     format::number_text,
     kube,
     strings::{self, budgeted},
@@ -28,8 +28,8 @@ pub(super) struct Bytecode(Vec<u8>);
 
 impl Bytecode {
     pub(super) fn compile(source: &str) -> Result<Self, Failure> {
-        let compile = |joins| Self::dump(&translate(source, joins), trace::SCRIPT);
-        compile(Joins::Exact).or_else(|_| compile(Joins::Plain)).map_err(|error| {
+        let compile = |fidelity| Self::dump(&translate(source, fidelity), trace::SCRIPT);
+        compile(Fidelity::Exact).or_else(|_| compile(Fidelity::Plain)).map_err(|error| {
             let (message, line) = trace::explain(&error);
             Failure::new("the script does not compile").quoting(message).at(line)
         })

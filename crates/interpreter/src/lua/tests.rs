@@ -84,10 +84,11 @@ async fn tables_are_edited_and_visited_in_a_stable_order() {
         table.insert(list, 2) table.insert(list, 1, 9) table.insert(list, nil) table.insert(list, 7)
         local removed = {table.remove(list), table.remove(list, 2)}
         table.sort(list, function(a, b) return a >= b end)
+        map.z = 1 map.y = 1
         for key in pairs(map) do table.insert(by_pairs, key) map.b = nil end
         for key in next, map do table.insert(by_next, key) map[key] = nil end
         return {list = list, removed = removed, by_pairs = by_pairs, by_next = by_next, empty = next(map) == nil}";
-    let keys = json!([1, 2, "a", "c"]);
+    let keys = json!([1, 2, "a", "c", "z", "y"]);
     let expected = json!({"list": [9, 2, 1], "removed": [7, 3], "by_pairs": keys, "by_next": keys, "empty": true});
     assert_eq!(reflect(body, json!({})).await, Ok(expected));
 
