@@ -159,17 +159,12 @@ fn schemas_fill_in_defaults() -> Result<()> {
 #[test]
 fn a_policy_keeps_its_id_and_its_scheduler() -> Result<()> {
     HUB.test(|hub, name| {
-        let twins = [
-            (POLICY, name, "propagationpolicy", "propagation"),
-            (CLUSTER_POLICY, "", "clusterpropagationpolicy", "cluster-propagation"),
-        ];
-        for (kind, ns, prefix, controller) in twins {
-            let id =
-                |value: Value| json!({"metadata": {"labels": {format!("{prefix}.karmada.io/permanent-id"): value}}});
+        for (kind, ns) in [(POLICY, name), (CLUSTER_POLICY, "")] {
+            let label = format!("{}.karmada.io/permanent-id", kind.name.to_lowercase());
+            let id = |value: Value| json!({"metadata": {"labels": {&label: value}}});
             let patch = |patch| hub.patch(kind, ns, name, patch);
-            hub.create(&objects::policy(ns, name, &[CONFIG_MAP.all()], &["a"]).with(id(json!("supplied"))))?;
-            let finalizer = json!({"metadata": {"finalizers": [format!("karmada.io/{controller}-policy-controller")]}});
-            patch(id(json!("given")).with(finalizer))?;
+            hub.create(&objects::policy(ns, name, &[CONFIG_MAP.all()], &["a"]))?;
+            patch(id(json!("first")))?;
 
             expect_refusal(patch(id(json!("other"))), "permanent-id label cannot be changed")?;
             expect_refusal(patch(id(Value::Null)), "permanent-id label cannot be changed")?;

@@ -15,7 +15,10 @@ fn a_propagation_policy_gets_karmadas_defaults_once() {
         "resourceSelectors": [{"apiVersion": import["apiVersion"], "kind": import["kind"], "namespace": "shop"}],
         "propagateDeps": true,
         "placement": {
-            "spreadConstraints": [{"spreadByField": "cluster", "minGroups": 1}, {"spreadByLabel": "rack", "minGroups": 2}],
+            "spreadConstraints": [
+                {"spreadByField": "cluster", "minGroups": 1},
+                {"spreadByLabel": "rack", "minGroups": 2},
+            ],
             "replicaScheduling": {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"},
         },
         "failover": {"application": {
@@ -74,7 +77,7 @@ fn the_default_grades_cover_every_amount() {
 fn parts_that_can_never_take_effect_are_named() {
     let invalid = json!({"matchExpressions": [{"key": "region", "operator": "In"}]});
     let spec = typed(json!({
-        "resourceSelectors": [{"name": "wins", "labelSelector": invalid}, {"labelSelector": invalid}, {"namespace": "b"}],
+        "resourceSelectors": [{"name": "a", "labelSelector": invalid}, {"labelSelector": invalid}, {"namespace": "b"}],
         "placement": {
             "clusterAffinities": [{"labelSelector": {}, "overflowAffinities": [{"fieldSelector": invalid}]}],
             "clusterTolerations": [{}, {"operator": "exists"}],

@@ -26,7 +26,9 @@ fn every_way_of_saving_gives_the_same_objects() {
 fn scalars_are_read_as_kubectl_reads_them() {
     let objects =
         read(b"mode: 0644\nready: yes\nquoted: \"yes\"\nday: 2026-03-01\n8080: port\nnone: ~\nsize: 1Gi").unwrap();
-    let expected = json!({"mode": 420, "ready": true, "quoted": "yes", "day": "2026-03-01", "8080": "port", "none": null, "size": "1Gi"});
+    let expected = json!({
+        "mode": 420, "ready": true, "quoted": "yes", "day": "2026-03-01", "8080": "port", "none": null, "size": "1Gi",
+    });
     assert_eq!(objects, [expected]);
 }
 

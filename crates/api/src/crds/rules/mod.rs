@@ -68,7 +68,9 @@ fn deletion_protection() -> [Value; 2] {
     let label = keys::DELETION_PROTECTED;
     let spec = json!({
         "matchConstraints": {
-            "resourceRules": [{ "operations": ["DELETE"], "apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"] }],
+            "resourceRules": [{
+                "operations": ["DELETE"], "apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"],
+            }],
             "objectSelector": { "matchLabels": { label: "Always" } },
         },
         "validations": [{
@@ -83,7 +85,11 @@ fn deletion_protection() -> [Value; 2] {
 /// A policy and the binding that enforces it.
 fn bound(name: &str, spec: Value) -> [Value; 2] {
     let name = format!("{name}.flotilla.io");
-    let object = |kind: &str, spec: Value| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": name }, "spec": spec });
+    let object = |kind: &str, spec: Value| {
+        json!({
+            "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": name }, "spec": spec,
+        })
+    };
     let binding = json!({ "policyName": name, "validationActions": ["Deny"] });
     [object("ValidatingAdmissionPolicy", spec), object("ValidatingAdmissionPolicyBinding", binding)]
 }

@@ -15,7 +15,8 @@ pub(super) fn policy() -> Policy {
         ("spread", "variables.placement.?spreadConstraints.orValue([])"),
         (
             "spreadFields",
-            "variables.spread.filter(c, c.?spreadByLabel.orValue('') == '').map(c, c.?spreadByField.orValue('cluster'))",
+            "variables.spread.filter(c, c.?spreadByLabel.orValue('') == '')
+                .map(c, c.?spreadByField.orValue('cluster'))",
         ),
         ("application", "object.spec.?failover.?application.orValue({})"),
     ];
@@ -31,24 +32,22 @@ pub(super) fn policy() -> Policy {
     }
 }
 
-/// Claims name a policy by its id, so the id is fixed once the manager has accepted it by adding the finalizer. The
-/// manager itself may still replace one, as it must when a policy is a copy of another.
+/// Claims name a policy by its id, so only the manager may replace one, as it must when a policy is a copy of another.
+/// Anyone can call themselves its field manager: the rule guards against accidents, not against intent.
 pub(super) fn identity() -> Policy {
-    let by_scope = |namespaced, global| format!("has(object.metadata.namespace) ? '{namespaced}' : '{global}'");
+    let (namespaced, global) = (keys::POLICY_ID, keys::CLUSTER_POLICY_ID);
     Policy {
         name: "policy-ids",
         kinds: vec![PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK],
         field: "metadata.?labels",
         variables: vec![
-            ("label", by_scope(keys::POLICY_ID, keys::CLUSTER_POLICY_ID)),
-            ("finalizer", by_scope(keys::POLICY_FINALIZER, keys::CLUSTER_POLICY_FINALIZER)),
+            ("label", format!("has(object.metadata.namespace) ? '{namespaced}' : '{global}'")),
             ("id", "oldObject.metadata.?labels[?variables.label].orValue('')".into()),
         ],
         rules: vec![rule(
-            "metadata.labels: a policy's permanent-id label cannot be changed or removed; use kubectl apply, not replace",
+            "metadata.labels: the permanent-id label cannot be changed or removed; use kubectl apply, not replace",
             "oldObject == null || variables.id == ''
                 || object.metadata.?labels[?variables.label].orValue('') == variables.id
-                || !(variables.finalizer in oldObject.metadata.?finalizers.orValue([]))
                 || request.options.?fieldManager.orValue('') == 'flotilla'",
         )],
     }
