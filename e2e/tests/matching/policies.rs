@@ -1,0 +1,54 @@
+//! What happens to a policy itself.
+
+use flotilla_e2e::{
+    Kind, Result,
+    kinds::{CONFIG_MAP, POLICY},
+    objects::{With, policy},
+    until, until_some,
+};
+use serde_json::json;
+
+use crate::{POLICY_ID, WORLD};
+
+#[test]
+fn a_policy_gets_its_defaults_and_an_id_of_its_own() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let admitted = |name: &str, supplied: &str| {
+            until_some("an id", || {
+                let policy = world.hub.get(POLICY, ns, name)?;
+                Ok(policy["metadata"]["labels"][POLICY_ID].as_str().is_some_and(|id| id != supplied).then_some(policy))
+            })
+        };
+        let plain = |name| policy(ns, name, &[CONFIG_MAP.all()], &["east"]);
+        let spread = json!({"placement": {"spreadConstraints": [{"maxGroups": 2}]}});
+        world.hub.create(&plain("first").with_spec(spread).with_labels(json!({POLICY_ID: "supplied"})))?;
+        let first = admitted("first", "supplied")?;
+        assert_eq!(first["metadata"]["finalizers"], json!(["karmada.io/propagation-policy-controller"]));
+        assert_eq!(first["spec"]["resourceSelectors"][0]["namespace"], ns);
+        let constraint = json!({"spreadByField": "cluster", "minGroups": 1, "maxGroups": 2});
+        assert_eq!(first["spec"]["placement"]["spreadConstraints"][0], constraint);
+
+        let (labels, finalizers) = (&first["metadata"]["labels"], &first["metadata"]["finalizers"]);
+        world.hub.create(&plain("copy").with(json!({"metadata": {"labels": labels, "finalizers": finalizers}})))?;
+        admitted("copy", labels[POLICY_ID].as_str().unwrap_or_default())?;
+        assert_eq!(world.hub.field(POLICY, ns, "first", "/metadata/labels")?, *labels);
+        Ok(())
+    })
+}
+
+#[test]
+fn what_has_no_effect_is_named_in_events() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let selectors = [Kind::new("v1", "LimitRange").all(), CONFIG_MAP.labelled(json!({"not a key": "x"}))];
+        let failover = json!({"propagateDeps": true, "failover": {"application": {"decisionConditions": {}}}});
+        world.hub.create(&policy(ns, "p", &selectors, &["east"]).with_spec(failover))?;
+        for (reason, subject) in [
+            ("UnsupportedField", "spec.failover.application"),
+            ("SelectorMatchesNothing", "LimitRange"),
+            ("InvalidPolicy", "resourceSelectors[1].labelSelector"),
+        ] {
+            until(reason, || Ok(world.hub.events(ns, "p", reason)?.concat().contains(subject)))?;
+        }
+        Ok(())
+    })
+}
