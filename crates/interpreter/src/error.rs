@@ -73,7 +73,7 @@ pub(crate) fn is_secret(kind: &Gvk) -> bool {
     kind.group().is_empty() && kind.kind() == "Secret"
 }
 
-/// What went wrong inside a source, which does not know whose behalf it works on.
+/// What went wrong inside a source. [`Error`] adds who was asked what.
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
     /// Our own words, which never hold a value of the object.

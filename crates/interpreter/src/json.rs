@@ -54,3 +54,23 @@ pub(crate) fn set_at(object: &mut Value, path: &[&str], value: Value) {
         set_at(fields.entry(*field).or_insert(Value::Null), rest, value);
     }
 }
+
+/// How deeply serde_json nests what it reads, and so how deeply anything that we accept may nest.
+pub(crate) const MAX_DEPTH: usize = 128;
+
+/// The memory that one answer may take once it is a [`Value`], which can be far more than its source took.
+#[derive(Clone, Copy)]
+pub(crate) struct Room(usize);
+
+impl Room {
+    pub(crate) const FULL: Self = Self(32 << 20);
+    /// About what a value takes beside its text.
+    pub(crate) const VALUE: usize = 64;
+    /// About what an object takes beside its fields.
+    pub(crate) const OBJECT: usize = 640;
+
+    /// What is left after `bytes`, if they fit.
+    pub(crate) fn less(self, bytes: usize) -> Option<Self> {
+        self.0.checked_sub(bytes).map(Self)
+    }
+}

@@ -21,8 +21,12 @@ fn whole(number: f64) -> Option<i64> {
     (number.fract() == 0.0 && number.abs() < i64::MAX as f64).then_some(number as i64)
 }
 
-/// Fills in `template`, or gives `None` if the result would be longer than `limit`.
-pub(super) fn sprintf(template: &str, arguments: &[LuaValue], limit: usize) -> Option<String> {
+/// Fills in `template`. After each directive, `go_on` sees the length so far and may end the work with an error.
+pub(super) fn sprintf(
+    template: &str,
+    arguments: &[LuaValue],
+    go_on: impl Fn(usize) -> mlua::Result<()>,
+) -> mlua::Result<String> {
     let (mut characters, mut arguments) = (template.chars().peekable(), arguments.iter());
     let mut text = String::new();
     while let Some(character) = characters.next() {
@@ -39,11 +43,9 @@ pub(super) fn sprintf(template: &str, arguments: &[LuaValue], limit: usize) -> O
                 None => text.push_str(&format!("%!{verb}(MISSING)")),
             },
         }
-        if text.len() > limit {
-            return None;
-        }
+        go_on(text.len())?;
     }
-    Some(text)
+    Ok(text)
 }
 
 /// What stands between `%` and the verb.

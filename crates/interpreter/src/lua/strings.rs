@@ -80,7 +80,8 @@ fn format(
     (template, arguments): (LuaString, Variadic<LuaValue>),
 ) -> mlua::Result<String> {
     let template = bounded(&template)?;
-    sprintf(&String::from_utf8_lossy(&template), &arguments, MAX_STRING).ok_or_else(|| budget.string_too_long(lua))
+    let go_on = |length| if length > MAX_STRING { Err(budget.string_too_long(lua)) } else { budget.check(lua) };
+    sprintf(&String::from_utf8_lossy(&template), &arguments, go_on)
 }
 
 fn recase(text: &LuaString, convert: fn(&str) -> String) -> mlua::Result<String> {

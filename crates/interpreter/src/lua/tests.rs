@@ -269,6 +269,13 @@ async fn runaway_time_is_stopped() {
             stopped,
         ),
         (&format!("{HALF_A_MEGABYTE} pcall(string.find, s, '.-.-.-.-b') return {{}}"), stopped),
+        (
+            &format!(
+                "{HALF_A_MEGABYTE} local f, t = '%.0s', {{s .. s .. s .. s}} for i = 1, 16 do f = f .. f end \
+                      for i = 2, 2^16 do t[i] = t[1] end while true do string.format(f, unpack(t)) end"
+            ),
+            stopped,
+        ),
         ("local t = {} for i = 1, 1e5 do t[i] = -i end while true do table.sort(t, math.max) end", stopped),
     ])
     .await;

@@ -3,18 +3,15 @@
 use json_patch::{PatchOperation, jsonptr::Pointer};
 use serde_json::Value;
 
-use crate::error::Failure;
-
-/// As deep as serde_json reads.
-const MAX_DEPTH: usize = 128;
-/// About how many bytes of memory all steps together may place.
-const MAX_WEIGHT: usize = 32 << 20;
-const WEIGHT_PER_VALUE: usize = 64;
+use crate::{
+    error::Failure,
+    json::{MAX_DEPTH, Room},
+};
 
 pub(super) fn apply(patch: &[u8], mut object: Value) -> Result<Value, Failure> {
     let steps: Option<Vec<PatchOperation>> = serde_json::from_slice(patch)
         .map_err(|error| Failure::new("response.patch is not a JSON patch").quoting(error))?;
-    let mut room = MAX_WEIGHT;
+    let mut room = Room::FULL;
     for (step, position) in steps.unwrap_or_default().into_iter().zip(1_usize..) {
         if let Some(placed) = placed(&step, &object) {
             let levels = MAX_DEPTH.saturating_sub(step.path().count());
@@ -42,14 +39,14 @@ fn placed<'a>(step: &'a PatchOperation, object: &'a Value) -> Option<&'a Value> 
 }
 
 /// The room that is left after `value`, if it fits into `room` and into `levels` of nesting.
-fn fit(value: &Value, levels: usize, room: usize) -> Option<usize> {
-    let (levels, room) = (levels.checked_sub(1)?, room.checked_sub(WEIGHT_PER_VALUE)?);
+fn fit(value: &Value, levels: usize, room: Room) -> Option<Room> {
+    let (levels, room) = (levels.checked_sub(1)?, room.less(Room::VALUE)?);
     match value {
-        Value::String(text) => room.checked_sub(text.len()),
+        Value::String(text) => room.less(text.len()),
         Value::Array(items) => items.iter().try_fold(room, |room, item| fit(item, levels, room)),
-        Value::Object(fields) => {
-            fields.iter().try_fold(room, |room, (name, field)| fit(field, levels, room.checked_sub(name.len())?))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .try_fold(room.less(Room::OBJECT)?, |room, (name, field)| fit(field, levels, room.less(name.len())?)),
         _ => Some(room),
     }
 }
