@@ -188,7 +188,7 @@
   members:
     - {readyReplicas: 1, containerState: {running: {startedAt: "2031-03-01T10:00:00Z"}}}
     - {containerState: {waiting: {reason: ErrImagePull}}}
-  status: {readyReplicas: 1, containerState: {waiting: {reason: ErrImagePull}}}
+  status: {readyReplicas: 1, containerState: {waiting: {reason: ErrImagePull}}, conditions: []}
 
 - name: a RayCluster sums quantities and numbers its unnamed groups
   object:
@@ -298,7 +298,7 @@
     - {name: driver, replicas: 1, replicaRequirements: {resourceRequest: {cpu: "1", memory: 896Mi}}}
     - {name: executor, replicas: 3, replicaRequirements: {resourceRequest: {cpu: "4", memory: 11Gi, example.com/gpu: "1"}}}
   members: [{applicationState: {state: COMPLETED}}, {applicationState: {state: SUBMITTED}, submissionAttempts: 1}]
-  status: {applicationState: {state: SUBMITTED}, submissionAttempts: 1, executionAttempts: 0}
+  status: {applicationState: {state: SUBMITTED}, submissionAttempts: 1, executionAttempts: 0, driverInfo: {}}
 
 - name: a ClusterPolicy is ready only if it is everywhere
   object: {apiVersion: kyverno.io/v1, kind: ClusterPolicy}

@@ -43,6 +43,9 @@ pub(super) struct Rule {
     generations: bool,
     /// How the members' reports become the template's status.
     status: Option<Fields>,
+    /// Blank values for status fields that the kind's schema demands even when no member gives them.
+    #[serde(default)]
+    required: Map<String, Value>,
     /// With a single member, the template gets that member's whole report.
     #[serde(default)]
     copy_sole_member: bool,
@@ -190,6 +193,9 @@ impl Rules for Rule {
         // Older releases of the kinds that reflect no generations lack this field, and never observe any.
         if !self.generations && status.get(OBSERVED_GENERATION).and_then(integer) == Some(0) {
             status.remove(OBSERVED_GENERATION);
+        }
+        for (key, blank) in &self.required {
+            status.entry(key).or_insert_with(|| blank.clone());
         }
         Ok(Value::Object(status))
     }

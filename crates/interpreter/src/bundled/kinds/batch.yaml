@@ -89,6 +89,7 @@
     executionAttempts: sum
     lastSubmissionAttemptTime: latest
     terminationTime: latestOfAll
+  required: {driverInfo: {}}
   healthy:
     all:
       - present: status.applicationState.state

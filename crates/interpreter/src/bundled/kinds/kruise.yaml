@@ -57,16 +57,17 @@
     observedGeneration: generation
     replicas: sum
     readyReplicas: sum
-    availableReplicas: sum
-    unavailableReplicas: sum
+    availableReplicas: sumOrOmit
+    unavailableReplicas: sumOrOmit
     updatedReplicas: sum
     conditions: {conditions: {any: [SubsetFailure]}}
+  required: {currentRevision: ""}
   healthy:
     all:
       - present: status
       - equal: [status.observedGeneration, metadata.generation]
       - atLeast: [status.updatedReplicas, spec.replicas]
-      # Kruise reports ready replicas for this kind, and available ones in some releases only.
+      # Where Kruise reports no available replicas for this kind, the ready ones decide.
       - any:
           - atLeast: [status.availableReplicas, status.updatedReplicas]
           - all: [{not: {present: status.availableReplicas}}, {atLeast: [status.readyReplicas, status.updatedReplicas]}]

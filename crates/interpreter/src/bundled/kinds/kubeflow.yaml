@@ -14,6 +14,7 @@
     replicaStatuses: {fields: {"*": {fields: {active: sumOrOmit, succeeded: sumOrOmit, failed: sumOrOmit}}}}
     conditions: &training-conditions
       conditions: {end: [Succeeded], any: [Created, Running, Restarting, Suspended, Failed]}
+  required: &training-required {conditions: [], replicaStatuses: {}}
   healthy: &not-failed
     all:
       - present: status.conditions
@@ -30,6 +31,7 @@
     - {name: evaluator, at: spec.tfReplicaSpecs.Evaluator, count: replicas, default: 1}
   dependencies: {pods: [spec.tfReplicaSpecs.*.template]}
   status: *training-status
+  required: *training-required
   healthy: *not-failed
 
 - group: kubeflow.org
@@ -47,6 +49,7 @@
     lastReconcileTime: latest
     replicaStatuses: {fields: {"*": {fields: {active: sum, succeeded: sum, failed: sum}}}}
     conditions: *training-conditions
+  required: *training-required
   healthy:
     all:
       - present: status.conditions.*
@@ -63,6 +66,7 @@
     readyReplicas: sum
     containerState: {worst: {order: [terminated, waiting], success: running}}
     conditions: {conditions: {all: [Ready]}}
+  required: {conditions: [], containerState: {}, readyReplicas: 0}
   healthy:
     any:
       - present: status.containerState.running
