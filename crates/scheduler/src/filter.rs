@@ -66,6 +66,10 @@ fn check_newcomer(request: &Request, member: &Member) -> Result<(), Refusal> {
     match (member.api(&request.kind), repelling.next()) {
         (Api::Missing, _) => Err(Refusal::ApiMissing(request.kind.clone())),
         (Api::Unreported, _) if !request.hopeful => Err(Refusal::ApisUnreported),
+        // A division made in this moment has to remember the cluster. Copies reach it anyway.
+        (_, Some(taint)) if member.cluster.is_ready() && !request.follows_fleet() => {
+            Err(Refusal::Recovering(describe(taint)))
+        }
         (_, Some(taint)) => Err(Refusal::Unready(describe(taint))),
         (Api::Unknown, None) if !request.hopeful => Err(Refusal::ApiUnknown(request.kind.clone())),
         _ => Ok(()),

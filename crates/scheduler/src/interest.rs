@@ -123,7 +123,7 @@ impl Interests {
 
 fn traits(member: &Member) -> impl PartialEq {
     let (labels, spec) = (&member.cluster.metadata.labels, &member.cluster.spec);
-    (member.readable, labels, &spec.provider, &spec.region, spec.all_zones(), &spec.taints)
+    (member.readable, member.cluster.is_ready(), labels, &spec.provider, &spec.region, spec.all_zones(), &spec.taints)
 }
 
 fn apis(member: &Member) -> impl PartialEq {

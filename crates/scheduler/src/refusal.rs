@@ -27,6 +27,8 @@ pub enum Refusal {
 
     #[error("it is not ready: its taint {0:?} is not tolerated")]
     Unready(String),
+    #[error("it is ready, but its taint {0:?} has yet to be lifted")]
+    Recovering(String),
     #[error("its Cluster object cannot be decoded")]
     Unreadable,
     #[error("it has not reported its APIs yet")]
@@ -51,7 +53,7 @@ pub enum Refusal {
 impl Refusal {
     /// Whether the cluster might do, but has not said so.
     pub(crate) fn is_unknown(&self) -> bool {
-        matches!(self, Self::Unreadable | Self::ApisUnreported | Self::ApiUnknown(_))
+        matches!(self, Self::Recovering(_) | Self::Unreadable | Self::ApisUnreported | Self::ApiUnknown(_))
     }
 
     /// Whether the cluster passed every filter.

@@ -184,6 +184,16 @@ fn a_placed_binding_names_the_cluster_it_waits_for_and_then_uses_it() {
 }
 
 #[test]
+fn a_division_made_while_a_cluster_joins_includes_it_in_the_end() {
+    let mut hub = hub(6, divided("static"));
+    hub.edit_cluster("b", json!({"status": null})).edit_cluster("b", tainted("cluster.karmada.io/not-ready"));
+    assert_eq!(hub.run(), "a:3 c:3 Success");
+    let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
+    assert_eq!(hub.edit_cluster("b", merged(serving_the_api(), ready)).run(), "a:3 c:3 Success");
+    assert_eq!(hub.edit_cluster("b", json!({"spec": {"taints": null}})).run(), "a:2 b:2 c:2 Success");
+}
+
+#[test]
 fn relabelling_withdraws_a_copy_but_a_later_scaling_deletes_nothing() {
     let unlabelled = json!({"matchExpressions": [{"key": "retired", "operator": "DoesNotExist"}]});
     let placement = merged(only(&["a"]), json!({"clusterAffinity": {"labelSelector": unlabelled}}));
