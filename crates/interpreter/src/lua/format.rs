@@ -18,7 +18,7 @@ pub(super) fn number_text(number: f64) -> String {
 }
 
 fn whole(number: f64) -> Option<i64> {
-    (number.fract() == 0.0 && number.abs() < i64::MAX as f64).then_some(number as i64)
+    (number.fract() == 0.0 && (i64::MIN as f64..i64::MAX as f64).contains(&number)).then_some(number as i64)
 }
 
 /// Fills in `template`. After each directive, `go_on` sees the length so far and may end the work with an error.

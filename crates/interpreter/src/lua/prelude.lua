@@ -62,9 +62,14 @@ function tostring(value)
   return c_tostring(value)
 end
 
+local find = string.find
 function tonumber(value, base)
-  if base == nil or base == 10 or type(value) ~= "string" then return c_tonumber(value) end
-  return c_tonumber(value, base)
+  if type(value) ~= "string" then return c_tonumber(value) end
+  if base ~= nil and base ~= 10 then return c_tonumber(value, base) end
+  local number = c_tonumber(value)
+  -- gopher-lua takes an exponent only after a decimal point, so a hash such as "12e45" is no number.
+  if number and find(value, "^[^.xX]*[eE]") then return nil end
+  return number
 end
 
 local next_match = string.gmatch
@@ -214,7 +219,8 @@ end
 -- The rest of the world
 
 _VERSION, unpack = "Lua 5.1", table.unpack
-math.huge, math.mod = 1.7976931348623157e308, math.fmod
+math.huge = 1.7976931348623157e308
+function math.mod(a, b) return a % b end
 local log = math.log
 function math.log10(x) return log(x, 10) end
 

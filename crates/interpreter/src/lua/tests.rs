@@ -38,6 +38,7 @@ async fn numbers_keep_their_digits() {
         ("v = 2^50 .. '/' .. 1 + 1 .. '/' .. 0.1 + 0.2", json!("1125899906842624/2/0.30000000000000004")),
         ("v = table.concat({2^50, 1e-5, 1234567.5}, ' ')", json!("1125899906842624 1e-05 1.2345675e+06")),
         ("v = {tonumber('1.5', 10), tonumber('ff', 16), tonumber(nil) == nil}", json!([1.5, 255, true])),
+        ("v = {tonumber('12e4') == nil, tonumber('1.2e3'), tonumber('0x1e')}", json!([true, 1200, 30])),
     ])
     .await;
 }
@@ -63,7 +64,7 @@ async fn the_dialect_is_that_of_gopher_lua() {
         ("v = (function() for i = 1, 3 do if i < 3 then goto on end do return i end ::on:: end end)()", json!(3)),
         ("v = (function(first, ...) return {arg.n, arg[2]} end)(1, 2, 3)", json!([2, 3])),
         (r"v = 'a\.b\-\65\\'", json!(r"a.b-A\")),
-        ("v = {table.getn({1, 2}), table.maxn({[7] = 1}), math.mod(7, 4), unpack({9})}", json!([2, 7, 3, 9])),
+        ("v = {table.getn({1, 2}), table.maxn({[7] = 1}), math.mod(-7, 4), unpack({9})}", json!([2, 7, 1, 9])),
         ("v = {('äb'):upper(), _VERSION, math.log10(1000)}", json!(["ÄB", "Lua 5.1", 3])),
         ("v = os.time({year = 2024, month = 14, day = 1, hour = 0})", json!(1_738_368_000)),
         ("v = os.date('!%Y-%m-%dT%H:%M:%SZ %j 5%', 86399)", json!("1970-01-01T23:59:59Z %j 5%")),
