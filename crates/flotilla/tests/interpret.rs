@@ -108,6 +108,8 @@ fn mistakes_are_named() {
         ("check -f a", RULES.replace("healthInterpretation", "health"), "unknown field \"health\""),
         ("check -f a", RULES.replace("luaScript", "lua"), "has no luaScript"),
         ("check -f a", RULES.replace("v1alpha1", "v1"), "must be config.karmada.io/v1alpha1"),
+        ("check -f a", RULES.replace("{name: widgets}", "{}"), "metadata.name is missing"),
+        ("aggregate -f a --status -", DEPLOYMENT.into(), "- is empty"),
         ("check -f a", WIDGET.into(), "no ResourceInterpreterCustomization"),
         ("health -f a", RULES.into(), "no object to interpret"),
         ("components -f a", WIDGET.into(), "nothing answers InterpretComponent for example.io/v1 Widget"),

@@ -55,6 +55,7 @@ impl Input {
 /// An API server would drop a misspelt field, and the script with it. Here that is an error.
 fn decode_customization(document: &Value) -> Result<ResourceInterpreterCustomization> {
     let customization = ResourceInterpreterCustomization::deserialize(document)?;
+    ensure!(!customization.metadata.name.is_empty(), "metadata.name is missing");
     let target = &customization.spec.target;
     ensure!(!target.api_version.is_empty() && !target.kind.is_empty(), "spec.target needs apiVersion and kind");
     let understood = json!(customization.spec.customizations);
@@ -68,8 +69,9 @@ fn decode_customization(document: &Value) -> Result<ResourceInterpreterCustomiza
 
 /// The members' reports in a file that holds either a binding or its `aggregatedStatus` items.
 pub(super) fn status_items(path: &Path) -> Result<Vec<AggregatedStatusItem>> {
-    let mut items = Vec::new();
-    for (document, position) in read(path)?.iter().zip(1..) {
+    let (bytes, mut items) = (load(path)?, Vec::new());
+    ensure!(!bytes.trim_ascii().is_empty(), "{} is empty; for no members, write [] in it", path.display());
+    for (document, position) in parse(path, &bytes)?.iter().zip(1..) {
         let place = || format!("{}, object {position}", path.display());
         if document["kind"] == "ResourceBinding" || document["kind"] == "ClusterResourceBinding" {
             let listed = Option::<Vec<_>>::deserialize(&document["status"]["aggregatedStatus"]).with_context(place)?;
@@ -87,12 +89,19 @@ pub(super) fn status_items(path: &Path) -> Result<Vec<AggregatedStatusItem>> {
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<Value>> {
+    parse(path, &load(path)?)
+}
+
+fn load(path: &Path) -> Result<Vec<u8>> {
     let bytes = if path == Path::new("-") {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes).map(|_| bytes)
     } else {
         fs::read(path)
     };
-    let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
-    documents::read(&bytes).with_context(|| path.display().to_string())
+    bytes.with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Value>> {
+    documents::read(bytes).with_context(|| path.display().to_string())
 }
