@@ -74,7 +74,9 @@ impl Error {
         use flotilla_informer::Error::{Api, BadRequest, NotServed};
         let words = || refusal::describe(error, target.is_secret());
         let cause = match error {
-            NotServed(gvk) => Cause::NotServed(gvk.to_string().escape_debug().to_string()),
+            NotServed(gvk) => {
+                return Self::new(Verb::Apply, target, Cause::NotServed(gvk.to_string().escape_debug().to_string()));
+            }
             _ if error.is_conflict() || error.is_already_exists() => Cause::Changed,
             Api { code: 404, subject, .. } if verb == Verb::Create && is_namespace_of(target, subject) => {
                 Cause::NoNamespace

@@ -98,7 +98,7 @@ struct Step<'a> {
 impl Step<'_> {
     async fn check_scope(&self) -> Result<(), Error> {
         let Target { gvk, key } = self.request.target;
-        let resource = self.member.resource(gvk).await.map_err(|error| self.refused(Verb::Apply, &error))?;
+        let resource = self.member.resource(gvk).await.map_err(|error| self.refused(Verb::Read, &error))?;
         let fault = match (resource.namespaced, key.namespace().is_empty()) {
             (true, true) => "the manifest needs a namespace",
             (false, false) => "the kind is cluster-scoped, but the manifest has a namespace",

@@ -40,19 +40,19 @@ pub(crate) async fn deliver(delivery: &Delivery, work: &mut WorkView, member: &M
         }
         Err(error) => {
             pass.failures.push(error.to_string());
+            pass.unchecked += usize::from(record.placed.iter().all(|placed| placed.is_delivered));
             pass.retry(Pace::BRISK);
         }
     }
     metrics::count_sync(pass.failures.is_empty(), began.elapsed());
 
-    let verdict = pass.verdict(record.setback);
-    if let Verdict::Failed(message) = &verdict
-        && verdict != record.verdict
-    {
-        tracing::warn!(work = %work.key(), error = message, "cannot apply");
+    if let Some(verdict) = pass.verdict(record.setback).filter(|verdict| *verdict != record.verdict) {
+        if let Verdict::Failed(message) = &verdict {
+            tracing::warn!(work = %work.key(), error = message, "cannot apply");
+        }
+        record.is_inherited &= verdict == Verdict::Applied;
+        record.verdict = verdict;
     }
-    record.is_inherited &= verdict == Verdict::Applied;
-    record.verdict = verdict;
     let Some(pace) = pass.pace else {
         record.setback = Setback::default();
         record.settled_on = (pass.failures.is_empty() && record.dropped.is_empty()).then_some(basis);
@@ -77,6 +77,8 @@ struct Pass<'a> {
     failures: Vec<String>,
     /// How many of the failures are for want of a namespace.
     homeless: usize,
+    /// How many of the failures say only that a delivered object could not be looked at.
+    unchecked: usize,
     /// The briskest pace that any obstacle asks for.
     pace: Option<Pace>,
     /// The end of the shortest pause between repairs.
@@ -86,7 +88,7 @@ struct Pass<'a> {
 impl<'a> Pass<'a> {
     fn new(delivery: &'a Delivery, work: &'a WorkView, member: &'a Member) -> Self {
         let failures = work.faults.clone();
-        Self { delivery, work, member, applied: 0, failures, homeless: 0, pace: None, pause: None }
+        Self { delivery, work, member, applied: 0, failures, homeless: 0, unchecked: 0, pace: None, pause: None }
     }
 
     /// Namespaces and CRDs go first, wherever the Work lists them.
@@ -185,7 +187,10 @@ impl<'a> Pass<'a> {
                 self.retry(Pace::PATIENT);
             }
             Cause::Refused(_) => self.retry(Pace::PATIENT),
-            _ => self.retry(Pace::BRISK),
+            _ => {
+                self.unchecked += usize::from(placed.is_delivered && error.verb() == Verb::Read);
+                self.retry(Pace::BRISK);
+            }
         }
         None
     }
@@ -205,19 +210,19 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn verdict(&self, setback: Setback) -> Verdict {
-        if self.failures.is_empty() {
-            return Verdict::Applied;
-        }
-        if self.homeless == self.failures.len() && setback.age() < NAMESPACE_GRACE {
-            return Verdict::Imminent;
-        }
+    /// `None` if the pass learnt nothing that would overturn the last verdict.
+    fn verdict(&self, setback: Setback) -> Option<Verdict> {
+        let Self { applied, failures, .. } = self;
         let total = self.work.manifests.len() + self.work.faults.len();
-        Verdict::Failed(format!(
-            "Failed to apply all manifests ({}/{total}): {}",
-            self.applied,
-            self.failures.join("; ")
-        ))
+        match failures.len() {
+            0 => Some(Verdict::Applied),
+            all if all == self.unchecked => None,
+            all if all == self.homeless && setback.age() < NAMESPACE_GRACE => Some(Verdict::Imminent),
+            _ => Some(Verdict::Failed(format!(
+                "Failed to apply all manifests ({applied}/{total}): {}",
+                failures.join("; ")
+            ))),
+        }
     }
 
     fn retry(&mut self, pace: Pace) {

@@ -33,7 +33,7 @@ pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey, priority:
     if result.is_ok() && record.hindrance.is_none() {
         delivery.brake.finish(&key);
     }
-    if is_present || record.departed.is_some() {
+    if (is_present && !record.uid.is_empty()) || record.departed.is_some() {
         delivery.records.lock().insert(key.clone(), Arc::new(record));
     } else {
         delivery.waiting.end(&key, &mut record.awaits);
@@ -54,7 +54,8 @@ async fn execute(delivery: &Delivery, work: Arc<Object>, record: &mut Record) ->
     if record.uid == work.object.uid() {
         record.advance(&work);
     } else {
-        *record = Record::recall(&work);
+        let predecessor = std::mem::replace(record, Record::recall(&work));
+        record.succeed(&predecessor);
     }
     if work.object.is_deleting() {
         return withdraw(delivery, &work, destination, record).await;

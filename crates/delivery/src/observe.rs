@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::work::{Health, ManifestStatus};
-use flotilla_informer::{Lookup, Object, Server};
+use flotilla_informer::{Error, Lookup, Object, Server};
 use serde_json::Value;
 
 use crate::{
@@ -24,6 +24,8 @@ pub(crate) struct Look<'a> {
     pub(crate) watches: Vec<Arc<Watch>>,
     /// Whether something could not be told, or could change unnoticed.
     pub(crate) must_repeat: bool,
+    /// Whether the member as a whole gave no answer, which is the Cluster's status to tell.
+    pub(crate) is_blind: bool,
 }
 
 impl<'a> Look<'a> {
@@ -34,8 +36,15 @@ impl<'a> Look<'a> {
         record: Option<&Record>,
     ) -> Self {
         let watches = Vec::with_capacity(work.manifests.len());
-        let mut look =
-            Self { delivery, work, server, observation: Observation::default(), watches, must_repeat: false };
+        let mut look = Self {
+            delivery,
+            work,
+            server,
+            observation: Observation::default(),
+            watches,
+            must_repeat: false,
+            is_blind: false,
+        };
         for (position, manifest) in work.manifests.iter().enumerate() {
             look.add(manifest, record.and_then(|record| record.placed.get(position))).await;
         }
@@ -73,11 +82,17 @@ impl<'a> Look<'a> {
         match cached {
             Lookup::Found(object) if !object.is_older_than(applied_version) => Some(object),
             Lookup::Absent if applied_version.is_empty() => None,
-            _ => {
-                let live = self.server.get(&target.gvk, &target.key).await;
-                live.inspect_err(|_| self.must_repeat = true).ok().flatten()
-            }
+            _ => self.server.get(&target.gvk, &target.key).await.inspect_err(|error| self.failed(error)).ok().flatten(),
         }
+    }
+
+    fn failed(&mut self, error: &Error) {
+        self.must_repeat = true;
+        self.is_blind |= match error {
+            Error::Unreachable(_) | Error::Timeout(_) => true,
+            Error::Undiscovered { .. } => self.server.catalog().failure().is_some(),
+            _ => false,
+        };
     }
 
     async fn reflect(&mut self, object: &Value) -> Option<Value> {

@@ -128,6 +128,15 @@ impl Record {
         record
     }
 
+    /// Takes over the receipts of an earlier Work of the same name, whose objects may still be there.
+    pub(crate) fn succeed(&mut self, predecessor: &Self) {
+        for placed in self.placed.iter_mut().filter(|_| predecessor.departed.is_some()) {
+            if let Some(earlier) = predecessor.placed.iter().find(|earlier| earlier.target == placed.target) {
+                placed.history = History { receipt: earlier.history.receipt, applied_without_receipt: false };
+            }
+        }
+    }
+
     /// Moves on to the Work's generation, if that is a new one.
     pub(crate) fn advance(&mut self, work: &WorkView) {
         if self.generation == work.object.generation() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use flotilla_api::{
     ObjectKey, Time, conditions,
-    work::{APPLIED, DISPATCHING, WorkStatus},
+    work::{APPLIED, DISPATCHING, Health, WorkStatus},
 };
 use flotilla_informer::Object;
 use flotilla_runtime::Outcome;
@@ -42,16 +42,39 @@ pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey) -> Result
     }
     let (work, record) = (WorkView::read(&work)?, record.as_deref());
     let (sight, outcome) = sight(&delivery, &work, &member, record).await;
-    let Some(status) = status::plan(&work, record, sight, Time::now()) else {
+    let Some(mut status) = status::plan(&work, record, sight, Time::now()) else {
         return Ok(outcome);
     };
-    match delivery.cx.hub.replace_status(&with_status(work.object.to_value()?, &status)).await {
-        Ok(stored) => delivery.reported.lock().entry(key).or_default().version = stored.resource_version().to_owned(),
-        Err(error) if error.is_not_found() => return Ok(Outcome::Done),
-        Err(error) => return Err(Error::Hub("write the Work's status", error)),
+    let mut written = write(&delivery, &work, &status).await;
+    if matches!(&written, Err(Error::Hub(_, refusal)) if is_too_large(refusal)) {
+        // Saying nothing would leave the last status that fitted to pass for the present one.
+        let message = "The status on the member is too large to fit into the Work, so it is reported as unknown.";
+        delivery.cx.events.warning(&work.object, "ReflectStatusFailed", message);
+        for entry in status.manifest_statuses.iter_mut().filter(|entry| entry.status.is_some()) {
+            (entry.status, entry.health) = (None, Some(Health::Unknown));
+        }
+        written = if status == work.status { Ok(()) } else { write(&delivery, &work, &status).await };
     }
+    written?;
     announce_transitions(&delivery, &work, &member, &status);
     Ok(outcome)
+}
+
+async fn write(delivery: &Delivery, work: &WorkView, status: &WorkStatus) -> Result<(), Error> {
+    match delivery.cx.hub.replace_status(&with_status(work.object.to_value()?, status)).await {
+        Ok(stored) => {
+            delivery.reported.lock().entry(work.key().clone()).or_default().version = stored.resource_version().into();
+            Ok(())
+        }
+        Err(error) if error.is_not_found() => Ok(()),
+        Err(error) => Err(Error::Hub("write the Work's status", error)),
+    }
+}
+
+/// Only the API server's own limit has a status code. The lower ones of etcd come as internal errors.
+fn is_too_large(refusal: &flotilla_informer::Error) -> bool {
+    let message = refusal.to_string();
+    refusal.code() == Some(413) || ["request is too large", "larger than max"].iter().any(|it| message.contains(it))
 }
 
 /// Fields of the status that we do not know stay.
@@ -90,7 +113,8 @@ async fn sight(delivery: &Delivery, work: &WorkView, member: &Member, record: Op
         reported.setback = Setback::default();
         return (Sight::Seen(look.observation), Outcome::Done);
     }
-    (Sight::Seen(look.observation), Outcome::After(reported.setback.count(Pace::PATIENT)))
+    let sight = if look.is_blind { Sight::Blind } else { Sight::Seen(look.observation) };
+    (sight, Outcome::After(reported.setback.count(Pace::PATIENT)))
 }
 
 /// Emits Events for failures, recoveries and suspension.

@@ -88,7 +88,7 @@ impl Delivery {
             halves,
             works,
             clusters: cx.hub.watch(&Cluster::GVK, Scope::all()),
-            watches: Watches::new(wake::on_member_objects(this.clone())),
+            watches: Watches::new(wake::on_member_news(this.clone())),
             executions,
             reports,
             records: Mutex::default(),

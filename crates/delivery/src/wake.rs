@@ -11,6 +11,7 @@ use crate::{
     metrics,
     state::{Delivery, kinds_of},
     waiting::Awaited,
+    watches::News,
 };
 
 /// Subscribes to the hub's objects, for as long as the result is kept.
@@ -28,11 +29,16 @@ pub(crate) fn subscribe(delivery: &Arc<Delivery>) -> Vec<Subscription> {
 }
 
 /// The handler of the members' caches.
-pub(crate) fn on_member_objects(delivery: Weak<Delivery>) -> impl Fn(&str, &Change) + Send + Sync {
-    move |member, change| {
-        if let Some(delivery) = delivery.upgrade() {
-            on_member_object(&delivery, member, change);
+pub(crate) fn on_member_news(delivery: Weak<Delivery>) -> impl Fn(&str, News<'_>) + Send + Sync {
+    move |member, news| match (delivery.upgrade(), news) {
+        (Some(delivery), News::Change(change)) => on_member_object(&delivery, member, change),
+        (Some(delivery), News::Forbidden(kind)) => {
+            let works = delivery.works.in_namespace(&names::execution_namespace(member));
+            for work in works.iter().filter(|work| kinds_of(work).contains(kind)) {
+                revisit(&delivery, work.key(), Priority::Background);
+            }
         }
+        (None, _) => {}
     }
 }
 

@@ -3,13 +3,27 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use flotilla_api::{Gvk, ObjectKey, keys};
 use flotilla_informer::{Change, Lookup, Scope, Server, State, Store, Subscription};
 use parking_lot::Mutex;
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
-type Handler = dyn Fn(&str, &Change) + Send + Sync;
+/// How long a watch must have been forbidden before its Works are told.
+const REFUSAL_GRACE: Duration = Duration::from_secs(5);
+
+/// What a watch has to tell.
+pub(crate) enum News<'a> {
+    /// An object changed, after the first list.
+    Change(&'a Change),
+    /// The member forbids watching this kind, so changes to it go unheard from now on.
+    Forbidden(&'a Gvk),
+}
+
+type Handler = dyn Fn(&str, News<'_>) + Send + Sync;
 
 pub(crate) struct Watches {
     handler: Arc<Handler>,
@@ -20,11 +34,12 @@ pub(crate) struct Watches {
 pub(crate) struct Watch {
     store: Store,
     _subscription: Subscription,
+    _guard: AbortOnDropHandle<()>,
 }
 
 impl Watches {
-    /// `handler` gets the member's name and each change after the first list.
-    pub(crate) fn new(handler: impl Fn(&str, &Change) + Send + Sync + 'static) -> Self {
+    /// `handler` gets the member's name with each piece of news.
+    pub(crate) fn new(handler: impl Fn(&str, News<'_>) + Send + Sync + 'static) -> Self {
         Self { handler: Arc::new(handler), running: Mutex::default() }
     }
 
@@ -39,10 +54,11 @@ impl Watches {
         // Whoever asks for a watch reads the first list for itself.
         let subscription = store.subscribe(move |change| {
             if !change.is_initial() {
-                handler(&name, change);
+                handler(&name, News::Change(change));
             }
         });
-        let watch = Arc::new(Watch { store, _subscription: subscription });
+        let guard = tokio::spawn(tell_of_refusals(store.clone(), key.0.clone(), self.handler.clone()));
+        let watch = Arc::new(Watch { store, _subscription: subscription, _guard: AbortOnDropHandle::new(guard) });
         running.retain(|_, watch| watch.strong_count() > 0);
         running.insert(key, Arc::downgrade(&watch));
         watch
@@ -64,5 +80,17 @@ impl Watch {
     /// Whether changes on the member are being heard of. If not, the caller has to come back by itself.
     pub(crate) fn is_current(&self) -> bool {
         matches!(self.store.state(), State::Synced)
+    }
+}
+
+/// An outage shows in the Cluster's status. A refusal of one kind shows nowhere else.
+async fn tell_of_refusals(store: Store, member: String, handler: Arc<Handler>) {
+    let is_forbidden = |state: &State| matches!(state, State::Failing(error) if error.code() == Some(403));
+    let mut states = store.states();
+    while states.wait_for(is_forbidden).await.is_ok() {
+        if timeout(REFUSAL_GRACE, states.wait_for(|state| !is_forbidden(state))).await.is_err() {
+            handler(&member, News::Forbidden(store.gvk()));
+            store.synced().await;
+        }
     }
 }
