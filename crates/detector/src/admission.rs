@@ -26,6 +26,9 @@ pub(crate) fn admitted(policy: &PropagationPolicy, is_copy: bool) -> Propagation
     policy
 }
 
+/// The reason of the Event for a fault that admission let through.
+pub(crate) const INVALID_POLICY: &str = "InvalidPolicy";
+
 /// The reason and message of a Warning Event.
 pub(crate) type Finding = (&'static str, String);
 
@@ -33,7 +36,7 @@ pub(crate) type Finding = (&'static str, String);
 pub(crate) fn findings(policy: &PropagationPolicy, settings: &Settings, catalog: &Catalog) -> Vec<Finding> {
     let (spec, namespace) = (&policy.spec, &*policy.metadata.namespace);
     let violations = admission::check_propagation_policy(spec, namespace);
-    let invalid = violations.into_iter().map(|violation| ("InvalidPolicy", violation.to_string()));
+    let invalid = violations.into_iter().map(|violation| (INVALID_POLICY, violation.to_string()));
     let unmatchable = spec.resource_selectors.iter().enumerate().filter_map(|(index, selector)| {
         let cause = why_unmatchable(selector, namespace, settings, catalog)?;
         Some(("SelectorMatchesNothing", format!("spec.resourceSelectors[{index}] matches nothing: {cause}")))

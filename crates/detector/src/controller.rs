@@ -4,12 +4,16 @@ mod binder;
 mod bindings;
 mod leftovers;
 mod memory;
+mod overrides;
 mod policies;
 mod templates;
 mod wakeups;
 mod watches;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use flotilla_api::{
     Gvk, ObjectKey,
@@ -19,7 +23,7 @@ use flotilla_api::{
 };
 use flotilla_informer::{Change, Index, Object, Scope, Store, Subscription};
 use flotilla_interpreter::{Interpreter, Operation};
-use flotilla_runtime::{Context, Gate, Priority, Queue, StartError};
+use flotilla_runtime::{Context, Gate, Queue, StartError};
 use parking_lot::RwLock;
 
 use self::{
@@ -44,6 +48,7 @@ struct Detector {
     memory: Memory,
     template_queue: Queue<TemplateId>,
     policy_queue: Queue<ObjectKey>,
+    override_queue: Queue<ObjectKey>,
 }
 
 /// Something of a namespaced kind and of its cluster-scoped twin.
@@ -81,6 +86,7 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), Start
     tokio::join!(
         detector.template_queue.run(|id| detector.clone().reconcile_template(id)),
         detector.policy_queue.run(|key| detector.clone().reconcile_policy(key)),
+        detector.override_queue.run(|key| detector.clone().reconcile_override(key)),
         detector.find_leftovers(),
         detector.follow_interpreter(),
         detector.keep_house(),
@@ -92,34 +98,28 @@ impl Detector {
     fn new(cx: Context, interpreter: Arc<Interpreter>) -> Arc<Self> {
         let settings = &cx.settings;
         let watch = |gvk: Gvk| cx.hub.watch(&gvk, Scope::all());
-        let templates = cx.queue("resource detector", settings.concurrent_resource_template_syncs);
+        let template_queue = cx
+            .queue("resource detector", settings.concurrent_resource_template_syncs)
+            .lanes(|id: &TemplateId| (id.group.clone(), id.kind.clone()))
+            .delivering()
+            .build();
         let policy_workers =
             settings.concurrent_propagation_policy_syncs.max(settings.concurrent_cluster_propagation_policy_syncs);
-        let policies = cx.queue("propagationPolicy reconciler", policy_workers);
-        Arc::new_cyclic(|detector: &std::sync::Weak<Self>| {
-            let detector = detector.clone();
-            let template_changed = move |change: &Change| {
-                if let Some(detector) = detector.upgrade() {
-                    detector.template_changed(change);
-                }
-            };
-            Self {
-                interpreter,
-                policies: RwLock::default(),
-                policy_stores: Twins::new(PropagationPolicy::gvk, watch),
-                policies_by_id: Twins::new(PropagationPolicy::gvk, |gvk| watch(gvk).index(permanent_id)),
-                overrides: Twins::new(OverridePolicy::gvk, watch),
-                bindings: Twins::new(Binding::gvk, |gvk| Claims::new(watch(gvk))),
-                priority_classes: settings.enabled(Gate::PriorityBasedScheduling).then(|| watch(PRIORITY_CLASS)),
-                watches: Watches::new(cx.hub.clone(), Arc::new(template_changed)),
-                memory: Memory::default(),
-                template_queue: templates
-                    .lanes(|id: &TemplateId| (id.group.clone(), id.kind.clone()))
-                    .delivering()
-                    .build(),
-                policy_queue: policies.lanes(|key: &ObjectKey| key.namespace().to_owned()).build(),
-                cx: cx.clone(),
-            }
+        let policy_queue = |name| cx.queue(name, policy_workers).lanes(|key: &ObjectKey| key.namespace().to_owned());
+        Arc::new_cyclic(|detector: &Weak<Self>| Self {
+            interpreter,
+            policies: RwLock::default(),
+            policy_stores: Twins::new(PropagationPolicy::gvk, watch),
+            policies_by_id: Twins::new(PropagationPolicy::gvk, |gvk| watch(gvk).index(permanent_id)),
+            overrides: Twins::new(OverridePolicy::gvk, watch),
+            bindings: Twins::new(Binding::gvk, |gvk| Claims::new(watch(gvk))),
+            priority_classes: settings.enabled(Gate::PriorityBasedScheduling).then(|| watch(PRIORITY_CLASS)),
+            watches: Watches::new(cx.hub.clone(), detector.clone()),
+            memory: Memory::default(),
+            template_queue,
+            policy_queue: policy_queue("propagationPolicy reconciler").build(),
+            override_queue: policy_queue("overridePolicy reconciler").build(),
+            cx: cx.clone(),
         })
     }
 
@@ -141,15 +141,7 @@ impl Detector {
         loop {
             let changed = changes.next().await;
             let operations = [Operation::InterpretReplica, Operation::InterpretComponent];
-            self.wake_claimed(|gvk| operations.into_iter().any(|operation| changed.affects(gvk, operation)));
-        }
-    }
-
-    fn wake_claimed(&self, affected: impl Fn(&Gvk) -> bool) {
-        for claims in self.watches.matching(affected) {
-            for template in claims.marked() {
-                self.template_queue.add(TemplateId::of(&template), Priority::Background);
-            }
+            self.recheck_claimed(|gvk| operations.into_iter().any(|operation| changed.affects(gvk, operation)));
         }
     }
 

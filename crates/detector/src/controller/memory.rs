@@ -1,4 +1,4 @@
-//! What this process saw happen and the hub does not record. Nothing stays here for a template at rest.
+//! What this process saw happen and the hub does not record. Nothing stays here for a settled template.
 
 use std::{
     collections::HashMap,

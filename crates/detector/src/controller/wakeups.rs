@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use flotilla_api::{ObjectKey, policy::ResourceSelector};
+use flotilla_api::{Gvk, ObjectKey, policy::ResourceSelector};
 use flotilla_informer::{Change, Object};
 use flotilla_runtime::Priority;
 
@@ -79,6 +79,7 @@ impl Detector {
     }
 
     pub(super) fn override_changed(&self, change: &Change) {
+        self.override_queue.add(change.key().clone(), Priority::of(change));
         if change.is_initial() || (change.old().is_some() && change.new().is_some()) {
             return;
         }
@@ -91,8 +92,17 @@ impl Detector {
 
     pub(super) fn class_changed(&self, change: &Change) {
         if !change.is_initial() {
-            self.wake_claimed(|_| true);
+            self.recheck_claimed(|_| true);
         }
+    }
+
+    pub(super) fn recheck_claimed(&self, affected: impl Fn(&Gvk) -> bool) {
+        self.watches.matching(affected).iter().for_each(|claims| self.recheck(claims.marked()));
+    }
+
+    /// Has `templates` looked at when nothing more pressing waits.
+    pub(super) fn recheck(&self, templates: impl IntoIterator<Item = Arc<Object>>) {
+        templates.into_iter().for_each(|template| self.wake(TemplateId::of(&template), Priority::Background));
     }
 
     fn wake(&self, id: TemplateId, priority: Priority) {

@@ -1,14 +1,17 @@
 //! The kinds of template that are watched, and their objects by claim.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
 
 use flotilla_api::{Gvk, ObjectKey};
-use flotilla_informer::{Change, Index, Object, Scope, Server, Store, Subscription};
+use flotilla_informer::{Index, Object, Scope, Server, State, Store, Subscription};
 use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
 
+use super::Detector;
 use crate::claim::{self, Claim};
-
-type Handler = Arc<dyn Fn(&Change) + Send + Sync>;
 
 /// A store whose objects can be found by the policy that has claimed them.
 #[derive(Clone)]
@@ -55,7 +58,7 @@ fn filed_under(policy: &ObjectKey) -> String {
 /// A kind is watched while a policy names it, and after that until its last claim is gone.
 pub(super) struct Watches {
     hub: Server,
-    handler: Handler,
+    detector: Weak<Detector>,
     kinds: Mutex<HashMap<Gvk, Watched>>,
 }
 
@@ -66,21 +69,42 @@ struct Watched {
     /// It was of no use at the last look, too. Waiting for a second one spares a replaced policy a new list.
     was_idle: bool,
     _subscription: Subscription,
+    _returns: AbortOnDropHandle<()>,
+}
+
+impl Watched {
+    fn start(store: Store, detector: Weak<Detector>) -> Self {
+        let _returns = AbortOnDropHandle::new(tokio::spawn(follow_returns(store.clone(), detector.clone())));
+        let _subscription = store.subscribe(move |change| {
+            if let Some(detector) = detector.upgrade() {
+                detector.template_changed(change);
+            }
+        });
+        Self { claims: Claims::new(store), selectors: 0, was_idle: false, _subscription, _returns }
+    }
+}
+
+/// While a kind is not served its templates are out of sight, and when it returns with them nothing has changed
+/// that would wake them. Their policies may have, though.
+async fn follow_returns(store: Store, detector: Weak<Detector>) {
+    while store.states().wait_for(|state| matches!(state, State::NotServed)).await.is_ok() {
+        store.synced().await;
+        if let Some(detector) = detector.upgrade() {
+            detector.recheck(store.list());
+        }
+    }
 }
 
 impl Watches {
-    pub(super) fn new(hub: Server, handler: Handler) -> Self {
-        Self { hub, handler, kinds: Mutex::default() }
+    pub(super) fn new(hub: Server, detector: Weak<Detector>) -> Self {
+        Self { hub, detector, kinds: Mutex::default() }
     }
 
     /// Watches `gvk` for the sake of `selectors` more selectors; with none, only for its claims.
     pub(super) fn want(&self, gvk: &Gvk, selectors: usize) {
         let mut kinds = self.kinds.lock();
-        let watched = kinds.entry(gvk.clone()).or_insert_with(|| {
-            let (store, handler) = (self.hub.watch(gvk, Scope::all()), self.handler.clone());
-            let _subscription = store.subscribe(move |change| handler(change));
-            Watched { claims: Claims::new(store), selectors: 0, was_idle: false, _subscription }
-        });
+        let start = || Watched::start(self.hub.watch(gvk, Scope::all()), self.detector.clone());
+        let watched = kinds.entry(gvk.clone()).or_insert_with(start);
         watched.selectors += selectors;
         watched.was_idle = false;
     }
