@@ -1,0 +1,146 @@
+use anyhow::ensure;
+use flotilla_e2e::{
+    Result, World,
+    kinds::{BINDING, CLUSTER, CONFIG_MAP, DEPLOYMENT, OVERRIDE_POLICY, SECRET},
+    objects::{self, With},
+    pages, stays, until, until_eq, until_some,
+};
+use serde_json::{Value, json};
+
+use crate::{BOTH, WORLD, on_members, spread};
+
+fn override_policy(namespace: &str, target: Value, overriders: Value) -> Value {
+    let rule = json!({"targetCluster": target, "overriders": overriders});
+    objects::object(OVERRIDE_POLICY, namespace, "tuning").with_spec(json!({"overrideRules": [rule]}))
+}
+
+fn setting(path: &str, value: &str) -> Value {
+    json!({"plaintext": [{"path": path, "operator": "add", "value": value}]})
+}
+
+fn condition(world: &World, namespace: &str, binding: &str, condition_type: &str) -> Result<Value> {
+    Ok(objects::condition(&world.hub.get(BINDING, namespace, binding)?, condition_type))
+}
+
+fn render_failure(world: &World, namespace: &str, binding: &str) -> Result<String> {
+    until_some("a failure", || {
+        Ok(condition(world, namespace, binding, "Rendered")?["message"].as_str().map(String::from))
+    })
+}
+
+#[test]
+fn the_guides_examples_do_what_it_says() -> Result<()> {
+    WORLD.test(|world, ns| {
+        for example in pages::examples("docs/overrides.md")? {
+            let namespace = (example["kind"] != "ClusterOverridePolicy").then_some(ns);
+            world.hub.create(&example.with(json!({"metadata": {"namespace": namespace}})))?;
+        }
+        let copies = |pointer: &str| on_members(world, DEPLOYMENT, ns, "storefront", pointer);
+        let containers = |field: &str| copies(&format!("/spec/template/spec/containers/0/{field}"));
+        let images = json!(["registry.example/shop/web:2.1", "mirror.example:5000/shop/web:2.1-slim"]);
+        until_eq("images", || containers("image"), images)?;
+        assert_eq!(containers("command")?, json!([null, ["/bin/serve"]]));
+        assert_eq!(containers("args")?, json!([["--debug", "--port=80"], ["--port=80"]]));
+        assert_eq!(containers("workingDir")?, json!([null, "/srv"]));
+        assert_eq!(copies("/metadata/labels/stage")?, json!([null, "production"]));
+        assert_eq!(copies("/metadata/annotations/example.com~1pager")?, json!([null, "shop"]));
+
+        let settings = json!({"server.yaml": "languages:\n- en\n- de\nlisten:\n  port: 80\n",
+            "limits.json": r#"{"requests":500,"burst":20}"#});
+        until_eq("documents", || world.members[1].field(CONFIG_MAP, ns, "storefront", "/data"), settings)
+    })
+}
+
+#[test]
+fn copies_follow_the_clusters_labels_and_region_and_the_policy() -> Result<()> {
+    WORLD.test(|world, ns| {
+        spread(world, &objects::config_map(ns, "c", json!({"v": "plain"})), &BOTH, json!({}))?;
+        let values = || on_members(world, CONFIG_MAP, ns, "c", "/data/v");
+        let target = json!({"labelSelector": {"matchLabels": {ns: "yes"}},
+            "fieldSelector": {"matchExpressions": [{"key": "region", "operator": "NotIn", "values": [ns]}]}});
+        world.hub.create(&override_policy(ns, target, setting("/data/v", "special")))?;
+        for cluster in BOTH {
+            world.hub.patch(CLUSTER, "", cluster, json!({"metadata": {"labels": {ns: "yes"}}}))?;
+        }
+        until_eq("new labels", values, json!(["special", "special"]))?;
+        world.hub.patch(CLUSTER, "", "member1", json!({"spec": {"region": ns}}))?;
+        until_eq("a new region", values, json!(["plain", "special"]))?;
+        world.hub.delete(OVERRIDE_POLICY, ns, "tuning")?;
+        until_eq("no policy", values, json!(["plain", "plain"]))?;
+        for work in world.works_of(CONFIG_MAP, ns, "c")? {
+            assert_eq!(work["metadata"]["annotations"]["policy.karmada.io/applied-overrides"], Value::Null);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_failing_override_keeps_the_last_good_copy_and_says_why() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let secret = |value| json!({"data": {"v": objects::base64(value)}});
+        let [first, second] = ["first-secret", "second-secret"].map(objects::base64);
+        spread(world, &objects::object(SECRET, ns, "s").with(secret("first-secret")), &BOTH, json!({}))?;
+        let inside = json!({"fieldPath": "/data/v", "json": [{"subPath": "/a", "operator": "remove"}]});
+        world.hub.create(&override_policy(
+            ns,
+            json!({"clusterNames": ["member2"]}),
+            json!({"fieldOverrider": [inside]}),
+        ))?;
+
+        let message = render_failure(world, ns, "s-secret")?;
+        let place =
+            format!("for member2: OverridePolicy {ns}/tuning, overrideRules[0].fieldOverrider[0], path \"/data/v\"");
+        ensure!(message.starts_with(&place) && !message.contains(&first), "{message}");
+        until("an Event on the template", || {
+            Ok(world.hub.events(ns, "s", "ApplyOverridePolicyFailed")?.contains(&message))
+        })?;
+        until_eq(
+            "FullyApplied",
+            || Ok(condition(world, ns, "s-secret", "FullyApplied")?["status"].take()),
+            json!("False"),
+        )?;
+
+        world.hub.patch(SECRET, ns, "s", secret("second-secret"))?;
+        let values = || on_members(world, SECRET, ns, "s", "/data/v");
+        until_eq("the other member goes on", values, json!([second, first]))?;
+        world.hub.delete(OVERRIDE_POLICY, ns, "tuning")?;
+        until_eq("the edit catches up", values, json!([second, second]))?;
+        until_eq("the condition goes", || condition(world, ns, "s-secret", "Rendered"), Value::Null)?;
+        ensure!(!world.manager.log()?.contains(&first), "the log holds the Secret's value");
+        Ok(())
+    })
+}
+
+#[test]
+fn an_object_too_large_for_a_work_is_reported_once() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        // JSON takes six bytes for each of these, so the ConfigMap fits into etcd and its Work does not.
+        world.hub.create(&objects::config_map(ns, "big", json!({"v": "<".repeat(400_000)})))?;
+        world.hub.create(&objects::policy(ns, "big", &[CONFIG_MAP.all()], &["member1"]))?;
+        let message = render_failure(world, ns, "big-configmap")?;
+        ensure!(message.contains("too large to fit into a Work"), "{message}");
+
+        world.settle()?;
+        let mark = world.mark();
+        let attempts =
+            || Ok(mark.writes()?.iter().filter(|write| write.name.starts_with("big-") && write.code >= 400).count());
+        stays("no further attempt", attempts, 0)?;
+        world.hub.patch(CONFIG_MAP, ns, "big", json!({"data": {"v": "small"}}))?;
+        until_eq("delivery", || world.holders(CONFIG_MAP, ns, "big"), ["member1"])
+    })
+}
+
+#[test]
+fn a_renaming_override_replaces_the_object() -> Result<()> {
+    WORLD.test(|world, ns| {
+        spread(world, &objects::config_map(ns, "old", json!({})), &BOTH, json!({}))?;
+        world.hub.create(&override_policy(
+            ns,
+            json!({"clusterNames": ["member2"]}),
+            setting("/metadata/name", "new"),
+        ))?;
+        let holders = || Ok([world.holders(CONFIG_MAP, ns, "old")?, world.holders(CONFIG_MAP, ns, "new")?]);
+        until_eq("the new name", holders, [["member1"], ["member2"]])?;
+        stays("the new name", holders, [["member1"], ["member2"]])
+    })
+}
