@@ -20,6 +20,19 @@ enum Command {
     Manager(Box<manager::Flags>),
     /// Print the CRDs and admission policies of a standalone hub, for `kubectl apply -f -`
     Crds,
+    /// Make a cluster a member of the hub
+    Join(commands::join::Flags),
+    /// Take a member's workloads off it, and the member off the hub
+    Unjoin(commands::unjoin::Flags),
+    /// Show clusters, then workloads by cluster, problems first
+    Status(commands::status::Flags),
+    /// Tell why an object is where it is, what a policy selects, or what applying files would change
+    Explain(commands::explain::Flags),
+    /// Print a script that completes flotilla's commands in a shell
+    Completion {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
     /// Run one interpreter operation on local files, with no cluster
     Interpret(commands::interpret::Flags),
 }
@@ -29,6 +42,11 @@ impl Command {
         match self {
             Self::Manager(flags) => manager::run(*flags).await,
             Self::Crds => commands::crds::run(),
+            Self::Join(flags) => commands::join::run(flags).await,
+            Self::Unjoin(flags) => commands::unjoin::run(flags).await,
+            Self::Status(flags) => commands::status::run(flags).await,
+            Self::Explain(flags) => commands::explain::run(flags).await,
+            Self::Completion { shell } => commands::completion::run(shell),
             Self::Interpret(flags) => commands::interpret::run(flags).await,
         }
     }

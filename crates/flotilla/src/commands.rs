@@ -1,4 +1,13 @@
 //! The commands other than `manager`.
 
+pub(crate) mod completion;
 pub(crate) mod crds;
+mod diagnosis;
+pub(crate) mod explain;
+mod files;
+mod hub;
 pub(crate) mod interpret;
+pub(crate) mod join;
+mod output;
+pub(crate) mod status;
+pub(crate) mod unjoin;

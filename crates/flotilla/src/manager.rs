@@ -6,7 +6,7 @@ mod dry_run;
 mod flags;
 mod ignored;
 mod interpreters;
-mod preflight;
+pub(crate) mod preflight;
 mod selection;
 mod stage;
 
@@ -17,7 +17,11 @@ use flotilla_informer::{Fence, Members, Server};
 use flotilla_runtime::{Context, Endpoints, Leadership, init_logs, metrics};
 use tokio::signal::unix::{SignalKind, signal};
 
-pub(crate) use self::{flags::Flags, selection::Selection, stage::Stage};
+pub(crate) use self::{
+    flags::Flags,
+    selection::Selection,
+    stage::{Stage, Webhook, warning},
+};
 use crate::kubeconfig;
 
 /// How often the hub is asked whether its kinds have changed. While they have not, it answers with no body.
@@ -60,7 +64,7 @@ async fn manage(flags: &Flags, fence: &Fence, leadership: &mut Option<Leadership
     let endpoints = Endpoints::serve(&flags.metrics_bind_address, &flags.health_probe_bind_address)
         .await
         .context("choose another --metrics-bind-address or --health-probe-bind-address")?;
-    let (hub, standalone) = preflight::connect(config, flags.hub_limit(), fence.clone()).await?;
+    let (hub, standalone) = preflight::connect(config, flags.hub_limit(), fence.clone(), preflight::PATIENCE).await?;
     endpoints.set_ready();
 
     if let Some(election) = election {

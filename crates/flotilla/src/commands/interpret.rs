@@ -14,6 +14,7 @@ use flotilla_interpreter::{Interpreter, Operation};
 use serde_json::{Value, json};
 
 use self::input::Input;
+use super::{files, output::Format};
 use crate::cli::printable;
 
 #[derive(clap::Args)]
@@ -67,12 +68,6 @@ enum Question {
     Check,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Yaml,
-    Json,
-}
-
 /// An operation with its further arguments.
 struct Request {
     operation: Operation,
@@ -93,7 +88,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let request = Request {
         operation,
         replicas: flags.replicas.unwrap_or_default(),
-        observed: flags.observed.as_deref().map(input::read).transpose()?.unwrap_or_default(),
+        observed: flags.observed.as_deref().map(files::read).transpose()?.unwrap_or_default(),
         items: flags.status.as_deref().map(input::status_items).transpose()?.unwrap_or_default(),
     };
     let mut errors = Vec::new();

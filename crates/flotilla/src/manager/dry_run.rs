@@ -3,17 +3,16 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use flotilla_informer::{Difference, Object};
-use serde_json::Value;
+use flotilla_informer::Difference;
 
-use super::{Flags, Selection, Stage};
+use super::{Flags, Selection, Stage, Webhook, warning};
 use crate::{cli::printable, field_changes, field_changes::FieldChange};
 
 const MOST_FIELDS: usize = 6;
 
 pub(super) async fn run(config: kube::Config, flags: &Flags, chosen: Selection) -> Result<()> {
     let limits = (flags.hub_limit(), flags.member_limit());
-    let settled = Stage::start(config, limits, flags.settings.clone(), chosen).await?.settle().await?;
+    let settled = Stage::start(config, limits, flags.settings.clone(), chosen, Webhook::Real).await?.settle().await?;
     let mut report = Report::default();
     for difference in &settled.differences {
         report.add(difference)?;
@@ -81,11 +80,4 @@ fn fields(mut changes: Vec<FieldChange<'_>>) -> Option<String> {
         named.push(format!("and {} more", changes.len() - MOST_FIELDS));
     }
     (!named.is_empty()).then(|| named.join(", "))
-}
-
-fn warning(event: &Object) -> Result<Option<String>> {
-    let event = event.to_value()?;
-    let [severity, kind, name, message] = ["/type", "/involvedObject/kind", "/involvedObject/name", "/message"]
-        .map(|pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
-    Ok((severity == "Warning").then(|| format!("{kind} {name}: {}", message.replace('\n', " "))))
 }

@@ -14,8 +14,9 @@ use flotilla_api::{
 use flotilla_informer::{Catalog, Error, Fence, RateLimit, Server};
 use tokio::time::{Instant, sleep};
 
-/// A hub that is starting, or whose CRDs were applied a moment ago, gets this long.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// A hub that is starting, or whose CRDs were applied a moment ago, gets this long from the manager.
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(250);
 
 static NEEDED: [Gvk; 10] = [
@@ -32,8 +33,13 @@ static NEEDED: [Gvk; 10] = [
 ];
 
 /// Returns the hub and whether it is standalone: its Clusters come from a CRD, not from Karmada's own API server.
-pub(super) async fn connect(config: kube::Config, limit: RateLimit, fence: Fence) -> Result<(Server, bool)> {
-    let (address, deadline) = (config.cluster_url.to_string(), Instant::now() + PATIENCE);
+pub(crate) async fn connect(
+    config: kube::Config,
+    limit: RateLimit,
+    fence: Fence,
+    patience: Duration,
+) -> Result<(Server, bool)> {
+    let (address, deadline) = (config.cluster_url.to_string(), Instant::now() + patience);
     let hub = Server::hub(&config.into(), limit, fence)
         .context("cannot use the hub's kubeconfig; check its server, certificates and credentials")?;
     let standalone = loop {
@@ -47,7 +53,7 @@ pub(super) async fn connect(config: kube::Config, limit: RateLimit, fence: Fence
 }
 
 async fn attempt(hub: &Server, address: &str) -> Result<bool> {
-    match hub.probe("/api", PATIENCE).await {
+    match hub.probe("/api", FIRST_ANSWER).await {
         // A hub that sheds load is there, and discovery waits as long as it asks.
         Ok(_) | Err(Error::Api { code: 429, .. }) => judge(&*hub.discover(Duration::ZERO).await, address),
         Err(error @ Error::Api { code: 401 | 403, .. }) => {

@@ -95,6 +95,13 @@ impl Selection {
         }
     }
 
+    /// The controllers that decide which Works there are. None of them talks to a member.
+    pub(crate) fn up_to_works() -> Self {
+        use Controller::{Binding, Dependencies, Detector, Namespace, Scheduler};
+        let decides = |controller| [Detector, Dependencies, Scheduler, Binding, Namespace].contains(controller);
+        Self { on: OURS.iter().filter(|(_, controller)| decides(controller)).copied().collect(), lacking: Vec::new() }
+    }
+
     pub(super) fn has(&self, controller: Controller) -> bool {
         self.any(&[controller])
     }

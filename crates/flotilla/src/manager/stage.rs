@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use flotilla_informer::{Difference, Fence, Members, RateLimit, Rehearsal};
+use flotilla_informer::{Difference, Fence, Members, Object, RateLimit, Rehearsal};
 use flotilla_runtime::{Context, Settings};
+use serde_json::Value;
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep},
@@ -26,6 +27,15 @@ pub(crate) struct Stage {
     controllers: JoinSet<Result<()>>,
 }
 
+/// Who gives a new policy its defaults and permanent id on a Karmada hub.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Webhook {
+    /// Karmada's webhook has, as every policy is a real one.
+    Real,
+    /// The controllers do, as on a standalone hub: no webhook sees a pretended policy.
+    Imitated,
+}
+
 /// What the controllers would have written.
 pub(crate) struct Settled {
     pub(crate) differences: Vec<Difference>,
@@ -39,10 +49,12 @@ impl Stage {
         (hub_limit, member_limit): (RateLimit, RateLimit),
         settings: Settings,
         chosen: Selection,
+        webhook: Webhook,
     ) -> Result<Self> {
         let rehearsal = Rehearsal::default();
         let fence = Fence::rehearsing(&rehearsal);
-        let (hub, standalone) = preflight::connect(config, hub_limit, fence.clone()).await?;
+        let (hub, standalone) = preflight::connect(config, hub_limit, fence.clone(), Duration::ZERO).await?;
+        let standalone = standalone || webhook == Webhook::Imitated;
         let cx = Context::new(hub.clone(), Members::new(&hub, member_limit, fence), settings, standalone);
         let (mut controllers, their_cx) = (JoinSet::new(), cx.clone());
         controllers.spawn(async move { controllers::run(&their_cx, &chosen).await });
@@ -64,4 +76,12 @@ impl Stage {
             }
         }
     }
+}
+
+/// The text of a pretended Event, if it is a Warning.
+pub(crate) fn warning(event: &Object) -> Result<Option<String>> {
+    let event = event.to_value()?;
+    let [severity, kind, name, message] = ["/type", "/involvedObject/kind", "/involvedObject/name", "/message"]
+        .map(|pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
+    Ok((severity == "Warning").then(|| format!("{kind} {name}: {}", message.replace('\n', " "))))
 }

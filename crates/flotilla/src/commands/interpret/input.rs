@@ -1,20 +1,17 @@
 //! The files that `flotilla interpret` reads.
 
-use std::{
-    fs,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use flotilla_api::{
     Gvk,
     binding::AggregatedStatusItem,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
-    documents,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::commands::files::{load, parse, read};
 
 /// The documents of all `--filename` files, sorted by what they are for.
 #[derive(Default)]
@@ -86,22 +83,4 @@ pub(super) fn status_items(path: &Path) -> Result<Vec<AggregatedStatusItem>> {
         }
     }
     Ok(items)
-}
-
-pub(super) fn read(path: &Path) -> Result<Vec<Value>> {
-    parse(path, &load(path)?)
-}
-
-fn load(path: &Path) -> Result<Vec<u8>> {
-    let bytes = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        fs::read(path)
-    };
-    bytes.with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Value>> {
-    documents::read(bytes).with_context(|| path.display().to_string())
 }

@@ -1,0 +1,186 @@
+//! Reads what is wrong, and what to do about it, from Clusters and bindings. `status` and `explain` share it.
+
+use std::fmt;
+
+use flotilla_api::{
+    Condition,
+    binding::{Binding, FULLY_APPLIED, RENDERED, SCHEDULED},
+    cluster::{Cluster, READY},
+    conditions,
+    work::Health,
+};
+use serde::Serialize;
+
+/// Conditions of a Cluster that mean trouble while they are True, with the remedy.
+const TROUBLES: [(&str, &str); 4] = [
+    ("Unjoining", "let the clean-up finish, or give it up with `flotilla unjoin --force`"),
+    ("DeletionsHeld", "if the deletions are meant, annotate the Cluster with flotilla.io/release-deletions=true"),
+    ("InvalidAPIEnablements", "mend or remove the failing APIService on the member"),
+    ("StaleResourceSummary", "let the member's account list and watch nodes and pods"),
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(super) struct Problem {
+    pub(super) what: String,
+    pub(super) remedy: String,
+}
+
+impl Problem {
+    pub(super) fn new(what: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { what: what.into(), remedy: remedy.into() }
+    }
+}
+
+pub(super) fn cluster_problems(cluster: &Cluster) -> Vec<Problem> {
+    let conditions = &cluster.status.conditions;
+    let unready = match conditions::find(conditions, READY) {
+        Some(ready) if ready.is_true() => None,
+        Some(ready) => Some(Problem::new(
+            format!("not ready: {}", ready.message),
+            "check the member's API server, and the Cluster's endpoint and Secret",
+        )),
+        None => Some(Problem::new("it has not reported yet", "check that the manager, or the member's agent, runs")),
+    };
+    let troubles = TROUBLES.iter().filter_map(|(type_, remedy)| {
+        let condition = conditions::find(conditions, type_).filter(|condition| condition.is_true())?;
+        Some(Problem::new(format!("{type_}: {}", condition.message), *remedy))
+    });
+    unready.into_iter().chain(troubles).collect()
+}
+
+/// The state of a workload in one cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(super) enum State {
+    Unscheduled,
+    NotRendered,
+    NotApplied,
+    Unknown,
+    Unhealthy,
+    Suspended,
+    Evicting,
+    Pending,
+    Healthy,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl State {
+    pub(super) fn is_problem(self) -> bool {
+        self != Self::Healthy
+    }
+
+    pub(super) fn remedy(self) -> &'static str {
+        match self {
+            Self::Unscheduled => "change the policy's placement, or mend what the clusters were refused for",
+            Self::NotRendered => "mend the override or interpreter that is named; the member keeps its last good copy",
+            Self::NotApplied => "mend what the member objects to, in the template, an override or on the member",
+            Self::Unknown => "bring the member back; delivery catches up by itself",
+            Self::Unhealthy => "look at the object on the member with `kubectl describe`",
+            Self::Suspended => "remove the policy's spec.suspension to let changes flow",
+            Self::Evicting => "wait until the workload is healthy elsewhere",
+            Self::Pending => "wait a moment; if it stays so, check that the manager runs and holds its Lease",
+            Self::Healthy => "",
+        }
+    }
+}
+
+/// Why a binding is not placed as it asks, if it is not.
+pub(super) fn scheduling_fault(binding: &Binding) -> Option<String> {
+    let is_dependency = binding.spec.placement.is_none();
+    match conditions::find(&binding.status.conditions, SCHEDULED) {
+        _ if is_dependency => None,
+        Some(scheduled) => (!scheduled.is_true()).then(|| scheduled.message.clone()),
+        None if binding.spec.suspends_scheduling() => Some("scheduling is suspended in the binding".into()),
+        None if binding.spec.clusters.is_empty() => {
+            Some("no scheduler has seen it; a standalone hub needs --controllers=*,scheduler".into())
+        }
+        None => None,
+    }
+}
+
+/// The state of `binding` in the cluster `name`, and the reason. `cluster` is `None` if there is no such Cluster.
+pub(super) fn state_in(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (State, String) {
+    let (spec, status) = (&binding.spec, &binding.status);
+    let item = status.aggregated_status.iter().find(|item| item.cluster_name == name);
+    let fully_applied = conditions::find(&status.conditions, FULLY_APPLIED);
+    // Karmada's conditions name no generation.
+    let is_current = |condition: &Condition| [0, binding.metadata.generation].contains(&condition.observed_generation);
+    let is_applied = item.is_some_and(|item| item.applied);
+    let render_fault = conditions::find(&status.conditions, RENDERED).filter(|rendered| !rendered.is_true());
+
+    if let Some(task) = spec.graceful_eviction_tasks.iter().find(|task| task.from_cluster == name) {
+        return (State::Evicting, task.reason.clone());
+    }
+    if !cluster.is_some_and(Cluster::is_ready) {
+        return (State::Unknown, "the cluster is not ready".into());
+    }
+    if spec.suspends_dispatching(name) {
+        return (State::Suspended, "dispatching is suspended".into());
+    }
+    if let Some(fault) = render_fault.filter(|fault| !is_applied || names(&fault.message, name)) {
+        return (State::NotRendered, fault.message.clone());
+    }
+    match item.filter(|_| fully_applied.is_some_and(is_current)) {
+        Some(item) if !item.applied && !item.applied_message.is_empty() => {
+            (State::NotApplied, item.applied_message.clone())
+        }
+        Some(item) if item.applied => match item.health {
+            Some(Health::Healthy) => (State::Healthy, String::new()),
+            Some(Health::Unhealthy) => (State::Unhealthy, "it is applied, but not healthy".into()),
+            _ => (State::Pending, "it is applied, but its health is not known".into()),
+        },
+        _ => (State::Pending, "the latest revision has not been reported yet".into()),
+    }
+}
+
+fn names(message: &str, cluster: &str) -> bool {
+    message.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(|word| word == cluster)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn condition(type_: &str, status: &str) -> Value {
+        json!({"type": type_, "status": status, "reason": "R", "message": "why", "observedGeneration": 2,
+            "lastTransitionTime": "2026-01-01T00:00:00Z"})
+    }
+
+    fn cluster(conditions: Value) -> Cluster {
+        serde_json::from_value(json!({"spec": {"syncMode": "Push"}, "status": {"conditions": conditions}})).unwrap()
+    }
+
+    fn state(generation: i64, mut item: Value, ready: &str) -> State {
+        item["clusterName"] = json!("a");
+        let binding = json!({"metadata": {"generation": generation},
+            "spec": {"resource": {"apiVersion": "v1", "kind": "Pod", "name": "p"}},
+            "status": {"aggregatedStatus": [item], "conditions": [condition(FULLY_APPLIED, "True")]}});
+        let cluster = cluster(json!([condition(READY, ready)]));
+        state_in(&serde_json::from_value(binding).unwrap(), "a", Some(&cluster)).0
+    }
+
+    #[test]
+    fn only_a_current_report_from_a_ready_cluster_is_healthy() {
+        let healthy = || json!({"applied": true, "health": "Healthy"});
+        assert_eq!(state(2, healthy(), "True"), State::Healthy);
+        assert_eq!(state(3, healthy(), "True"), State::Pending);
+        assert_eq!(state(2, healthy(), "False"), State::Unknown);
+        assert_eq!(state(2, json!({"appliedMessage": "refused"}), "True"), State::NotApplied);
+    }
+
+    #[test]
+    fn a_ready_cluster_can_have_problems() {
+        let held = cluster(json!([condition(READY, "True"), condition("DeletionsHeld", "True")]));
+        assert_eq!(
+            cluster_problems(&held).iter().map(|found| &*found.what).collect::<Vec<_>>(),
+            ["DeletionsHeld: why"]
+        );
+        assert!(cluster_problems(&cluster(json!([condition(READY, "True")]))).is_empty());
+    }
+}

@@ -1,0 +1,106 @@
+//! Gathers what the detector's decision needs, so that it can be asked again here.
+
+use std::{collections::HashSet, sync::Arc};
+
+use anyhow::{Context, Result};
+use flotilla_api::{
+    Gvk, ObjectKey,
+    policy::{OverridePolicy, PropagationPolicy, Rank},
+};
+use flotilla_detector::Policies;
+use flotilla_informer::{Catalog, Object, Scope};
+use flotilla_runtime::{Gate, Settings};
+use serde::Deserialize;
+
+use crate::commands::{diagnosis::Problem, hub::Hub};
+
+pub(super) struct Matching<'a> {
+    pub(super) policies: Policies,
+    overrides: HashSet<ObjectKey>,
+    catalog: Arc<Catalog>,
+    settings: &'a Settings,
+}
+
+impl<'a> Matching<'a> {
+    /// Reads the cluster-wide policies, and the namespaced ones within `namespaced`.
+    pub(super) async fn read(hub: &Hub, settings: &'a Settings, namespaced: Option<Scope>) -> Result<Self> {
+        let both = async |own: Gvk, global: Gvk| -> Result<Vec<Arc<Object>>> {
+            let mut found = Vec::new();
+            for (gvk, scope) in [(global, Scope::all())].into_iter().chain(namespaced.clone().map(|scope| (own, scope)))
+            {
+                found.extend(
+                    hub.server.list(&gvk, &scope).await.with_context(|| format!("cannot list each {}", gvk.kind()))?,
+                );
+            }
+            Ok(found)
+        };
+        let mut policies = Policies::default();
+        for policy in both(PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK).await? {
+            policies.insert(policy)?;
+        }
+        let overrides = both(OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK).await?;
+        let overrides = overrides.iter().map(|policy| policy.key().clone()).collect();
+        Ok(Self { policies, overrides, catalog: hub.server.catalog(), settings })
+    }
+}
+
+impl flotilla_detector::Hub for Matching<'_> {
+    fn allows_preemption(&self) -> bool {
+        self.settings.enabled(Gate::PropagationPolicyPreemption)
+    }
+
+    fn propagates(&self, gvk: &Gvk) -> bool {
+        !self.settings.skips_api(gvk) && self.catalog.resource(gvk).is_ok_and(|found| found.propagatable)
+    }
+
+    fn skips_namespace(&self, namespace: &str) -> bool {
+        self.settings.skips_namespace(namespace)
+    }
+
+    fn has_override(&self, key: &ObjectKey) -> bool {
+        self.overrides.contains(key)
+    }
+}
+
+pub(super) fn policy_name(key: &ObjectKey) -> String {
+    format!("{} {}", PropagationPolicy::gvk(key.namespace()).kind(), key.name())
+}
+
+pub(super) fn selected_by(rank: Rank) -> &'static str {
+    match rank {
+        Rank::Kind => "kind",
+        Rank::Labels => "labels",
+        Rank::Name => "name",
+    }
+}
+
+/// The latest Warning of each reason about `object`, as problems. Without the right to read Events, there are none.
+pub(super) async fn warnings(hub: &Hub, object: &Object) -> Vec<Problem> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Event {
+        involved_object: Subject,
+        reason: String,
+        message: String,
+        last_timestamp: Option<String>,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Subject {
+        uid: String,
+    }
+    let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
+    let scope = Scope::all().in_namespace(namespace).with_fields("type=Warning");
+    let mut events: Vec<Event> = hub.list(&Gvk::fixed("v1", "Event"), &scope).await.unwrap_or_default();
+    events.retain(|event| event.involved_object.uid == object.uid());
+    events.sort_by(|a, b| a.reason.cmp(&b.reason).then(b.last_timestamp.cmp(&a.last_timestamp)));
+    events.dedup_by(|later, first| later.reason == first.reason);
+    let problem = |event: Event| {
+        let when = event.last_timestamp.map(|time| format!(" at {time}")).unwrap_or_default();
+        Problem::new(
+            format!("{}{when}: {}", event.reason, event.message),
+            "mend what this Event names, if it still holds",
+        )
+    };
+    events.into_iter().map(problem).collect()
+}

@@ -1,0 +1,38 @@
+//! Reads `deploy/web` as kubectl does.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use flotilla_informer::{Catalog, Resource};
+use flotilla_runtime::did_you_mean;
+
+/// The kind and the name that `TYPE/NAME` or `TYPE NAME` stand for.
+pub(super) fn resolve<'a>(catalog: &Catalog, words: &'a [String]) -> Result<(Arc<Resource>, &'a str)> {
+    let (typed, name) = match words {
+        [typed, name] => (typed.as_str(), name.as_str()),
+        [both] if let Some(parts) = both.split_once('/') => parts,
+        _ => bail!("name an object as TYPE/NAME, such as deployment/web"),
+    };
+    let typed = typed.to_lowercase();
+    let (word, qualifier) = typed.split_once('.').map_or((typed.as_str(), None), |(word, rest)| (word, Some(rest)));
+    let is_meant = |resource: &&Arc<Resource>| {
+        let gvk = &resource.gvk;
+        let names =
+            [resource.plural.as_str(), gvk.kind()].into_iter().chain(resource.short_names.iter().map(String::as_str));
+        names.into_iter().any(|name| name.eq_ignore_ascii_case(word))
+            && qualifier
+                .is_none_or(|given| given == gvk.group() || given == format!("{}.{}", gvk.version(), gvk.group()))
+    };
+    let preferred = catalog.preferred_resources();
+    // As with kubectl, Kubernetes' own groups go before a custom kind of the same name.
+    let own_first =
+        |resource: &&Arc<Resource>| resource.gvk.group().contains('.') && !resource.gvk.group().ends_with(".k8s.io");
+    let any_version = || catalog.group_versions().flat_map(|(_, resources)| resources).find(is_meant);
+    match preferred.iter().filter(is_meant).min_by_key(own_first).or_else(any_version) {
+        Some(resource) => Ok((resource.clone(), name)),
+        None => {
+            let suggestion = did_you_mean(word, preferred.iter().map(|resource| resource.plural.as_str()));
+            bail!("the hub has no resource type {typed:?}{suggestion}")
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! The way of one template: policy, placement, overrides and each member's state.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use flotilla_api::{
+    ObjectKey,
+    binding::Binding,
+    cluster::Cluster,
+    keys, names,
+    revision::{TEMPLATE_REVISION, TemplateRevision},
+    work::Work,
+};
+use flotilla_detector::{Explanation, Template};
+use flotilla_informer::{Object, Scope};
+use flotilla_runtime::Settings;
+use flotilla_scheduler::{Fleet, Options, decide};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::matching::{Matching, policy_name, selected_by, warnings};
+use crate::commands::{
+    diagnosis::{self, Problem, State},
+    hub::Hub,
+    output::{Node, Style, Tone},
+};
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Report {
+    template: String,
+    policy: Option<String>,
+    selected_by: Option<&'static str>,
+    /// Why each other policy does not hold it.
+    other_policies: BTreeMap<String, String>,
+    binding: Option<String>,
+    /// The bindings of the workloads that it follows as a dependency.
+    required_by: Vec<String>,
+    members: Vec<Member>,
+    /// Why each other cluster does not get it.
+    other_clusters: BTreeMap<String, String>,
+    problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+struct Member {
+    cluster: String,
+    replicas: Option<i32>,
+    overrides: Vec<String>,
+    state: State,
+    message: String,
+    /// The counts and phases that the member reports.
+    status: BTreeMap<String, Value>,
+}
+
+pub(super) async fn explain(hub: &Hub, settings: &Settings, template: &Object) -> Result<Report> {
+    let namespace = template.namespace();
+    let own_namespace = (!namespace.is_empty()).then(|| Scope::all().in_namespace(namespace));
+    let matching = Matching::read(hub, settings, own_namespace).await?;
+    let choice = flotilla_detector::explain(&Template::read(template)?, &matching.policies, &matching);
+    let binding = find_binding(hub, template).await?;
+
+    let mut report = Report { template: template.to_string(), ..Report::default() };
+    report.add_choice(&choice, template, binding.as_ref());
+    if let Some(binding) = &binding {
+        report.add_placement(hub, settings, binding).await?;
+        if choice.winner.is_some() && has_unadmitted_edit(template, binding)? {
+            report.problems.push(Problem::new("its latest edit has not reached its binding", State::Pending.remedy()));
+        }
+    }
+    // Events outlive their causes, so they are consulted only when something is wrong.
+    if !report.problems.is_empty() {
+        let mut events = warnings(hub, template).await;
+        let is_known = |event: &Problem| {
+            report.members.iter().any(|member| member.state.is_problem() && event.what.ends_with(&member.message))
+        };
+        events.retain(|event| !is_known(event));
+        report.problems.extend(events);
+    }
+    Ok(report)
+}
+
+async fn find_binding(hub: &Hub, template: &Object) -> Result<Option<Binding>> {
+    let (gvk, key) = (template.gvk(), template.key());
+    for name in [names::binding(gvk, key), names::alternative_binding(gvk, key)] {
+        let found = hub.get::<Binding>(&Binding::gvk(key.namespace()), &ObjectKey::new(key.namespace(), &name)).await?;
+        if let Some(binding) = found.filter(|binding| binding.spec.resource.uid == template.uid()) {
+            return Ok(Some(binding));
+        }
+    }
+    Ok(None)
+}
+
+fn has_unadmitted_edit(template: &Object, binding: &Binding) -> Result<bool> {
+    let annotation = binding.metadata.annotations.get(TEMPLATE_REVISION).map(String::as_str);
+    let Some(recorded) = TemplateRevision::recorded(annotation, &binding.spec.resource.resource_version) else {
+        return Ok(false);
+    };
+    Ok(recorded.authored != TemplateRevision::of(&template.to_value()?, true).authored)
+}
+
+impl Report {
+    fn add_choice(&mut self, choice: &Explanation, template: &Object, binding: Option<&Binding>) {
+        self.policy = choice.winner.as_ref().map(|winner| policy_name(&winner.policy));
+        self.selected_by = choice.winner.as_ref().map(|winner| selected_by(winner.rank));
+        self.other_policies = choice.losers.iter().map(|(key, loss)| (policy_name(key), loss.to_string())).collect();
+        let is_dependency = binding.is_some_and(|binding| !binding.spec.required_by.is_empty());
+        let is_synced_namespace = (template.gvk().api_version(), template.gvk().kind()) == ("v1", "Namespace");
+        let write_policy = "write a policy that selects it, or mend one that is listed above";
+        self.problems.extend(match (&choice.winner, binding) {
+            (Some(winner), _) if let Some(obstacle) = &winner.obstacle => {
+                Some(Problem::new(format!("it is not propagated: {obstacle}"), "remove that obstacle"))
+            }
+            (Some(_), None) => Some(Problem::new(
+                "it has no binding yet",
+                "check that the manager runs; if the policy is Lazy, edit the template",
+            )),
+            (None, _) if is_dependency || is_synced_namespace => None,
+            (None, Some(_)) => Some(Problem::new("no policy selects it, so its edits do not flow", write_policy)),
+            (None, None) => Some(Problem::new("no policy selects it", write_policy)),
+            (Some(_), Some(_)) => None,
+        });
+    }
+
+    async fn add_placement(&mut self, hub: &Hub, settings: &Settings, binding: &Binding) -> Result<()> {
+        let namespace = &binding.metadata.namespace;
+        let clusters = hub.server.list(&Cluster::GVK, &Scope::all()).await.context("cannot list each Cluster")?;
+        let peers = match binding.spec.workload_affinity_groups {
+            Some(_) => hub.list(&Binding::GVK, &Scope::all().in_namespace(namespace)).await?,
+            None => Vec::new(),
+        };
+        let expected = binding.spec.expected_clusters();
+        let refused =
+            decide(binding, &Fleet::read(&clusters), &peers, &Options::from(settings)).map(|found| found.refused);
+        let refused = refused.into_iter().flatten().filter(|(name, _)| !expected.contains(name.as_str()));
+        self.other_clusters = refused.map(|(name, refusal)| (name, refusal.to_string())).collect();
+        self.binding = Some(format!("{} {}", Binding::gvk(namespace).kind(), binding.metadata.name));
+        self.required_by = binding.spec.required_by.iter().map(|parent| parent.name.clone()).collect();
+        let unscheduled = |why| Problem::new(format!("it cannot be placed: {why}"), State::Unscheduled.remedy());
+        self.problems.extend(diagnosis::scheduling_fault(binding).map(unscheduled));
+
+        let id = binding.metadata.labels.get(keys::binding_id(namespace)).map_or("", String::as_str);
+        // Works hold whole manifests, Secrets included, so not everyone who may ask this may read them.
+        let works = hub.list::<Work>(&Work::GVK, &Scope::all().labelled(keys::binding_id(namespace), id)).await;
+        let works =
+            works.inspect_err(|error| eprintln!("warning: overrides are not shown: {error}")).unwrap_or_default();
+        for name in expected {
+            let cluster = clusters.iter().find(|found| found.name() == name).map(|found| found.decode()).transpose()?;
+            let work = works.iter().find(|work| names::cluster_of(&work.metadata.namespace) == Some(name));
+            let member = Member::new(binding, name, cluster.as_ref(), work);
+            let of_cluster = cluster.iter().flat_map(diagnosis::cluster_problems).filter(|_| member.state.is_problem());
+            let mut problems: Vec<_> = of_cluster.collect();
+            if member.state.is_problem() && (member.state != State::Unknown || problems.is_empty()) {
+                problems.insert(0, Problem::new(&member.message, member.state.remedy()));
+            }
+            self.problems
+                .extend(problems.into_iter().map(|found| Problem { what: format!("{name}: {}", found.what), ..found }));
+            self.members.push(member);
+        }
+        Ok(())
+    }
+
+    pub(super) fn text(&self, style: Style) -> String {
+        let reasons = |verb: &str, reasons: &BTreeMap<String, String>| -> Vec<_> {
+            reasons.iter().map(|(name, why)| Node::new(format!("{name} {verb}: {why}"))).collect()
+        };
+        let policy = match (&self.policy, self.selected_by) {
+            (Some(policy), Some(by)) => format!("Policy: {policy}, which selects it by {by}"),
+            _ => "Policy: none".to_owned(),
+        };
+        let placement = self.binding.as_ref().map(|binding| {
+            Node::new(format!("Placement: {binding}"))
+                .with(self.required_by.iter().map(|parent| Node::new(format!("follows {parent} as a dependency"))))
+                .with(self.members.iter().map(Member::node))
+                .with(reasons("is not used", &self.other_clusters))
+        });
+        let policy = Node::new(policy).with(reasons("lost", &self.other_policies));
+        style.tree(&Node::new(&self.template).with([policy]).with(placement)) + &super::verdict(&self.problems, style)
+    }
+}
+
+impl Member {
+    fn new(binding: &Binding, name: &str, cluster: Option<&Cluster>, work: Option<&Work>) -> Self {
+        let (state, message) = diagnosis::state_in(binding, name, cluster);
+        let share = binding.spec.clusters.iter().find(|target| target.name == name);
+        let item = binding.status.aggregated_status.iter().find(|item| item.cluster_name == name);
+        let reported = item.and_then(|item| item.status.as_ref()?.as_object()).into_iter().flatten();
+        let is_telling = |(field, value): &(&String, &Value)| {
+            (value.is_number() || *field == "phase") && !field.to_lowercase().ends_with("generation")
+        };
+        Self {
+            cluster: name.to_owned(),
+            replicas: share.filter(|_| binding.spec.is_workload()).map(|target| target.replicas),
+            overrides: work.map(applied_overrides).unwrap_or_default(),
+            status: reported.filter(is_telling).map(|(field, value)| (field.clone(), value.clone())).collect(),
+            state,
+            message,
+        }
+    }
+
+    fn node(&self) -> Node {
+        let replicas = match self.replicas {
+            Some(1) => ", 1 replica".to_owned(),
+            Some(count) => format!(", {count} replicas"),
+            None => String::new(),
+        };
+        let status: Vec<_> = self.status.iter().map(|(field, value)| format!("{field}={value}")).collect();
+        Node::new(format!("{}{replicas}: {}", self.cluster, self.state))
+            .toned(Tone::of(self.state.is_problem()))
+            .with(self.overrides.iter().map(|applied| Node::new(format!("overridden by {applied}"))))
+            .with((!status.is_empty()).then(|| Node::new(format!("reports {}", status.join(" ")))))
+    }
+}
+
+/// Each rule that the Work was rendered with, by policy and kinds of overrider. Their values may be a Secret's.
+fn applied_overrides(work: &Work) -> Vec<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Rule {
+        policy_name: String,
+        overriders: BTreeMap<String, serde::de::IgnoredAny>,
+    }
+    let stages =
+        [(keys::APPLIED_CLUSTER_OVERRIDES, "ClusterOverridePolicy"), (keys::APPLIED_OVERRIDES, "OverridePolicy")];
+    let rules_of = |(annotation, kind): (&str, &'static str)| {
+        let rules =
+            work.metadata.annotations.get(annotation).and_then(|text| serde_json::from_str::<Vec<Rule>>(text).ok());
+        rules.into_iter().flatten().map(move |rule| {
+            format!("{kind} {} ({})", rule.policy_name, rule.overriders.into_keys().collect::<Vec<_>>().join(", "))
+        })
+    };
+    stages.into_iter().flat_map(rules_of).collect()
+}

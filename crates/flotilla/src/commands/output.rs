@@ -1,0 +1,147 @@
+//! Prints tables, trees and documents. Users' text is escaped, and colour appears only on a terminal.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::cli::printable;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Format {
+    Json,
+    Yaml,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct OutputFlags {
+    /// Print a document instead of text
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+impl OutputFlags {
+    pub(super) fn is_text(&self) -> bool {
+        self.output.is_none()
+    }
+
+    pub(super) fn render<T: Serialize>(&self, report: &T, text: impl FnOnce(&T, Style) -> String) -> Result<String> {
+        Ok(match self.output {
+            Some(Format::Json) => serde_json::to_string_pretty(report)? + "\n",
+            Some(Format::Yaml) => format!("---\n{}", serde_saphyr::to_string(report)?),
+            None => text(report, Style::of_stdout()),
+        })
+    }
+
+    pub(super) fn print<T: Serialize>(&self, report: &T, text: impl FnOnce(&T, Style) -> String) -> Result<()> {
+        Ok(io::stdout().write_all(self.render(report, text)?.as_bytes())?)
+    }
+}
+
+/// Prints one line of progress.
+pub(super) fn say(line: impl AsRef<str>) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", one_line(line.as_ref()))?)
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Tone {
+    #[default]
+    Plain,
+    Good,
+    Bad,
+}
+
+impl Tone {
+    pub(super) fn of(is_problem: bool) -> Self {
+        if is_problem { Self::Bad } else { Self::Good }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Style {
+    colour: bool,
+}
+
+impl Style {
+    fn of_stdout() -> Self {
+        Self { colour: io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty()) }
+    }
+
+    pub(super) fn line(self, tone: Tone, text: &str) -> String {
+        match tone {
+            Tone::Good if self.colour => format!("\x1b[32m{}\x1b[0m\n", one_line(text)),
+            Tone::Bad if self.colour => format!("\x1b[31m{}\x1b[0m\n", one_line(text)),
+            _ => one_line(text) + "\n",
+        }
+    }
+
+    /// Columns as kubectl sets them.
+    pub(super) fn table<const N: usize>(self, head: [&str; N], rows: Vec<(Tone, [String; N])>) -> String {
+        let rows: Vec<_> = [(Tone::Plain, head.map(str::to_owned))].into_iter().chain(rows).collect();
+        let mut widths = [0; N];
+        for (column, cell) in rows.iter().flat_map(|(_, cells)| cells.iter().enumerate()) {
+            widths[column] = widths[column].max(cell.chars().count());
+        }
+        let padded = |cells: &[String; N]| {
+            let pad = |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width - cell.chars().count() + 3);
+            cells.iter().zip(widths).map(pad).collect::<String>()
+        };
+        rows.iter().map(|(tone, cells)| self.line(*tone, padded(cells).trim_end())).collect()
+    }
+
+    pub(super) fn tree(self, root: &Node) -> String {
+        self.line(root.tone, &root.text) + &self.branches(root, "")
+    }
+
+    fn branches(self, node: &Node, indent: &str) -> String {
+        let mut text = String::new();
+        for (index, child) in node.children.iter().enumerate() {
+            let (fork, below) =
+                if index + 1 == node.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            text += &format!("{indent}{fork}{}", self.line(child.tone, &child.text));
+            text += &self.branches(child, &format!("{indent}{below}"));
+        }
+        text
+    }
+}
+
+pub(super) struct Node {
+    text: String,
+    tone: Tone,
+    children: Vec<Node>,
+}
+
+impl Node {
+    pub(super) fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), tone: Tone::Plain, children: Vec::new() }
+    }
+
+    pub(super) fn toned(self, tone: Tone) -> Self {
+        Self { tone, ..self }
+    }
+
+    pub(super) fn with(mut self, children: impl IntoIterator<Item = Self>) -> Self {
+        self.children.extend(children);
+        self
+    }
+}
+
+fn one_line(text: &str) -> String {
+    printable(&text.replace('\n', " "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_and_trees_keep_users_text_on_its_line() {
+        let row = ["é".to_owned(), "a\nb\x1b[2J".to_owned()];
+        assert_eq!(
+            Style::default().table(["NAME", "WHY"], vec![(Tone::Bad, row)]),
+            "NAME   WHY\né      a b\\u{1b}[2J\n"
+        );
+        let tree = Node::new("a").with([Node::new("b").with([Node::new("c")]), Node::new("d\n")]);
+        assert_eq!(Style::default().tree(&tree), "a\n├─ b\n│  └─ c\n└─ d \n");
+    }
+}

@@ -1,0 +1,212 @@
+//! `flotilla status`: clusters, then workloads by cluster, problems first.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Result, bail};
+use flotilla_api::{Gvk, binding::Binding, cluster::Cluster};
+use flotilla_informer::{Scope, State as Feed, Store};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::Notify;
+
+use super::{
+    diagnosis::{self, Problem, State},
+    hub::{Hub, HubFlags, NamespaceFlags},
+    output::{OutputFlags, Style, Tone},
+};
+
+const REDRAW_PAUSE: Duration = Duration::from_millis(300);
+/// So that a broken watch is noticed although no object changes.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    hub: HubFlags,
+    #[command(flatten)]
+    namespace: NamespaceFlags,
+    /// Workloads of all namespaces, and cluster-scoped ones
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Print again whenever something changes
+    #[arg(short, long)]
+    watch: bool,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+#[derive(Serialize)]
+struct Report {
+    clusters: Vec<ClusterRow>,
+    workloads: Vec<WorkloadRow>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ClusterRow {
+    name: String,
+    ready: bool,
+    version: String,
+    ready_nodes: i32,
+    nodes: i32,
+    problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+struct WorkloadRow {
+    /// Empty while it has none.
+    cluster: String,
+    namespace: String,
+    kind: String,
+    name: String,
+    replicas: Option<i32>,
+    state: State,
+    message: String,
+}
+
+pub(crate) async fn run(flags: Flags) -> Result<()> {
+    let hub = flags.hub.connect().await?;
+    let sources = match flags.all_namespaces {
+        true => vec![(Binding::GVK, Scope::all()), (Binding::CLUSTER_GVK, Scope::all())],
+        false => vec![(Binding::GVK, Scope::all().in_namespace(hub.namespace(&flags.namespace)))],
+    };
+    if flags.watch {
+        return watch(&hub, sources, &flags.output).await;
+    }
+    let mut bindings = Vec::new();
+    for (gvk, scope) in &sources {
+        bindings.extend(hub.list::<Binding>(gvk, scope).await?);
+    }
+    flags.output.print(&Report::new(&hub.list(&Cluster::GVK, &Scope::all()).await?, &bindings), Report::text)
+}
+
+async fn watch(hub: &Hub, sources: Vec<(Gvk, Scope)>, output: &OutputFlags) -> Result<()> {
+    let clusters = [hub.server.watch(&Cluster::GVK, Scope::all())];
+    let bindings: Vec<_> = sources.into_iter().map(|(gvk, scope)| hub.server.watch(&gvk, scope)).collect();
+    let changed = Arc::new(Notify::new());
+    let subscribe = |store: &Store| {
+        let changed = changed.clone();
+        store.subscribe(move |_| changed.notify_one())
+    };
+    let _subscriptions: Vec<_> = clusters.iter().chain(&bindings).map(subscribe).collect();
+    let before = if output.is_text() && io::stdout().is_terminal() { CLEAR_SCREEN } else { "" };
+    let mut shown = String::new();
+    loop {
+        let text = output.render(&Report::new(&current(&clusters).await?, &current(&bindings).await?), Report::text)?;
+        if text != shown {
+            let gap = if before.is_empty() && output.is_text() && !shown.is_empty() { "\n" } else { "" };
+            write!(io::stdout(), "{before}{gap}{text}")?;
+            shown = text;
+        }
+        let _ = tokio::time::timeout(LONGEST_WAIT, changed.notified()).await;
+        tokio::time::sleep(REDRAW_PAUSE).await;
+    }
+}
+
+/// What the stores hold. A watch that stays broken ends the command, which would otherwise show old state as new.
+async fn current<T: DeserializeOwned>(stores: &[Store]) -> Result<Vec<T>> {
+    let mut objects = Vec::new();
+    for store in stores {
+        if tokio::time::timeout(LONGEST_WAIT, store.synced()).await.is_err()
+            && let Feed::Failing(error) = store.settled().await
+        {
+            bail!("cannot watch each {}: {error}", store.gvk().kind());
+        }
+        objects.extend(store.list().iter().map(|object| object.decode()).collect::<Result<Vec<T>, _>>()?);
+    }
+    Ok(objects)
+}
+
+impl Report {
+    fn new(clusters: &[Cluster], bindings: &[Binding]) -> Self {
+        let mut report = Self {
+            clusters: clusters.iter().map(ClusterRow::new).collect(),
+            workloads: bindings.iter().flat_map(|binding| WorkloadRow::all(binding, clusters)).collect(),
+        };
+        report.clusters.sort_by_key(|row| (row.problems.is_empty(), row.name.clone()));
+        report.workloads.sort_by_cached_key(|row| {
+            (!row.state.is_problem(), [&row.cluster, &row.namespace, &row.kind, &row.name].map(String::clone))
+        });
+        report
+    }
+
+    fn text(&self, style: Style) -> String {
+        let tone = |is_problem| if is_problem { Tone::Bad } else { Tone::Plain };
+        let or_dash = |text: &str| if text.is_empty() { "-".to_owned() } else { text.to_owned() };
+        let clusters = self.clusters.iter().map(|row| {
+            let problems: Vec<_> = row.problems.iter().map(|problem| problem.what.as_str()).collect();
+            let (ready, nodes) = (if row.ready { "yes" } else { "no" }, format!("{}/{}", row.ready_nodes, row.nodes));
+            let cells = [row.name.clone(), ready.into(), or_dash(&row.version), nodes, problems.join("; ")];
+            (tone(!problems.is_empty()), cells)
+        });
+        let workloads = self.workloads.iter().map(|row| {
+            let name = format!("{}/{}", row.kind.to_lowercase(), row.name);
+            let replicas = row.replicas.map_or("-".to_owned(), |count| count.to_string());
+            let cells = [
+                or_dash(&row.cluster),
+                or_dash(&row.namespace),
+                name,
+                replicas,
+                row.state.to_string(),
+                row.message.clone(),
+            ];
+            (tone(row.state.is_problem()), cells)
+        });
+        let clusters = match self.clusters.is_empty() {
+            true => "No clusters; add one with `flotilla join`.\n".to_owned(),
+            false => style.table(["CLUSTER", "READY", "VERSION", "NODES", "PROBLEMS"], clusters.collect()),
+        };
+        let workloads =
+            match self.workloads.is_empty() {
+                true => "No workloads here; -A shows all namespaces, and `flotilla explain` why one is missing.\n"
+                    .to_owned(),
+                false => style
+                    .table(["CLUSTER", "NAMESPACE", "WORKLOAD", "REPLICAS", "STATE", "MESSAGE"], workloads.collect()),
+            };
+        format!("{clusters}\n{workloads}")
+    }
+}
+
+impl ClusterRow {
+    fn new(cluster: &Cluster) -> Self {
+        let nodes = cluster.status.node_summary.clone().unwrap_or_default();
+        Self {
+            name: cluster.metadata.name.clone(),
+            ready: cluster.is_ready(),
+            version: cluster.status.kubernetes_version.clone(),
+            ready_nodes: nodes.ready_num,
+            nodes: nodes.total_num,
+            problems: diagnosis::cluster_problems(cluster),
+        }
+    }
+}
+
+impl WorkloadRow {
+    fn all(binding: &Binding, clusters: &[Cluster]) -> Vec<Self> {
+        let (spec, template) = (&binding.spec, &binding.spec.resource);
+        let row = |cluster: &str, (state, message)| {
+            let share = spec.clusters.iter().find(|target| target.name == cluster);
+            Self {
+                cluster: cluster.to_owned(),
+                namespace: template.namespace.clone(),
+                kind: template.kind.clone(),
+                name: template.name.clone(),
+                replicas: share.filter(|_| spec.is_workload()).map(|target| target.replicas),
+                state,
+                message,
+            }
+        };
+        let placed = spec.expected_clusters().into_iter().map(|name| {
+            row(name, diagnosis::state_in(binding, name, clusters.iter().find(|found| found.metadata.name == name)))
+        });
+        diagnosis::scheduling_fault(binding)
+            .map(|why| row("", (State::Unscheduled, why)))
+            .into_iter()
+            .chain(placed)
+            .collect()
+    }
+}

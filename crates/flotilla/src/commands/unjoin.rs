@@ -1,0 +1,86 @@
+//! `flotilla unjoin`: deletes a Cluster and waits while the manager takes its workloads off. Safe to repeat.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use flotilla_api::{ObjectKey, cluster::Cluster, conditions, keys};
+use flotilla_runtime::flag;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::{
+    hub::{Hub, HubFlags},
+    join::{self, MemberFlags},
+    output::say,
+};
+
+const POLL: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// The member's name on the hub
+    #[arg(value_parser = join::cluster_name)]
+    name: String,
+    /// Do not wait for a member that cannot be cleaned up; what is on it stays there
+    #[arg(long)]
+    force: bool,
+    /// How long to wait for the clean-up
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = flag::duration)]
+    timeout: Duration,
+    /// With these, the hub's account on the member is removed too
+    #[command(flatten)]
+    member: MemberFlags,
+    #[command(flatten)]
+    hub: HubFlags,
+}
+
+pub(crate) async fn run(flags: Flags) -> Result<()> {
+    let (name, hub) = (&flags.name, flags.hub.connect().await?);
+    let member = match flags.member.connect(name).await {
+        Err(error) if flags.force => say(format!("the account on the member stays: {error:#}")).map(|()| None)?,
+        other => other?,
+    };
+    let key = ObjectKey::global(name);
+    let joined = hub.get::<Cluster>(&Cluster::GVK, &key).await?;
+    if let Some(cluster) = &joined {
+        let is_it = member.as_ref().is_none_or(|member| member.id == cluster.spec.id || !is_uid(&cluster.spec.id));
+        ensure!(is_it, "{name} is another cluster than the one in the member's kubeconfig");
+        if flags.force {
+            let patch = json!({"metadata": {"annotations": {keys::FORCE_UNJOIN: "true"}}});
+            hub.server.merge_patch_unguarded(&Cluster::GVK, &key, &patch).await?;
+        }
+        remove(&hub, &key, &cluster.metadata.uid, Instant::now() + flags.timeout).await?;
+    }
+    if let Some(member) = &member {
+        join::remove_account(member, name).await?;
+    }
+    say(if joined.is_some() { format!("{name} is unjoined") } else { format!("{name} is not joined") })
+}
+
+/// A Cluster that was written by hand may have any text as its id.
+fn is_uid(id: &str) -> bool {
+    id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+}
+
+async fn remove(hub: &Hub, key: &ObjectKey, uid: &str, deadline: Instant) -> Result<()> {
+    let mut said = String::new();
+    while let Some(object) = hub.server.get(&Cluster::GVK, key).await?.filter(|object| object.uid() == uid) {
+        if !object.is_deleting() {
+            match hub.server.delete(&object).await {
+                Err(error) if !error.is_conflict() => return Err(error.into()),
+                _ => continue,
+            }
+        }
+        let cluster: Cluster = object.decode()?;
+        let waiting = conditions::find(&cluster.status.conditions, "Unjoining").map(|found| found.message.clone());
+        if let Some(waiting) = waiting.filter(|waiting| *waiting != said) {
+            say(&waiting)?;
+            said = waiting;
+        }
+        if Instant::now() > deadline {
+            bail!("{key} is still being unjoined; check that the manager runs, then run this again, or with --force");
+        }
+        sleep(POLL).await;
+    }
+    Ok(())
+}

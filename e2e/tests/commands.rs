@@ -1,0 +1,209 @@
+//! `join`, `unjoin`, `status` and `explain` against a real hub.
+
+use std::process::Command;
+
+use anyhow::ensure;
+use flotilla_e2e::{
+    Result, Shared, World, flotilla,
+    kinds::{CLUSTER, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, OVERRIDE_POLICY, SECRET},
+    objects::{self, With, base64},
+    output, until, until_eq,
+};
+use serde_json::{Value, json};
+
+static WORLD: Shared<World> = Shared::new(|| World::builder().members(2).start());
+
+const BOTH: [&str; 2] = ["member1", "member2"];
+
+/// Runs as the user `standby`, whose requests are audited.
+fn command(world: &World, args: &[&str]) -> Result<Command> {
+    let mut command = flotilla()?;
+    command.args(args).arg("--kubeconfig").arg(world.hub.kubeconfig("standby")?);
+    Ok(command)
+}
+
+fn run(world: &World, args: &[&str]) -> Result<String> {
+    output(&mut command(world, args)?, "")
+}
+
+fn refusal(world: &World, args: &[&str]) -> Result<String> {
+    let ended = command(world, args)?.output()?;
+    ensure!(ended.status.code() == Some(1), "{args:?} ended with {}", ended.status);
+    Ok(String::from_utf8(ended.stderr)?)
+}
+
+fn until_it_says(world: &World, args: &[&str], parts: &[&str]) -> Result<()> {
+    until(&format!("{parts:?}"), || {
+        let text = run(world, args)?;
+        ensure!(parts.iter().all(|part| text.contains(part)) && !text.contains('\x1b'), "{text}");
+        Ok(true)
+    })
+}
+
+#[test]
+fn join_and_unjoin_are_safe_to_repeat() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let member = &world.members[1];
+        let reach = format!("--cluster-kubeconfig={}", member.kubeconfig("standby")?.display());
+        ensure!(refusal(world, &["join", "twin", &reach])?.contains("already joined as member2"));
+        ensure!(refusal(world, &["join", "member1", &reach])?.contains("belongs to another member"));
+        ensure!(run(world, &["unjoin", "member2"])?.ends_with("member2 is unjoined\n"));
+
+        run(world, &["join", "member2", &reach])?;
+        world.wait_ready("member2")?;
+        let mark = world.mark();
+        run(world, &["join", "member2", &reach])?;
+        ensure!(mark.writes()?.iter().all(|write| write.user != "standby"), "joining again wrote something");
+        world.hub.create(&objects::policy(ns, "all", &[CONFIG_MAP.all()], &["member2"]))?;
+        world.hub.create(&objects::config_map(ns, "a", json!({})))?;
+        until("delivery with the new account", || member.has(CONFIG_MAP, ns, "a"))?;
+
+        run(world, &["unjoin", "member2", &reach])?;
+        ensure!(!world.hub.has(CLUSTER, "", "member2")? && !member.has(CONFIG_MAP, ns, "a")?);
+        ensure!(!member.has(CLUSTER_ROLE, "", "flotilla-member2")? && member.has(NAMESPACE, "", ns)?);
+        until("the Secret to go", || Ok(!world.hub.has(SECRET, "karmada-cluster", "member2")?))?;
+        ensure!(run(world, &["unjoin", "member2", &reach])? == "member2 is not joined\n");
+        world.join("member2", member.url(), "manager")
+    })
+}
+
+#[test]
+fn explain_follows_a_template_to_each_member() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let explain = ["explain", "deploy/web", "-n", ns];
+        ensure!(refusal(world, &explain)?.contains(&format!("the hub has no Deployment {ns}/web")));
+        ensure!(refusal(world, &["explain", "deploymnt/web"])?.contains("did you mean \"deployments\""));
+        world.hub.create(&objects::deployment(ns, "web", 2))?;
+        until_it_says(world, &explain, &["Policy: none", "Wrong: no policy selects it", "To do: write a policy"])?;
+
+        let relabel = json!({"labelsOverrider": [{"operator": "add", "value": {"site": "one"}}]});
+        let spec = json!({"overrideRules": [{"overriders": relabel}]});
+        world.hub.create(&objects::object(OVERRIDE_POLICY, ns, "site").with_spec(spec))?;
+        world.hub.create(&objects::policy(ns, "web", &[DEPLOYMENT.named("web")], &["member1"]))?;
+        until("delivery", || world.members[0].has(DEPLOYMENT, ns, "web"))?;
+        world.hub.create(&objects::policy(ns, "any", &[DEPLOYMENT.all()], &BOTH))?;
+        until_it_says(world, &explain, &["member1, 2 replicas: Unhealthy", "Wrong: member1: it is applied, but"])?;
+        world.members[0].report_ready(DEPLOYMENT, ns, "web")?;
+        let told = [
+            "Policy: PropagationPolicy web, which selects it by name",
+            "PropagationPolicy any lost: its selector is less specific",
+            "member1, 2 replicas: Healthy",
+            "overridden by OverridePolicy site (labelsOverrider)",
+            "readyReplicas=2",
+            "member2 is not used",
+            "Nothing is wrong.",
+        ];
+        until_it_says(world, &explain, &told)?;
+        let document: Value =
+            serde_json::from_str(&run(world, &["explain", "deployments.apps", "web", "-n", ns, "-ojson"])?)?;
+        ensure!(document["members"][0]["state"] == "Healthy" && document["problems"] == json!([]), "{document}");
+        until_it_says(
+            world,
+            &["explain", "pp/any", "-n", ns],
+            &["web (by kind): PropagationPolicy web holds it instead"],
+        )?;
+
+        world.hub.create(&objects::policy("", ns, &[json!({"apiVersion": "v1", "kind": "Nothing"})], &BOTH))?;
+        until_it_says(world, &["explain", &format!("cpp/{ns}")], &["Wrong: the server does not serve v1 Nothing"])?;
+        world.hub.delete(CLUSTER_POLICY, "", ns)
+    })
+}
+
+#[test]
+fn status_puts_problems_first_and_follows_changes() -> Result<()> {
+    WORLD.test(|world, ns| {
+        world.hub.create(&objects::policy(ns, "all", &[CONFIG_MAP.all(), DEPLOYMENT.all()], &["member1"]))?;
+        world.hub.create(&objects::config_map(ns, "a", json!({})))?;
+        world.hub.create(&objects::deployment(ns, "web", 1))?;
+        let rows = || {
+            let report: Value = serde_json::from_str(&run(world, &["status", "-n", ns, "-o", "json"])?)?;
+            let rows = report["workloads"].as_array().into_iter().flatten();
+            Ok(rows.map(|row| json!([row["name"], row["state"]])).collect::<Value>())
+        };
+        until_eq("the rows", rows, json!([["web", "Unhealthy"], ["a", "Healthy"]]))?;
+        until_it_says(world, &["status", "-A"], &["member2   yes", "deployment/web", ns])?;
+
+        let watch = world.site().spawn(&format!("watch-{ns}"), command(world, &["status", "--watch", "-n", ns])?)?;
+        until("the first table", || Ok(watch.log()?.contains("Unhealthy")))?;
+        world.members[0].report_ready(DEPLOYMENT, ns, "web")?;
+        until("the next table", || Ok(watch.log()?.lines().last().is_some_and(|row| row.ends_with(" Healthy"))))?;
+        watch.kill()
+    })
+}
+
+#[test]
+fn a_preview_lists_deletions_first_and_writes_nothing() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let policy = |clusters| objects::policy(ns, "all", &[DEPLOYMENT.all(), SECRET.all()], clusters);
+        let secret = objects::object(SECRET, ns, "key");
+        world.hub.create(&policy(&BOTH))?;
+        world.hub.create(&objects::deployment(ns, "web", 2))?;
+        world.hub.create(&secret.clone().with(json!({"stringData": {"k": "old"}})))?;
+        until_eq("delivery", || world.holders(SECRET, ns, "key"), BOTH)?;
+        world.settle()?;
+
+        let preview = |files: &[Value]| {
+            let list = json!({"apiVersion": "v1", "kind": "List", "items": files});
+            output(&mut command(world, &["explain", "-f", "-"])?, &list.to_string())
+        };
+        let mark = world.mark();
+        ensure!(preview(&[objects::deployment(ns, "web", 2)])? == "Nothing would change on any member.\n");
+        let shown = preview(&[
+            objects::deployment(ns, "web", 5),
+            secret.with(json!({"stringData": {"k": "hunter2"}})),
+            policy(&["member1"]),
+            objects::policy(ns, "maps", &[CONFIG_MAP.all()], &["member2"]),
+            objects::config_map(ns, "new", json!({})),
+        ])?;
+        let wanted = [
+            format!("delete Deployment {ns}/web on member2"),
+            format!("delete Secret {ns}/key on member2"),
+            format!("update Deployment {ns}/web on member1"),
+            "  spec.replicas: 2 -> 5".to_owned(),
+            format!("update Secret {ns}/key on member1"),
+            r#"  data.k: "(hidden)" -> "(hidden)""#.to_owned(),
+            format!("create ConfigMap {ns}/new on member2"),
+        ];
+        ensure!(shown.lines().eq(&wanted), "{shown}");
+        ensure!(mark.writes()?.is_empty() && !world.hub.has(CONFIG_MAP, ns, "new")?);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_secret_that_a_member_refuses_shows_nowhere() -> Result<()> {
+    WORLD.test(|world, ns| {
+        const PLANTED: &str = "planted-4f1c9a";
+        // The hub takes the Secret. The member's copy gets a type under which its server objects to the value.
+        let retype =
+            json!({"plaintext": [{"path": "/type", "operator": "replace", "value": "kubernetes.io/dockerconfigjson"}]});
+        let spec = json!({"overrideRules": [{"overriders": retype}]});
+        world.hub.create(&objects::object(OVERRIDE_POLICY, ns, "retype").with_spec(spec))?;
+        world.hub.create(&objects::policy(ns, "all", &[SECRET.all()], &["member1"]))?;
+        let secret = objects::object(SECRET, ns, "key").with(json!({"stringData": {".dockerconfigjson": PLANTED}}));
+        world.hub.kubectl_apply(&secret.to_string())?;
+        until_it_says(world, &["explain", "secret/key", "-n", ns], &["member1: NotApplied", ".dockerconfigjson"])?;
+
+        let statuses: Vec<_> = world.works_of(SECRET, ns, "key")?.iter().map(|work| work["status"].clone()).collect();
+        let everything = [
+            run(world, &["explain", "secret/key", "-n", ns])?,
+            run(world, &["explain", "secret/key", "-n", ns, "-o", "yaml"])?,
+            run(world, &["status", "-n", ns])?,
+            world.hub.kubectl(&["get", "events,resourcebindings", "-A", "-o", "json"])?,
+            json!(statuses).to_string(),
+            world.manager.log()?,
+            world.manager.metrics()?,
+        ];
+        ensure!(everything.iter().all(|text| !text.contains(PLANTED) && !text.contains(&base64(PLANTED))));
+        Ok(())
+    })
+}
+
+#[test]
+fn completion_knows_the_commands() -> Result<()> {
+    let script = output(flotilla()?.args(["completion", "bash"]), "")?;
+    let offered = "_flotilla flotilla unj flotilla; echo \"${COMPREPLY[@]}\"";
+    let session = format!("{script}\nCOMP_WORDS=(flotilla unj); COMP_CWORD=1; {offered}");
+    ensure!(output(&mut Command::new("bash"), &session)? == "unjoin\n");
+    Ok(())
+}
