@@ -1,0 +1,94 @@
+//! What is deleted on a member, and what is only let go of.
+
+use anyhow::ensure;
+use flotilla_e2e::{kinds::*, objects::*};
+
+use crate::*;
+
+#[test]
+fn a_dropped_manifest_goes_alone_and_not_while_an_entry_is_broken() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let [a, b] = ["a", "b"].map(|name| empty_config_map(ns, name));
+        deliver(world, ns, &[a.clone(), b.clone()])?;
+
+        set_manifests(world, ns, &[a.clone(), b.with(json!({"metadata": {"name": null}}))])?;
+        wait_failed(world, ns, "(1/2): manifest 1 lacks")?;
+        ensure!(names(world, CONFIG_MAP, ns)? == ["a", "b"]);
+
+        set_manifests(world, ns, &[a])?;
+        wait_applied(world, ns)?;
+        ensure!(names(world, CONFIG_MAP, ns)? == ["a"]);
+        ensure!(world.hub.field(WORK, WORKS, ns, "/status/manifestStatuses/1")?.is_null());
+
+        withdraw(world, ns)?;
+        ensure!(names(world, CONFIG_MAP, ns)?.is_empty());
+        Ok(())
+    })
+}
+
+#[test]
+fn preserving_takes_off_our_marks_and_nothing_else() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let member = &world.members[0];
+        let labels = json!({"app": "x", "clusterpropagationpolicy.karmada.io/permanent-id": "id"});
+        deliver(world, ns, &[config_map(ns, "kept", json!({"a": "1"})).with_labels(labels)])?;
+        world.hub.patch(WORK, WORKS, ns, json!({"spec": {"suspendDispatching": true}}))?;
+        until_eq("suspension", || Ok(work_condition(world, ns, "Dispatching")?["status"].clone()), "False")?;
+        member.patch(CONFIG_MAP, ns, "kept", json!({"data": {"a": "edited"}}))?;
+
+        world.hub.patch(WORK, WORKS, ns, json!({"spec": {"preserveResourcesOnDeletion": true}}))?;
+        withdraw(world, ns)?;
+
+        let kept = member.get(CONFIG_MAP, ns, "kept")?;
+        ensure!(
+            kept["metadata"]["labels"] == json!({"app": "x"}) && kept["metadata"]["annotations"].is_null(),
+            "{kept}"
+        );
+        ensure!(kept["data"]["a"] == "edited");
+        Ok(())
+    })
+}
+
+#[test]
+fn a_namespace_goes_only_if_it_takes_nobody_elses_objects_along() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let member = &world.members[0];
+        let (shared, own) = (format!("{ns}-shared"), format!("{ns}-own"));
+        for name in [&shared, &own] {
+            deliver(world, name, &[empty_config_map(name, "ours"), object(NAMESPACE, "", name)])?;
+            member.create(&empty_config_map(name, "kube-root-ca.crt"))?;
+        }
+        member.create(&empty_config_map(&shared, "theirs"))?;
+
+        withdraw(world, &own)?;
+        withdraw(world, &shared)?;
+
+        ensure!(member.field(NAMESPACE, "", &own, "/status/phase")? == "Terminating");
+        ensure!(member.field(NAMESPACE, "", &shared, "/status/phase")? == "Active");
+        ensure!(member.field(NAMESPACE, "", &shared, MANAGED)?.is_null());
+        ensure!(names(world, CONFIG_MAP, &shared)? == ["kube-root-ca.crt", "theirs"]);
+        until("an Event that says why", || {
+            let messages = world.hub.events("default", "member1", "DeletionSkipped")?;
+            Ok(messages.iter().any(|message| message.contains(&format!("ConfigMap {shared}/theirs"))))
+        })
+    })
+}
+
+#[test]
+fn a_definition_stays_while_someone_else_has_objects_of_it() -> Result<()> {
+    const GADGET: Kind = Kind::new("removal.example.io/v1", "Gadget");
+    const DEFINITION: &str = "gadgets.removal.example.io";
+    WORLD.test(|world, ns| {
+        let member = &world.members[0];
+        deliver(world, ns, &[object(GADGET, ns, "ours"), custom_kind(GADGET, true)])?;
+        member.create(&object(GADGET, ns, "theirs"))?;
+        withdraw(world, ns)?;
+        ensure!(names(world, GADGET, ns)? == ["theirs"]);
+
+        member.delete(GADGET, ns, "theirs")?;
+        let overwrite = json!({"metadata": {"annotations": {"work.karmada.io/conflict-resolution": "overwrite"}}});
+        deliver(world, ns, &[custom_kind(GADGET, true).with(overwrite)])?;
+        withdraw(world, ns)?;
+        until_eq("the unused definition gone", || member.has(CRD, "", DEFINITION), false)
+    })
+}
