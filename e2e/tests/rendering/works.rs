@@ -66,7 +66,9 @@ fn a_custom_kind_is_not_taken_for_its_built_in_namesake() -> Result<()> {
 fn what_happened_while_no_manager_ran_is_made_good() -> Result<()> {
     WORLD.exclusive(|world, ns| {
         let preserve = |wish| json!({"preserveResourcesOnDeletion": wish});
-        for (name, wish) in [("abandoned", false), ("adopted", false), ("kept", false), ("dropped", true)] {
+        for (name, wish) in
+            [("abandoned", false), ("adopted", false), ("kept", false), ("parting", false), ("dropped", true)]
+        {
             spread(world, &objects::config_map(ns, name, json!({})), &BOTH, preserve(wish))?;
         }
         let adopted_uids = || on_members(world, CONFIG_MAP, ns, "adopted", "/metadata/uid");
@@ -77,12 +79,15 @@ fn what_happened_while_no_manager_ran_is_made_good() -> Result<()> {
         strip_finalizers_and_delete(world, ns, "abandoned-configmap")?;
         world.hub.patch(POLICY, ns, "kept", json!({"spec": preserve(true)}))?;
         world.hub.patch(POLICY, ns, "dropped", json!({"spec": preserve(false)}))?;
-        for name in ["abandoned", "kept", "dropped"] {
+        world.hub.patch(POLICY, ns, "parting", json!({"spec": preserve(true)}))?;
+        world.hub.delete(POLICY, ns, "parting")?;
+        for name in ["abandoned", "kept", "parting", "dropped"] {
             world.hub.delete(CONFIG_MAP, ns, name)?;
         }
         world.manager.restart(&[])?;
 
-        for (name, holders) in [("abandoned", &NOWHERE[..]), ("dropped", &NOWHERE), ("kept", &BOTH)] {
+        for (name, holders) in [("abandoned", &NOWHERE[..]), ("dropped", &NOWHERE), ("kept", &BOTH), ("parting", &BOTH)]
+        {
             until(&format!("no Work of {name}"), || Ok(world.works_of(CONFIG_MAP, ns, name)?.is_empty()))?;
             ensure!(world.holders(CONFIG_MAP, ns, name)? == holders, "{name} is not on exactly {holders:?}");
         }
