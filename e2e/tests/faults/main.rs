@@ -61,7 +61,9 @@ fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
     dice.shuffle(&mut deck);
     for faults in deck.chunks(2) {
         let outage = stage.strike(faults, &mut dice)?;
-        for step in 0..dice.u32(10..25) {
+        // A long outage outlasts the failure threshold, so that members turn unready and get their taint.
+        let changes = if dice.u8(..7) == 0 { 60 } else { dice.u32(10..25) };
+        for step in 0..changes {
             stage.tally.count(format!("change: {}", wishes.change(&world.hub, &mut dice)?));
             if step == 5 {
                 outage.revive_manager()?;
