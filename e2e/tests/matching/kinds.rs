@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Kind, Result, Signal,
     kinds::{BINDING, CONFIG_MAP, CRD, POLICY, SERVICE_ACCOUNT},
     objects::{With, custom_kind, object, policy},
-    until, until_eq,
+    stays, until, until_eq,
 };
 use serde_json::json;
 
@@ -27,6 +27,33 @@ fn a_kind_may_appear_vanish_and_come_back() -> Result<()> {
         }
         world.hub.delete(POLICY, ns, "p")?;
         until("the policy to go", || Ok(!world.hub.has(POLICY, ns, "p")?))
+    })
+}
+
+#[test]
+fn a_kind_that_is_unserved_for_a_while_loses_nothing_and_catches_up() -> Result<()> {
+    const MOON: Kind = Kind::new("moons.example.io/v1", "Moon");
+    WORLD.test(|world, ns| {
+        let crd = custom_kind(MOON, true);
+        let serve = |served: bool| {
+            let version = crd["spec"]["versions"][0].clone().with(json!({"served": served}));
+            world.hub.patch(CRD, "", "moons.moons.example.io", json!({"spec": {"versions": [version]}}))
+        };
+        world.hub.install(&crd)?;
+        world.hub.create(&policy(ns, "p", &[MOON.all()], &["east"]))?;
+        world.hub.create(&object(MOON, ns, "io"))?;
+        wait_held(world, MOON, ns, "io", "p")?;
+        let uid = world.hub.field(BINDING, ns, "io-moon", "/metadata/uid")?;
+
+        serve(false)?;
+        until("the manager to notice", || {
+            world.hub.patch(POLICY, ns, "p", json!({"spec": {"priority": fastrand::u16(..)}}))?;
+            Ok(!world.hub.events(ns, "p", "SelectorMatchesNothing")?.is_empty())
+        })?;
+        world.hub.patch(POLICY, ns, "p", json!({"spec": {"propagateDeps": true}}))?;
+        stays("the binding", || world.hub.field(BINDING, ns, "io-moon", "/metadata/uid"), uid)?;
+        serve(true)?;
+        until_eq("the policy's change", || world.hub.field(BINDING, ns, "io-moon", "/spec/propagateDeps"), true)
     })
 }
 

@@ -2,9 +2,9 @@
 
 use flotilla_e2e::{
     Kind, Result,
-    kinds::{CONFIG_MAP, POLICY},
-    objects::{With, policy},
-    until, until_some,
+    kinds::{CONFIG_MAP, OVERRIDE_POLICY, POLICY},
+    objects::{With, object, policy},
+    until, until_eq, until_some,
 };
 use serde_json::json;
 
@@ -50,5 +50,19 @@ fn what_has_no_effect_is_named_in_events() -> Result<()> {
             until(reason, || Ok(world.hub.events(ns, "p", reason)?.concat().contains(subject)))?;
         }
         Ok(())
+    })
+}
+
+#[test]
+fn an_override_policy_is_admitted_too() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let spec = json!({"resourceSelectors": [CONFIG_MAP.labelled(json!({"not a key": "x"}))]});
+        world.hub.create(&object(OVERRIDE_POLICY, ns, "o").with_spec(spec))?;
+        until_eq(
+            "its default",
+            || world.hub.field(OVERRIDE_POLICY, ns, "o", "/spec/resourceSelectors/0/namespace"),
+            ns,
+        )?;
+        until("an Event", || Ok(world.hub.events(ns, "o", "InvalidPolicy")?.concat().contains("labelSelector")))
     })
 }
