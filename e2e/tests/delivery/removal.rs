@@ -92,3 +92,24 @@ fn a_definition_stays_while_someone_else_has_objects_of_it() -> Result<()> {
         until_eq("the unused definition gone", || member.has(CRD, "", DEFINITION), false)
     })
 }
+
+#[test]
+fn deleting_a_namespace_on_the_hub_spares_it_where_it_holds_a_preserved_object() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let preserve = json!({"preserveResourcesOnDeletion": true});
+        world.hub.create(&policy(ns, "kept", &[CONFIG_MAP.named("kept")], &["member1"]).with_spec(preserve))?;
+        world.hub.create(&policy(ns, "plain", &[CONFIG_MAP.named("plain")], &["member2"]))?;
+        for (name, member) in [("kept", "member1"), ("plain", "member2")] {
+            world.hub.create(&empty_config_map(ns, name))?;
+            until_eq("delivery", || world.holders(CONFIG_MAP, ns, name), [member])?;
+        }
+
+        world.hub.delete(NAMESPACE, "", ns)?;
+
+        let phase = |member: usize| world.members[member].field(NAMESPACE, "", ns, "/status/phase");
+        until_eq("the empty namespace deleted", || phase(1), "Terminating")?;
+        until_eq("the other released", || world.members[0].field(NAMESPACE, "", ns, MANAGED), Value::Null)?;
+        ensure!(phase(0)? == "Active" && names(world, CONFIG_MAP, ns)? == ["kept"]);
+        Ok(())
+    })
+}
