@@ -1,0 +1,96 @@
+//! Certificates for the broker.
+
+use std::{fs, path::PathBuf, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use rustls::{
+    ClientConfig, RootCertStore,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+
+use super::{File, given};
+
+/// Whom to trust, and who we are.
+#[derive(Clone)]
+pub(crate) struct Tls {
+    ca: Option<Pem>,
+    identity: Option<(Pem, Pem)>,
+}
+
+/// PEM text, with the key of the config file that gave it.
+#[derive(Clone)]
+enum Pem {
+    Inline(String, Vec<u8>),
+    File(String, PathBuf),
+}
+
+impl Tls {
+    /// `None` if the file names no certificate, which means plain TCP.
+    pub(super) fn of(file: &File) -> Result<Option<Self>, String> {
+        let ca = Pem::of("ca", &file.ca_data, &file.ca_file)?;
+        let certificate = Pem::of("clientCert", &file.client_cert_data, &file.client_cert_file)?;
+        let key = Pem::of("clientKey", &file.client_key_data, &file.client_key_file)?;
+        if certificate.is_some() != key.is_some() {
+            return Err("a client certificate and its key must be given together".into());
+        }
+        if ca.is_none() && key.is_none() {
+            return Ok(None);
+        }
+        let tls = Self { ca, identity: certificate.zip(key) };
+        tls.client_config()?;
+        Ok(Some(tls))
+    }
+
+    /// Reads the files anew, so that each connection uses the certificates of its day.
+    pub(crate) fn client_config(&self) -> Result<ClientConfig, String> {
+        #[allow(deprecated, reason = "ring is the one provider in this binary")]
+        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()
+            .map_err(|error| error.to_string())?
+            .with_root_certificates(self.roots()?);
+        let Some((certificate, key)) = &self.identity else {
+            return Ok(builder.with_no_client_auth());
+        };
+        let secret = PrivateKeyDer::from_pem_slice(&key.read()?).map_err(|_| key.lacks("unencrypted private key"))?;
+        let config = builder.with_client_auth_cert(certificate.certificates()?, secret);
+        config.map_err(|error| format!("the client certificate and key are no usable pair: {error}"))
+    }
+
+    fn roots(&self) -> Result<RootCertStore, String> {
+        let mut roots = RootCertStore::empty();
+        let certificates = match &self.ca {
+            Some(ca) => ca.certificates()?,
+            None => rustls_native_certs::load_native_certs().certs,
+        };
+        roots.add_parsable_certificates(certificates);
+        if roots.is_empty() { Err("there is no usable CA certificate: set caFile or caData".into()) } else { Ok(roots) }
+    }
+}
+
+impl Pem {
+    fn of(stem: &str, data: &Option<String>, file: &Option<String>) -> Result<Option<Self>, String> {
+        let Some(data) = given(data) else {
+            return Ok(given(file).map(|path| Self::File(format!("{stem}File"), path.into())));
+        };
+        let decoded = BASE64_STANDARD.decode(data.split_whitespace().collect::<String>());
+        Ok(Some(Self::Inline(format!("{stem}Data"), decoded.map_err(|_| format!("{stem}Data is not base64"))?)))
+    }
+
+    fn read(&self) -> Result<Vec<u8>, String> {
+        match self {
+            Self::Inline(_, bytes) => Ok(bytes.clone()),
+            // The path is not repeated, as it may be a key that was pasted into the wrong field.
+            Self::File(key, path) => fs::read(path).map_err(|error| format!("cannot read {key}: {error}")),
+        }
+    }
+
+    fn certificates(&self) -> Result<Vec<CertificateDer<'static>>, String> {
+        let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&self.read()?).collect();
+        parsed.ok().filter(|certificates| !certificates.is_empty()).ok_or_else(|| self.lacks("certificate"))
+    }
+
+    fn lacks(&self, what: &str) -> String {
+        let (Self::Inline(key, _) | Self::File(key, _)) = self;
+        format!("{key} holds no {what} in PEM form")
+    }
+}
