@@ -8,6 +8,7 @@ use std::{
 
 use flotilla_apply::{Action, Applied, Cause, History, Known, Request, Verb};
 use flotilla_informer::{Lookup, Server};
+use flotilla_work::{Manifest, WorkView};
 
 use crate::{
     execute::Again,
@@ -16,7 +17,6 @@ use crate::{
     retry::{Pace, Setback},
     state::{Delivery, Member},
     take_off::Removal,
-    view::{Manifest, WorkView},
     waiting::Awaited,
     wake,
 };

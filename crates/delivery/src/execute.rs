@@ -2,16 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use flotilla_api::{ObjectKey, keys};
+use flotilla_api::ObjectKey;
 use flotilla_informer::Object;
 use flotilla_runtime::{Outcome, Priority};
-use serde_json::json;
+use flotilla_work::{WorkView, admit};
 
 use crate::{
     deliver::deliver,
     record::{Hindrance, Record},
     state::{Delivery, Destination, Error},
-    view::WorkView,
     withdraw::withdraw,
 };
 
@@ -64,26 +63,11 @@ async fn execute(delivery: &Delivery, work: Arc<Object>, record: &mut Record) ->
         *record = Record::default();
         return Ok(None);
     };
-    admit(delivery, &work).await?;
+    admit(&delivery.cx.hub, &work).await?;
     if work.is_suspended || !member.cluster.is_ready() {
         let is_hindered = !work.is_suspended && !record.dropped.is_empty();
         record.stand_by(is_hindered.then_some(Hindrance::MemberNotReady));
         return Ok(None);
     }
     Ok(deliver(delivery, &mut work, &member, record).await)
-}
-
-/// Gives a hand-written Work its id and finalizer, before anything of it reaches the member.
-async fn admit(delivery: &Delivery, work: &WorkView) -> Result<(), Error> {
-    let mut finalizers = work.object.finalizers();
-    let has_finalizer = finalizers.iter().any(|finalizer| finalizer == keys::WORK_FINALIZER);
-    if has_finalizer && work.object.label(keys::WORK_ID).as_ref() == Some(&work.id) {
-        return Ok(());
-    }
-    if !has_finalizer {
-        finalizers.push(keys::WORK_FINALIZER.to_owned());
-    }
-    let patch = json!({"metadata": {"labels": {keys::WORK_ID: work.id}, "finalizers": finalizers}});
-    let patched = delivery.cx.hub.merge_patch(&work.object, patch).await;
-    patched.map(drop).map_err(|error| Error::Hub("give the Work its id and finalizer", error))
 }

@@ -24,7 +24,6 @@ mod retry;
 mod state;
 mod status;
 mod take_off;
-mod view;
 mod waiting;
 mod wake;
 mod watches;

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use flotilla_api::work::{Health, ManifestStatus};
 use flotilla_informer::{Error, Lookup, Object, Server};
-use serde_json::Value;
+use flotilla_work::{Manifest, Reading, WorkView, unknown_status};
 
 use crate::{
     record::{Placed, Record},
     state::Delivery,
     status::Observation,
-    view::{Manifest, WorkView, identifier},
     watches::Watch,
 };
 
@@ -51,20 +49,19 @@ impl<'a> Look<'a> {
         // Dropped objects stay listed while they exist: that is how a new process learns of them.
         let dropped = record.into_iter().flat_map(|record| &record.dropped);
         for (ordinal, target) in (work.manifests.len() + work.faults.len()..).zip(dropped) {
-            look.observation.manifests.push(unknown(ordinal, target));
+            look.observation.manifests.push(unknown_status(ordinal, target));
         }
         look
     }
 
     async fn add(&mut self, manifest: &Manifest, placed: Option<&Placed>) {
-        let mut entry = unknown(manifest.ordinal, &manifest.target);
+        let mut entry = unknown_status(manifest.ordinal, &manifest.target);
         let object = self.read(manifest, placed).await.filter(|object| self.work.owner(Some(manifest)).owns(object));
         if let Some((object, value)) = object.and_then(|object| object.to_value().ok().map(|value| (object, value))) {
-            entry.status = self.reflect(&value).await;
-            entry.health = Some(self.health(&value).await);
-            if entry.status.as_ref().is_none_or(|status| status.get("generation").is_none())
-                && let Some(observed) = observed_generation(&value)
-            {
+            let reading = Reading::of(&self.delivery.cx, &self.delivery.interpreter, self.work, &value).await;
+            self.must_repeat |= reading.has_failed;
+            (entry.status, entry.health) = (reading.status, Some(reading.health));
+            if let Some(observed) = reading.observed_generation {
                 let is_caught_up = observed >= self.generation_to_observe(&object, placed);
                 self.observation.is_caught_up = Some(is_caught_up && self.observation.is_caught_up != Some(false));
             }
@@ -95,46 +92,10 @@ impl<'a> Look<'a> {
         };
     }
 
-    async fn reflect(&mut self, object: &Value) -> Option<Value> {
-        match self.delivery.interpreter.reflect_status(object).await {
-            Ok(status) => status.filter(Value::is_object),
-            Err(error) => {
-                self.warn("ReflectStatusFailed", &error);
-                None
-            }
-        }
-    }
-
-    async fn health(&mut self, object: &Value) -> Health {
-        match self.delivery.interpreter.health(object).await {
-            Ok(Some(false)) => Health::Unhealthy,
-            Ok(Some(true) | None) => Health::Healthy,
-            Err(error) => {
-                self.warn("InterpretHealthFailed", &error);
-                Health::Unknown
-            }
-        }
-    }
-
     /// Without a status subresource, the write that reports a generation raises it by one.
     fn generation_to_observe(&self, object: &Object, placed: Option<&Placed>) -> i64 {
         let is_inline = self.server.catalog().resource(object.gvk()).is_ok_and(|resource| !resource.serves_status);
         let written = placed.map_or(0, |placed| placed.written_generation).min(object.generation());
         object.generation().saturating_sub(is_inline.into()).max(written)
     }
-
-    fn warn(&mut self, reason: &'static str, error: &flotilla_interpreter::Error) {
-        self.delivery.cx.events.warning(&self.work.object, reason, error.to_string());
-        self.must_repeat = true;
-    }
-}
-
-fn unknown(ordinal: usize, target: &flotilla_apply::Target) -> ManifestStatus {
-    ManifestStatus { identifier: identifier(ordinal, target), status: None, health: Some(Health::Unknown) }
-}
-
-/// Some controllers write the number as a string.
-fn observed_generation(object: &Value) -> Option<i64> {
-    let observed = object.pointer("/status/observedGeneration")?;
-    observed.as_i64().or_else(|| observed.as_str()?.parse().ok())
 }

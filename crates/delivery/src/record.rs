@@ -12,12 +12,12 @@ use flotilla_api::{
 };
 use flotilla_apply::{History, Receipt, Target};
 use flotilla_informer::Object;
+use flotilla_work::{WorkView, identified};
 
 use crate::{
     contest::Contest,
     retry::{Pace, Setback},
     status,
-    view::{WorkView, identified},
     waiting::Awaited,
     watches::Watch,
 };

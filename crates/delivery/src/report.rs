@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{
-    ObjectKey, Time, conditions,
-    work::{APPLIED, DISPATCHING, Health, WorkStatus},
-};
+use flotilla_api::{ObjectKey, Time, conditions, work::APPLIED};
 use flotilla_informer::Object;
 use flotilla_runtime::Outcome;
-use serde_json::{Value, json};
+use flotilla_work::WorkView;
 
 use crate::{
     observe::Look,
@@ -16,7 +13,6 @@ use crate::{
     retry::{Pace, Setback},
     state::{Delivery, Destination, Error, Member},
     status::{self, Sight},
-    view::{Manifest, WorkView},
     watches::Watch,
 };
 
@@ -42,49 +38,14 @@ pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey) -> Result
     }
     let (work, record) = (WorkView::read(&work)?, record.as_deref());
     let (sight, outcome) = sight(&delivery, &work, &member, record).await;
-    let Some(mut status) = status::plan(&work, record, sight, Time::now()) else {
+    let Some(status) = status::plan(&work, record, sight, Time::now()) else {
         return Ok(outcome);
     };
-    let mut written = write(&delivery, &work, &status).await;
-    if matches!(&written, Err(Error::Hub(_, refusal)) if is_too_large(refusal)) {
-        // Saying nothing would leave the last status that fitted to pass for the present one.
-        let message = "The status on the member is too large to fit into the Work, so it is reported as unknown.";
-        delivery.cx.events.warning(&work.object, "ReflectStatusFailed", message);
-        for entry in status.manifest_statuses.iter_mut().filter(|entry| entry.status.is_some()) {
-            (entry.status, entry.health) = (None, Some(Health::Unknown));
-        }
-        written = if status == work.status { Ok(()) } else { write(&delivery, &work, &status).await };
+    let written = flotilla_work::publish(&delivery.cx, &work, member.name(), status).await?;
+    if let Some(stored) = written {
+        delivery.reported.lock().entry(key).or_default().version = stored.resource_version().into();
     }
-    written?;
-    announce_transitions(&delivery, &work, &member, &status);
     Ok(outcome)
-}
-
-async fn write(delivery: &Delivery, work: &WorkView, status: &WorkStatus) -> Result<(), Error> {
-    match delivery.cx.hub.replace_status(&with_status(work.object.to_value()?, status)).await {
-        Ok(stored) => {
-            delivery.reported.lock().entry(work.key().clone()).or_default().version = stored.resource_version().into();
-            Ok(())
-        }
-        Err(error) if error.is_not_found() => Ok(()),
-        Err(error) => Err(Error::Hub("write the Work's status", error)),
-    }
-}
-
-/// Only the API server's own limit has a status code. The lower ones of etcd come as internal errors.
-fn is_too_large(refusal: &flotilla_informer::Error) -> bool {
-    let message = refusal.to_string();
-    refusal.code() == Some(413) || ["request is too large", "larger than max"].iter().any(|it| message.contains(it))
-}
-
-/// Fields of the status that we do not know stay.
-fn with_status(mut work: Value, status: &WorkStatus) -> Value {
-    let stored = work.as_object_mut().map(|work| work.entry("status").or_insert_with(|| json!({})));
-    if let Some(fields) = stored.and_then(Value::as_object_mut) {
-        fields.insert("conditions".into(), json!(status.conditions));
-        fields.insert("manifestStatuses".into(), json!(status.manifest_statuses));
-    }
-    work
 }
 
 /// Whether execution has something to say about this state of the Work. If not, it will.
@@ -115,34 +76,4 @@ async fn sight(delivery: &Delivery, work: &WorkView, member: &Member, record: Op
     }
     let sight = if look.is_blind { Sight::Blind } else { Sight::Seen(look.observation) };
     (sight, Outcome::After(reported.setback.count(Pace::PATIENT)))
-}
-
-/// Emits Events for failures, recoveries and suspension.
-fn announce_transitions(delivery: &Delivery, work: &WorkView, member: &Member, status: &WorkStatus) {
-    let events = &delivery.cx.events;
-    let before_and_after = |type_| [&work.status, status].map(|status| conditions::find(&status.conditions, type_));
-    if let [before, Some(after)] = before_and_after(DISPATCHING)
-        && before.is_none_or(|before| before.is_true()) != after.is_true()
-    {
-        events.normal(&work.object, "WorkDispatching", &after.message);
-    }
-    let [before, Some(after)] = before_and_after(APPLIED) else { return };
-    if before.map_or(after.is_true(), |before| before.message == after.message) {
-        return;
-    }
-    let message = format!("Cluster {}: {}", member.name(), after.message);
-    let templates = work.manifests.iter().filter_map(template_of);
-    for object in templates.chain([work.object.clone()]) {
-        match after.is_true() {
-            true => events.normal(&object, "SyncSucceed", &message),
-            false => events.warning(&object, "SyncFailed", &message),
-        }
-    }
-}
-
-/// As much of a manifest's template as an Event needs.
-fn template_of(manifest: &Manifest) -> Option<Arc<Object>> {
-    let (gvk, key) = (&manifest.target.gvk, &manifest.target.key);
-    let metadata = json!({"namespace": key.namespace(), "name": key.name(), "uid": manifest.template_uid()?});
-    Object::from_value(&json!({"apiVersion": gvk.api_version(), "kind": gvk.kind(), "metadata": metadata})).ok()
 }

@@ -11,9 +11,10 @@ use flotilla_api::{
     names,
     work::Work,
 };
-use flotilla_informer::{DecodeError, Lookup, Object, Scope, Store};
+use flotilla_informer::{Lookup, Object, Scope, Store};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{Context, Queue};
+pub(crate) use flotilla_work::Error;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
@@ -38,17 +39,6 @@ pub(crate) struct Delivery {
     pub(crate) waiting: Waiting,
     pub(crate) brake: Brake,
     pub(crate) latency: Latency,
-}
-
-/// Trouble with the hub. Trouble with a member goes into the Work's status instead.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error("the cache of {0} is not current")]
-    NotCurrent(&'static str),
-    #[error(transparent)]
-    Unreadable(#[from] DecodeError),
-    #[error("cannot {0}: {1}")]
-    Hub(&'static str, #[source] flotilla_informer::Error),
 }
 
 /// Where a Work is meant to go.

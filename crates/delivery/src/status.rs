@@ -8,19 +8,18 @@ use flotilla_api::{
     work::{APPLIED, DISPATCHING, ManifestStatus, WorkStatus},
 };
 use flotilla_apply::Receipt;
+use flotilla_work::{
+    WorkView,
+    conditions::{APPLIED_MESSAGE, APPLIED_REASONS, OBSERVED, REMOVAL_PENDING, dispatching, observed},
+};
 
 use crate::{
     brake::RELEASE,
     record::{Hindrance, Record, Verdict},
-    view::WorkView,
 };
 
 /// Present while the member holds an object otherwise than it was sent. Its message keeps the receipts.
 const ADJUSTED: &str = "Adjusted";
-/// Whether the member's own controller has seen the object's generation, where the reflected status does not tell.
-const OBSERVED: &str = "Observed";
-/// Present while objects that should be off the member are not.
-const REMOVAL_PENDING: &str = "RemovalPending";
 
 const RECEIPTS_FOLLOW: &str = "The member added defaults or normalised values. Receipts: ";
 const RECREATED: &str = "ReCreateSuccessful";
@@ -90,20 +89,11 @@ pub(crate) fn has_pending_removal(status: &WorkStatus) -> bool {
     conditions::is_true(&status.conditions, REMOVAL_PENDING)
 }
 
-fn dispatching(is_suspended: bool) -> Condition {
-    if is_suspended {
-        Condition::new(DISPATCHING, false, "SuspendDispatching", "Work dispatching is in a suspended state.")
-    } else {
-        Condition::new(DISPATCHING, true, "Dispatching", "Work is being dispatched to member clusters.")
-    }
-}
-
 fn applied(record: &Record) -> Option<Condition> {
-    let (success, failure) =
-        if record.is_recreation { (RECREATED, NOT_RECREATED) } else { ("AppliedSuccessful", "AppliedFailed") };
+    let (success, failure) = if record.is_recreation { (RECREATED, NOT_RECREATED) } else { APPLIED_REASONS };
     match &record.verdict {
         Verdict::NotTried | Verdict::Imminent => None,
-        Verdict::Applied => Some(Condition::new(APPLIED, true, success, "Manifest has been successfully applied")),
+        Verdict::Applied => Some(Condition::new(APPLIED, true, success, APPLIED_MESSAGE)),
         Verdict::Failed(message) => Some(Condition::new(APPLIED, false, failure, message)),
     }
 }
@@ -115,19 +105,6 @@ fn adjusted(record: &Record) -> Option<Condition> {
     let text = |receipt: Receipt| if receipt == Receipt::EXACT { String::new() } else { receipt.to_string() };
     let receipts: Vec<_> = record.receipts().map(text).collect();
     Some(Condition::new(ADJUSTED, true, "MemberDefaults", format!("{RECEIPTS_FOLLOW}{}", receipts.join(","))))
-}
-
-fn observed(is_caught_up: bool) -> Condition {
-    if is_caught_up {
-        Condition::new(OBSERVED, true, "Observed", "The member's controller has observed this generation.")
-    } else {
-        Condition::new(
-            OBSERVED,
-            false,
-            "ControllerBehind",
-            "The member's controller has yet to observe this generation.",
-        )
-    }
 }
 
 fn removal_pending(hindrance: &Hindrance) -> Condition {

@@ -4,12 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use flotilla_apply::{Cause, Contents, Owner, Target};
 use flotilla_informer::{Object, Server};
+use flotilla_work::{Manifest, WorkView};
 
 use crate::{
     metrics,
     record::Hindrance,
     state::{Delivery, Member},
-    view::{Manifest, WorkView},
 };
 
 /// How often an object is read again when it changes between the read and the write.

@@ -1,12 +1,11 @@
 //! Ends a Work that is being deleted.
 
 use flotilla_api::{
-    Gvk, ObjectKey, ObjectMeta,
-    binding::{Binding, BindingSpec},
+    ObjectKey,
     cluster::{self, Cluster},
     conditions, keys, names,
 };
-use serde_json::json;
+use flotilla_work::{WorkView, has_live_namespace, is_wanted_by, remove_finalizer};
 
 use crate::{
     execute::Again,
@@ -14,11 +13,8 @@ use crate::{
     retry::Pace,
     state::{Delivery, Destination, Error, Member},
     take_off::Removal,
-    view::WorkView,
     waiting::Awaited,
 };
-
-const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
 
 enum Progress {
     /// Nothing is left to do.
@@ -59,7 +55,7 @@ pub(crate) async fn withdraw(
     };
     record.hindrance = None;
     if !record.is_finalized {
-        remove_finalizer(delivery, work).await?;
+        remove_finalizer(&delivery.cx.hub, work).await?;
     }
     (record.is_finalized, record.departed) = (true, departed);
     Ok(pace.map(|pace| record.setback.count(pace)))
@@ -77,11 +73,11 @@ async fn clear_member(
         // The Work is about to be made again, and its successor takes the objects as they are.
         if let Some(binding) = work.binding() {
             wait_for(Awaited::Binding(binding.clone()));
-            if is_wanted_by(delivery, &binding, work, member).await? {
+            if is_wanted_by(&delivery.cx.hub, &binding, work, member.name()).await? {
                 return Ok(Progress::Deferred(None));
             }
         }
-        if has_live_namespace(delivery, work).await? {
+        if has_live_namespace(&delivery.cx.hub, work).await? {
             return Ok(Progress::Deferred(Some(Pace::PATIENT)));
         }
     }
@@ -103,30 +99,6 @@ async fn clear_member(
         .map_or_else(Progress::Hindered, |()| Progress::Done))
 }
 
-/// Whether the binding, read from the hub itself, still expects the same template on this member.
-async fn is_wanted_by(delivery: &Delivery, key: &ObjectKey, work: &WorkView, member: &Member) -> Result<bool, Error> {
-    let binding = delivery.cx.hub.get(&Binding::gvk(key.namespace()), key).await;
-    let binding = binding.map_err(|error| Error::Hub("read the Work's binding", error))?;
-    let Some(binding) = binding.filter(|binding| !binding.is_deleting()) else {
-        return Ok(false);
-    };
-    let spec: BindingSpec = binding.spec()?;
-    let is_same_template = work.manifests.iter().any(|manifest| manifest.template_uid() == Some(&spec.resource.uid));
-    Ok(is_same_template && spec.expected_clusters().contains(member.name()))
-}
-
-/// Whether the Work copies a Namespace that the hub still has.
-async fn has_live_namespace(delivery: &Delivery, work: &WorkView) -> Result<bool, Error> {
-    let metadata: ObjectMeta = work.object.metadata()?;
-    let Some(owner) = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE)
-    else {
-        return Ok(false);
-    };
-    let namespace = delivery.cx.hub.get(&NAMESPACE, &ObjectKey::global(&owner.name)).await;
-    let namespace = namespace.map_err(|error| Error::Hub("read the Work's Namespace", error))?;
-    Ok(namespace.is_some_and(|namespace| namespace.uid() == owner.uid && !namespace.is_deleting()))
-}
-
 /// Deleting a Cluster that is known to be down asks to leave it as it is. An outage that begins
 /// afterwards asks nothing.
 fn was_unjoined_while_down(cluster: &Cluster) -> bool {
@@ -141,15 +113,6 @@ async fn confirm_cluster_is_gone(delivery: &Delivery, work: &WorkView) -> Result
         Ok(None) => Ok(Progress::Done),
         Ok(Some(_)) => Err(Error::NotCurrent("Clusters")),
         Err(error) => Err(Error::Hub("read the Work's Cluster", error)),
-    }
-}
-
-async fn remove_finalizer(delivery: &Delivery, work: &WorkView) -> Result<(), Error> {
-    let mut finalizers = work.object.finalizers();
-    finalizers.retain(|finalizer| finalizer != keys::WORK_FINALIZER);
-    match delivery.cx.hub.merge_patch(&work.object, json!({"metadata": {"finalizers": finalizers}})).await {
-        Err(error) if !error.is_not_found() => Err(Error::Hub("remove the Work's finalizer", error)),
-        _ => Ok(()),
     }
 }
 

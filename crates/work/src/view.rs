@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use flotilla_api::{
     Gvk, ObjectKey, keys,
-    work::{ResourceIdentifier, WorkSpec, WorkStatus},
+    work::{Health, ManifestStatus, ResourceIdentifier, WorkSpec, WorkStatus},
 };
 use flotilla_apply::{Owner, Target};
 use flotilla_informer::{DecodeError, Object};
@@ -15,28 +15,37 @@ use flotilla_manifest::{
 use serde_json::Value;
 
 /// One state of a Work. It lives for one reconcile.
-pub(crate) struct WorkView {
-    pub(crate) object: Arc<Object>,
+pub struct WorkView {
+    /// The Work as cached.
+    pub object: Arc<Object>,
     /// The permanent id. A hand-written Work without one gets its UID, so that it gets the same
     /// again if its author's tools take the label off.
-    pub(crate) id: String,
-    pub(crate) is_suspended: bool,
-    pub(crate) preserves: bool,
-    pub(crate) manifests: Vec<Manifest>,
+    pub id: String,
+    /// Whether changes are held back.
+    pub is_suspended: bool,
+    /// Whether its objects stay on the member when it is deleted.
+    pub preserves: bool,
+    /// The entries that name an object, each object once.
+    pub manifests: Vec<Manifest>,
     /// What is wrong with each entry that is not among `manifests`.
-    pub(crate) faults: Vec<String>,
-    pub(crate) status: WorkStatus,
+    pub faults: Vec<String>,
+    /// The stored status.
+    pub status: WorkStatus,
 }
 
 /// An entry of a Work that names an object.
-pub(crate) struct Manifest {
-    pub(crate) ordinal: usize,
-    pub(crate) target: Target,
-    pub(crate) value: Value,
+pub struct Manifest {
+    /// Its place in the Work's list.
+    pub ordinal: usize,
+    /// The object that it names.
+    pub target: Target,
+    /// The object in full.
+    pub value: Value,
 }
 
 impl WorkView {
-    pub(crate) fn read(object: &Arc<Object>) -> Result<Self, DecodeError> {
+    /// Reads `object`. Bad entries become `faults`, not errors.
+    pub fn read(object: &Arc<Object>) -> Result<Self, DecodeError> {
         let spec: WorkSpec = object.spec()?;
         let (mut manifests, mut faults) = (Vec::<Manifest>::new(), Vec::new());
         for (ordinal, value) in spec.workload.manifests.into_iter().enumerate() {
@@ -59,14 +68,15 @@ impl WorkView {
         })
     }
 
-    pub(crate) fn key(&self) -> &ObjectKey {
+    /// The Work's namespace and name.
+    pub fn key(&self) -> &ObjectKey {
         self.object.key()
     }
 
     /// Prunes and marks each manifest for the member. This changes nothing in a rendered one.
     ///
     /// The result is not stored, so that the author of a hand-written Work finds its spec as written.
-    pub(crate) fn seal(&mut self) {
+    pub fn seal(&mut self) {
         for Manifest { value, .. } in &mut self.manifests {
             LABELS.set(value, keys::MANAGED, "true");
             ANNOTATIONS.set(value, keys::WORK_NAMESPACE, self.object.namespace());
@@ -77,12 +87,12 @@ impl WorkView {
     }
 
     /// Who owns the object of `manifest`, or with `None` an object that the Work no longer lists.
-    pub(crate) fn owner<'a>(&'a self, manifest: Option<&'a Manifest>) -> Owner<'a> {
+    pub fn owner<'a>(&'a self, manifest: Option<&'a Manifest>) -> Owner<'a> {
         Owner { work: self.key(), id: &self.id, template_uid: manifest.and_then(Manifest::template_uid) }
     }
 
     /// Whether `manifest` takes over an object that is someone else's.
-    pub(crate) fn adopts(&self, manifest: &Manifest) -> bool {
+    pub fn adopts(&self, manifest: &Manifest) -> bool {
         match ANNOTATIONS.get(&manifest.value, keys::CONFLICT_RESOLUTION) {
             Some(resolution) => resolution == "overwrite",
             None => self.object.annotation(keys::CONFLICT_RESOLUTION).as_deref() == Some("overwrite"),
@@ -90,7 +100,7 @@ impl WorkView {
     }
 
     /// The binding that the Work was rendered for.
-    pub(crate) fn binding(&self) -> Option<ObjectKey> {
+    pub fn binding(&self) -> Option<ObjectKey> {
         let annotation = |key| self.object.annotation(key);
         match annotation(keys::BINDING_NAME) {
             Some(name) => Some(ObjectKey::new(&annotation(keys::BINDING_NAMESPACE)?, &name)),
@@ -100,13 +110,18 @@ impl WorkView {
 }
 
 impl Manifest {
-    pub(crate) fn template_uid(&self) -> Option<&str> {
+    /// The UID of the template that it was rendered from.
+    pub fn template_uid(&self) -> Option<&str> {
         ANNOTATIONS.get(&self.value, keys::TEMPLATE_UID).filter(|uid| !uid.is_empty())
     }
 }
 
-/// How a Work's status names the object at `ordinal`.
-pub(crate) fn identifier(ordinal: usize, Target { gvk, key }: &Target) -> ResourceIdentifier {
+/// The status entry of an object of which nothing is known.
+pub fn unknown_status(ordinal: usize, target: &Target) -> ManifestStatus {
+    ManifestStatus { identifier: identifier(ordinal, target), status: None, health: Some(Health::Unknown) }
+}
+
+fn identifier(ordinal: usize, Target { gvk, key }: &Target) -> ResourceIdentifier {
     ResourceIdentifier {
         ordinal: ordinal.try_into().unwrap_or(i64::MAX),
         group: gvk.group().to_owned(),
@@ -118,8 +133,8 @@ pub(crate) fn identifier(ordinal: usize, Target { gvk, key }: &Target) -> Resour
     }
 }
 
-/// The inverse of [`identifier`].
-pub(crate) fn identified(identifier: &ResourceIdentifier) -> Target {
+/// The object that an entry of a Work's status names.
+pub fn identified(identifier: &ResourceIdentifier) -> Target {
     let ResourceIdentifier { group, version, kind, namespace, name, .. } = identifier;
     let api_version = if group.is_empty() { version.clone() } else { format!("{group}/{version}") };
     Target { gvk: Gvk::new(api_version, kind), key: ObjectKey::new(namespace, name) }

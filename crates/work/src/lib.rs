@@ -1,0 +1,28 @@
+//! What a Work asks for and what its status says, however it reaches the member.
+//!
+//! Push delivery and the edge source both build on this, so that nothing on the hub can tell them apart.
+
+pub mod conditions;
+mod lifecycle;
+mod publish;
+mod reading;
+mod view;
+
+pub use lifecycle::{admit, has_live_namespace, is_wanted_by, remove_finalizer};
+pub use publish::publish;
+pub use reading::Reading;
+pub use view::{Manifest, WorkView, identified, unknown_status};
+
+/// Trouble with the hub. Trouble with a member goes into the Work's status instead.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The cache of this kind cannot tell.
+    #[error("the cache of {0} is not current")]
+    NotCurrent(&'static str),
+    /// An object does not have its kind's shape.
+    #[error(transparent)]
+    Unreadable(#[from] flotilla_informer::DecodeError),
+    /// This step failed.
+    #[error("cannot {0}: {1}")]
+    Hub(&'static str, #[source] flotilla_informer::Error),
+}

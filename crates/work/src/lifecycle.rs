@@ -1,0 +1,62 @@
+//! A Work's finalizer, and whether a deleted Work is about to be made again.
+
+use flotilla_api::{
+    Gvk, ObjectKey, ObjectMeta,
+    binding::{Binding, BindingSpec},
+    keys,
+};
+use flotilla_informer::Server;
+use serde_json::json;
+
+use crate::{Error, WorkView};
+
+const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
+
+/// Gives a hand-written Work its id and finalizer, before anything of it reaches the member.
+pub async fn admit(hub: &Server, work: &WorkView) -> Result<(), Error> {
+    let mut finalizers = work.object.finalizers();
+    let has_finalizer = finalizers.iter().any(|finalizer| finalizer == keys::WORK_FINALIZER);
+    if has_finalizer && work.object.label(keys::WORK_ID).as_ref() == Some(&work.id) {
+        return Ok(());
+    }
+    if !has_finalizer {
+        finalizers.push(keys::WORK_FINALIZER.to_owned());
+    }
+    let patch = json!({"metadata": {"labels": {keys::WORK_ID: work.id}, "finalizers": finalizers}});
+    let patched = hub.merge_patch(&work.object, patch).await;
+    patched.map(drop).map_err(|error| Error::Hub("give the Work its id and finalizer", error))
+}
+
+/// Whether the binding, read from the hub itself, still expects the same template on this member.
+pub async fn is_wanted_by(hub: &Server, key: &ObjectKey, work: &WorkView, member: &str) -> Result<bool, Error> {
+    let binding = hub.get(&Binding::gvk(key.namespace()), key).await;
+    let binding = binding.map_err(|error| Error::Hub("read the Work's binding", error))?;
+    let Some(binding) = binding.filter(|binding| !binding.is_deleting()) else {
+        return Ok(false);
+    };
+    let spec: BindingSpec = binding.spec()?;
+    let is_same_template = work.manifests.iter().any(|manifest| manifest.template_uid() == Some(&spec.resource.uid));
+    Ok(is_same_template && spec.expected_clusters().contains(member))
+}
+
+/// Whether the Work copies a Namespace that the hub still has.
+pub async fn has_live_namespace(hub: &Server, work: &WorkView) -> Result<bool, Error> {
+    let metadata: ObjectMeta = work.object.metadata()?;
+    let Some(owner) = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE)
+    else {
+        return Ok(false);
+    };
+    let namespace = hub.get(&NAMESPACE, &ObjectKey::global(&owner.name)).await;
+    let namespace = namespace.map_err(|error| Error::Hub("read the Work's Namespace", error))?;
+    Ok(namespace.is_some_and(|namespace| namespace.uid() == owner.uid && !namespace.is_deleting()))
+}
+
+/// Lets a Work that is being deleted go.
+pub async fn remove_finalizer(hub: &Server, work: &WorkView) -> Result<(), Error> {
+    let mut finalizers = work.object.finalizers();
+    finalizers.retain(|finalizer| finalizer != keys::WORK_FINALIZER);
+    match hub.merge_patch(&work.object, json!({"metadata": {"finalizers": finalizers}})).await {
+        Err(error) if !error.is_not_found() => Err(Error::Hub("remove the Work's finalizer", error)),
+        _ => Ok(()),
+    }
+}

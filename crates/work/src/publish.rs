@@ -1,0 +1,86 @@
+//! Writes a Work's status, and announces what changed.
+
+use std::sync::Arc;
+
+use flotilla_api::{
+    conditions,
+    work::{APPLIED, DISPATCHING, Health, WorkStatus},
+};
+use flotilla_informer::Object;
+use flotilla_runtime::{Context, Events};
+use serde_json::{Value, json};
+
+use crate::{Error, Manifest, WorkView};
+
+/// Stores `status` in the Work for `member`. Returns the Work as stored, unless it is gone or needed no write.
+pub async fn publish(
+    cx: &Context,
+    work: &WorkView,
+    member: &str,
+    mut status: WorkStatus,
+) -> Result<Option<Arc<Object>>, Error> {
+    let mut written = write(cx, work, &status).await;
+    if matches!(&written, Err(Error::Hub(_, refusal)) if is_too_large(refusal)) {
+        // Saying nothing would leave the last status that fitted to pass for the present one.
+        let message = "The status on the member is too large to fit into the Work, so it is reported as unknown.";
+        cx.events.warning(&work.object, "ReflectStatusFailed", message);
+        for entry in status.manifest_statuses.iter_mut().filter(|entry| entry.status.is_some()) {
+            (entry.status, entry.health) = (None, Some(Health::Unknown));
+        }
+        written = if status == work.status { Ok(None) } else { write(cx, work, &status).await };
+    }
+    written.inspect(|_| announce_transitions(&cx.events, work, member, &status))
+}
+
+async fn write(cx: &Context, work: &WorkView, status: &WorkStatus) -> Result<Option<Arc<Object>>, Error> {
+    match cx.hub.replace_status(&with_status(work.object.to_value()?, status)).await {
+        Ok(stored) => Ok(Some(stored)),
+        Err(error) if error.is_not_found() => Ok(None),
+        Err(error) => Err(Error::Hub("write the Work's status", error)),
+    }
+}
+
+/// Only the API server's own limit has a status code. The lower ones of etcd come as internal errors.
+fn is_too_large(refusal: &flotilla_informer::Error) -> bool {
+    let message = refusal.to_string();
+    refusal.code() == Some(413) || ["request is too large", "larger than max"].iter().any(|it| message.contains(it))
+}
+
+/// Fields of the status that we do not know stay.
+fn with_status(mut work: Value, status: &WorkStatus) -> Value {
+    let stored = work.as_object_mut().map(|work| work.entry("status").or_insert_with(|| json!({})));
+    if let Some(fields) = stored.and_then(Value::as_object_mut) {
+        fields.insert("conditions".into(), json!(status.conditions));
+        fields.insert("manifestStatuses".into(), json!(status.manifest_statuses));
+    }
+    work
+}
+
+/// Emits Events for failures, recoveries and suspension.
+fn announce_transitions(events: &Events, work: &WorkView, member: &str, status: &WorkStatus) {
+    let before_and_after = |type_| [&work.status, status].map(|status| conditions::find(&status.conditions, type_));
+    if let [before, Some(after)] = before_and_after(DISPATCHING)
+        && before.is_none_or(|before| before.is_true()) != after.is_true()
+    {
+        events.normal(&work.object, "WorkDispatching", &after.message);
+    }
+    let [before, Some(after)] = before_and_after(APPLIED) else { return };
+    if before.map_or(after.is_true(), |before| before.message == after.message) {
+        return;
+    }
+    let message = format!("Cluster {member}: {}", after.message);
+    let templates = work.manifests.iter().filter_map(template_of);
+    for object in templates.chain([work.object.clone()]) {
+        match after.is_true() {
+            true => events.normal(&object, "SyncSucceed", &message),
+            false => events.warning(&object, "SyncFailed", &message),
+        }
+    }
+}
+
+/// As much of a manifest's template as an Event needs.
+fn template_of(manifest: &Manifest) -> Option<Arc<Object>> {
+    let (gvk, key) = (&manifest.target.gvk, &manifest.target.key);
+    let metadata = json!({"namespace": key.namespace(), "name": key.name(), "uid": manifest.template_uid()?});
+    Object::from_value(&json!({"apiVersion": gvk.api_version(), "kind": gvk.kind(), "metadata": metadata})).ok()
+}
