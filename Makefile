@@ -9,7 +9,7 @@ SERVERS := etcd kube-apiserver kube-controller-manager kubectl
 SOAK_SECONDS ?= 1800
 SOAK_SEED ?= 1
 
-.PHONY: help build tools test soak lint demo playground
+.PHONY: help build tools test soak bench lint demo playground
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,6 +27,10 @@ test: tools ## Run all tests, those on real API servers included
 soak: tools build ## Run the fault test for SOAK_SECONDS, on seeds from SOAK_SEED up
 	FLOTILLA_FAULT_SECONDS=$(SOAK_SECONDS) FLOTILLA_FAULT_SEED=$(SOAK_SEED) \
 	  cargo test --locked -p flotilla-e2e --test faults -- --nocapture
+
+bench: tools ## Measure what members cost, and draw docs/members.svg
+	cargo build --locked --release --bin flotilla
+	FLOTILLA_BIN=$(or $(CARGO_TARGET_DIR),target)/release/flotilla cargo run --locked --bin flotilla-bench -- docs/members.svg
 
 lint: ## Check formatting, Rust and shell scripts
 	@hack/tools.sh shellcheck
