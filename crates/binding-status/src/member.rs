@@ -38,8 +38,8 @@ pub(crate) struct Member {
     pub(crate) progress: Progress,
     /// The template generation from which the Work's manifest was rendered.
     pub(crate) manifest_generation: Option<i64>,
-    /// Whether the member's own controller is known not to have seen the member's object as it is now.
-    pub(crate) controller_lags: bool,
+    /// Whether the Work says that the member's own controller has not seen the member's object as it is now.
+    is_unobserved: bool,
 }
 
 /// What is asked of one cluster, and whether it answers.
@@ -68,12 +68,21 @@ impl Member {
             reachable,
             progress: if reachable { Progress::UnderWay } else { Progress::Blocked },
             manifest_generation: None,
-            controller_lags: false,
+            is_unobserved: false,
         };
         if let Some(work) = work {
             member.read(expected, work)?;
         }
         Ok(member)
+    }
+
+    /// Whether the member's own controller is known not to have seen the member's object as it is now.
+    ///
+    /// Where status is `inline`, the write that reports a generation raises it by one.
+    pub(crate) fn controller_lags(&self, inline: bool) -> bool {
+        let reflected = self.item.status.as_ref().unwrap_or(&Value::Null);
+        let due = generation_in(&reflected["generation"]).map(|generation| generation.saturating_sub(inline.into()));
+        self.is_unobserved || is_behind(generation_in(&reflected["observedGeneration"]), due)
     }
 
     fn read(&mut self, expected: Expectation<'_>, work: &Object) -> Result<(), DecodeError> {
@@ -84,14 +93,15 @@ impl Member {
         let applied = conditions::find(&status.conditions, work::APPLIED);
 
         self.manifest_generation = manifest.and_then(ManifestOutline::template_generation);
-        self.controller_lags = controller_lags(reflected, &status.conditions);
+        self.is_unobserved = conditions::find(&status.conditions, OBSERVED)
+            .is_some_and(|observed| observed.status == ConditionStatus::False);
         match applied {
             Some(applied) if applied.is_true() => self.show(expected, report),
             Some(refused) => self.item.applied_message.clone_from(&refused.message),
             None => {}
         }
 
-        let verdict = applied.filter(|applied| self.concerns_present_work(applied, work, reflected));
+        let verdict = applied.filter(|applied| self.concerns_present_work(applied, work, &status, reflected));
         let rendered = self.is_rendered(expected, work);
         let suspended = spec.suspend_dispatching == Some(true) || expected.spec.suspends_dispatching(expected.cluster);
         match verdict.map(Condition::is_true) {
@@ -127,12 +137,33 @@ impl Member {
         }
     }
 
-    /// Karmada's `Applied` names no generation. Then the member's own word decides, and without that it is believed.
-    fn concerns_present_work(&self, applied: &Condition, work: &Object, reflected: &Value) -> bool {
-        match applied.observed_generation {
-            0 => !applied.is_true() || !is_behind(reflected[TEMPLATE_GENERATION].as_i64(), self.manifest_generation),
-            named => named == work.generation(),
+    /// Karmada's `Applied` names no generation. Then the member's own word decides. Without that it is believed, unless
+    /// the Work has been held back since a take-over.
+    fn concerns_present_work(
+        &self,
+        applied: &Condition,
+        work: &Object,
+        status: &WorkStatus,
+        reflected: &Value,
+    ) -> bool {
+        if applied.observed_generation != 0 {
+            return applied.observed_generation == work.generation();
         }
+        if !applied.is_true() {
+            return true;
+        }
+        match reflected[TEMPLATE_GENERATION].as_i64().zip(self.manifest_generation) {
+            Some((held, wanted)) => held >= wanted,
+            None => !self.is_held_back(work, status),
+        }
+    }
+
+    /// Whether our own delivery has seen the Work's generation and cannot send it. That it can proves nothing: after a
+    /// hand-back Karmada leaves `Dispatching` as it is, and takes the generation out of `Applied`.
+    fn is_held_back(&self, work: &Object, status: &WorkStatus) -> bool {
+        let dispatching = conditions::find(&status.conditions, work::DISPATCHING);
+        let seen = dispatching.filter(|dispatching| dispatching.observed_generation == work.generation());
+        seen.is_some_and(|dispatching| !dispatching.is_true() || !self.reachable)
     }
 }
 
@@ -144,12 +175,6 @@ pub(crate) fn generation_in(value: &Value) -> Option<i64> {
 /// Whether both generations are known and the first is the older.
 fn is_behind(generation: Option<i64>, other: Option<i64>) -> bool {
     generation.zip(other).is_some_and(|(generation, other)| generation < other)
-}
-
-fn controller_lags(reflected: &Value, work_conditions: &[Condition]) -> bool {
-    let observed = conditions::find(work_conditions, OBSERVED);
-    observed.is_some_and(|observed| observed.status == ConditionStatus::False)
-        || is_behind(generation_in(&reflected["observedGeneration"]), generation_in(&reflected["generation"]))
 }
 
 /// The little that is needed of a Work's spec, so that manifests are skipped instead of built.

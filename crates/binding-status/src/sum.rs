@@ -45,10 +45,9 @@ impl<'a> Sum<'a> {
             let rendered_from_it = || target.manifest_generation.unwrap_or(0) >= template.edited_generation;
             target.progress == Progress::Applied && admitted.unwrap_or_else(rendered_from_it)
         };
-        // Where status is inline, a member's controller raises the generation with each report, and so always lags.
         let has_observed = |target: &Member| {
             let has_reported = target.item.status.as_ref().is_some_and(|status| !is_blank(status));
-            target.reachable && has_reported && (template.inline || !target.controller_lags)
+            target.reachable && has_reported && !target.controller_lags(template.inline)
         };
         let observed = admitted != Some(false)
             && standing.has_reached_targets()

@@ -51,6 +51,22 @@ fn karmadas_works_are_judged_by_the_generation_annotation() {
 }
 
 #[test]
+fn karmadas_word_does_not_cover_a_revision_that_is_held_after_a_take_over() {
+    for (dispatching, generation, unreachable, is_applied) in [
+        ("False", 2, vec![], false),
+        ("True", 2, vec!["b"], false),
+        ("False", 0, vec![], true),
+        ("True", 1, vec![], true),
+        ("True", 2, vec![], true),
+    ] {
+        let mut scene = Scene { unreachable, ..Scene::settled() }.disturbed(|scene| *scene.report() = Value::Null);
+        scene.works[1]["status"]["conditions"] =
+            json!([condition("Applied", "True", 0), condition("Dispatching", dispatching, generation)]);
+        assert_eq!(fully_applied(&scene), (is_applied, 3), "Dispatching={dispatching} at {generation}");
+    }
+}
+
+#[test]
 fn a_refusal_shows_its_message_and_no_status() {
     let expected = json!({"clusterName": "b", "appliedMessage": "the member says no", "health": "Unknown"});
     assert_eq!(items(&Scene::settled().disturbed(BLOCKED[0].1))[1], expected);

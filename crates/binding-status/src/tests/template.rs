@@ -143,6 +143,19 @@ async fn inline_writes_before_the_last_member_neither_claim_nor_prevent_the_gene
 }
 
 #[tokio::test]
+async fn an_inline_member_may_lag_by_its_own_report_and_no_more() {
+    let naive = naive_interpreter();
+    let mut just_reported = Scene::settled().disturbed(|scene| scene.report()["observedGeneration"] = json!(8));
+    assert_eq!(just_reported.write_inline(&naive).await["observedGeneration"], 6);
+
+    let mut edited_since = Scene::settled().disturbed(|scene| scene.report()["observedGeneration"] = json!(7));
+    assert_eq!(edited_since.write_inline(&naive).await["observedGeneration"], Value::Null);
+
+    let mut said_to_lag = Scene::settled().disturbed(UNOBSERVED[2].1);
+    assert_eq!(said_to_lag.write_inline(&naive).await["observedGeneration"], Value::Null);
+}
+
+#[tokio::test]
 async fn the_fingerprint_follows_the_members_and_not_our_own_writes() {
     let fingerprint = |scene: &Scene| Sum::new(&scene.stored(true), &scene.standing()).fingerprint();
     let mut scene = Scene::settled();
