@@ -3,6 +3,7 @@
 mod endpoint;
 mod patch;
 mod review;
+mod trust;
 
 use std::{
     collections::HashMap,

@@ -7,7 +7,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use flotilla_api::{
     ObjectKey,
@@ -15,18 +14,16 @@ use flotilla_api::{
 };
 use http::{Request, Uri, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper_rustls::{ConfigBuilderExt, FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
 };
 use parking_lot::Mutex;
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, ServerName, pem::PemObject},
-};
+use rustls::pki_types::ServerName;
 use serde_json::Value;
 
+use super::trust::tls_config;
 use crate::{
     error::Failure,
     json::{list, text},
@@ -140,29 +137,6 @@ fn service_address(spec: &Value, port: i32) -> Result<String, Failure> {
         _ => return Err(Failure::new(format!("the webhook's Service has no port {port}"))),
     };
     Ok(if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })
-}
-
-#[allow(deprecated, reason = "ring is the one provider that is compiled in")]
-pub(super) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
-}
-
-fn tls_config(ca_bundle: &str) -> Result<ClientConfig, Failure> {
-    let builder = ClientConfig::builder_with_provider(crypto())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| Failure::new(format!("TLS is unavailable: {error}")))?;
-    if ca_bundle.is_empty() {
-        let no_roots =
-            |error| Failure::new(format!("there is no caBundle, and the system has no certificates: {error}"));
-        return Ok(builder.with_native_roots().map_err(no_roots)?.with_no_client_auth());
-    }
-    let pem = BASE64_STANDARD.decode(ca_bundle).unwrap_or_default();
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).map_while(Result::ok));
-    if roots.is_empty() {
-        return Err(Failure::new("caBundle is not the base64 of PEM certificates"));
-    }
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }
 
 /// The innermost cause is the one that says something, such as "connection refused". It holds nothing of the object.

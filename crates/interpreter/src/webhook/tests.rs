@@ -27,16 +27,21 @@ struct Server {
 
 impl Server {
     async fn start(certified_name: &str) -> Self {
-        let identity = rcgen::generate_simple_self_signed([certified_name.to_owned()]).unwrap();
-        let key = rustls::pki_types::PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-        let tls = rustls::ServerConfig::builder_with_provider(super::endpoint::crypto())
+        Self::self_signed(&rcgen::CertificateParams::new([certified_name.to_owned()]).unwrap()).await
+    }
+
+    async fn self_signed(claims: &rcgen::CertificateParams) -> Self {
+        let key = rcgen::KeyPair::generate().unwrap();
+        let certificate = claims.self_signed(&key).unwrap();
+        let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
+        let tls = rustls::ServerConfig::builder_with_provider(super::trust::crypto())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key);
+            .with_single_cert(vec![certificate.der().clone()], key);
         let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(tls.unwrap()));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (port, ca_bundle) = (listener.local_addr().unwrap().port(), BASE64_STANDARD.encode(identity.cert.pem()));
+        let (port, ca_bundle) = (listener.local_addr().unwrap().port(), BASE64_STANDARD.encode(certificate.pem()));
         let server = Self { port, ca_bundle, requests: Arc::default() };
         let requests = server.requests.clone();
         tokio::spawn(async move {
@@ -257,4 +262,24 @@ async fn the_first_matching_webhook_by_name_comes_after_scripts_and_before_built
     assert_eq!(source("Pod", Operation::Retain), Some(Source::Webhook("mine/a".into())));
     assert_eq!(source("Pod", Operation::InterpretHealth), Some(Source::Webhook("mine/b".into())));
     assert_eq!(source("Service", Operation::Retain), Some(Source::BuiltIn));
+}
+
+#[tokio::test]
+async fn an_authority_may_serve_with_its_own_certificate_if_that_is_listed_valid_and_for_its_name() {
+    let authority = async |name: &str, last_year| {
+        let mut claims = rcgen::CertificateParams::new([name.to_owned()]).unwrap();
+        claims.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        claims.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+        Server::self_signed(&claims).await
+    };
+    let ask = async |hook| interpreter(&[hook], None).health(&answered(json!({"healthy": true}))).await;
+    let good = authority("127.0.0.1", 4000).await;
+    assert_eq!(ask(good.hook(json!({}))).await, Ok(Some(true)));
+
+    let (expired, misnamed) = (authority("127.0.0.1", 2000).await, authority("other.test", 4000).await);
+    let unlisted = good.hook(json!({"clientConfig": {"caBundle": misnamed.ca_bundle}}));
+    for hook in [unlisted, expired.hook(json!({})), misnamed.hook(json!({}))] {
+        let error = ask(hook).await.unwrap_err().to_string();
+        assert!(error.contains("invalid peer certificate"), "{error}");
+    }
 }
