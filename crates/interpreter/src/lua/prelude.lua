@@ -189,23 +189,58 @@ local function key_order(map)
   end
 end
 
-function next(map, previous)
+-- `cleared` is a key that has just been removed, and still needs its place.
+local function keys_in_order(map, cleared)
+  local keys = { cleared }
+  for key in c_next, map do keys[#keys + 1] = key end
+  sort(keys, key_order(map), 1, #keys, {})
+  return keys
+end
+
+local function first_key(map)
   local key_before, least = key_order(map), nil
   for key in c_next, map do
-    if (previous == nil or key_before(previous, key)) and (least == nil or key_before(key, least)) then least = key end
+    if least == nil or key_before(key, least) then least = key end
   end
-  if least == nil then return nil end
-  return least, map[least]
+  return least
+end
+
+-- A walk with `next` sorts once, and not at each step.
+local walks = setmetatable({}, { __mode = "k" })
+
+local function key_after(map, previous)
+  local walk = walks[map]
+  if walk == nil or walk.keys[walk.at] ~= previous then
+    local cleared = nil
+    if map[previous] == nil then cleared = previous end
+    walk = { keys = keys_in_order(map, cleared), at = 1 }
+    while walk.keys[walk.at] ~= previous do walk.at = walk.at + 1 end
+    walks[map] = walk
+  end
+  local key
+  repeat
+    walk.at = walk.at + 1
+    key = walk.keys[walk.at]
+  until key == nil or map[key] ~= nil
+  return key
+end
+
+function next(map, previous)
+  expect("table", map, "next")
+  local key
+  if previous == nil then
+    walks[map], key = nil, first_key(map)
+  else
+    key = key_after(map, previous)
+  end
+  if key == nil then return nil end
+  return key, map[key]
 end
 
 function pairs(map)
   expect("table", map, "pairs")
-  local keys, count, visited = {}, 0, 0
-  for key in c_next, map do
-    count = count + 1
-    keys[count] = key
-  end
-  sort(keys, key_order(map), 1, count, {})
+  local keys, visited = keys_in_order(map), 0
+  local count = #keys
   local function step()
     while visited < count do
       visited = visited + 1

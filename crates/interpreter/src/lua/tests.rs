@@ -34,6 +34,7 @@ async fn numbers_keep_their_digits() {
         ("v = 2^53", json!(9_007_199_254_740_992_i64)),
         ("v = 1234567890123456789", json!(1_234_567_890_123_456_800_i64)),
         ("v = 1e30", json!(1e30)),
+        ("v = 1e-20", json!(1e-20)),
         ("v = tostring(2^50)", json!("1125899906842624")),
         ("v = 2^50 .. '/' .. 1 + 1 .. '/' .. 0.1 + 0.2", json!("1125899906842624/2/0.30000000000000004")),
         ("v = table.concat({2^50, 1e-5, 1234567.5}, ' ')", json!("1125899906842624 1e-05 1.2345675e+06")),
@@ -97,6 +98,17 @@ async fn tables_are_edited_and_visited_in_a_stable_order() {
     let sorted = reflect("table.sort(o.list) return {v = o.list}", json!({"list": numbers})).await;
     numbers.sort_unstable();
     assert_eq!(sorted, Ok(json!({"v": numbers})));
+}
+
+#[tokio::test]
+async fn a_walk_with_next_fits_the_time_limit_and_can_be_nested() {
+    let body = "
+        local steps, couples, small = 0, {}, {a = 1, b = 1}
+        for _ in next, o.list do steps = steps + 1 end
+        for one in next, small do for other in next, small do table.insert(couples, one .. other) end end
+        return {steps = steps, couples = couples}";
+    let expected = json!({"steps": 5000, "couples": ["aa", "ab", "ba", "bb"]});
+    assert_eq!(reflect(body, json!({"list": vec![0; 5000]})).await, Ok(expected));
 }
 
 /// C Lua's own matcher is the reference for ours.
