@@ -62,11 +62,6 @@ impl Error {
     pub fn origin(&self) -> &Source {
         &self.origin
     }
-
-    /// The line of the script at which it failed or was stopped.
-    pub fn line(&self) -> Option<u32> {
-        self.line
-    }
 }
 
 pub(crate) fn is_secret(kind: &Gvk) -> bool {

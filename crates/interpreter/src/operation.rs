@@ -25,7 +25,7 @@ pub enum Operation {
 
 impl Operation {
     /// Every operation, in the order in which an object meets them.
-    pub const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::InterpretReplica,
         Self::InterpretComponent,
         Self::InterpretDependency,
@@ -37,7 +37,7 @@ impl Operation {
     ];
 
     /// The name on the wire.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::InterpretReplica => "InterpretReplica",
             Self::InterpretComponent => "InterpretComponent",

@@ -18,6 +18,7 @@ pub(super) fn is_true(status: &Value, kind: &str) -> bool {
 }
 
 /// What a condition should say.
+#[derive(Clone)]
 pub(super) struct Verdict {
     pub(super) status: &'static str,
     pub(super) reason: &'static str,

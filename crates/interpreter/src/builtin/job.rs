@@ -39,17 +39,15 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
     }
 
     let all = |test: fn(&Value) -> bool| !items.is_empty() && items.iter().map(status_of).all(test);
-    let failure = || {
-        let failed = items.iter().filter(|item| is_true(status_of(item), "Failed"));
-        Verdict::new("True", "JobFailed", "Job executed failed in member clusters").naming(failed)
-    };
+    let failed = items.iter().filter(|item| is_true(status_of(item), "Failed"));
+    let failure = Verdict::new("True", "JobFailed", "Job executed failed in member clusters").naming(failed);
     let earliest = times(items, "startTime").min();
     let mut start = time(&stored["startTime"]).or(earliest.filter(|_| all(|status| !status["startTime"].is_null())));
     let mut conditions = Conditions::of(stored, "lastProbeTime", now);
 
-    if let (Some(target), Some(failed)) = (failure(), failure()) {
-        conditions.set("FailureTarget", target);
-        conditions.set("Failed", failed);
+    if let Some(failure) = failure {
+        conditions.set("FailureTarget", failure.clone());
+        conditions.set("Failed", failure);
         start = start.or(earliest).or(Some(now));
         status.remove("active");
     } else if all(|status| is_true(status, "Complete")) {

@@ -63,7 +63,7 @@ fn is_observed(object: &Value) -> bool {
 }
 
 /// Whether a Deployment has no old pod left and every new one is available.
-pub(super) fn settled(status: &Value) -> bool {
+fn settled(status: &Value) -> bool {
     at_least(status, "updatedReplicas", "replicas") && at_least(status, "availableReplicas", "updatedReplicas")
 }
 

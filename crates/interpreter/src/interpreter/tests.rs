@@ -130,6 +130,6 @@ async fn a_script_cannot_put_a_secret_into_its_error() {
     let script = "function InterpretHealth(secret)\n error(secret.data.key) end";
     interpreter.set_customizations([customization("leaky", &secret, HEALTH, script)]);
     let error = interpreter.health(&secret).await.unwrap_err();
-    assert_eq!(error.line(), Some(2));
+    assert!(error.to_string().contains(", line 2: "), "{error}");
     assert!(!format!("{error} {error:?}").contains("aHVudGVyMg"), "{error}");
 }
