@@ -1,0 +1,228 @@
+# For `promtool test rules`. Each alert has a case in which it fires, and one in which it must not.
+rule_files: [../files/alerts.yaml]
+tests:
+  - name: FlotillaNoLeader fires
+    interval: 1m
+    input_series:
+      - series: 'leader_election_master_status{job="flotilla", instance="a"}'
+        values: 0x60
+      - series: 'leader_election_master_status{job="other"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaNoLeader", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaNoLeader"}'}
+  - name: FlotillaNoLeader stays quiet
+    interval: 1m
+    input_series:
+      - series: 'leader_election_master_status{job="flotilla", instance="a"}'
+        values: 0x60
+      - series: 'leader_election_master_status{job="flotilla", instance="b"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaNoLeader", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaMemberNotReady fires
+    interval: 1m
+    input_series:
+      - series: 'cluster_ready_state{job="flotilla", member_cluster="m1"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaMemberNotReady", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaMemberNotReady", member_cluster="m1"}'}
+  - name: FlotillaMemberNotReady stays quiet
+    interval: 1m
+    input_series:
+      - series: 'cluster_ready_state{job="flotilla", member_cluster="m1"}'
+        values: 1x26 0x3
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaMemberNotReady", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaMemberDiscoveryFails fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_cluster_invalid_api_enablements{job="flotilla", member_cluster="m1"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaMemberDiscoveryFails", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaMemberDiscoveryFails", member_cluster="m1"}'}
+  - name: FlotillaMemberDiscoveryFails stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_cluster_invalid_api_enablements{job="flotilla", member_cluster="m1"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaMemberDiscoveryFails", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaTemplatesNotApplied fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_templates_not_fully_applied{job="flotilla"}'
+        values: 2x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaTemplatesNotApplied", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaTemplatesNotApplied"}'}
+  - name: FlotillaTemplatesNotApplied stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_templates_not_fully_applied{job="flotilla"}'
+        values: 0x20 500x9
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaTemplatesNotApplied", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaBindingsUnschedulable fires
+    interval: 1m
+    input_series:
+      - series: 'karmada_scheduler_pending_bindings{job="flotilla"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaBindingsUnschedulable", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaBindingsUnschedulable"}'}
+  - name: FlotillaBindingsUnschedulable stays quiet
+    interval: 1m
+    input_series:
+      - series: 'karmada_scheduler_pending_bindings{job="flotilla"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaBindingsUnschedulable", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaDeletionsHeld fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_held_deletions{job="flotilla", member_cluster="m1"}'
+        values: 3x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaDeletionsHeld", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaDeletionsHeld", member_cluster="m1"}'}
+  - name: FlotillaDeletionsHeld stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_held_deletions{job="flotilla", member_cluster="m1"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaDeletionsHeld", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaPropagationSlow fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_propagation_duration_seconds_bucket{job="flotilla", member_cluster="m1", le="65.536"}'
+        values: 0+5x60
+      - series: 'flotilla_propagation_duration_seconds_bucket{job="flotilla", member_cluster="m1", le="131.072"}'
+        values: 0+10x60
+      - series: 'flotilla_propagation_duration_seconds_bucket{job="flotilla", member_cluster="m1", le="+Inf"}'
+        values: 0+10x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaPropagationSlow", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaPropagationSlow", member_cluster="m1"}'}
+  - name: FlotillaPropagationSlow stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_propagation_duration_seconds_bucket{job="flotilla", member_cluster="m1", le="1.024"}'
+        values: 0+10x60
+      - series: 'flotilla_propagation_duration_seconds_bucket{job="flotilla", member_cluster="m1", le="+Inf"}'
+        values: 0+10x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaPropagationSlow", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaReconcilesFail fires
+    interval: 1m
+    input_series:
+      - series: 'controller_runtime_reconcile_errors_total{job="flotilla", controller="binding"}'
+        values: 0+9x60
+      - series: 'controller_runtime_reconcile_total{job="flotilla", controller="binding"}'
+        values: 0+10x60
+    promql_expr_test:
+      - expr: count by (alertname, controller) (ALERTS{alertname="FlotillaReconcilesFail", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaReconcilesFail", controller="binding"}'}
+  - name: FlotillaReconcilesFail stays quiet
+    interval: 1m
+    input_series:
+      - series: 'controller_runtime_reconcile_errors_total{job="flotilla", controller="binding"}'
+        values: 0+1x60
+      - series: 'controller_runtime_reconcile_total{job="flotilla", controller="binding"}'
+        values: 0+10x60
+    promql_expr_test:
+      - expr: count by (alertname, controller) (ALERTS{alertname="FlotillaReconcilesFail", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaHubWatchesFail fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_cache_faults_total{job="flotilla", server="hub", fault="watch"}'
+        values: 0+2x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaHubWatchesFail", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaHubWatchesFail"}'}
+  - name: FlotillaHubWatchesFail stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_cache_faults_total{job="flotilla", server="hub", fault="watch"}'
+        values: 7x60
+      - series: 'flotilla_cache_faults_total{job="flotilla", server="member", fault="watch"}'
+        values: 0+2x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaHubWatchesFail", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaSetupFault fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_setup_fault{job="flotilla", fault="two_detectors"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname, fault) (ALERTS{alertname="FlotillaSetupFault", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaSetupFault", fault="two_detectors"}'}
+  - name: FlotillaSetupFault stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_setup_fault{job="flotilla", fault="two_detectors"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname, fault) (ALERTS{alertname="FlotillaSetupFault", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaUnservedObjects fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_unserved_objects{job="flotilla", kind="FederatedHPA"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertname="FlotillaUnservedObjects", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaUnservedObjects", kind="FederatedHPA"}'}
+  - name: FlotillaUnservedObjects stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_unserved_objects{job="flotilla", kind="FederatedHPA"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertname="FlotillaUnservedObjects", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
