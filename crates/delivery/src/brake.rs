@@ -41,9 +41,10 @@ impl Brake {
         Self { rate: cx.settings.max_member_deletions, members: Mutex::default(), queue }
     }
 
-    /// Whether `work` may delete one object on `member` now. If not, it is woken when it may.
-    pub(crate) fn admit(&self, member: &Member, work: &ObjectKey) -> bool {
-        let is_admitted = self.with(member, |allowance| allowance.admit(work, Instant::now())).unwrap_or(true);
+    /// Whether `work` may delete `object` on `member` now. If not, it is woken when it may.
+    pub(crate) fn admit(&self, member: &Member, work: &ObjectKey, object: &Object) -> bool {
+        let admit = |allowance: &mut Allowance| allowance.admit(work, object.uid(), Instant::now());
+        let is_admitted = self.with(member, admit).unwrap_or(true);
         if !is_admitted {
             self.queue.add(member.name().to_owned(), Priority::Urgent);
         }
@@ -51,8 +52,8 @@ impl Brake {
     }
 
     /// Takes back an admission that deleted nothing.
-    pub(crate) fn refund(&self, member: &Member, work: &ObjectKey) {
-        self.with(member, |allowance| allowance.refund(work));
+    pub(crate) fn refund(&self, member: &Member, object: &Object) {
+        self.with(member, |allowance| allowance.refund(object.uid()));
     }
 
     /// Notes that `work` has nothing left to delete.

@@ -196,8 +196,7 @@ impl<'a> Pass<'a> {
     }
 
     async fn remove_dropped(&mut self, server: &Server, record: &mut Record) {
-        // An entry that names nothing may be a slip of the pen for one of the dropped objects.
-        if record.dropped.is_empty() || !self.work.faults.is_empty() {
+        if !record.has_drops_to_remove(self.work) {
             record.hindrance = None;
             return;
         }

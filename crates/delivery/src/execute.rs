@@ -56,8 +56,9 @@ async fn execute(delivery: &Delivery, work: Arc<Object>, record: &mut Record) ->
         let predecessor = std::mem::replace(record, Record::recall(&work));
         record.succeed(&predecessor);
     }
+    record.pin_id(&mut work);
     if work.object.is_deleting() {
-        return withdraw(delivery, &work, destination, record).await;
+        return withdraw(delivery, &mut work, destination, record).await;
     }
     let Destination::Push(member) = destination else {
         *record = Record::default();
@@ -65,7 +66,7 @@ async fn execute(delivery: &Delivery, work: Arc<Object>, record: &mut Record) ->
     };
     admit(&delivery.cx.hub, &work).await?;
     if work.is_suspended || !member.cluster.is_ready() {
-        let is_hindered = !work.is_suspended && !record.dropped.is_empty();
+        let is_hindered = !work.is_suspended && record.has_drops_to_remove(&work);
         record.stand_by(is_hindered.then_some(Hindrance::MemberNotReady));
         return Ok(None);
     }

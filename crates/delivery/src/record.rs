@@ -6,7 +6,7 @@ pub(crate) mod tests;
 use std::sync::Arc;
 
 use flotilla_api::{
-    conditions,
+    ObjectMeta, OwnerReference, conditions,
     revision::{RENDERED_FROM, RenderedFrom},
     work,
 };
@@ -26,6 +26,8 @@ use crate::{
 #[derive(Clone, Default)]
 pub(crate) struct Record {
     pub(crate) uid: String,
+    /// The permanent id that a hand-written Work had when this process first saw it.
+    pub(crate) first_id: Option<String>,
     /// The generation of the Work that everything here describes.
     pub(crate) generation: i64,
     pub(crate) verdict: Verdict,
@@ -97,9 +99,7 @@ impl Record {
         let is_karmadas = applied.is_some_and(|applied| applied.observed_generation == 0);
         // Karmada leaves our `Dispatching` alone, so that tells whether we have dealt with what we rendered.
         let was_dispatched = condition(work::DISPATCHING).is_some_and(|it| it.observed_generation == generation);
-        let is_rendered_here =
-            RenderedFrom::recorded(work.object.annotation(RENDERED_FROM).as_deref(), generation).is_some();
-        let is_inherited = is_karmadas && (was_dispatched || !is_rendered_here);
+        let is_inherited = is_karmadas && (was_dispatched || !is_rendered_here(work));
         let current = applied.filter(|applied| is_inherited || applied.observed_generation == generation);
         let is_delivered = current.is_some_and(|applied| applied.is_true());
         // A Work that never changed has no older manifest from which a field could be left.
@@ -142,7 +142,7 @@ impl Record {
         if self.generation == work.object.generation() {
             return;
         }
-        let Self { uid, placed: earlier, mut dropped, awaits, is_finalized, .. } = std::mem::take(self);
+        let Self { uid, first_id, placed: earlier, mut dropped, awaits, is_finalized, .. } = std::mem::take(self);
         let carried_over = |target: &Target| match earlier.iter().find(|earlier| earlier.target == *target) {
             Some(earlier) => Placed {
                 history: History { receipt: earlier.history.receipt, applied_without_receipt: false },
@@ -155,7 +155,7 @@ impl Record {
         let placed = work.manifests.iter().map(|manifest| carried_over(&manifest.target)).collect();
         dropped.extend(earlier.into_iter().map(|earlier| earlier.target));
         let generation = work.object.generation();
-        *self = Self { uid, generation, placed, dropped, awaits, is_finalized, ..Self::default() };
+        *self = Self { uid, first_id, generation, placed, dropped, awaits, is_finalized, ..Self::default() };
         self.forget_listed_drops();
     }
 
@@ -167,6 +167,26 @@ impl Record {
         (self.settled_on, self.hindrance) = (None, hindrance);
     }
 
+    /// Whether `work` has dropped objects, and means it.
+    ///
+    /// An entry that names nothing may be a slip of the pen for one of them. And a Work that a controller
+    /// writes gets back what somebody else took out of it.
+    pub(crate) fn has_drops_to_remove(&self, work: &WorkView) -> bool {
+        let awaits_rendering = || work.binding().is_some() && !is_rendered_here(work);
+        let awaits_namespace_sync = || self.dropped.iter().any(|target| is_synced_namespace(target, work));
+        !self.dropped.is_empty() && work.faults.is_empty() && !awaits_rendering() && !awaits_namespace_sync()
+    }
+
+    /// Holds a hand-written Work to the id that it first had, by which alone its objects are known.
+    ///
+    /// Karmada's webhook makes up a new id whenever the author replaces the Work without the label.
+    pub(crate) fn pin_id(&mut self, work: &mut WorkView) {
+        let is_hand_written = work.manifests.iter().any(|manifest| manifest.template_uid().is_none());
+        if is_hand_written && work.binding().is_none() {
+            work.id.clone_from(self.first_id.get_or_insert_with(|| work.id.clone()));
+        }
+    }
+
     pub(crate) fn receipts(&self) -> impl Iterator<Item = Receipt> {
         self.placed.iter().map(|placed| placed.history.receipt.unwrap_or(Receipt::EXACT))
     }
@@ -175,6 +195,17 @@ impl Record {
         self.dropped.retain(|dropped| !self.placed.iter().any(|placed| placed.target.is_same_object(dropped)));
         self.dropped.shrink_to_fit();
     }
+}
+
+/// Whether the Work's spec is as flotilla rendered it from a binding.
+fn is_rendered_here(work: &WorkView) -> bool {
+    RenderedFrom::recorded(work.object.annotation(RENDERED_FROM).as_deref(), work.object.generation()).is_some()
+}
+
+/// Whether `target` is the Namespace that namespace sync made `work` for.
+fn is_synced_namespace(target: &Target, work: &WorkView) -> bool {
+    let is_target = |owner: &OwnerReference| owner.kind == target.gvk.kind() && owner.name == target.key.name();
+    target.is_namespace() && work.object.metadata::<ObjectMeta>().is_ok_and(|it| it.controller().is_some_and(is_target))
 }
 
 impl Hindrance {

@@ -83,7 +83,7 @@ impl Removal<'_> {
                 let message = format!("{target} is left on the member, no longer managed: {reason}.");
                 self.delivery.cx.events.warning(&self.member.object, "DeletionSkipped", message);
             }
-            Fate::Delete if !self.delivery.brake.admit(self.member, self.work.key()) => {
+            Fate::Delete if !self.delivery.brake.admit(self.member, self.work.key(), &object) => {
                 return Ok(Some(Hindrance::Brake));
             }
             Fate::Delete => self.delete(target, &object).await?,
@@ -101,11 +101,20 @@ impl Removal<'_> {
                 return Ok(Fate::Spare(format!("it may hold objects of {gvk}, which is forbidden to list")));
             }
         };
-        Ok(match (contents.iter().find(|held| !self.is_leaving(held)), contents.first()) {
-            (Some(staying), _) => Fate::Spare(format!("deleting it would also delete {staying}")),
-            (None, Some(leaving)) => Fate::Wait(Hindrance::Contents(format!("{target} waits for {leaving} to go."))),
-            (None, None) => Fate::Delete,
+        if let Some(staying) = contents.iter().find(|held| !self.is_leaving(held))
+            && self.is_still_there(staying).await
+        {
+            return Ok(Fate::Spare(format!("deleting it would also delete {staying}")));
+        }
+        Ok(match contents.first() {
+            Some(leaving) => Fate::Wait(Hindrance::Contents(format!("{target} waits for {leaving} to go."))),
+            None => Fate::Delete,
         })
+    }
+
+    /// Listing a container takes long enough for an object and its Work to go meanwhile, and sparing is final.
+    async fn is_still_there(&self, object: &Object) -> bool {
+        matches!(self.server.get(object.gvk(), object.key()).await, Ok(Some(live)) if !live.is_deleting())
     }
 
     /// Whether another Work is removing the object, or may yet turn out to. Its own Work decides
@@ -123,7 +132,9 @@ impl Removal<'_> {
             Ok(()) => {
                 tracing::info!(cluster = self.member.name(), object = %target, work = %self.work.key(), "deleted")
             }
-            Err(_) => self.delivery.brake.refund(self.member, self.work.key()),
+            // A deletion whose answer was lost may have happened.
+            Err(error) if matches!(error.cause(), Cause::Failed(_)) => {}
+            Err(_) => self.delivery.brake.refund(self.member, object),
         }
         result
     }

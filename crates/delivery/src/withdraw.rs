@@ -2,9 +2,12 @@
 
 use flotilla_api::{
     ObjectKey,
+    binding::Binding,
     cluster::{self, Cluster},
     conditions, keys, names,
 };
+use flotilla_informer::Server;
+use flotilla_runtime::wish;
 use flotilla_work::{WorkView, has_live_namespace, is_wanted_by, remove_finalizer};
 
 use crate::{
@@ -26,7 +29,7 @@ enum Progress {
 
 pub(crate) async fn withdraw(
     delivery: &Delivery,
-    work: &WorkView,
+    work: &mut WorkView,
     destination: Destination,
     record: &mut Record,
 ) -> Result<Again, Error> {
@@ -41,7 +44,13 @@ pub(crate) async fn withdraw(
         return Ok(None);
     }
     let progress = match destination {
-        Destination::Push(member) => clear_member(delivery, work, &member, record).await?,
+        Destination::Push(member) => {
+            // Unjoining deletes Works behind the back of their bindings, so nobody has brought the wish up to date.
+            if member.object.is_deleting() && member.cluster.is_ready() && !work.preserves {
+                work.preserves = does_policy_preserve(&delivery.cx.hub, work).await?;
+            }
+            clear_member(delivery, work, &member, record).await?
+        }
         Destination::Missing | Destination::NotOurs => confirm_cluster_is_gone(delivery, work).await?,
     };
     let (departed, pace) = match progress {
@@ -97,6 +106,16 @@ async fn clear_member(
         .take_off(&work.manifests, &mut record.dropped)
         .await
         .map_or_else(Progress::Hindered, |()| Progress::Done))
+}
+
+/// Whether the policy of the Work's binding, read from the hub itself, asks to preserve.
+async fn does_policy_preserve(hub: &Server, work: &WorkView) -> Result<bool, Error> {
+    let Some(key) = work.binding() else { return Ok(false) };
+    let binding = hub.get(&Binding::gvk(key.namespace()), &key).await;
+    let Some(binding) = binding.map_err(|error| Error::Hub("read the Work's binding", error))? else {
+        return Ok(false);
+    };
+    wish::of_binding(hub, &binding.decode()?).await.map_err(|error| Error::Hub("read the Work's policy", error))
 }
 
 /// Deleting a Cluster that is known to be down asks to leave it as it is. An outage that begins

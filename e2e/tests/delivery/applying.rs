@@ -146,3 +146,19 @@ fn a_template_is_timed_on_its_way_and_keeps_its_object_when_its_work_is_deleted(
         until_eq("the object gone with its template", || member.has(CONFIG_MAP, ns, "settings"), false)
     })
 }
+
+#[test]
+fn a_hand_written_work_that_is_given_another_id_keeps_its_objects() -> Result<()> {
+    WORLD.test(|world, ns| {
+        deliver(world, ns, &[config_map(ns, "settings", json!({"a": "1"}))])?;
+
+        let edited = work(ns, &[config_map(ns, "settings", json!({"a": "2"}))]);
+        world.hub.patch(WORK, WORKS, ns, edited.with_labels(json!({"work.karmada.io/permanent-id": "another"})))?;
+
+        wait_applied(world, ns)?;
+        ensure!(world.members[0].field(CONFIG_MAP, ns, "settings", "/data/a")? == "2");
+        withdraw(world, ns)?;
+        ensure!(names(world, CONFIG_MAP, ns)?.is_empty());
+        Ok(())
+    })
+}

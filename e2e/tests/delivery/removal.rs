@@ -113,3 +113,64 @@ fn deleting_a_namespace_on_the_hub_spares_it_where_it_holds_a_preserved_object()
         Ok(())
     })
 }
+
+#[test]
+fn emptying_a_rendered_work_deletes_nothing() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let uid = || world.members[0].field(CONFIG_MAP, ns, "settings", "/metadata/uid");
+        world.hub.create(&policy(ns, "all", &[CONFIG_MAP.all()], &["member1"]))?;
+        world.hub.create(&empty_config_map(ns, "settings"))?;
+        let delivered = until_some("delivery", || Ok(Some(uid()?).filter(|uid| !uid.is_null())))?;
+        let work = world.works_of(CONFIG_MAP, ns, "settings")?.remove(0);
+        let name = work["metadata"]["name"].as_str().unwrap_or_default();
+
+        set_manifests(world, name, &[])?;
+
+        let first_manifest = || world.hub.field(WORK, WORKS, name, "/spec/workload/manifests/0/metadata/name");
+        until_eq("the Work repaired", first_manifest, "settings")?;
+        wait_applied(world, name)?;
+        ensure!(uid()? == delivered);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_namespace_goes_when_its_contents_go_at_the_same_time() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let home = format!("{ns}-home");
+        let contents = Vec::from_iter((0..6).map(|number| format!("{ns}-{number}")));
+        deliver(world, &home, &[object(NAMESPACE, "", &home)])?;
+        contents.iter().try_for_each(|name| deliver(world, name, &[empty_config_map(&home, name)]))?;
+
+        world.hub.delete(WORK, WORKS, &home)?;
+        contents.iter().try_for_each(|name| withdraw(world, name))?;
+
+        until_eq(
+            "the namespace deleted",
+            || world.members[0].field(NAMESPACE, "", &home, "/status/phase"),
+            "Terminating",
+        )
+    })
+}
+
+#[test]
+fn unjoining_obeys_a_wish_to_preserve_that_no_binding_has_heard_of() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let member = world.spare_server(ns)?;
+        world.join(ns, member.url(), "manager")?;
+        for name in ["kept", "plain"] {
+            world.hub.create(&policy(ns, name, &[CONFIG_MAP.named(name)], &[ns]))?;
+            world.hub.create(&empty_config_map(ns, name))?;
+            until("delivery", || member.has(CONFIG_MAP, ns, name))?;
+        }
+
+        world.manager.restart(&["--controllers=cluster,execution"])?;
+        world.hub.patch(POLICY, ns, "kept", json!({"spec": {"preserveResourcesOnDeletion": true}}))?;
+        world.hub.delete(CLUSTER, "", ns)?;
+
+        until("the Works gone", || Ok(world.hub.list(WORK, &format!("karmada-es-{ns}"))?.is_empty()))?;
+        ensure!(member.has(CONFIG_MAP, ns, "kept")? && !member.has(CONFIG_MAP, ns, "plain")?);
+        world.manager.restart(&[])?;
+        until_eq("the Cluster gone", || world.hub.has(CLUSTER, "", ns), false)
+    })
+}

@@ -15,7 +15,8 @@ use flotilla_api::ObjectKey;
 pub(super) struct Allowance {
     limit: usize,
     window: Duration,
-    recent: VecDeque<Instant>,
+    /// When each deletion within the window was admitted, and the UID of its object.
+    recent: VecDeque<(Instant, String)>,
     is_engaged: bool,
     /// The Works with a deletion that is held.
     held: HashSet<ObjectKey>,
@@ -29,28 +30,29 @@ impl Allowance {
         Self { limit, window, recent: VecDeque::new(), is_engaged, held: HashSet::new(), released: HashSet::new() }
     }
 
-    /// Whether `work` may delete one object now. If not, it is held.
-    pub(super) fn admit(&mut self, work: &ObjectKey, now: Instant) -> bool {
+    /// Whether `work` may delete the object with this UID now. If not, it is held. A retry counts only once.
+    pub(super) fn admit(&mut self, work: &ObjectKey, uid: &str, now: Instant) -> bool {
         if self.released.contains(work) {
             return true;
         }
-        while self.recent.front().is_some_and(|then| now.saturating_duration_since(*then) >= self.window) {
+        while self.recent.front().is_some_and(|(then, _)| now.saturating_duration_since(*then) >= self.window) {
             self.recent.pop_front();
+        }
+        if self.recent.iter().any(|(_, admitted)| admitted == uid) {
+            return true;
         }
         self.is_engaged |= self.recent.len() >= self.limit;
         if self.is_engaged {
             self.held.insert(work.clone());
         } else {
-            self.recent.push_back(now);
+            self.recent.push_back((now, uid.to_owned()));
         }
         !self.is_engaged
     }
 
     /// Takes back an admission whose deletion the member refused.
-    pub(super) fn refund(&mut self, work: &ObjectKey) {
-        if !self.released.contains(work) {
-            self.recent.pop_back();
-        }
+    pub(super) fn refund(&mut self, uid: &str) {
+        self.recent.retain(|(_, admitted)| admitted != uid);
     }
 
     /// Notes that `work` has nothing left to delete, and tells whether it was held.
@@ -60,8 +62,8 @@ impl Allowance {
     }
 
     /// Lets the held Works and `waiting` through, and returns them. Later deletions get a full allowance.
-    pub(super) fn release(&mut self, waiting: Vec<ObjectKey>) -> Vec<ObjectKey> {
-        let mut works: Vec<_> = self.held.drain().collect();
+    pub(super) fn release(&mut self, waiting: Vec<ObjectKey>) -> HashSet<ObjectKey> {
+        let mut works = std::mem::take(&mut self.held);
         if self.is_engaged {
             works.extend(waiting);
             self.recent.clear();
@@ -96,7 +98,7 @@ mod tests {
     }
 
     fn admitted(allowance: &mut Allowance, names: &str, now: Instant) -> String {
-        names.chars().filter(|name| allowance.admit(&work(&name.to_string()), now)).collect()
+        names.chars().map(String::from).filter(|name| allowance.admit(&work(name), name, now)).collect()
     }
 
     #[test]
@@ -124,7 +126,7 @@ mod tests {
     fn a_release_covers_only_what_was_waiting() {
         let (mut allowance, now) = (Allowance::new(1, MINUTE, false), Instant::now());
         assert_eq!(admitted(&mut allowance, "abc", now), "a");
-        assert_eq!(allowance.release(vec![work("d")]).len(), 3);
+        assert_eq!(allowance.release(vec![work("c"), work("d")]).len(), 3);
         assert_eq!(admitted(&mut allowance, "xybcd", now), "xbcd");
         allowance.finish(&work("b"));
         assert_eq!(admitted(&mut allowance, "b", now), "");
@@ -141,8 +143,14 @@ mod tests {
     fn a_refused_deletion_uses_no_allowance() {
         let (mut allowance, now) = (Allowance::new(1, MINUTE, false), Instant::now());
         assert_eq!(admitted(&mut allowance, "a", now), "a");
-        allowance.refund(&work("a"));
-        assert_eq!(admitted(&mut allowance, "ab", now), "a");
+        allowance.refund("a");
+        assert_eq!(admitted(&mut allowance, "ba", now), "b");
+    }
+
+    #[test]
+    fn a_deletion_of_unknown_outcome_counts_once() {
+        let (mut allowance, now) = (Allowance::new(2, MINUTE, false), Instant::now());
+        assert_eq!(admitted(&mut allowance, "aaabc", now), "aaab");
     }
 
     #[test]

@@ -1,3 +1,4 @@
+use flotilla_api::keys;
 use serde_json::{Value, json};
 
 use super::*;
@@ -91,4 +92,44 @@ fn entries_that_name_nothing_or_repeat_are_faults() {
         work.faults,
         ["manifest 1 lacks apiVersion, kind or metadata.name", "manifest 2 repeats ConfigMap ns/a"]
     );
+}
+
+#[test]
+fn what_is_taken_out_of_a_rendered_work_by_hand_stays_on_the_member() {
+    let removes = |annotations: Value| {
+        let mut edited = work_value(2, &["b"], karmadas_status());
+        edited["metadata"]["annotations"] = annotations;
+        Record::recall(&view(&edited)).has_drops_to_remove(&view(&edited))
+    };
+    let rendered_at = |work_generation| {
+        let rendered_from = RenderedFrom { work_generation, digest: 1 }.to_string();
+        json!({keys::CLUSTER_BINDING_NAME: "binding", RENDERED_FROM: rendered_from})
+    };
+    assert!(removes(json!({})));
+    assert!(removes(rendered_at(2)));
+    assert!(!removes(rendered_at(1)));
+    assert!(!removes(json!({keys::CLUSTER_BINDING_NAME: "binding"})));
+}
+
+#[test]
+fn a_synced_namespace_stays_when_it_is_taken_out_of_its_work() {
+    for (dropped, is_removed) in [("demo", false), ("other", true)] {
+        let identifier = json!({"version": "v1", "kind": "Namespace", "name": dropped});
+        let mut emptied = work_value(2, &[], json!({"manifestStatuses": [{"identifier": identifier}]}));
+        emptied["metadata"]["ownerReferences"] = json!([{"kind": "Namespace", "name": "demo", "controller": true}]);
+        assert_eq!(Record::recall(&view(&emptied)).has_drops_to_remove(&view(&emptied)), is_removed, "{dropped}");
+    }
+}
+
+#[test]
+fn a_hand_written_work_keeps_its_first_id() {
+    let mut record = Record::default();
+    for (generation, id) in [(1, "first"), (2, "second")] {
+        let mut stored = work_value(generation, &["a"], json!({}));
+        stored["metadata"]["labels"] = json!({keys::WORK_ID: id});
+        let mut work = view(&stored);
+        record.advance(&work);
+        record.pin_id(&mut work);
+        assert_eq!(work.id, "first");
+    }
 }
