@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    Condition, Gvk, ObjectMeta,
+    Condition, Gvk, ObjectMeta, conditions,
     wire::{wire_enums, wire_structs},
 };
 
@@ -97,4 +97,11 @@ wire_enums! {
 impl Work {
     /// The kind.
     pub const GVK: Gvk = Gvk::fixed("work.karmada.io/v1alpha1", "Work");
+
+    /// Whether the member has the manifests that the Work holds now. Karmada's conditions name no generation.
+    pub fn is_delivered(&self) -> bool {
+        let is_current = |applied: &Condition| [0, self.metadata.generation].contains(&applied.observed_generation);
+        let applied = conditions::find(&self.status.conditions, APPLIED);
+        self.spec.suspend_dispatching != Some(true) && applied.is_some_and(|it| it.is_true() && is_current(it))
+    }
 }

@@ -8,12 +8,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use flotilla_api::{
-    StringMap,
-    binding::Binding,
-    conditions, keys, names,
-    work::{APPLIED, Work},
-};
+use flotilla_api::{StringMap, binding::Binding, keys, names, work::Work};
 use flotilla_informer::{Change, Index, Object, Scope, Server, Store, Subscription};
 use flotilla_runtime::{Priority, Queue};
 use parking_lot::Mutex;
@@ -63,13 +58,6 @@ impl Copies {
     }
 }
 
-/// Whether the member has the manifest that the Work holds now. Karmada's conditions name no generation.
-pub(crate) fn is_delivered(work: &Work) -> bool {
-    let applied = conditions::find(&work.status.conditions, APPLIED);
-    work.spec.suspend_dispatching != Some(true)
-        && applied.is_some_and(|it| it.is_true() && [0, work.metadata.generation].contains(&it.observed_generation))
-}
-
 impl Controller {
     /// The clusters in which the copy of `parent` refers to `dependency`, or is not known not to.
     pub(crate) async fn still_used_in(
@@ -85,7 +73,7 @@ impl Controller {
                 continue;
             }
             let work: Work = work.decode()?;
-            let mut is_used = !is_delivered(&work);
+            let mut is_used = !work.is_delivered();
             if let Some(manifest) = work.spec.workload.manifests.first().filter(|_| !is_used) {
                 let references = self.references(manifest, &parent.metadata.namespace).await?;
                 is_used = references.and_then(|references| references.include(dependency, labels)) != Some(false);

@@ -12,7 +12,6 @@ use serde_json::{Value, from_value, json};
 
 use crate::{
     dependency::Dependency,
-    in_use::is_delivered,
     plan::{self, Need, Parent, Parents, Wishes},
     references::References,
 };
@@ -166,21 +165,6 @@ fn an_edit_of_the_dependency_reaches_its_binding_and_a_status_write_does_not() {
     assert_eq!(binding.metadata.owner_references.len(), 1);
     binding.metadata.labels.insert(keys::POLICY_ID.into(), "p".into());
     assert_eq!(follow(&mut binding, "8", "c"), "7");
-}
-
-#[test]
-fn only_a_work_applied_as_it_stands_says_what_the_member_runs() {
-    for (suspended, status, observed, wanted) in [
-        (false, "True", 2, true),
-        (false, "True", 0, true),
-        (false, "True", 1, false),
-        (false, "False", 2, false),
-        (true, "True", 0, false),
-    ] {
-        let work = json!({"metadata": {"generation": 2}, "spec": {"suspendDispatching": suspended},
-            "status": {"conditions": [{"type": "Applied", "status": status, "observedGeneration": observed}]}});
-        assert_eq!(is_delivered(&from_value(work).unwrap()), wanted, "{suspended} {status} {observed}");
-    }
 }
 
 fn parents() -> impl Strategy<Value = Parents> {

@@ -43,7 +43,8 @@ pub(crate) struct Controller {
     pub(crate) templates: Kinds,
     pub(crate) queue: Queue<ObjectKey>,
     pub(crate) awaited: Arc<AwaitedTemplates>,
-    /// Bindings whose object an override renames or moves, so that no index tells which policies select it.
+    /// Bindings whose object an override renames or moves, or has done so. No index tells which policies select it,
+    /// and the Work of its earlier name waits for the status of the new one.
     pub(crate) renamed: Mutex<HashSet<ObjectKey>>,
     /// Since when each binding has waited for the scheduler.
     awaiting_shares: Mutex<HashMap<ObjectKey, Instant>>,

@@ -14,6 +14,7 @@ mod gate;
 mod manifests;
 mod metrics;
 mod owner;
+mod pass;
 mod place;
 mod policies;
 mod report;

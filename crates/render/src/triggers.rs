@@ -67,13 +67,19 @@ fn binding_changed(controller: &Controller, change: &Change) {
 
 fn work_changed(controller: &Controller, change: &Change) {
     let marks = |work: &Object| (work.generation(), work.labels(), work.annotations(), work.finalizers());
-    if !change.differs(marks) || is_own_write(controller, change) {
+    let is_news = change.differs(marks) && !is_own_write(controller, change);
+    if !is_news && !is_of_renamed_object(controller, change.last()) {
         return;
     }
     let priority = if change.is_initial() { Priority::Background } else { Priority::Normal };
     for binding in change.old().into_iter().chain([change.last()]).filter_map(|work| owner::key_on(work)) {
         controller.queue.add(binding, priority);
     }
+}
+
+fn is_of_renamed_object(controller: &Controller, work: &Object) -> bool {
+    let renamed = controller.renamed.lock();
+    !renamed.is_empty() && owner::key_on(work).is_some_and(|binding| renamed.contains(&binding))
 }
 
 /// Only this controller moves the annotation on to a Work's new generation.

@@ -1,7 +1,7 @@
 use anyhow::ensure;
 use flotilla_e2e::{
     Result, World,
-    kinds::{BINDING, CLUSTER, CONFIG_MAP, DEPLOYMENT, OVERRIDE_POLICY, SECRET},
+    kinds::{BINDING, CLUSTER, CONFIG_MAP, CRD, DEPLOYMENT, OVERRIDE_POLICY, POLICY, SECRET},
     objects::{self, With},
     pages, stays, until, until_eq, until_some,
 };
@@ -25,6 +25,15 @@ fn condition(world: &World, namespace: &str, binding: &str, condition_type: &str
 fn render_failure(world: &World, namespace: &str, binding: &str) -> Result<String> {
     until_some("a failure", || {
         Ok(condition(world, namespace, binding, "Rendered")?["message"].as_str().map(String::from))
+    })
+}
+
+/// Suspends or resumes the ConfigMap `name`, and waits until its Works say so.
+fn set_suspended(world: &World, namespace: &str, name: &str, suspended: bool) -> Result<()> {
+    world.hub.patch(POLICY, namespace, name, json!({"spec": {"suspension": {"dispatching": suspended}}}))?;
+    until("the Works to follow", || {
+        let works = world.works_of(CONFIG_MAP, namespace, name)?;
+        Ok(!works.is_empty() && works.iter().all(|work| work["spec"]["suspendDispatching"] == suspended))
     })
 }
 
@@ -142,5 +151,73 @@ fn a_renaming_override_replaces_the_object() -> Result<()> {
         let holders = || Ok([world.holders(CONFIG_MAP, ns, "old")?, world.holders(CONFIG_MAP, ns, "new")?]);
         until_eq("the new name", holders, [["member1"], ["member2"]])?;
         stays("the new name", holders, [["member1"], ["member2"]])
+    })
+}
+
+#[test]
+fn a_renamed_object_stays_until_the_member_has_its_successor() -> Result<()> {
+    WORLD.test(|world, ns| {
+        spread(world, &objects::config_map(ns, "old", json!({})), &["member1"], json!({}))?;
+        let held = || Ok([world.members[0].has(CONFIG_MAP, ns, "old")?, world.members[0].has(CONFIG_MAP, ns, "new")?]);
+        let has_successor = || Ok(!world.works_of(CONFIG_MAP, ns, "new")?.is_empty());
+        let renaming = |overriders| override_policy(ns, json!({}), overriders)["spec"].take();
+
+        let refused = json!({"plaintext": [
+            {"path": "/metadata/name", "operator": "add", "value": "new"},
+            {"path": "/data", "operator": "add", "value": {"not a key": "x"}},
+        ]});
+        world.hub.create(&override_policy(ns, json!({}), refused))?;
+        until("the new Work", has_successor)?;
+        stays("while the member refuses the new one", held, [true, false])?;
+
+        set_suspended(world, ns, "old", true)?;
+        world.hub.patch(OVERRIDE_POLICY, ns, "tuning", json!({"spec": renaming(setting("/metadata/name", "new"))}))?;
+        stays("while dispatching is suspended", held, [true, false])?;
+        world.hub.patch(POLICY, ns, "old", json!({"spec": {"suspension": null}}))?;
+        until_eq("after resuming", held, [false, true])
+    })
+}
+
+#[test]
+fn suspension_does_not_wait_for_a_failing_override() -> Result<()> {
+    WORLD.test(|world, ns| {
+        spread(world, &objects::config_map(ns, "c", json!({"v": "good"})), &["member1"], json!({}))?;
+        world.hub.create(&override_policy(ns, json!({}), setting("/no/parent", "x")))?;
+        render_failure(world, ns, "c-configmap")?;
+        let value = || world.members[0].field(CONFIG_MAP, ns, "c", "/data/v");
+
+        set_suspended(world, ns, "c", true)?;
+        world.members[0].patch(CONFIG_MAP, ns, "c", json!({"data": {"v": "by hand"}}))?;
+        stays("an edit on the member", value, json!("by hand"))?;
+        set_suspended(world, ns, "c", false)?;
+        until_eq("the last good copy", value, json!("good"))?;
+        assert_eq!(condition(world, ns, "c-configmap", "Rendered")?["status"], "False");
+        Ok(())
+    })
+}
+
+#[test]
+fn an_unreadable_override_policy_holds_back_what_it_may_select() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        spread(world, &objects::config_map(ns, "c", json!({"v": "1"})), &["member1"], json!({}))?;
+        let crd = "overridepolicies.policy.karmada.io";
+        let strict = world.hub.field(CRD, "", crd, "/spec/versions")?;
+        let mut loose = strict.clone();
+        loose[0]["schema"]["openAPIV3Schema"] = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+        let unknown = json!({"plaintext": [{"path": "/data/v", "operator": "shuffle"}]});
+
+        world.hub.patch(CRD, "", crd, json!({"spec": {"versions": loose}}))?;
+        let stored =
+            until("the policy", || world.hub.create(&override_policy(ns, json!({}), unknown.clone())).map(|_| true));
+        world.hub.patch(CRD, "", crd, json!({"spec": {"versions": strict}}))?;
+        stored?;
+
+        let message = render_failure(world, ns, "c-configmap")?;
+        ensure!(message.contains("tuning"), "{message}");
+        world.hub.patch(CONFIG_MAP, ns, "c", json!({"data": {"v": "2"}}))?;
+        let value = || world.members[0].field(CONFIG_MAP, ns, "c", "/data/v");
+        stays("the last good copy", value, json!("1"))?;
+        world.hub.delete(OVERRIDE_POLICY, ns, "tuning")?;
+        until_eq("the edit", value, json!("2"))
     })
 }

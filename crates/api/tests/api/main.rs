@@ -9,6 +9,7 @@ mod names;
 mod pod;
 mod quantity;
 mod wire;
+mod work;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde::de::DeserializeOwned;

@@ -1,0 +1,210 @@
+//! Brings the Work in one cluster up to date.
+
+use std::sync::Arc;
+
+use flotilla_api::{
+    ObjectKey,
+    binding::{Binding, TargetCluster},
+    cluster::Cluster,
+    revision::RENDERED_FROM,
+    work::Work,
+};
+use flotilla_informer::{Lookup, Object};
+use flotilla_manifest::Dialect;
+use flotilla_runtime::Gate;
+use serde_json::Value;
+
+use crate::{
+    RenderError, Rendered, Renderer,
+    controller::{Controller, Error, cluster_of},
+    manifests::Identity,
+    owner,
+    place::{self, Place},
+    works::Draft,
+};
+
+/// A template that can be rendered from.
+pub(crate) struct Template {
+    pub(crate) object: Arc<Object>,
+    pub(crate) value: Value,
+    pub(crate) inline_status: bool,
+    /// Existing manifests stay as they are; only Works that are missing or were edited are rendered.
+    pub(crate) has_unadmitted_edit: bool,
+}
+
+/// Why a cluster's Work is not up to date.
+pub(crate) enum Setback {
+    /// To be told to the user.
+    Failed(RenderError),
+    /// Something is yet to come, such as the execution namespace or a newer state of the cache.
+    NotYet,
+    Trouble(Error),
+}
+
+impl From<RenderError> for Setback {
+    fn from(error: RenderError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<flotilla_informer::DecodeError> for Setback {
+    fn from(error: flotilla_informer::DecodeError) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+/// One pass over one binding.
+pub(crate) struct Pass<'a> {
+    pub(crate) controller: &'a Controller,
+    pub(crate) binding: &'a Binding,
+    pub(crate) works: &'a [Arc<Object>],
+    pub(crate) template: Option<&'a Template>,
+}
+
+impl Pass<'_> {
+    /// Brings one cluster's Work up to date, and returns the Works that it supersedes.
+    pub(crate) async fn sync(&self, target: &TargetCluster) -> Result<Vec<Arc<Object>>, Setback> {
+        let cluster = match self.controller.caches.clusters.get(&ObjectKey::global(&target.name)) {
+            Lookup::Found(cluster) if cluster.is_deleting() => return Ok(Vec::new()),
+            Lookup::Found(cluster) => cluster.memo::<Cluster>()?,
+            Lookup::Absent => return Err(RenderError::NoCluster.into()),
+            Lookup::Unknown => return Err(Setback::NotYet),
+        };
+        let present: Vec<_> = self.works.iter().filter(|work| cluster_of(work) == Some(&target.name)).collect();
+        let rendered = match self.template {
+            Some(template) if !template.has_unadmitted_edit || !self.are_intact(&present)? => {
+                self.render(template, target, &cluster).await
+            }
+            _ => return self.keep_manifests(&target.name, &present).await.map(|()| Vec::new()),
+        };
+        match rendered {
+            Ok(Some(current)) => self.superseded_by(&current, &target.name, present).await,
+            Ok(None) => Ok(Vec::new()),
+            // Suspension and the wish to preserve hold whether or not there is a new manifest.
+            Err(failure @ Setback::Failed(_)) => self.keep_manifests(&target.name, &present).await.and(Err(failure)),
+            Err(setback) => Err(setback),
+        }
+    }
+
+    /// The Works that may go now that `current` is written. The binding's earlier object stays until the member has
+    /// the new one, so a rename that is suspended or refused takes nothing away.
+    async fn superseded_by(
+        &self,
+        current: &ObjectKey,
+        cluster: &str,
+        present: Vec<&Arc<Object>>,
+    ) -> Result<Vec<Arc<Object>>, Setback> {
+        let others = present.into_iter().filter(|work| work.key() != current);
+        let (mut earlier, mut superseded): (Vec<_>, Vec<_>) = others.partition(|work| self.is_own(work));
+        // Karmada leaves such Works behind, and taking over from it deletes nothing.
+        earlier.retain(|work| work.annotation(RENDERED_FROM).is_some());
+        if !earlier.is_empty() {
+            // Noted before the look at `current`, so that its next status brings another pass.
+            self.controller.renamed.lock().insert(self.binding.metadata.key());
+            if self.is_delivered(current)? {
+                superseded.extend(earlier);
+            } else {
+                self.keep_manifests(cluster, &earlier).await?;
+            }
+        }
+        Ok(superseded.into_iter().cloned().collect())
+    }
+
+    fn is_delivered(&self, work: &ObjectKey) -> Result<bool, Setback> {
+        let Some(work) = self.controller.caches.works.get(work).found() else { return Ok(false) };
+        Ok(work.decode::<Work>()?.is_delivered())
+    }
+
+    fn is_own(&self, work: &Object) -> bool {
+        owner::id_on(work).as_deref() == Some(owner::id(&self.binding.metadata))
+    }
+
+    fn are_intact(&self, present: &[&Arc<Object>]) -> Result<bool, Setback> {
+        match present {
+            [work] if self.is_own(work) => Ok(!Draft::update(work.to_value()?).was_edited()),
+            _ => Ok(false),
+        }
+    }
+
+    async fn keep_manifests(&self, cluster: &str, present: &[&Arc<Object>]) -> Result<(), Setback> {
+        for work in present.iter().filter(|work| self.is_own(work) && !work.is_deleting()) {
+            let mut draft = Draft::update(work.to_value()?);
+            draft.follow_binding(self.binding, cluster);
+            self.write(draft).await?;
+        }
+        Ok(())
+    }
+
+    /// Writes the manifest, and returns the Work that holds it, if the binding has one.
+    async fn render(
+        &self,
+        template: &Template,
+        target: &TargetCluster,
+        cluster: &Cluster,
+    ) -> Result<Option<ObjectKey>, Setback> {
+        let (controller, binding) = (self.controller, self.binding);
+        let renderer = Renderer {
+            binding,
+            template: &template.value,
+            overrides: &controller.caches.policies,
+            interpreter: &controller.interpreter,
+            injects_failover_labels: controller.cx.settings.enabled(Gate::StatefulFailoverInjection),
+        };
+        let rendered = renderer.render(target, cluster).await?;
+        let Some((key, mut draft)) = self.open_draft(&rendered, &target.name)? else { return Ok(None) };
+        draft.follow_binding(binding, &target.name);
+        draft.set_current(binding, &target.name);
+        let unfilled = (!draft.is_new() && !draft.is_ours()).then(|| draft.clone());
+
+        // Karmada's webhook prunes in its own way, and what it would take out must not count as a change.
+        let dialect = if controller.cx.standalone { Dialect::Flotilla } else { Dialect::Karmada };
+        draft.fill(rendered, dialect, template.inline_status);
+        // Where flotilla renders differently, a Work that Karmada got right waits for a write that is due anyway.
+        if let Some(mut karmadas) = unfilled.filter(|_| draft.changes_spec())
+            && let Ok(rendered) = renderer.render_as(Dialect::Karmada, target, cluster).await
+        {
+            karmadas.fill(rendered, Dialect::Karmada, template.inline_status);
+            if !karmadas.changes_spec() {
+                draft = karmadas;
+            }
+        }
+        self.write(draft).await?;
+        Ok(Some(key))
+    }
+
+    /// The Work to put `rendered` into; `None` while it is being deleted, or if another binding delivers the object.
+    fn open_draft(&self, rendered: &Rendered, cluster: &str) -> Result<Option<(ObjectKey, Draft)>, Setback> {
+        let (controller, binding) = (self.controller, self.binding);
+        let object = Identity::of(&rendered.object);
+        if object != Identity::of_template(&binding.spec) {
+            controller.renamed.lock().insert(binding.metadata.key());
+        }
+        let work =
+            match place::find(&binding.metadata, &object, cluster, |key| controller.caches.works.get(key).found())? {
+                Place::Free(key) => return Ok(Some((key.clone(), Draft::create(&key)))),
+                Place::Own(work) if work.is_deleting() => return Ok(None),
+                Place::Foreign(work) if work.is_deleting() => return Err(Setback::NotYet),
+                Place::Foreign(work) if self.is_delivered_by_another(&work, cluster) => return Ok(None),
+                Place::Own(work) | Place::Foreign(work) => work,
+            };
+        Ok(Some((work.key().clone(), Draft::update(work.to_value()?))))
+    }
+
+    fn is_delivered_by_another(&self, work: &Object, cluster: &str) -> bool {
+        let other = owner::key_on(work).filter(|other| *other != self.binding.metadata.key());
+        other.is_some_and(|other| self.controller.still_wants(&other, cluster))
+    }
+
+    async fn write(&self, draft: Draft) -> Result<(), Setback> {
+        let (hub, is_new) = (&self.controller.cx.hub, draft.is_new());
+        let Some(work) = draft.finish() else { return Ok(()) };
+        let written = if is_new { hub.create(&work).await } else { hub.replace(&work).await };
+        let Err(error) = written else { return Ok(()) };
+        if error.is_not_found() || error.is_conflict() || error.is_already_exists() {
+            return Err(Setback::NotYet);
+        }
+        let is_secret = Identity::of_template(&self.binding.spec).is_secret();
+        let refusal = RenderError::from_refusal(&error, work.to_string().len(), is_secret);
+        Err(refusal.map_or(Setback::Trouble(error.into()), Setback::Failed))
+    }
+}
