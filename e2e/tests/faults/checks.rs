@@ -16,11 +16,16 @@ use crate::wishes::{KINDS, REVISION, Wishes};
 /// Long enough for every back-off that the faults may have built up.
 const PATIENCE_SECONDS: u64 = 120;
 /// The name of an object that a member has made for itself.
-const FOREIGN: &str = "members-own";
+pub(crate) const FOREIGN: &str = "members-own";
 
 /// Waits until the members, the Works, the bindings and the templates' status are as wished, with nothing besides.
 pub(crate) fn converged(world: &World, wishes: &Wishes) -> Result<()> {
-    within(PATIENCE_SECONDS, || {
+    converged_within(PATIENCE_SECONDS, world, wishes)?;
+    world.manager.process()?.ensure_running()
+}
+
+pub(crate) fn converged_within(seconds: u64, world: &World, wishes: &Wishes) -> Result<()> {
+    within(seconds, || {
         for member in &world.members {
             world.wait_ready(member.name())?;
             let wanted = wishes.present().filter(|wish| wish.clusters.contains(&member.name()));
@@ -32,8 +37,7 @@ pub(crate) fn converged(world: &World, wishes: &Wishes) -> Result<()> {
         let bindings: BTreeMap<_, _> = wishes.present().map(|wish| (wish.name.clone(), "True".to_owned())).collect();
         until_eq("FullyApplied of each binding", || applied_bindings(world, wishes), bindings)?;
         status_comes_back(world, wishes)
-    })?;
-    world.manager.process()?.ensure_running()
+    })
 }
 
 fn copies(member: &ApiServer, wishes: &Wishes) -> Result<Vec<Value>> {

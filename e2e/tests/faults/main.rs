@@ -11,6 +11,7 @@
 
 mod checks;
 mod proxy;
+mod sabotage;
 mod stage;
 mod tally;
 mod wishes;
@@ -48,7 +49,7 @@ fn faults_lose_nothing_and_leave_nothing() -> Result<()> {
         }
     }
     print!("survived:\n{}", stage.tally);
-    Ok(())
+    sabotage::is_noticed(&world).with_context(|| world.site().keep_logs())
 }
 
 fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
@@ -80,7 +81,8 @@ fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
     before.nothing_was_lost(world, &wishes)?;
 
     wishes.withdraw_all(&world.hub)?;
-    checks::converged(world, &wishes).context("after deleting everything")
+    checks::converged(world, &wishes).context("after deleting everything")?;
+    before.nothing_was_lost(world, &wishes).context("after deleting everything")
 }
 
 fn setting(name: &str, default: u64) -> Result<u64> {

@@ -114,6 +114,7 @@ impl Wishes {
     /// Deletes every template and policy.
     pub(crate) fn withdraw_all(&mut self, hub: &Client) -> Result<()> {
         for wish in self.all.drain(..) {
+            self.withdrawn.extend(wish.clusters.iter().map(|&cluster| (wish.name.clone(), cluster.to_owned())));
             hub.delete(wish.kind, &self.namespace, &wish.name)?;
             hub.delete(POLICY, &self.namespace, &wish.name)?;
         }
