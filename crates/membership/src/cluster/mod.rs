@@ -84,7 +84,8 @@ impl Controller {
         }
         let mut finalizers = cluster.metadata.finalizers.clone();
         finalizers.extend((!has_joined).then(|| keys::CLUSTER_FINALIZER.to_owned()));
-        let patch = json!({"metadata": {"finalizers": finalizers}, "spec": changed_fields(&json!(cluster.spec), &json!(wanted))});
+        let spec = changed_fields(&json!(cluster.spec), &json!(wanted));
+        let patch = json!({"metadata": {"finalizers": finalizers}, "spec": spec});
         let written = self.cx.hub.merge_patch(object, patch).await;
         match &written {
             Ok(_) if has_joined && wanted.taints != cluster.spec.taints => {
@@ -175,10 +176,11 @@ impl Controller {
             }
             _ => self.works.in_namespace(key.name()),
         };
-        let binding = execution_namespace
-            .is_none()
-            .then(|| self.bindings.scheduled_to(cluster).find(|binding| !binding.is_deleting()));
-        Ok(Some(Remains { execution_namespace, works, binding: binding.flatten() }))
+        let binding = match execution_namespace {
+            Some(_) => None,
+            None => self.bindings.scheduled_to(cluster).find(|binding| !binding.is_deleting()),
+        };
+        Ok(Some(Remains { execution_namespace, works, binding }))
     }
 }
 
