@@ -9,7 +9,7 @@ SERVERS := etcd kube-apiserver kube-controller-manager kubectl
 SOAK_SECONDS ?= 1800
 SOAK_SEED ?= 1
 
-.PHONY: help build tools test soak bench lint demo playground
+.PHONY: help build tools test soak bench lint generate demo playground
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,6 +21,7 @@ tools: ## Install etcd and the Kubernetes programs into .tools, unless they are 
 	@hack/tools.sh $(SERVERS)
 
 test: tools ## Run all tests, those on real API servers included
+	@hack/tools.sh helm prometheus promtool
 	cargo build --locked --workspace --bins --tests
 	cargo test --locked --workspace --no-fail-fast
 
@@ -32,11 +33,18 @@ bench: tools ## Measure what members cost, and draw docs/members.svg
 	cargo build --locked --release --bin flotilla
 	FLOTILLA_BIN=$(or $(CARGO_TARGET_DIR),target)/release/flotilla cargo run --locked --bin flotilla-bench -- docs/members.svg
 
-lint: ## Check formatting, Rust and shell scripts
-	@hack/tools.sh shellcheck
+lint: ## Check formatting, Rust, shell scripts and the chart
+	@hack/tools.sh shellcheck helm
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	shellcheck hack/*.sh .ci/run
+	for values in mode=standalone hub.create=true mode=replace,dryRun=true mode=beside \
+	  mode=agent,agent.clusterName=member,mqtt.secretName=broker; do \
+	  helm lint --quiet --strict charts/flotilla --set image.repository=flotilla,$$values || exit; \
+	done
+
+generate: build ## Write the chart's CRDs and the reference of flags from the binary
+	FLOTILLA_GENERATE=1 cargo test --locked -p flotilla-e2e --test chart generated::
 
 demo: tools build ## Show a hub and two members at work, then stop them
 	@cargo run --locked --quiet --bin flotilla-demo

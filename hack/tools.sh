@@ -3,12 +3,17 @@
 #
 # Puts each program that is not on PATH into .tools/bin, in a pinned version. It comes from conda-forge if micromamba,
 # mamba or conda can fetch it, and otherwise from its project's release files, checked against the SHA-256 digest that
-# is published beside them. ETCD_RELEASES and KUBERNETES_RELEASES can name a mirror of those files.
+# is published beside them. The variables that end in _RELEASES can name a mirror of those files.
+#
+# What conda-forge lacks is first sought in the system's apt sources, in their version. That needs no root.
 set -euo pipefail
 
 readonly ETCD_VERSION=3.4.16 KUBERNETES_VERSION=1.34.3 SHELLCHECK_VERSION=0.11.0
+readonly HELM_VERSION=4.2.0 PROMETHEUS_VERSION=2.42.0
 : "${ETCD_RELEASES:=https://github.com/etcd-io/etcd/releases/download}"
 : "${KUBERNETES_RELEASES:=https://dl.k8s.io/release}"
+: "${HELM_RELEASES:=https://get.helm.sh}"
+: "${PROMETHEUS_RELEASES:=https://github.com/prometheus/prometheus/releases/download}"
 
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
 
@@ -22,6 +27,7 @@ package_of() {
     etcd) echo "etcd=$ETCD_VERSION" ;;
     kube-apiserver | kube-controller-manager) echo "kubernetes-server=$KUBERNETES_VERSION" ;;
     kubectl) echo "kubernetes-client=$KUBERNETES_VERSION" ;;
+    helm) echo "kubernetes-helm=$HELM_VERSION" ;;
     shellcheck) echo "shellcheck=$SHELLCHECK_VERSION" ;;
     *) fail "there is no pinned version of $1" ;;
   esac
@@ -40,6 +46,27 @@ from_conda() {
     fi
   done
   [[ -e $prefix/.complete && -x $prefix/bin/$program ]] && ln -sf "../${prefix##*/}/bin/$program" "$tools/bin/$program"
+}
+
+# Unpacks the first of the packages that holds the program. The package lists are fetched into the scratch directory,
+# because the system's may be missing or old.
+from_debian() {
+  local program=$1 package apt="$scratch/apt"
+  local options=(-qq -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt/cache" -o "APT::Sandbox::User=$(id -un)")
+  shift
+  command -v apt-get >/dev/null || return 1
+  if [[ ! -d $apt ]]; then
+    mkdir -p "$apt/lists/partial" "$apt/cache/archives/partial"
+    apt-get "${options[@]}" update || return 1
+  fi
+  for package in "$@"; do
+    if [[ ! -d $apt/$package ]]; then
+      echo "Unpacking $package from apt"
+      (cd "$apt" && apt-get "${options[@]}" download "$package" && dpkg-deb -x "$package"_*.deb "$package") || continue
+    fi
+    [[ -x $apt/$package/usr/bin/$program ]] && mv "$apt/$package/usr/bin/$program" "$tools/bin/$program" && return
+  done
+  return 1
 }
 
 download() {
@@ -75,6 +102,17 @@ from_release() {
       download_checked "$release/$folder.tar.gz" "$release/SHA256SUMS" "$scratch/etcd.tar.gz"
       tar -xzOf "$scratch/etcd.tar.gz" "$folder/etcd" >"$scratch/etcd"
       ;;
+    helm)
+      local url="$HELM_RELEASES/helm-v$HELM_VERSION-linux-$arch.tar.gz"
+      download_checked "$url" "$url.sha256sum" "$scratch/helm.tar.gz"
+      tar -xzOf "$scratch/helm.tar.gz" "linux-$arch/helm" >"$scratch/helm"
+      ;;
+    prometheus | promtool)
+      local release="$PROMETHEUS_RELEASES/v$PROMETHEUS_VERSION" folder="prometheus-$PROMETHEUS_VERSION.linux-$arch"
+      [[ -e $scratch/prometheus.tar.gz ]] ||
+        download_checked "$release/$folder.tar.gz" "$release/sha256sums.txt" "$scratch/prometheus.tar.gz"
+      tar -xzOf "$scratch/prometheus.tar.gz" "$folder/$program" >"$scratch/$program"
+      ;;
     kube*)
       local url="$KUBERNETES_RELEASES/v$KUBERNETES_VERSION/bin/linux/$arch/$program"
       download_checked "$url" "$url.sha256" "$scratch/$program"
@@ -95,6 +133,11 @@ mkdir -p "$tools/bin"
 scratch=$(mktemp -d "$tools/download.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 for program in "${missing[@]}"; do
-  package=$(package_of "$program")
-  from_conda "$program" "$package" || from_release "$program"
+  case $program in
+    prometheus | promtool) from_debian "$program" prometheus promtool || from_release "$program" ;;
+    *)
+      package=$(package_of "$program")
+      from_conda "$program" "$package" || from_release "$program"
+      ;;
+  esac
 done
