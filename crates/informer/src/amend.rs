@@ -1,0 +1,73 @@
+//! Writes defaults into a user's object without taking its fields over.
+
+use std::sync::Arc;
+
+use flotilla_api::{Gvk, ObjectKey};
+use serde_json::{Value, json};
+
+use crate::{
+    Error, Object, Server,
+    connection::Call,
+    writes::{FIELD_MANAGER, identify_guarded},
+};
+
+impl Server {
+    /// Like [`Server::replace`], but the fields of `spec` stay with the managers that had them.
+    ///
+    /// A plain write takes over each list that it changes, so that the author's next server-side apply conflicts. This
+    /// costs a read and, only for an object that was applied that way, another read and write.
+    pub async fn amend(&self, object: &Value) -> Result<Arc<Object>, Error> {
+        let (gvk, key) = identify_guarded(object)?;
+        let before = self.field_managers(&gvk, &key).await?;
+        let written = self.replace(object).await?;
+        if !before.iter().any(|entry| says(entry, "operation", "Apply")) {
+            return Ok(written);
+        }
+        let managers = with_spec_given_back(before, self.field_managers(&gvk, &key).await?);
+        self.merge_patch(&written, json!({"metadata": {"managedFields": managers}})).await
+    }
+
+    /// The `managedFields` of a stored object, which no [`Object`] holds.
+    async fn field_managers(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Vec<Value>, Error> {
+        let resource = self.resource(gvk).await?;
+        let body = self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await?;
+        let stored: Value = serde_json::from_slice(&body).unwrap_or_default();
+        Ok(stored.pointer("/metadata/managedFields").and_then(Value::as_array).cloned().unwrap_or_default())
+    }
+}
+
+/// The others' entries from `before` our write, and ours from `after` it without `spec`.
+///
+/// Our labels must keep a manager: an apply that drops the author's last label would take unmanaged ones with it.
+fn with_spec_given_back(before: Vec<Value>, after: Vec<Value>) -> Vec<Value> {
+    let is_ours = |entry: &Value| says(entry, "manager", FIELD_MANAGER);
+    let without_spec = |mut entry: Value| {
+        let fields = entry.get_mut("fieldsV1")?.as_object_mut()?;
+        fields.remove("f:spec");
+        (!fields.is_empty()).then_some(entry)
+    };
+    let ours = after.into_iter().filter(is_ours).filter_map(without_spec);
+    before.into_iter().filter(|entry| !is_ours(entry)).chain(ours).collect()
+}
+
+fn says(entry: &Value, field: &str, text: &str) -> bool {
+    entry.get(field).and_then(Value::as_str) == Some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_author_gets_the_spec_back_and_we_keep_our_metadata() {
+        let entry = |manager: &str, fields: Value| json!({"manager": manager, "fieldsV1": fields});
+        let (list, label) = (json!({"f:list": {}}), json!({"f:labels": {"f:id": {}}}));
+        let author = entry("helm", json!({"f:spec": list}));
+        let marks = entry(FIELD_MANAGER, json!({"f:metadata": label}));
+        let taken = |ours| vec![entry("helm", json!({"f:spec": {}})), entry(FIELD_MANAGER, ours)];
+
+        let after = taken(json!({"f:metadata": label, "f:spec": list}));
+        assert_eq!(with_spec_given_back(vec![author.clone(), marks.clone()], after), [author.clone(), marks]);
+        assert_eq!(with_spec_given_back(vec![author.clone()], taken(json!({"f:spec": list}))), [author]);
+    }
+}
