@@ -83,6 +83,10 @@ impl Connection {
         Ok(())
     }
 
+    pub(crate) fn may_write(&self) -> bool {
+        self.fence.is_open()
+    }
+
     pub(crate) fn rehearsal(&self) -> Option<&Rehearsal> {
         self.fence.rehearsal.as_ref()
     }

@@ -9,6 +9,7 @@
 //! A [`Server`] is one API server, the hub or a member. Kinds are named by [`flotilla_api::Gvk`] and resolved through
 //! its [`Catalog`], so a kind may be watched before its CRD exists. Cached [`Object`]s are immutable.
 
+mod amend;
 mod cache;
 mod catalog;
 mod change;
@@ -40,7 +41,7 @@ pub use kinds::Kinds;
 pub use limiter::RateLimit;
 pub use members::{ConnectError, Members};
 pub use object::Object;
-pub use rehearsal::{Difference, Rehearsal};
+pub use rehearsal::{BlindSpot, Difference, Rehearsal};
 pub use scope::Scope;
 pub use server::Server;
 pub use store::{Index, Lookup, Store};

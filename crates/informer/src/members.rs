@@ -3,15 +3,15 @@
 mod access;
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, OnceLock, Weak},
+    collections::{HashMap, HashSet},
+    sync::{Arc, OnceLock},
 };
 
 use flotilla_api::{Gvk, ObjectKey, cluster::Cluster};
 use parking_lot::Mutex;
 
 use self::access::{Access, Address};
-use crate::{Fence, Lookup, RateLimit, Scope, Server, State, Store, Subscription, server::WeakServer};
+use crate::{Fence, Lookup, Object, RateLimit, Scope, Server, State, Store, Subscription, server::WeakServer};
 
 const SECRET: Gvk = Gvk::fixed("v1", "Secret");
 
@@ -65,7 +65,7 @@ impl Members {
         self.0.clusters().settled().await;
         let address = self.0.address(name)?;
         self.0.secrets(address.secret.namespace()).settled().await;
-        self.0.connect(name, address)
+        self.0.connect(name)
     }
 }
 
@@ -74,8 +74,10 @@ impl Inner {
         let start = || {
             let (store, inner) = (self.hub.watch(&Cluster::GVK, Scope::all()), Arc::downgrade(self));
             let subscription = store.subscribe(move |change| {
-                if change.differs(|cluster| cluster.spec_json()) {
-                    refresh(&inner, |name, _| name == change.key().name());
+                let Some(inner) = inner.upgrade().filter(|_| change.differs(Object::spec_json)) else { return };
+                inner.refresh(|name, _| name == change.key().name());
+                if change.old().is_some() {
+                    inner.stop_needless_watches();
                 }
             });
             (store, subscription)
@@ -86,11 +88,24 @@ impl Inner {
     fn secrets(self: &Arc<Self>, namespace: &str) -> Store {
         let start = || {
             let (store, inner) = (self.hub.watch(&SECRET, Scope::all().in_namespace(namespace)), Arc::downgrade(self));
-            let subscription =
-                store.subscribe(move |change| refresh(&inner, |_, member| member.secret == *change.key()));
+            let subscription = store.subscribe(move |change| {
+                if let Some(inner) = inner.upgrade() {
+                    inner.refresh(|_, member| member.secret == *change.key());
+                }
+            });
             (store, subscription)
         };
         self.secrets.lock().entry(namespace.to_owned()).or_insert_with(start).0.clone()
+    }
+
+    /// Stops watching the Secrets of namespaces that no Cluster refers to any more.
+    fn stop_needless_watches(self: &Arc<Self>) {
+        // Held from before the Clusters are read, so that the watch of a newer one is not stopped.
+        let mut secrets = self.secrets.lock();
+        let clusters = self.clusters().list();
+        let addresses = clusters.iter().filter_map(|cluster| Address::of(cluster).ok());
+        let needed: HashSet<_> = addresses.map(|address| address.secret.namespace().to_owned()).collect();
+        secrets.retain(|namespace, _| needed.contains(namespace));
     }
 
     fn address(self: &Arc<Self>, name: &str) -> Result<Address, ConnectError> {
@@ -101,10 +116,11 @@ impl Inner {
         }
     }
 
-    fn connect(self: &Arc<Self>, name: &str, address: Address) -> Result<Server, ConnectError> {
-        let (key, secrets) = (address.secret.clone(), self.secrets(address.secret.namespace()));
-        // Held from before the Secret is read, so that an older one cannot replace a newer one.
+    fn connect(self: &Arc<Self>, name: &str) -> Result<Server, ConnectError> {
+        // Held from before the Cluster and its Secret are read, so that older ones cannot replace newer ones.
         let mut members = self.members.lock();
+        let address = self.address(name)?;
+        let (key, secrets) = (address.secret.clone(), self.secrets(address.secret.namespace()));
         if let Some(member) = members.get_mut(name) {
             member.secret = key.clone();
         }
@@ -132,23 +148,16 @@ impl Inner {
         }
         members.retain(|_, member| member.server.upgrade().is_some());
     }
-}
 
-/// Brings the connections that `affected` picks up to date.
-fn refresh(inner: &Weak<Inner>, affected: impl Fn(&str, &Member) -> bool) {
-    let Some(inner) = inner.upgrade() else { return };
-    let names: Vec<_> = inner
-        .members
-        .lock()
-        .iter()
-        .filter(|(name, member)| affected(name, member))
-        .map(|(name, _)| name.clone())
-        .collect();
-    for name in names {
-        // Any other failure is reported to whoever next asks for the member.
-        if let Err(ConnectError::NoCluster(_)) = inner.address(&name).and_then(|address| inner.connect(&name, address))
-        {
-            inner.forget(&name);
+    /// Brings the connections that `affected` picks up to date.
+    fn refresh(self: &Arc<Self>, affected: impl Fn(&str, &Member) -> bool) {
+        let picked = |(name, member): (&String, &Member)| affected(name, member).then(|| name.clone());
+        let names: Vec<_> = self.members.lock().iter().filter_map(picked).collect();
+        for name in names {
+            // Any other failure is reported to whoever next asks for the member.
+            if let Err(ConnectError::NoCluster(_)) = self.connect(&name) {
+                self.forget(&name);
+            }
         }
     }
 }

@@ -3,10 +3,11 @@
 //! The real controllers run unchanged on top of this, so a preview cannot disagree with the manager.
 
 mod effect;
+mod screen;
 
 use std::{
-    collections::BTreeMap,
-    sync::Arc,
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
@@ -14,7 +15,8 @@ use flotilla_api::{Gvk, ObjectKey};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{Error, Object, Resource, Scope, Server, Sink, State, writes::Verb};
+use self::screen::Screen;
+use crate::{Error, Object, Resource, Scope, Server, Sink, writes::Verb};
 
 /// Pretended versions start above any real one, so that they count as newer.
 const FIRST_VERSION: u64 = 1 << 62;
@@ -23,10 +25,13 @@ const FIRST_VERSION: u64 = 1 << 62;
 #[derive(Clone, Default)]
 pub struct Rehearsal(Arc<Mutex<Stage>>);
 
+/// A member (`None` for the hub) and a kind.
+type Place = (Option<String>, Gvk);
+
 #[derive(Default)]
 struct Stage {
-    /// By member (`None` for the hub) and kind.
-    objects: BTreeMap<(Option<String>, Gvk), BTreeMap<ObjectKey, Difference>>,
+    objects: BTreeMap<Place, BTreeMap<ObjectKey, Difference>>,
+    screens: Vec<Weak<Screen>>,
     writes: u64,
     reads_under_way: usize,
     last_activity: Option<Instant>,
@@ -44,7 +49,25 @@ pub struct Difference {
     pub after: Option<Arc<Object>>,
 }
 
+/// A kind that is watched but cannot be read. Controllers wait for it, so writes may be due that were not pretended.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct BlindSpot {
+    /// The member; `None` for the hub.
+    pub member: Option<String>,
+    /// The kind.
+    pub gvk: Gvk,
+    /// Why it cannot be read.
+    pub cause: String,
+}
+
 impl Rehearsal {
+    /// What the controllers cannot see right now.
+    pub fn blind_spots(&self) -> BTreeSet<BlindSpot> {
+        let screens: Vec<_> = self.0.lock().screens.iter().filter_map(Weak::upgrade).collect();
+        screens.iter().filter_map(|screen| screen.blind_spot()).collect()
+    }
+
     /// What the writes since the last call would have changed.
     pub fn take_differences(&self) -> Vec<Difference> {
         let version = |object: &Option<Arc<Object>>| object.as_ref().map(|object| object.resource_version().to_owned());
@@ -96,7 +119,7 @@ impl Rehearsal {
     pub(crate) async fn write(
         &self,
         server: &Server,
-        (verb, resource, key): (Verb, &Resource, &ObjectKey),
+        (verb, resource, key): (Verb<'_>, &Resource, &ObjectKey),
         body: &Value,
     ) -> Result<Arc<Object>, Error> {
         let (gvk, stores) = (&*resource.gvk, server.stores_of(&resource.gvk));
@@ -126,59 +149,16 @@ impl Rehearsal {
 
     /// Wraps `sink` so that it sees pretended objects in place of their real states.
     pub(crate) fn screen(&self, server: &Server, gvk: &Gvk, scope: &Scope, sink: Arc<dyn Sink>) -> Arc<dyn Sink> {
-        Arc::new(Screen { rehearsal: self.clone(), place: place(server, gvk), scope: scope.clone(), sink })
+        let screen = Arc::new(Screen::new(self, place(server, gvk), scope, sink));
+        self.0.lock().screens.push(Arc::downgrade(&screen));
+        screen
     }
 }
 
-fn place(server: &Server, gvk: &Gvk) -> (Option<String>, Gvk) {
+fn place(server: &Server, gvk: &Gvk) -> Place {
     (server.member_name(), gvk.clone())
 }
 
 fn within<'a>(scope: &Scope, pretended: &'a BTreeMap<ObjectKey, Difference>) -> impl Iterator<Item = &'a Arc<Object>> {
     pretended.values().filter_map(|difference| difference.after.as_ref()).filter(|object| scope.surely_holds(object))
-}
-
-struct Screen {
-    rehearsal: Rehearsal,
-    place: (Option<String>, Gvk),
-    scope: Scope,
-    sink: Arc<dyn Sink>,
-}
-
-impl Screen {
-    fn unless_pretended(&self, json: &str, pass: impl FnOnce()) {
-        let stage = self.rehearsal.0.lock();
-        let is_pretended = |pretended: &BTreeMap<ObjectKey, Difference>| {
-            Object::parse(&Arc::new(self.place.1.clone()), json).is_ok_and(|real| pretended.contains_key(real.key()))
-        };
-        if !stage.objects.get(&self.place).is_some_and(is_pretended) {
-            pass();
-        }
-    }
-}
-
-impl Sink for Screen {
-    fn list_started(&self) {
-        self.sink.list_started();
-    }
-
-    fn applied(&self, json: &str) {
-        self.unless_pretended(json, || self.sink.applied(json));
-    }
-
-    fn list_finished(&self) {
-        let stage = self.rehearsal.0.lock();
-        for object in stage.objects.get(&self.place).into_iter().flat_map(|pretended| within(&self.scope, pretended)) {
-            self.sink.applied(object.json());
-        }
-        self.sink.list_finished();
-    }
-
-    fn deleted(&self, json: &str) {
-        self.unless_pretended(json, || self.sink.deleted(json));
-    }
-
-    fn state_changed(&self, state: State) {
-        self.sink.state_changed(state);
-    }
 }

@@ -67,6 +67,11 @@ impl Server {
         Self { shared: self.shared.clone(), vital: Some(deadline) }
     }
 
+    /// Whether the [`Fence`] is open now. Ask before acting on a member by any other way than a `Server`.
+    pub fn may_write(&self) -> bool {
+        self.shared.connection.may_write()
+    }
+
     /// The member's name, or `hub`.
     pub fn name(&self) -> &str {
         self.shared.member.as_deref().unwrap_or("hub")

@@ -4,12 +4,17 @@ use std::sync::Arc;
 
 use flotilla_api::{Gvk, ObjectKey};
 use http::{HeaderMap, HeaderValue, Method, header};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::{Error, Object, Server, connection::Call, server::read_object};
 
+/// The hub's admission policies tell our writes from a user's by this name.
+pub(crate) const FIELD_MANAGER: &str = "flotilla";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verb {
+pub(crate) enum Verb<'a> {
+    Apply { manager: &'a str, force: bool },
     Create,
     Replace,
     ReplaceStatus,
@@ -65,6 +70,15 @@ impl Server {
         self.write(Verb::Patch, gvk, key, patch).await
     }
 
+    /// Applies `object` on the server's side as `manager`, creating it if need be. It cannot be rehearsed.
+    pub async fn apply(&self, object: &Value, manager: &str, force: bool) -> Result<Arc<Object>, Error> {
+        if self.connection().rehearsal().is_some() {
+            return Err(Error::BadRequest("a server-side apply cannot be rehearsed".into()));
+        }
+        let (gvk, key) = identify(object)?;
+        self.write(Verb::Apply { manager, force }, &gvk, &key, object).await
+    }
+
     /// Deletes this very object and, in the background, its dependents. One that is already gone is no error.
     ///
     /// It conflicts if the object was replaced or has changed since `current`, on which the decision rests.
@@ -79,14 +93,14 @@ impl Server {
         }
     }
 
-    async fn write(&self, verb: Verb, gvk: &Gvk, key: &ObjectKey, body: &Value) -> Result<Arc<Object>, Error> {
+    async fn write(&self, verb: Verb<'_>, gvk: &Gvk, key: &ObjectKey, body: &Value) -> Result<Arc<Object>, Error> {
         self.exchange(verb, gvk, key, body).await?
     }
 
     /// The outer result is the request's. The inner one is the reply's, which after a deletion may be no object.
     async fn exchange(
         &self,
-        verb: Verb,
+        verb: Verb<'_>,
         gvk: &Gvk,
         key: &ObjectKey,
         body: &Value,
@@ -99,13 +113,22 @@ impl Server {
             Verb::Create => (Method::POST, resource.home_of(key)?),
             Verb::Replace => (Method::PUT, resource.object_path(key)?),
             Verb::ReplaceStatus => (Method::PUT, resource.object_path(key)? + "/status"),
-            Verb::Patch => (Method::PATCH, resource.object_path(key)?),
+            Verb::Patch | Verb::Apply { .. } => (Method::PATCH, resource.object_path(key)?),
             Verb::PatchStatus => (Method::PATCH, resource.object_path(key)? + "/status"),
             Verb::Delete => (Method::DELETE, resource.object_path(key)?),
         };
-        // The hub's admission policies tell our writes from a user's by this name.
-        let path = if verb == Verb::Delete { path } else { path + "?fieldManager=flotilla" };
-        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let path = match verb {
+            Verb::Delete => path,
+            Verb::Apply { manager, force } => {
+                format!("{path}?fieldManager={}&force={force}", utf8_percent_encode(manager, NON_ALPHANUMERIC))
+            }
+            _ => format!("{path}?fieldManager={FIELD_MANAGER}"),
+        };
+        let content_type = match verb {
+            Verb::Apply { .. } => "application/apply-patch+yaml",
+            Verb::Patch | Verb::PatchStatus => "application/merge-patch+json",
+            _ => "application/json",
+        };
         let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))]);
         let body = serde_json::to_vec(body).map_err(|error| Error::BadRequest(error.to_string()))?;
         let call = Call { method, path, headers, body: body.into(), lane: self.lane(&resource) };
@@ -130,7 +153,7 @@ fn identify(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
     Ok((gvk, ObjectKey::new(text("/metadata/namespace"), text("/metadata/name"))))
 }
 
-fn identify_guarded(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
+pub(crate) fn identify_guarded(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
     let (gvk, key) = identify(object)?;
     match object.pointer("/metadata/resourceVersion").and_then(Value::as_str) {
         None | Some("") => Err(Error::BadRequest(format!("replacing {} {key} needs its resourceVersion", gvk.kind()))),

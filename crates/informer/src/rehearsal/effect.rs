@@ -9,7 +9,7 @@ use crate::{Error, Object, Resource, writes::Verb};
 
 /// Returns the object as the server would answer it, and whether it still exists.
 pub(super) fn of(
-    (verb, resource, key): (Verb, &Resource, &ObjectKey),
+    (verb, resource, key): (Verb<'_>, &Resource, &ObjectKey),
     current: Option<&Arc<Object>>,
     body: &Value,
     version: u64,
@@ -53,7 +53,7 @@ pub(super) fn of(
     Ok((stored, remains))
 }
 
-fn updated(verb: Verb, resource: &Resource, old: &Value, body: &Value) -> Value {
+fn updated(verb: Verb<'_>, resource: &Resource, old: &Value, body: &Value) -> Value {
     let mut asked = if matches!(verb, Verb::Replace | Verb::ReplaceStatus) { body.clone() } else { old.clone() };
     if matches!(verb, Verb::Patch | Verb::PatchStatus) {
         json_patch::merge(&mut asked, body);
