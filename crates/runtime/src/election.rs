@@ -11,13 +11,13 @@ use std::{
 };
 
 use flotilla_api::{Gvk, ObjectKey};
-use flotilla_informer::{Error, Fence, Object, Scope, Server, metrics::int_gauge};
+use flotilla_informer::{Error, Fence, Object, Scope, Server, Subscription, metrics::int_gauge};
 use jiff::Timestamp;
 use prometheus::IntGaugeVec;
 use serde_json::json;
 use tokio::{
     sync::Notify,
-    time::{sleep, timeout, timeout_at},
+    time::{timeout, timeout_at},
 };
 
 use self::record::{Observer, Record};
@@ -59,6 +59,9 @@ struct Candidate {
     hub: Server,
     fence: Fence,
     identity: String,
+    /// Signals each write to the Lease that leaves it in other hands, or in none. Without it, polling still tells.
+    others_wrote: Arc<Notify>,
+    _watch: Subscription,
 }
 
 impl Election {
@@ -69,11 +72,8 @@ impl Election {
     pub async fn win(self, hub: &Server, fence: Fence) -> Leadership {
         fence.close();
         LEADING.with_label_values(&[self.lease.name()]).set(0);
-        let host = std::env::var("HOSTNAME").unwrap_or_default();
-        let identity = format!("{host}_flotilla-{}", uuid::Uuid::new_v4());
-        let candidate = Candidate { hub: hub.for_lease(self.renew_deadline / 2), election: self, fence, identity };
-        let (election, changed) = (&candidate.election, Arc::new(Notify::new()));
-        let (mut observer, mut watch) = (Observer::default(), None);
+        let candidate = Candidate::new(self, hub, fence);
+        let (election, mut observer) = (&candidate.election, Observer::default());
         loop {
             let sent = Instant::now();
             let wait = match candidate.try_to_take(&mut observer).await {
@@ -90,17 +90,7 @@ impl Election {
                     election.retry_period
                 }
             };
-            // The watch shows a release or a renewal at once; without it, polling still does.
-            watch.get_or_insert_with(|| {
-                let (lease, changed) = (election.lease.clone(), changed.clone());
-                let leases = hub.watch(&Election::LEASE, Scope::all().in_namespace(lease.namespace()));
-                leases.subscribe(move |change| {
-                    if *change.key() == lease {
-                        changed.notify_one();
-                    }
-                })
-            });
-            let _ = timeout(wait.min(election.retry_period), changed.notified()).await;
+            candidate.pause(wait.min(election.retry_period)).await;
         }
     }
 
@@ -111,6 +101,25 @@ impl Election {
 }
 
 impl Candidate {
+    fn new(election: Election, hub: &Server, fence: Fence) -> Self {
+        let host = std::env::var("HOSTNAME").unwrap_or_default();
+        let identity = format!("{host}_flotilla-{}", uuid::Uuid::new_v4());
+        let others_wrote = Arc::new(Notify::new());
+        let (key, us, signal) = (election.lease.clone(), identity.clone(), others_wrote.clone());
+        let leases = hub.watch(&Election::LEASE, Scope::all().in_namespace(key.namespace()));
+        let watch = leases.subscribe(move |change| {
+            if *change.key() == key && !change.new().is_some_and(|lease| is_held_by(lease, &us)) {
+                signal.notify_one();
+            }
+        });
+        Self { hub: hub.for_lease(election.renew_deadline / 2), election, fence, identity, others_wrote, _watch: watch }
+    }
+
+    /// Ends early when someone else writes the Lease, so that neither its release nor its loss waits for a poll.
+    async fn pause(&self, longest: Duration) {
+        let _ = timeout(longest, self.others_wrote.notified()).await;
+    }
+
     /// Returns the Lease if it is now ours, or else how long its holder has left.
     async fn try_to_take(&self, observer: &mut Observer) -> Result<Result<Arc<Object>, Duration>, Error> {
         let key = &self.election.lease;
@@ -158,9 +167,13 @@ impl Candidate {
 
     /// Reads the Lease after a write failed. `None` means that it is no longer ours.
     async fn still_ours(&self) -> Result<Option<Arc<Object>>, Error> {
-        let ours = |lease: &Arc<Object>| Record::of(lease).is_ok_and(|record| record.holder() == self.identity);
-        Ok(self.hub.get(&Election::LEASE, &self.election.lease).await?.filter(ours))
+        let lease = self.hub.get(&Election::LEASE, &self.election.lease).await?;
+        Ok(lease.filter(|lease| is_held_by(lease, &self.identity)))
     }
+}
+
+fn is_held_by(lease: &Object, identity: &str) -> bool {
+    Record::of(lease).is_ok_and(|record| record.holder() == identity)
 }
 
 impl Leadership {
@@ -181,7 +194,7 @@ impl Leadership {
     }
 
     async fn renew(&mut self) -> Result<bool, Error> {
-        sleep(self.candidate.election.retry_period).await;
+        self.candidate.pause(self.candidate.election.retry_period).await;
         let sent = Instant::now();
         self.lease = match self.candidate.hold(&self.lease).await {
             Err(error) if error.is_conflict() || error.is_not_found() => match self.candidate.still_ours().await? {
