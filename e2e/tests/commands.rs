@@ -73,6 +73,8 @@ fn explain_follows_a_template_to_each_member() -> Result<()> {
         let explain = ["explain", "deploy/web", "-n", ns];
         ensure!(refusal(world, &explain)?.contains(&format!("the hub has no Deployment {ns}/web")));
         ensure!(refusal(world, &["explain", "deploymnt/web"])?.contains("did you mean \"deployments\""));
+        until_it_says(world, &["explain", "cluster/member1"], &["Wrong: no Cluster is ever propagated"])?;
+        until_it_says(world, &["explain", "ns/kube-system"], &["kube-system and its objects are never propagated"])?;
         world.hub.create(&objects::deployment(ns, "web", 2))?;
         until_it_says(world, &explain, &["Policy: none", "Wrong: no policy selects it", "To do: write a policy"])?;
 

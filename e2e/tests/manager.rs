@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, process::Command};
 use anyhow::{Context, ensure};
 use flotilla_e2e::{
     Kind, Manager, Result, Shared, Signal, World, flotilla, free_port,
-    kinds::{BINDING, CONFIG_MAP, DEPLOYMENT, LEASE},
+    kinds::{BINDING, CLUSTER, CONFIG_MAP, DEPLOYMENT, LEASE, SECRET},
     objects::{self, With},
     output, stays, until, until_eq,
 };
@@ -176,6 +176,82 @@ fn a_leader_that_was_paused_past_its_lease_writes_nothing_more() -> Result<()> {
         says(&world.manager.log()?, &["lost Lease"])?;
         ensure!(mark.writes()?.iter().all(|write| write.user != "manager"));
         standby.kill()
+    })
+}
+
+#[test]
+fn a_leader_whose_lease_is_taken_does_not_wait_for_its_next_renewal() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        // No renewal falls within the test's patience.
+        world.manager.restart(&[
+            "--leader-elect=true",
+            "--leader-elect-resource-name=taken",
+            "--leader-elect-lease-duration=30m",
+            "--leader-elect-renew-deadline=25m",
+            "--leader-elect-retry-period=20m",
+        ])?;
+        deliver(world, ns, "first")?;
+        world.hub.patch(LEASE, "karmada-system", "taken", json!({"spec": {"holderIdentity": "another"}}))?;
+        until("the loss", || Ok(world.manager.log()?.contains("lost Lease karmada-system/taken")))?;
+        ensure!(!world.manager.process()?.wait()?.success() && holder(world, "taken")? == "another");
+        Ok(())
+    })
+}
+
+#[test]
+fn objects_that_nobody_serves_are_pointed_out_whenever_they_come() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        const AUTOSCALER: Kind = Kind::new("autoscaling.karmada.io/v1alpha1", "FederatedHPA");
+        let count = || world.manager.metric("flotilla_unserved_objects", &[("kind", AUTOSCALER.name)]);
+        until_eq("the count", count, Some(0.0))?;
+        world.hub.install(&objects::custom_kind(AUTOSCALER, false))?;
+        world.hub.create(&objects::object(AUTOSCALER, ns, "web"))?;
+        until_eq("the count", count, Some(1.0))?;
+        let warning = format!("flotilla has no controller for FederatedHPA {ns}/web");
+        until("the warning", || Ok(world.manager.log()?.contains(&warning)))?;
+        let hub = format!("--kubeconfig={}", world.hub.kubeconfig("standby")?.display());
+        says(&output(&mut manager_command(&[&hub, "--dry-run"])?, "")?, &[&warning])?;
+        world.hub.delete(AUTOSCALER, ns, "web")?;
+        until_eq("the count", count, Some(0.0))
+    })
+}
+
+#[test]
+fn secrets_are_watched_only_where_a_cluster_refers_to_one() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        world.manager.restart(&["--controllers=clusterStatus"])?;
+        let home = world.hub.field(CLUSTER, "", "member1", "/spec/secretRef")?;
+        let refer_to = |secret| world.hub.patch(CLUSTER, "", "member1", json!({"spec": {"secretRef": secret}}));
+        let cached = || world.manager.metric("flotilla_cache_objects", &[("server", "hub"), ("kind", "Secret")]);
+        until_eq("the cached Secrets", cached, Some(1.0))?;
+        for name in ["a", "b"] {
+            world.hub.create(&objects::object(SECRET, ns, name))?;
+        }
+        refer_to(json!({"namespace": ns, "name": "a"}))?;
+        until_eq("the cached Secrets", cached, Some(2.0))?;
+        refer_to(home)?;
+        until_eq("the cached Secrets", cached, Some(1.0))?;
+        world.wait_ready("member1")
+    })
+}
+
+#[test]
+fn a_rehearsal_that_cannot_see_the_works_does_not_say_that_nothing_would_change() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let groups = ["", "apps", "cluster.karmada.io", "config.karmada.io", "policy.karmada.io"];
+        let verbs = ["get", "list", "watch"];
+        let reading =
+            |groups: &[&str], resources: &[&str]| json!({"apiGroups": groups, "resources": resources, "verbs": verbs});
+        let bindings = reading(&["work.karmada.io"], &["resourcebindings", "clusterresourcebindings"]);
+        let token = world.hub.account_token(ns, json!([reading(&groups, &["*"]), bindings]))?;
+        let hub = format!("--kubeconfig={}", world.hub.kubeconfig(&token)?.display());
+        let cause = ["the hub's Work objects cannot be listed", "forbidden"];
+        says(&refusal(&[&hub, "--dry-run"])?, &cause)?;
+
+        let file = world.site().write(ns, objects::config_map(ns, "new", json!({})).to_string())?;
+        let preview = flotilla()?.args([&hub, "explain", "-f"]).arg(file).output()?;
+        ensure!(preview.status.code() == Some(1) && preview.stdout.is_empty());
+        says(&String::from_utf8(preview.stderr)?, &cause)
     })
 }
 

@@ -1,6 +1,8 @@
 //! The command line.
 
-use std::{ffi::OsString, io, process::ExitCode};
+mod habits;
+
+use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
@@ -53,7 +55,7 @@ impl Command {
 }
 
 pub(crate) fn run() -> ExitCode {
-    let cli = Cli::parse_from(std::env::args_os().map(with_dashes));
+    let cli = Cli::parse_from(habits::normalized(std::env::args_os()));
     let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(cli.command.run());
         // A script that is still running must not keep the process alive.
@@ -73,17 +75,6 @@ pub(crate) fn run() -> ExitCode {
 /// As under `| head`.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// Kubernetes' programs take `--log_dir` for `--log-dir`.
-fn with_dashes(argument: OsString) -> OsString {
-    match argument.to_str().filter(|text| text.starts_with("--")) {
-        Some(text) => {
-            let (name, value) = text.split_at(text.find('=').unwrap_or(text.len()));
-            (name.replace('_', "-") + value).into()
-        }
-        None => argument,
-    }
 }
 
 /// `text` with the control characters that could drive a terminal escaped. Line breaks stay.

@@ -17,16 +17,16 @@ pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<C
     };
     let file = match file {
         Ok(file) => file,
+        // A parser's message would quote the file, credentials included.
+        Err(kube::config::KubeconfigError::Parse(_)) => {
+            bail!("the kubeconfig {shown} is malformed; check it with `kubectl config view`")
+        }
         Err(_)
             if path.is_none()
                 && context.is_none()
                 && let Ok(config) = Config::incluster() =>
         {
             return Ok(config);
-        }
-        // A parser's message would quote the file, credentials included.
-        Err(kube::config::KubeconfigError::Parse(_)) => {
-            bail!("the kubeconfig {shown} is malformed; check it with `kubectl config view`")
         }
         Err(error) => bail!("cannot read the kubeconfig {shown}: {}; name one with --kubeconfig", root_cause(&error)),
     };

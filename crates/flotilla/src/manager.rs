@@ -30,11 +30,17 @@ const RELEASE_DEADLINE: Duration = Duration::from_secs(3);
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     init_logs(flags.logging_format, flags.verbosity);
+    let chosen = Selection::new(&flags.controllers);
+    advice::name_what_has_no_effect(&flags, &chosen);
+    // Signals are not caught yet: a dry run that is interrupted must not look like one that found nothing.
+    if flags.dry_run {
+        return dry_run::run(&flags, chosen).await;
+    }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (fence, mut leadership) = (Fence::default(), None);
     // Every step is safe to break off: after a stop, the next manager works from what the servers hold.
     let result = tokio::select! {
-        result = manage(&flags, &fence, &mut leadership) => result,
+        result = manage(&flags, &chosen, &fence, &mut leadership) => result,
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
     };
@@ -48,19 +54,15 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     result
 }
 
-async fn manage(flags: &Flags, fence: &Fence, leadership: &mut Option<Leadership>) -> Result<()> {
-    let (chosen, election) = (Selection::new(&flags.controllers), flags.election()?);
+async fn manage(flags: &Flags, chosen: &Selection, fence: &Fence, leadership: &mut Option<Leadership>) -> Result<()> {
+    let election = flags.election()?;
     let version = env!("CARGO_PKG_VERSION");
     tracing::info!(version, controllers = %chosen, "starting");
     metrics::int_gauge("karmada_build_info", "Always 1; the label gives flotilla's version.", &["git_version"])
         .with_label_values(&[format!("flotilla-v{version}")])
         .set(1);
-    advice::name_what_has_no_effect(flags, &chosen);
 
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
-    if flags.dry_run {
-        return dry_run::run(config, flags, chosen).await;
-    }
     let endpoints = Endpoints::serve(&flags.metrics_bind_address, &flags.health_probe_bind_address)
         .await
         .context("choose another --metrics-bind-address or --health-probe-bind-address")?;
@@ -79,10 +81,10 @@ async fn manage(flags: &Flags, fence: &Fence, leadership: &mut Option<Leadership
     let members = Members::new(&hub, flags.member_limit(), fence.clone());
     let cx = Context::new(hub.clone(), members, flags.settings.clone(), standalone);
     tokio::select! {
-        result = controllers::run(&cx, &chosen) => result,
+        result = controllers::run(&cx, chosen) => result,
         lost = lost => Err(lost.into()),
         never = follow_discovery(&hub) => match never {},
-        never = advice::keep_watch(&cx, flags, &chosen) => match never {},
+        never = advice::keep_watch(&cx, flags, chosen) => match never {},
     }
 }
 

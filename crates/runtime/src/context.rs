@@ -30,7 +30,7 @@ impl Context {
         Self { hub, members, events, settings: Arc::new(settings), standalone, tide: Arc::default() }
     }
 
-    /// How long no key of any queue has had to wait for a worker.
+    /// How long no key of any queue has had to wait for a worker, or kept one for more than a moment.
     pub fn without_backlog_for(&self) -> Duration {
         self.tide.without_backlog_for()
     }

@@ -143,6 +143,12 @@ impl<K> Clone for Queue<K> {
 }
 
 impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
+    /// Begins a queue in a process that has no hub, and so no [`crate::Context`]. `backoff` is the first and the
+    /// longest pause after a failure.
+    pub fn builder(name: &'static str, workers: usize, backoff: (Duration, Duration)) -> QueueBuilder<K> {
+        QueueBuilder::new(name, workers, backoff, Arc::default())
+    }
+
     /// Has `key` reconciled soon, also if it is backing off; again afterwards if it is running now.
     pub fn add(&self, key: K, priority: Priority) {
         self.add_after(key, priority, Duration::ZERO);
@@ -179,7 +185,7 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
                 let mut schedule = self.0.schedule.lock();
                 let started = schedule.start(now, if holding { LONGEST_HOLD } else { Duration::ZERO });
                 let depth = schedule.depth();
-                if depth > 0 {
+                if depth > 0 || schedule.running_for(now).next().is_some_and(|longest| longest >= TICK) {
                     self.0.options.tide.note_backlog(now);
                 }
                 self.0.metrics.observe(depth, schedule.running_for(now));

@@ -87,12 +87,9 @@ pub struct Settings {
     /// Clusters that are reconciled at once
     #[arg(long, value_name = "N", default_value = "5")]
     pub concurrent_cluster_syncs: usize,
-    /// ResourceBindings of one kind that are reconciled at once
+    /// Bindings of one kind that are reconciled at once
     #[arg(long, value_name = "N", default_value = "5")]
     pub concurrent_resourcebinding_syncs: usize,
-    /// ClusterResourceBindings of one kind that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "5")]
-    pub concurrent_clusterresourcebinding_syncs: usize,
     /// Works of one member and kind that are reconciled at once
     #[arg(long, value_name = "N", default_value = "5")]
     pub concurrent_work_syncs: usize,

@@ -23,7 +23,14 @@ pub(crate) struct HubFlags {
 pub(crate) struct NamespaceFlags {
     /// The namespace; else that of the kubeconfig's context
     #[arg(short, long, value_name = "NAME")]
-    pub(super) namespace: Option<String>,
+    namespace: Option<String>,
+}
+
+impl NamespaceFlags {
+    /// As with kubectl, an empty one counts as none.
+    pub(super) fn given(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|namespace| !namespace.is_empty())
+    }
 }
 
 pub(super) struct Hub {
@@ -47,7 +54,7 @@ impl HubFlags {
 
 impl Hub {
     pub(super) fn namespace<'a>(&'a self, flags: &'a NamespaceFlags) -> &'a str {
-        flags.namespace.as_deref().unwrap_or(&self.namespace)
+        flags.given().unwrap_or(&self.namespace)
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<T>> {

@@ -1,44 +1,21 @@
 //! Warns of set-ups in which the manager runs, but not as its operator may believe.
 
-use std::{collections::HashSet, convert::Infallible, time::Duration};
+mod rival;
+pub(super) mod unserved;
+mod workload_controllers;
 
-use flotilla_api::{Gvk, ObjectKey, ObjectMeta};
-use flotilla_informer::{Object, Scope, Server};
-use flotilla_runtime::{Context, Election, metrics};
-use serde::Deserialize;
+use std::{convert::Infallible, future::pending};
+
+use flotilla_api::names::SYSTEM_NAMESPACE;
+use flotilla_runtime::{Context, metrics};
 
 use super::{
-    flags::{Flags, KARMADA_LEASE},
+    flags::Flags,
     selection::{
         Controller::{BindingStatus, Dependencies, Detector},
         Selection,
     },
 };
-
-/// Mistakes are likeliest just after a start, so the checks begin often and slow down.
-const FIRST_PAUSE: Duration = Duration::from_secs(3);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-const MOST_COUNTED: usize = 200;
-
-/// What Kubernetes' workload controllers make, and the label that they put on it.
-const OFFSPRING: [(Gvk, &str); 3] = [
-    (Gvk::fixed("apps/v1", "ReplicaSet"), "pod-template-hash"),
-    (Gvk::fixed("apps/v1", "ControllerRevision"), "controller-revision-hash"),
-    (Gvk::fixed("v1", "Pod"), "controller-uid"),
-];
-
-/// Kinds that only a controller which flotilla lacks would act on.
-static UNSERVED: [Gvk; 9] = [
-    Gvk::fixed("apps.karmada.io/v1alpha1", "WorkloadRebalancer"),
-    Gvk::fixed("autoscaling.karmada.io/v1alpha1", "CronFederatedHPA"),
-    Gvk::fixed("autoscaling.karmada.io/v1alpha1", "FederatedHPA"),
-    Gvk::fixed("multicluster.x-k8s.io/v1alpha1", "ServiceExport"),
-    Gvk::fixed("multicluster.x-k8s.io/v1alpha1", "ServiceImport"),
-    Gvk::fixed("networking.karmada.io/v1alpha1", "MultiClusterService"),
-    Gvk::fixed("policy.karmada.io/v1alpha1", "ClusterTaintPolicy"),
-    Gvk::fixed("policy.karmada.io/v1alpha1", "FederatedResourceQuota"),
-    Gvk::fixed("remedy.karmada.io/v1alpha1", "Remedy"),
-];
 
 pub(super) fn name_what_has_no_effect(flags: &Flags, chosen: &Selection) {
     for flag in &flags.ignored.0 {
@@ -60,80 +37,29 @@ pub(super) fn name_what_has_no_effect(flags: &Flags, chosen: &Selection) {
     }
 }
 
-/// Looks at the hub now and then, and warns of each finding once.
+/// Whether this process stands in for Karmada's manager, so that nobody else does what it lacks.
+pub(super) fn is_main_manager(flags: &Flags, chosen: &Selection) -> bool {
+    flags.holds_karmadas_lease() || chosen.has(Detector)
+}
+
+/// Keeps an eye on the hub. Each finding is logged once, and shows in a metric while it holds.
 pub(super) async fn keep_watch(cx: &Context, flags: &Flags, chosen: &Selection) -> Infallible {
     let faults =
         metrics::int_gauge("flotilla_setup_fault", "1 while the hub is set up wrongly in this way.", &["fault"]);
-    let unserved =
-        metrics::int_gauge("flotilla_unserved_objects", "Objects that need a controller flotilla lacks.", &["kind"]);
-    let (mut pause, mut karmada, mut said) = (FIRST_PAUSE, KarmadaLease::default(), HashSet::new());
-    let mut warn_once = |topic: &'static str, text: String| {
-        if said.insert(topic) {
-            tracing::warn!("{text}");
-        }
-    };
-    loop {
-        if chosen.any(&[Detector, BindingStatus]) {
-            let found = workload_controllers_offspring(&cx.hub).await;
-            faults.with_label_values(&["workload_controllers"]).set(found.is_some().into());
-            if let Some(found) = found {
-                let text = format!(
-                    "the hub runs workload controllers: one made {found}. They start templates on the hub and overwrite \
-                     their status. Use a hub whose kube-controller-manager has --controllers=namespace,garbagecollector"
-                );
-                warn_once("workload controllers", text);
-            }
-        }
-        if chosen.any(&[Detector, Dependencies]) && !flags.holds_karmadas_lease() && !cx.standalone {
-            let alive = karmada.is_being_renewed(&cx.hub, &flags.leader_elect_resource_namespace).await;
-            faults.with_label_values(&["two_detectors"]).set(alive.into());
-            if alive {
-                let text = "Karmada's manager is alive and cannot switch off its detector and dependencies controller; \
-                            add -detector,-dependencies to --controllers, or stop it";
-                warn_once("two detectors", text.to_owned());
-            }
-        }
-        for gvk in UNSERVED.iter().filter(|gvk| !flags.has_own_lease() && cx.hub.catalog().resource(gvk).is_ok()) {
-            let Ok(objects) = cx.hub.list_some(gvk, &Scope::all(), MOST_COUNTED).await else { continue };
-            unserved.with_label_values(&[gvk.kind()]).set(objects.len() as i64);
-            if let Some(first) = objects.first() {
-                warn_once(gvk.kind(), format!("flotilla has no controller for {first} and others of its kind"));
-            }
-        }
-        tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(LONGEST_PAUSE);
-    }
-}
+    let [workloads, detectors] =
+        ["workload_controllers", "two_detectors"].map(|name| faults.with_label_values(&[name]));
+    let workloads = workload_controllers::keep_looking(&cx.hub, |found| workloads.set(found.into()));
 
-async fn workload_controllers_offspring(hub: &Server) -> Option<String> {
-    let is_owned =
-        |object: &Object| object.metadata::<ObjectMeta>().is_ok_and(|metadata| !metadata.owner_references.is_empty());
-    for (gvk, label) in &OFFSPRING {
-        let found = hub.list_some(gvk, &Scope::all().having_label(label), 5).await.unwrap_or_default();
-        if let Some(object) = found.iter().find(|object| is_owned(object)) {
-            return Some(object.to_string());
-        }
-    }
-    None
-}
+    let mut namespaces = vec![SYSTEM_NAMESPACE, &flags.leader_elect_resource_namespace];
+    namespaces.dedup();
+    namespaces.retain(|namespace| !flags.holds_karmadas_lease() || *namespace != flags.leader_elect_resource_namespace);
+    let may_have_rival = chosen.any(&[Detector, Dependencies]) && !cx.standalone && !namespaces.is_empty();
+    let rival = rival::keep_looking(&cx.hub, &namespaces, |alive| detectors.set(alive.into()));
 
-/// The renewal time of Karmada's Lease when we last looked.
-#[derive(Default)]
-struct KarmadaLease(Option<String>);
-
-impl KarmadaLease {
-    async fn is_being_renewed(&mut self, hub: &Server, namespace: &str) -> bool {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Spec {
-            holder_identity: String,
-            renew_time: String,
-        }
-        let lease = hub.get(&Election::LEASE, &ObjectKey::new(namespace, KARMADA_LEASE)).await.ok().flatten();
-        let spec = lease.and_then(|lease| lease.spec::<Spec>().ok());
-        let held =
-            spec.filter(|spec| !spec.holder_identity.is_empty() && !Election::is_flotilla(&spec.holder_identity));
-        let before = std::mem::replace(&mut self.0, held.map(|spec| spec.renew_time));
-        before.is_some() && self.0.is_some() && before != self.0
+    tokio::select! {
+        never = workloads, if chosen.any(&[Detector, BindingStatus]) => never,
+        never = rival, if may_have_rival => never,
+        never = unserved::keep_counting(&cx.hub), if is_main_manager(flags, chosen) => never,
+        else => pending().await,
     }
 }

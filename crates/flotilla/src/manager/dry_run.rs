@@ -2,24 +2,29 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use flotilla_informer::Difference;
 
-use super::{Flags, Selection, Stage, Webhook, warning};
-use crate::{cli::printable, field_changes, field_changes::FieldChange};
+use super::{Flags, Selection, Stage, Webhook, advice, warning};
+use crate::{cli::printable, field_changes, field_changes::FieldChange, kubeconfig};
 
 const MOST_FIELDS: usize = 6;
 
-pub(super) async fn run(config: kube::Config, flags: &Flags, chosen: Selection) -> Result<()> {
-    let limits = (flags.hub_limit(), flags.member_limit());
-    let settled = Stage::start(config, limits, flags.settings.clone(), chosen, Webhook::Real).await?.settle().await?;
+pub(super) async fn run(flags: &Flags, chosen: Selection) -> Result<()> {
+    let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
+    let (limits, is_main) = ((flags.hub_limit(), flags.member_limit()), advice::is_main_manager(flags, &chosen));
+    let mut stage = Stage::start(config, limits, flags.settings.clone(), chosen, Webhook::Real).await?;
+    let settled = stage.settle().await?;
     let mut report = Report::default();
     for difference in &settled.differences {
         report.add(difference)?;
     }
+    report.warnings.extend(settled.unseen_on_members());
+    if is_main {
+        report.warnings.extend(advice::unserved::warnings(&stage.cx.hub).await);
+    }
     write!(io::stdout(), "{}", printable(&report.text()))?;
-    ensure!(settled.complete, "the hub kept changing or a member kept us waiting, so this list may be incomplete");
-    Ok(())
+    settled.ensure_complete()
 }
 
 #[derive(Default)]

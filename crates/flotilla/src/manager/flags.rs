@@ -97,11 +97,6 @@ impl Flags {
         self.leader_elect && self.leader_elect_resource_name == KARMADA_LEASE
     }
 
-    /// Whether we compete for a Lease that Karmada's manager does not.
-    pub(super) fn has_own_lease(&self) -> bool {
-        self.leader_elect && !self.holds_karmadas_lease()
-    }
-
     pub(super) fn election(&self) -> Result<Option<Election>> {
         if !self.leader_elect {
             return Ok(None);

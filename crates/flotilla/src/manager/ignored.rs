@@ -6,6 +6,7 @@ const WITH_VALUE: &[&str] = &[
     "cluster-api-context",
     "cluster-api-kubeconfig",
     "cluster-cache-sync-timeout",
+    "concurrent-clusterresourcebinding-syncs",
     "federated-resource-quota-sync-period",
     "horizontal-pod-autoscaler-cpu-initialization-period",
     "horizontal-pod-autoscaler-downscale-delay",

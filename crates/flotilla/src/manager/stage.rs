@@ -1,9 +1,9 @@
 //! Runs the real controllers against a live hub while holding back every write.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
-use anyhow::{Result, bail};
-use flotilla_informer::{Difference, Fence, Members, Object, RateLimit, Rehearsal};
+use anyhow::{Result, bail, ensure};
+use flotilla_informer::{BlindSpot, Difference, Fence, Members, Object, RateLimit, Rehearsal};
 use flotilla_runtime::{Context, Settings};
 use serde_json::Value;
 use tokio::{
@@ -39,8 +39,27 @@ pub(crate) enum Webhook {
 /// What the controllers would have written.
 pub(crate) struct Settled {
     pub(crate) differences: Vec<Difference>,
+    blind_spots: BTreeSet<BlindSpot>,
     /// False if they were still busy when patience ran out.
-    pub(crate) complete: bool,
+    at_rest: bool,
+}
+
+impl Settled {
+    /// Fails unless the controllers saw all of the hub that they need, and finished their work on it.
+    pub(crate) fn ensure_complete(&self) -> Result<()> {
+        if let Some(BlindSpot { gvk, cause, .. }) = self.blind_spots.iter().find(|spot| spot.member.is_none()) {
+            bail!("cannot tell what would change, as the hub's {} objects cannot be listed: {cause}", gvk.kind());
+        }
+        ensure!(self.at_rest, "cannot tell all that would change: the hub kept changing, or a server kept us waiting");
+        Ok(())
+    }
+
+    /// A warning for each kind that a member did not show.
+    pub(crate) fn unseen_on_members(&self) -> impl Iterator<Item = String> {
+        self.blind_spots.iter().filter_map(|BlindSpot { member, gvk, cause, .. }| {
+            Some(format!("{} objects on {} cannot be listed, and are left out: {cause}", gvk.kind(), member.as_ref()?))
+        })
+    }
 }
 
 impl Stage {
@@ -70,9 +89,10 @@ impl Stage {
                 ended??;
                 bail!("the controllers stopped");
             }
-            let complete = self.rehearsal.quiet_for().min(self.cx.without_backlog_for()) >= QUIET;
-            if complete || Instant::now() > deadline {
-                return Ok(Settled { differences: self.rehearsal.take_differences(), complete });
+            let at_rest = self.rehearsal.quiet_for().min(self.cx.without_backlog_for()) >= QUIET;
+            if at_rest || Instant::now() > deadline {
+                let (differences, blind_spots) = (self.rehearsal.take_differences(), self.rehearsal.blind_spots());
+                return Ok(Settled { differences, blind_spots, at_rest });
             }
         }
     }

@@ -138,3 +138,15 @@ proptest! {
         prop_assert!(owed.is_empty() && running.is_empty() && schedule.depth() == 0 && schedule.next_timer().is_none());
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_lasts_counts_as_backlog_and_a_quick_one_does_not() {
+    let tide = Arc::<Tide>::default();
+    let queue = QueueBuilder::new("test", 1, (SECOND, SECOND), tide.clone()).build();
+    let _runs = runs(&queue, |key| (key == 1).then_some(Ok(Outcome::Done)));
+    for (key, is_backlog) in [(1, false), (2, true)] {
+        queue.add(key, Normal);
+        tokio::time::sleep(10 * SECOND).await;
+        assert_eq!(tide.without_backlog_for() < SECOND, is_backlog, "key {key}");
+    }
+}

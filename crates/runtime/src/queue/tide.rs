@@ -1,4 +1,4 @@
-//! What all queues together are doing: whether many new objects are being delivered, and whether any key waits.
+//! What all queues together are doing: whether many new objects are being delivered, and whether work is left.
 
 use std::time::Duration;
 

@@ -11,8 +11,6 @@ pub enum Gate {
     CustomizedClusterResourceModeling,
     /// Evict workloads from tainted members.
     Failover,
-    /// End eviction tasks once the replacement is healthy.
-    GracefulEviction,
     /// Record the components of workloads that have several pod templates.
     MultiplePodTemplatesScheduling,
     /// Copy a policy's schedule priority into its bindings.
@@ -46,7 +44,7 @@ const KNOWN: &[(&str, Option<Gate>, Stage)] = &[
     ("CustomizedClusterResourceModeling", Some(Gate::CustomizedClusterResourceModeling), Stage::Beta),
     ("Failover", Some(Gate::Failover), Stage::BetaOff),
     ("FederatedQuotaEnforcement", None, Stage::Alpha),
-    ("GracefulEviction", Some(Gate::GracefulEviction), Stage::Beta),
+    ("GracefulEviction", None, Stage::Beta),
     ("LoggingAlphaOptions", None, Stage::Alpha),
     ("LoggingBetaOptions", None, Stage::Beta),
     ("MultiClusterService", None, Stage::Alpha),

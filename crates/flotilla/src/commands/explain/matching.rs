@@ -7,7 +7,7 @@ use flotilla_api::{
     Gvk, ObjectKey,
     policy::{OverridePolicy, PropagationPolicy, Rank},
 };
-use flotilla_detector::Policies;
+use flotilla_detector::{Hub as _, Policies};
 use flotilla_informer::{Catalog, Object, Scope};
 use flotilla_runtime::{Gate, Settings};
 use serde::Deserialize;
@@ -42,6 +42,20 @@ impl<'a> Matching<'a> {
         let overrides = overrides.iter().map(|policy| policy.key().clone()).collect();
         Ok(Self { policies, overrides, catalog: hub.server.catalog(), settings })
     }
+
+    /// Why no policy could ever propagate `template`, if that is so.
+    pub(super) fn exclusion(&self, template: &Object) -> Option<Problem> {
+        let namespace = if is_namespace(template) { template.name() } else { template.namespace() };
+        if !self.propagates(template.gvk()) {
+            let what = format!("no {} is ever propagated", template.gvk().kind());
+            Some(Problem::new(what, "ask about a template or a propagation policy; `flotilla status` shows clusters"))
+        } else if self.skips_namespace(namespace) {
+            let what = format!("the namespace {namespace} and its objects are never propagated");
+            Some(Problem::new(what, "use a namespace that is neither reserved nor in --skipped-propagating-namespaces"))
+        } else {
+            None
+        }
+    }
 }
 
 impl flotilla_detector::Hub for Matching<'_> {
@@ -60,6 +74,10 @@ impl flotilla_detector::Hub for Matching<'_> {
     fn has_override(&self, key: &ObjectKey) -> bool {
         self.overrides.contains(key)
     }
+}
+
+pub(super) fn is_namespace(object: &Object) -> bool {
+    (object.gvk().api_version(), object.gvk().kind()) == ("v1", "Namespace")
 }
 
 pub(super) fn policy_name(key: &ObjectKey) -> String {

@@ -70,12 +70,12 @@ pub(super) async fn run(
     let limits = (RateLimit::NONE, RateLimit::NONE);
     let mut stage = Stage::start(config, limits, settings, Selection::up_to_works(), Webhook::Imitated).await?;
     // What is due anyway is not the files' doing.
-    stage.settle().await?;
+    stage.settle().await?.ensure_complete()?;
     for document in documents {
-        apply(&stage.cx.hub, document, namespace.namespace.as_deref(), &fallback).await?;
+        apply(&stage.cx.hub, document, namespace.given(), &fallback).await?;
     }
     let settled = stage.settle().await?;
-    ensure!(settled.complete, "the hub kept changing, so the effect of the files cannot be told apart");
+    settled.ensure_complete()?;
 
     let mut report = Report { changes: Vec::new(), warnings: Vec::new() };
     for difference in &settled.differences {
@@ -93,7 +93,7 @@ async fn apply(hub: &Server, mut file: Value, asked: Option<&str>, fallback: &st
     let namespaced = hub.resource(&gvk).await.with_context(|| format!("cannot apply {shown}"))?.namespaced;
     let namespace = text("namespace").or(asked).unwrap_or(fallback);
     ensure!(
-        asked.is_none_or(|asked| asked == namespace),
+        !namespaced || asked.is_none_or(|asked| asked == namespace),
         "{shown} is in the namespace {namespace}, unlike --namespace"
     );
     let key = ObjectKey::new(if namespaced { namespace } else { "" }, name);

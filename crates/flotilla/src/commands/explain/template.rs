@@ -18,11 +18,14 @@ use flotilla_scheduler::{Fleet, Options, decide};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::matching::{Matching, policy_name, selected_by, warnings};
-use crate::commands::{
-    diagnosis::{self, Problem, State},
-    hub::Hub,
-    output::{Node, Style, Tone},
+use super::matching::{Matching, is_namespace, policy_name, selected_by, warnings};
+use crate::{
+    cli::printable,
+    commands::{
+        diagnosis::{self, Problem, State},
+        hub::Hub,
+        output::{Node, Style, Tone},
+    },
 };
 
 #[derive(Default, Serialize)]
@@ -61,7 +64,7 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, template: &Object) -
     let binding = find_binding(hub, template).await?;
 
     let mut report = Report { template: template.to_string(), ..Report::default() };
-    report.add_choice(&choice, template, binding.as_ref());
+    report.add_choice(&choice, &matching, template, binding.as_ref());
     if let Some(binding) = &binding {
         report.add_placement(hub, settings, binding).await?;
         if choice.winner.is_some() && has_unadmitted_edit(template, binding)? {
@@ -100,12 +103,17 @@ fn has_unadmitted_edit(template: &Object, binding: &Binding) -> Result<bool> {
 }
 
 impl Report {
-    fn add_choice(&mut self, choice: &Explanation, template: &Object, binding: Option<&Binding>) {
+    fn add_choice(
+        &mut self,
+        choice: &Explanation,
+        matching: &Matching<'_>,
+        template: &Object,
+        binding: Option<&Binding>,
+    ) {
         self.policy = choice.winner.as_ref().map(|winner| policy_name(&winner.policy));
         self.selected_by = choice.winner.as_ref().map(|winner| selected_by(winner.rank));
         self.other_policies = choice.losers.iter().map(|(key, loss)| (policy_name(key), loss.to_string())).collect();
         let is_dependency = binding.is_some_and(|binding| !binding.spec.required_by.is_empty());
-        let is_synced_namespace = (template.gvk().api_version(), template.gvk().kind()) == ("v1", "Namespace");
         let write_policy = "write a policy that selects it, or mend one that is listed above";
         self.problems.extend(match (&choice.winner, binding) {
             (Some(winner), _) if let Some(obstacle) = &winner.obstacle => {
@@ -115,7 +123,8 @@ impl Report {
                 "it has no binding yet",
                 "check that the manager runs; if the policy is Lazy, edit the template",
             )),
-            (None, _) if is_dependency || is_synced_namespace => None,
+            (None, None) if let Some(exclusion) = matching.exclusion(template) => Some(exclusion),
+            (None, _) if is_dependency || is_namespace(template) => None,
             (None, Some(_)) => Some(Problem::new("no policy selects it, so its edits do not flow", write_policy)),
             (None, None) => Some(Problem::new("no policy selects it", write_policy)),
             (Some(_), Some(_)) => None,
@@ -142,8 +151,8 @@ impl Report {
         let id = binding.metadata.labels.get(keys::binding_id(namespace)).map_or("", String::as_str);
         // Works hold whole manifests, Secrets included, so not everyone who may ask this may read them.
         let works = hub.list::<Work>(&Work::GVK, &Scope::all().labelled(keys::binding_id(namespace), id)).await;
-        let works =
-            works.inspect_err(|error| eprintln!("warning: overrides are not shown: {error}")).unwrap_or_default();
+        let warn = |error: &_| eprintln!("warning: overrides are not shown: {}", printable(&format!("{error:#}")));
+        let works = works.inspect_err(warn).unwrap_or_default();
         for name in expected {
             let cluster = clusters.iter().find(|found| found.name() == name).map(|found| found.decode()).transpose()?;
             let work = works.iter().find(|work| names::cluster_of(&work.metadata.namespace) == Some(name));

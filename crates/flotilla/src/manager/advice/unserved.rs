@@ -1,0 +1,70 @@
+//! Finds objects on the hub that need a controller which flotilla lacks.
+
+use std::{
+    collections::{HashMap, HashSet},
+    convert::Infallible,
+    time::Duration,
+};
+
+use flotilla_api::Gvk;
+use flotilla_informer::{Object, Scope, Server};
+use flotilla_runtime::metrics;
+
+/// Counting reads only caches, so it can be done often.
+const PAUSE: Duration = Duration::from_secs(2);
+
+/// Kinds that only a controller which flotilla lacks would act on.
+static UNSERVED: [Gvk; 9] = [
+    Gvk::fixed("apps.karmada.io/v1alpha1", "WorkloadRebalancer"),
+    Gvk::fixed("autoscaling.karmada.io/v1alpha1", "CronFederatedHPA"),
+    Gvk::fixed("autoscaling.karmada.io/v1alpha1", "FederatedHPA"),
+    Gvk::fixed("multicluster.x-k8s.io/v1alpha1", "ServiceExport"),
+    Gvk::fixed("multicluster.x-k8s.io/v1alpha1", "ServiceImport"),
+    Gvk::fixed("networking.karmada.io/v1alpha1", "MultiClusterService"),
+    Gvk::fixed("policy.karmada.io/v1alpha1", "ClusterTaintPolicy"),
+    Gvk::fixed("policy.karmada.io/v1alpha1", "FederatedResourceQuota"),
+    Gvk::fixed("remedy.karmada.io/v1alpha1", "Remedy"),
+];
+
+/// Watches those of the kinds that the hub serves, and warns of each once.
+pub(super) async fn keep_counting(hub: &Server) -> Infallible {
+    let counts =
+        metrics::int_gauge("flotilla_unserved_objects", "Objects that need a controller flotilla lacks.", &["kind"]);
+    let (mut stores, mut said) = (HashMap::new(), HashSet::new());
+    loop {
+        let catalog = hub.catalog();
+        for gvk in &UNSERVED {
+            let objects = if catalog.resource(gvk).is_ok() {
+                stores.entry(gvk).or_insert_with(|| hub.watch(gvk, Scope::all())).list()
+            } else {
+                stores.remove(gvk);
+                Vec::new()
+            };
+            counts.with_label_values(&[gvk.kind()]).set(objects.len() as i64);
+            if let Some(first) = objects.first()
+                && said.insert(gvk)
+            {
+                tracing::warn!("{}", warning(first));
+            }
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+/// One warning for each of the kinds that the hub holds objects of now, or may.
+pub(in crate::manager) async fn warnings(hub: &Server) -> Vec<String> {
+    let (catalog, mut warnings) = (hub.catalog(), Vec::new());
+    for gvk in UNSERVED.iter().filter(|gvk| catalog.resource(gvk).is_ok()) {
+        match hub.list_some(gvk, &Scope::all(), 1).await {
+            Ok(objects) => warnings.extend(objects.first().map(|first| warning(first))),
+            Err(error) => {
+                warnings.push(format!("flotilla has no controller for {}, if any is in use: {error}", gvk.kind()))
+            }
+        }
+    }
+    warnings
+}
+
+fn warning(object: &Object) -> String {
+    format!("flotilla has no controller for {object} and others of its kind")
+}
