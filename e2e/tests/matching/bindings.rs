@@ -31,7 +31,8 @@ fn a_deployment_costs_one_write_per_object_and_its_status_and_a_restart_none() -
         requests.retain(|request| request.namespace == ns);
         let requests: Vec<_> =
             requests.iter().map(|request| format!("{} {}", request.verb, request.resource)).collect();
-        assert_eq!(requests, ["update propagationpolicies", "update deployments", "create resourcebindings"]);
+        let admission = ["get propagationpolicies", "update propagationpolicies"];
+        assert_eq!(requests, [admission, ["update deployments", "create resourcebindings"]].concat());
         Ok(())
     })
 }
@@ -119,5 +120,32 @@ fn a_schedule_priority_follows_its_class() -> Result<()> {
             .hub
             .create(&object(Kind::new("scheduling.k8s.io/v1", "PriorityClass"), "", ns).with(json!({"value": 70})))?;
         until_eq("the priority", || world.hub.field(BINDING, ns, "cm-configmap", "/spec/schedulePriority/priority"), 70)
+    })
+}
+
+#[test]
+fn components_take_the_place_of_replicas() -> Result<()> {
+    const TRAIN: Kind = Kind::new("trains.example.io/v1", "Train");
+    WORLD.test(|world, ns| {
+        world.hub.install(&custom_kind(TRAIN, true))?;
+        let scripts = json!({
+            "replicaResource": {"luaScript": "function GetReplicas(train) return 9, nil end"},
+            "componentResource": {"luaScript": "function GetComponents(train) return assert(train.spec.parts) end"},
+        });
+        let customization = json!({"target": TRAIN.all(), "customizations": scripts});
+        world.hub.create(&object(CUSTOMIZATION, "", ns).with_spec(customization))?;
+        world.hub.create(&policy(ns, "p", &[TRAIN.all()], &["east"]))?;
+        let parts = json!([{"name": "engine", "replicas": 1}, {"name": "wagon", "replicas": 8}]);
+        world.hub.create(&object(TRAIN, ns, "night").with_spec(json!({"parts": parts})))?;
+        let demand = || {
+            let spec = binding_of(world, TRAIN, ns, "night")?["spec"].take();
+            Ok(json!([spec["replicas"], spec["components"]]))
+        };
+        until_eq("the components", demand, json!([null, parts]))?;
+
+        world.hub.patch(TRAIN, ns, "night", json!({"spec": {"parts": null, "other": 1}}))?;
+        until("an Event", || Ok(!world.hub.events(ns, "night", "GetComponentsFailed")?.is_empty()))?;
+        assert_eq!(demand()?, json!([null, parts]));
+        Ok(())
     })
 }

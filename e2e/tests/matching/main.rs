@@ -3,6 +3,7 @@
 mod bindings;
 mod churn;
 mod claims;
+mod clusters;
 mod guide;
 mod kinds;
 mod lazy;
@@ -18,7 +19,7 @@ use serde_json::{Value, json};
 
 const FLAGS: [&str; 5] = [
     "--controllers=detector,binding",
-    "--feature-gates=PropagationPolicyPreemption=true,PriorityBasedScheduling=true",
+    "--feature-gates=PropagationPolicyPreemption=true,PriorityBasedScheduling=true,MultiplePodTemplatesScheduling=true",
     "--skipped-propagating-apis=v1/LimitRange",
     "--kube-api-qps=500",
     "--kube-api-burst=1000",

@@ -1,12 +1,12 @@
 //! What happens to a policy itself.
 
 use flotilla_e2e::{
-    Kind, Result,
+    Kind, Result, World,
     kinds::{CONFIG_MAP, OVERRIDE_POLICY, POLICY},
     objects::{With, object, policy},
     until, until_eq, until_some,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{POLICY_ID, WORLD};
 
@@ -64,5 +64,40 @@ fn an_override_policy_is_admitted_too() -> Result<()> {
             ns,
         )?;
         until("an Event", || Ok(world.hub.events(ns, "o", "InvalidPolicy")?.concat().contains("labelSelector")))
+    })
+}
+
+/// Applies `policy` on the server side, without force, and returns it once it has its defaults.
+fn apply_on_server(world: &World, policy: &Value) -> Result<Value> {
+    let text = |field: &str| policy["metadata"][field].as_str().unwrap_or_default();
+    let (kind, namespace, name) = (Kind::of(policy)?, text("namespace"), text("name"));
+    let file = world.site().write(&format!("{namespace}-{name}.json"), policy.to_string())?;
+    world.hub.kubectl(&["apply", "--server-side", "-f", &file.to_string_lossy()])?;
+    until_some("the defaults, with the author as their manager", || {
+        let stored = world.hub.get(kind, namespace, name)?;
+        let mut managers = stored["metadata"]["managedFields"].as_array().into_iter().flatten();
+        let is_taken = managers.any(|entry| entry["manager"] == "flotilla" && entry["fieldsV1"]["f:spec"].is_object());
+        let has_defaults = stored["spec"]["resourceSelectors"][0]["namespace"] == namespace;
+        Ok((has_defaults && !is_taken).then_some(stored))
+    })
+}
+
+#[test]
+fn defaults_do_not_get_in_the_way_of_server_side_apply() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let plain = |name| policy(ns, "p", &[CONFIG_MAP.named(name)], &["east"]);
+        let spread = json!({"placement": {"spreadConstraints": [{"maxGroups": 2}]}});
+        let first = apply_on_server(world, &plain("a").with_spec(spread).with_labels(json!({"team": "x"})))?;
+        let second = apply_on_server(world, &plain("b"))?;
+        assert_eq!(second["spec"]["resourceSelectors"][0]["name"], "b");
+        assert_eq!(second["spec"]["placement"]["spreadConstraints"], Value::Null);
+        assert_eq!(second["metadata"]["labels"], json!({POLICY_ID: first["metadata"]["labels"][POLICY_ID]}));
+        assert_eq!(second["metadata"]["finalizers"], json!(["karmada.io/propagation-policy-controller"]));
+
+        for name in ["a", "b"] {
+            let spec = json!({"resourceSelectors": [CONFIG_MAP.named(name)], "overrideRules": [{"overriders": {}}]});
+            apply_on_server(world, &object(OVERRIDE_POLICY, ns, "o").with_spec(spec))?;
+        }
+        Ok(())
     })
 }

@@ -25,7 +25,7 @@ impl Detector {
         if self.cx.standalone
             && let Some(admitted) = edited(object, &policy, &admitted)?
         {
-            self.cx.hub.replace(&admitted).await?;
+            self.cx.hub.amend(&admitted).await?;
         }
         Ok(Outcome::Done)
     }

@@ -27,11 +27,8 @@ impl Detector {
     async fn admit(&self, object: &Object) -> Result<Outcome, Error> {
         let policy: PropagationPolicy = object.decode()?;
         let lacks_id = policy.metadata.label(keys::policy_id(object.namespace())).is_none_or(str::is_empty);
-        if (self.cx.standalone || lacks_id)
-            && let Some(admitted) =
-                edited(object, &policy, &admission::admitted(&policy, self.is_copy(&policy.metadata)))?
-        {
-            self.cx.hub.replace(&admitted).await?;
+        if self.cx.standalone || lacks_id {
+            self.write_defaults(object, &policy).await?;
         }
         for selector in &policy.spec.resource_selectors {
             // Only for its effect: discovery is read anew before a kind is called unknown.
@@ -41,6 +38,17 @@ impl Detector {
             self.cx.events.warning(object, reason, message);
         }
         Ok(Outcome::Done)
+    }
+
+    async fn write_defaults(&self, object: &Object, policy: &PropagationPolicy) -> Result<(), Error> {
+        let admitted = admission::admitted(policy, self.is_copy(&policy.metadata));
+        let Some(changed) = edited(object, policy, &admitted)? else { return Ok(()) };
+        if admitted.spec == policy.spec {
+            self.cx.hub.replace(&changed).await?;
+        } else {
+            self.cx.hub.amend(&changed).await?;
+        }
+        Ok(())
     }
 
     /// Whether an older policy has the same permanent id.
