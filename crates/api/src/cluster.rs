@@ -167,6 +167,11 @@ impl Cluster {
     /// The kind.
     pub const GVK: Gvk = Gvk::fixed("cluster.karmada.io/v1alpha1", "Cluster");
 
+    /// Whether its agent is reached through an MQTT broker. Other Pull members are served by Karmada's agent.
+    pub fn is_edge(&self) -> bool {
+        self.spec.sync_mode == SyncMode::Pull && self.metadata.label(crate::keys::EDGE) == Some("true")
+    }
+
     /// Whether the published `Ready` condition is true.
     pub fn is_ready(&self) -> bool {
         conditions::is_true(&self.status.conditions, READY)

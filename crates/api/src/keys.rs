@@ -12,6 +12,8 @@ pub const CLUSTER_BINDING_ID: &str = "clusterresourcebinding.karmada.io/permanen
 pub const WORK_ID: &str = "work.karmada.io/permanent-id";
 /// Label: `true` on member objects that a control plane owns.
 pub const MANAGED: &str = "karmada.io/managed";
+/// Label: `true` on a Pull Cluster whose agent is reached through an MQTT broker.
+pub const EDGE: &str = "flotilla.io/edge";
 /// Label: `true` on execution namespaces.
 pub const SYSTEM: &str = "karmada.io/system";
 /// Start of the labels that name a binding's dependants; see [`crate::names::depended_by_label`].

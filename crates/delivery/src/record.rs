@@ -5,11 +5,7 @@ pub(crate) mod tests;
 
 use std::sync::Arc;
 
-use flotilla_api::{
-    ObjectMeta, OwnerReference, conditions,
-    revision::{RENDERED_FROM, RenderedFrom},
-    work,
-};
+use flotilla_api::{ObjectMeta, OwnerReference, conditions, work};
 use flotilla_apply::{History, Receipt, Target};
 use flotilla_informer::Object;
 use flotilla_work::{WorkView, identified};
@@ -99,7 +95,7 @@ impl Record {
         let is_karmadas = applied.is_some_and(|applied| applied.observed_generation == 0);
         // Karmada leaves our `Dispatching` alone, so that tells whether we have dealt with what we rendered.
         let was_dispatched = condition(work::DISPATCHING).is_some_and(|it| it.observed_generation == generation);
-        let is_inherited = is_karmadas && (was_dispatched || !is_rendered_here(work));
+        let is_inherited = is_karmadas && (was_dispatched || !work.is_rendered_here());
         let current = applied.filter(|applied| is_inherited || applied.observed_generation == generation);
         let is_delivered = current.is_some_and(|applied| applied.is_true());
         // A Work that never changed has no older manifest from which a field could be left.
@@ -172,7 +168,7 @@ impl Record {
     /// An entry that names nothing may be a slip of the pen for one of them. And a Work that a controller
     /// writes gets back what somebody else took out of it.
     pub(crate) fn has_drops_to_remove(&self, work: &WorkView) -> bool {
-        let awaits_rendering = || work.binding().is_some() && !is_rendered_here(work);
+        let awaits_rendering = || work.binding().is_some() && !work.is_rendered_here();
         let awaits_namespace_sync = || self.dropped.iter().any(|target| is_synced_namespace(target, work));
         !self.dropped.is_empty() && work.faults.is_empty() && !awaits_rendering() && !awaits_namespace_sync()
     }
@@ -195,11 +191,6 @@ impl Record {
         self.dropped.retain(|dropped| !self.placed.iter().any(|placed| placed.target.is_same_object(dropped)));
         self.dropped.shrink_to_fit();
     }
-}
-
-/// Whether the Work's spec is as flotilla rendered it from a binding.
-fn is_rendered_here(work: &WorkView) -> bool {
-    RenderedFrom::recorded(work.object.annotation(RENDERED_FROM).as_deref(), work.object.generation()).is_some()
 }
 
 /// Whether `target` is the Namespace that namespace sync made `work` for.

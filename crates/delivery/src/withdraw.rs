@@ -2,13 +2,10 @@
 
 use flotilla_api::{
     ObjectKey,
-    binding::Binding,
     cluster::{self, Cluster},
     conditions, keys, names,
 };
-use flotilla_informer::Server;
-use flotilla_runtime::wish;
-use flotilla_work::{WorkView, has_live_namespace, is_wanted_by, remove_finalizer};
+use flotilla_work::{WorkView, does_policy_preserve, has_live_namespace, is_wanted_by, remove_finalizer};
 
 use crate::{
     execute::Again,
@@ -106,16 +103,6 @@ async fn clear_member(
         .take_off(&work.manifests, &mut record.dropped)
         .await
         .map_or_else(Progress::Hindered, |()| Progress::Done))
-}
-
-/// Whether the policy of the Work's binding, read from the hub itself, asks to preserve.
-async fn does_policy_preserve(hub: &Server, work: &WorkView) -> Result<bool, Error> {
-    let Some(key) = work.binding() else { return Ok(false) };
-    let binding = hub.get(&Binding::gvk(key.namespace()), &key).await;
-    let Some(binding) = binding.map_err(|error| Error::Hub("read the Work's binding", error))? else {
-        return Ok(false);
-    };
-    wish::of_binding(hub, &binding.decode()?).await.map_err(|error| Error::Hub("read the Work's policy", error))
 }
 
 /// Deleting a Cluster that is known to be down asks to leave it as it is. An outage that begins

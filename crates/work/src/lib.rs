@@ -8,7 +8,7 @@ mod publish;
 mod reading;
 mod view;
 
-pub use lifecycle::{admit, has_live_namespace, is_wanted_by, remove_finalizer};
+pub use lifecycle::{admit, does_policy_preserve, has_live_namespace, is_wanted_by, remove_finalizer};
 pub use publish::publish;
 pub use reading::Reading;
 pub use view::{Manifest, WorkView, identified, unknown_status};

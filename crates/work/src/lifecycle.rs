@@ -6,6 +6,7 @@ use flotilla_api::{
     keys,
 };
 use flotilla_informer::Server;
+use flotilla_runtime::wish;
 use serde_json::json;
 
 use crate::{Error, WorkView};
@@ -37,6 +38,16 @@ pub async fn is_wanted_by(hub: &Server, key: &ObjectKey, work: &WorkView, member
     let spec: BindingSpec = binding.spec()?;
     let is_same_template = work.manifests.iter().any(|manifest| manifest.template_uid() == Some(&spec.resource.uid));
     Ok(is_same_template && spec.expected_clusters().contains(member))
+}
+
+/// Whether the policy of the Work's binding, read from the hub itself, asks to preserve.
+pub async fn does_policy_preserve(hub: &Server, work: &WorkView) -> Result<bool, Error> {
+    let Some(key) = work.binding() else { return Ok(false) };
+    let binding = hub.get(&Binding::gvk(key.namespace()), &key).await;
+    let Some(binding) = binding.map_err(|error| Error::Hub("read the Work's binding", error))? else {
+        return Ok(false);
+    };
+    wish::of_binding(hub, &binding.decode()?).await.map_err(|error| Error::Hub("read the Work's policy", error))
 }
 
 /// Whether the Work copies a Namespace that the hub still has.

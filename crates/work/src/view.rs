@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use flotilla_api::{
     Gvk, ObjectKey, keys,
+    revision::{RENDERED_FROM, RenderedFrom},
     work::{Health, ManifestStatus, ResourceIdentifier, WorkSpec, WorkStatus},
 };
 use flotilla_apply::{Owner, Target};
@@ -97,6 +98,11 @@ impl WorkView {
             Some(resolution) => resolution == "overwrite",
             None => self.object.annotation(keys::CONFLICT_RESOLUTION).as_deref() == Some("overwrite"),
         }
+    }
+
+    /// Whether the Work's spec is as flotilla rendered it from a binding.
+    pub fn is_rendered_here(&self) -> bool {
+        RenderedFrom::recorded(self.object.annotation(RENDERED_FROM).as_deref(), self.object.generation()).is_some()
     }
 
     /// The binding that the Work was rendered for.

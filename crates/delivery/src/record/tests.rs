@@ -1,4 +1,7 @@
-use flotilla_api::keys;
+use flotilla_api::{
+    keys,
+    revision::{RENDERED_FROM, RenderedFrom},
+};
 use serde_json::{Value, json};
 
 use super::*;

@@ -37,7 +37,10 @@ pub(super) fn cluster_problems(cluster: &Cluster) -> Vec<Problem> {
         Some(ready) if ready.is_true() => None,
         Some(ready) => Some(Problem::new(
             format!("not ready: {}", ready.message),
-            "check the member's API server, and the Cluster's endpoint and Secret",
+            match cluster.is_edge() {
+                true => "check the member's agent and API server, and the broker",
+                false => "check the member's API server, and the Cluster's endpoint and Secret",
+            },
         )),
         None => Some(Problem::new("it has not reported yet", "check that the manager, or the member's agent, runs")),
     };

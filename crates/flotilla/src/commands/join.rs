@@ -1,6 +1,7 @@
 //! `flotilla join`: gives the hub an account on a member, and registers the member as a Cluster. Safe to repeat.
 
 mod account;
+mod edge;
 
 use std::path::PathBuf;
 
@@ -35,6 +36,8 @@ pub(crate) struct Flags {
     /// The member's address as the manager reaches it, if that is not the one in its kubeconfig
     #[arg(long, value_name = "URL")]
     cluster_endpoint: Option<String>,
+    #[command(flatten)]
+    edge: edge::EdgeFlags,
     #[command(flatten)]
     hub: HubFlags,
 }
@@ -80,6 +83,9 @@ pub(super) fn cluster_name(text: &str) -> Result<String, String> {
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     let name = &flags.name;
+    if flags.edge.edge {
+        return edge::run(name, &flags.edge, &flags.hub.connect().await?).await;
+    }
     let member = flags.member.connect(name).await?;
     let member = member.context("name the member with --cluster-kubeconfig or --cluster-context")?;
     let hub = flags.hub.connect().await?;

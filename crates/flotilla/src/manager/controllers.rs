@@ -36,6 +36,9 @@ pub(super) async fn run(cx: &Context, chosen: &Selection) -> Result<()> {
             flotilla_delivery::Halves { execution: chosen.has(Execution), work_status: chosen.has(WorkStatus) };
         running.spawn(flotilla_delivery::run(cx.clone(), interpreter.clone(), halves));
     }
+    if let Some(broker) = &chosen.broker {
+        running.spawn(flotilla_edge_source::run(cx.clone(), interpreter.clone(), broker.clone()));
+    }
     if chosen.has(BindingStatus) {
         running.spawn(flotilla_binding_status::run(cx.clone(), interpreter.clone()));
     }

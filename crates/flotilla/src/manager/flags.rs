@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 use clap::{ArgAction, Args};
 use flotilla_api::{ObjectKey, names};
 use flotilla_informer::RateLimit;
-use flotilla_runtime::{BindAddress, Election, LogFormat, Settings, flag};
+use flotilla_runtime::{Election, Settings, flag};
 
 use super::{ignored::Ignored, selection::Entry};
+use crate::serving::Serving;
 
 /// The Lease of Karmada's own manager.
 pub(super) const KARMADA_LEASE: &str = "karmada-controller-manager";
@@ -22,10 +23,13 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "NAME")]
     pub(super) context: Option<String>,
     /// Controllers to run: '*' for all but scheduler, 'name' to add one, '-name' to leave one out. They are detector,
-    /// dependencies, scheduler, binding, execution, workStatus, bindingStatus, clusterStatus, cluster, namespace and
-    /// gracefulEviction
+    /// dependencies, scheduler, binding, execution, workStatus, bindingStatus, clusterStatus, cluster, namespace,
+    /// gracefulEviction and, with --mqtt-config, edgeSource
     #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true)]
     pub(super) controllers: Vec<Entry>,
+    /// The MQTT broker through which edge members are served, in Open Cluster Management's config format
+    #[arg(long, value_name = "FILE")]
+    pub(super) mqtt_config: Option<PathBuf>,
     /// Print what would be written, write nothing, and exit. Needs only the rights to read, and no Lease
     #[arg(long, default_value = "false", value_parser = flag::switch, action = ArgAction::Set,
         value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -64,18 +68,8 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "N", default_value = "60")]
     cluster_api_burst: u32,
 
-    /// Where /metrics is served; 0 for nowhere
-    #[arg(long, value_name = "ADDRESS", default_value = ":8080")]
-    pub(super) metrics_bind_address: BindAddress,
-    /// Where /healthz and /readyz are served; 0 for nowhere
-    #[arg(long, value_name = "ADDRESS", default_value = ":10357")]
-    pub(super) health_probe_bind_address: BindAddress,
-    /// How log lines are written
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    pub(super) logging_format: LogFormat,
-    /// 4 or more adds debug lines
-    #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
-    pub(super) verbosity: u8,
+    #[command(flatten)]
+    pub(super) serving: Serving,
 
     #[command(flatten)]
     pub(super) settings: Settings,

@@ -11,10 +11,13 @@ use flotilla_interpreter::{Interpreter, Options, ServiceLookup, Source};
 use flotilla_runtime::{Context, Gate};
 use serde::de::DeserializeOwned;
 
-use super::selection::Controller::{self, Binding, BindingStatus, Dependencies, Detector, Execution, WorkStatus};
+use super::selection::Controller::{
+    self, Binding, BindingStatus, Dependencies, Detector, EdgeSource, Execution, WorkStatus,
+};
 
 /// The controllers that ask the interpreter.
-pub(super) const USERS: &[Controller] = &[Detector, Dependencies, Binding, Execution, WorkStatus, BindingStatus];
+pub(super) const USERS: &[Controller] =
+    &[Detector, Dependencies, Binding, Execution, WorkStatus, BindingStatus, EdgeSource];
 const SERVICE: Gvk = Gvk::fixed("v1", "Service");
 
 pub(super) fn new(cx: &Context) -> Arc<Interpreter> {

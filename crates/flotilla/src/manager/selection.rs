@@ -1,7 +1,9 @@
 //! Which controllers `--controllers` switches on.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, path::Path, str::FromStr};
 
+use anyhow::ensure;
+use flotilla_edge::Config;
 use flotilla_runtime::did_you_mean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,9 +19,11 @@ pub(super) enum Controller {
     Cluster,
     Namespace,
     GracefulEviction,
+    EdgeSource,
 }
 
-const OURS: [(&str, Controller); 11] = [
+const EDGE_SOURCE: &str = "edgeSource";
+const OURS: [(&str, Controller); 12] = [
     ("detector", Controller::Detector),
     ("dependencies", Controller::Dependencies),
     ("scheduler", Controller::Scheduler),
@@ -31,6 +35,7 @@ const OURS: [(&str, Controller); 11] = [
     ("cluster", Controller::Cluster),
     ("namespace", Controller::Namespace),
     ("gracefulEviction", Controller::GracefulEviction),
+    (EDGE_SOURCE, Controller::EdgeSource),
 ];
 
 /// Controllers of Karmada's that flotilla does not have.
@@ -82,6 +87,8 @@ pub(crate) struct Selection {
     on: Vec<(&'static str, Controller)>,
     /// Asked for by name, but not ours.
     pub(super) lacking: Vec<&'static str>,
+    /// The broker of `edgeSource`, if that is on.
+    pub(super) broker: Option<Config>,
 }
 
 impl Selection {
@@ -92,14 +99,31 @@ impl Selection {
         Self {
             on: OURS.into_iter().filter(|(name, controller)| named(name).unwrap_or(by_default(*controller))).collect(),
             lacking: LACKING.into_iter().filter(|name| named(name) == Some(true)).collect(),
+            broker: None,
         }
+    }
+
+    /// Like [`Selection::new`], but `edgeSource` needs a broker: without one, `*` leaves it out.
+    pub(super) fn with_broker(entries: &[Entry], mqtt_config: Option<&Path>) -> anyhow::Result<Self> {
+        let mut chosen = Self::new(entries);
+        if chosen.has(Controller::EdgeSource) {
+            let is_named = entries.iter().any(|entry| entry.name == EDGE_SOURCE);
+            ensure!(mqtt_config.is_some() || !is_named, "the controller {EDGE_SOURCE} needs --mqtt-config");
+            chosen.broker = mqtt_config.map(Config::load).transpose()?;
+        }
+        chosen.on.retain(|(name, _)| *name != EDGE_SOURCE || mqtt_config.is_some());
+        Ok(chosen)
     }
 
     /// The controllers that decide which Works there are. None of them talks to a member.
     pub(crate) fn up_to_works() -> Self {
         use Controller::{Binding, Dependencies, Detector, Namespace, Scheduler};
         let decides = |controller| [Detector, Dependencies, Scheduler, Binding, Namespace].contains(controller);
-        Self { on: OURS.iter().filter(|(_, controller)| decides(controller)).copied().collect(), lacking: Vec::new() }
+        Self {
+            on: OURS.iter().filter(|(_, controller)| decides(controller)).copied().collect(),
+            lacking: Vec::new(),
+            broker: None,
+        }
     }
 
     pub(super) fn has(&self, controller: Controller) -> bool {
@@ -131,6 +155,13 @@ mod tests {
         assert!(select("*,scheduler").unwrap().has(Controller::Scheduler));
         assert!(!select("*,-binding,binding").unwrap().has(Controller::Binding));
         assert_eq!(select("clusterStatus,bindingStatus,-cluster").unwrap().to_string(), "bindingStatus,clusterStatus");
+    }
+
+    #[test]
+    fn the_edge_source_needs_a_broker() {
+        let select = |entry: &str| Selection::with_broker(&[entry.parse().unwrap()], None);
+        assert!(!select("*").unwrap().has(Controller::EdgeSource));
+        assert!(select("edgeSource").err().unwrap().to_string().contains("needs --mqtt-config"));
     }
 
     #[test]

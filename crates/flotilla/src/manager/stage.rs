@@ -67,9 +67,11 @@ impl Stage {
         config: kube::Config,
         (hub_limit, member_limit): (RateLimit, RateLimit),
         settings: Settings,
-        chosen: Selection,
+        mut chosen: Selection,
         webhook: Webhook,
     ) -> Result<Self> {
+        // A message to an agent cannot be pretended.
+        chosen.broker = None;
         let rehearsal = Rehearsal::default();
         let fence = Fence::rehearsing(&rehearsal);
         let (hub, standalone) = preflight::connect(config, hub_limit, fence.clone(), Duration::ZERO).await?;

@@ -54,7 +54,8 @@ impl Listener {
         let cluster = object.memo::<Cluster>()?;
         let ready = conditions::find(&cluster.status.conditions, READY).cloned();
         let is_unknown = ready.as_ref().is_some_and(|ready| ready.status == ConditionStatus::Unknown);
-        if cluster.spec.sync_mode == SyncMode::Push || is_unknown {
+        // The edge source hears its agents itself, which spares the hub a Lease write for each heartbeat.
+        if cluster.spec.sync_mode == SyncMode::Push || cluster.is_edge() || is_unknown {
             return Ok(Outcome::Done);
         }
 
