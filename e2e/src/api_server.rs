@@ -181,6 +181,16 @@ impl ApiServer {
         crds.try_for_each(|crd| self.wait_served(metadata(crd, "name")))
     }
 
+    /// Starts the garbage collector and the namespace controller. The first learns of new kinds only every 30 s, so
+    /// install the CRDs first.
+    pub fn start_collector(&self) -> Result<Process> {
+        let mut command = Command::new("kube-controller-manager");
+        command.arg("--kubeconfig").arg(self.kubeconfig("collector")?);
+        command.args(["--controllers=garbagecollector,namespace", "--leader-elect=false", "--secure-port=0"]);
+        command.args(["--kube-api-qps=500", "--kube-api-burst=1000"]);
+        self.site().spawn("collector", command)
+    }
+
     /// Makes the ServiceAccount `default/<name>` with a ClusterRole of `rules`, and returns a token for it.
     pub fn account_token(&self, name: &str, rules: Value) -> Result<String> {
         self.create(&object(SERVICE_ACCOUNT, "default", name))?;

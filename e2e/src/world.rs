@@ -2,7 +2,6 @@
 
 use std::{
     iter,
-    process::Command,
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -63,19 +62,10 @@ impl WorldBuilder {
         for namespace in ["karmada-system", "karmada-cluster"] {
             hub.create(&object(NAMESPACE, "", namespace))?;
         }
-        let collector = start_collector(&hub)?;
+        let collector = hub.start_collector()?;
         members.iter().try_for_each(ApiServer::wait_ready)?;
         Ok(World { manager: Manager::new(&hub, "manager", &self.flags)?, collector, members, hub })
     }
-}
-
-/// The garbage collector learns of new kinds only every 30 s, so it starts after the CRDs.
-fn start_collector(hub: &ApiServer) -> Result<Process> {
-    let mut command = Command::new("kube-controller-manager");
-    command.arg("--kubeconfig").arg(hub.kubeconfig("collector")?);
-    command.args(["--controllers=garbagecollector,namespace", "--leader-elect=false", "--secure-port=0"]);
-    command.args(["--kube-api-qps=500", "--kube-api-burst=1000"]);
-    hub.site().spawn("collector", command)
 }
 
 /// A standalone hub with members. Dropping it stops everything.

@@ -89,6 +89,15 @@ groups:
           description: |
             Objects of that kind are not propagated meanwhile, and none is deleted.
             The leader's log names the kind. Add it to rbac.templates, or mend its conversion webhook or API service.
+      - alert: FlotillaBrokerUnreachable
+        expr: max by (job) (flotilla_edge_connected{job="flotilla"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The manager is not connected to the MQTT broker.
+          description: |
+            Members behind the broker keep what they have, and catch up when it is back.
+            The leader's log gives the cause. Check the broker, and the address and credentials in the Secret mqtt.secretName.
       - alert: FlotillaSetupFault
         expr: max by (job, fault) (flotilla_setup_fault{job="flotilla"}) == 1
         for: 5m

@@ -73,5 +73,6 @@ gracefulEviction:
     - {apiGroups: [work.karmada.io], resources: *bindings, verbs: [patch]}
 edgeSource:
   rules:
-    - {apiGroups: [work.karmada.io], resources: [works, works/status], verbs: [update, patch]}
-    - {apiGroups: [cluster.karmada.io], resources: [clusters, clusters/status], verbs: [update, patch]}
+    - {apiGroups: [work.karmada.io], resources: [works], verbs: [patch]}
+    - {apiGroups: [work.karmada.io], resources: [works/status], verbs: [update]}
+    - {apiGroups: [cluster.karmada.io], resources: [clusters/status], verbs: [update, patch]}

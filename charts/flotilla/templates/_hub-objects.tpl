@@ -28,7 +28,7 @@ metadata:
 
 {{- define "flotilla.rbac" -}}
 {{- $rights := .Files.Get "files/rights.yaml" | fromYaml }}
-{{- $on := include "flotilla.controllers" . | splitList "," }}
+{{- $on := include "flotilla.controllers" . | splitList "," | compact }}
 {{- $rules := $rights.all.rules }}
 {{- $templateVerbs := list }}
 {{- $readsSecrets := false }}

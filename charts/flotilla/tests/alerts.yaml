@@ -188,6 +188,25 @@ tests:
       - expr: count by (alertname) (ALERTS{alertname="FlotillaHubWatchesFail", alertstate="firing"})
         eval_time: 30m
         exp_samples: []
+  - name: FlotillaBrokerUnreachable fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_edge_connected{job="flotilla"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaBrokerUnreachable", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaBrokerUnreachable"}'}
+  - name: FlotillaBrokerUnreachable stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_edge_connected{job="flotilla"}'
+        values: 1x27 0x2
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaBrokerUnreachable", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
   - name: FlotillaSetupFault fires
     interval: 1m
     input_series:
