@@ -47,7 +47,7 @@ impl Change {
     }
 
     /// The object now, or `None` if it is gone.
-    #[expect(clippy::new_ret_no_self, clippy::wrong_self_convention, reason = "the twin of `old`")]
+    #[allow(clippy::new_ret_no_self, clippy::wrong_self_convention, reason = "the twin of `old`")]
     pub fn new(&self) -> Option<&Arc<Object>> {
         (!self.deleted).then_some(&self.last)
     }
