@@ -16,5 +16,7 @@ mod metrics;
 mod monitor;
 mod plan;
 mod readiness;
+mod self_check;
 
 pub use controller::run;
+pub use self_check::SelfCheck;

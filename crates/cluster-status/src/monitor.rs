@@ -24,7 +24,7 @@ use crate::{
     readiness::{Probe, Streak},
 };
 
-const PROBE_DEADLINE: Duration = Duration::from_secs(5);
+pub(crate) const PROBE_DEADLINE: Duration = Duration::from_secs(5);
 /// Looking for a mended Secret reads only caches, so it can be done often.
 const MISCONFIGURED_PAUSE: Duration = Duration::from_secs(1);
 /// The longest that a new member's first `Ready` waits to share its write with the other findings.
@@ -151,7 +151,7 @@ impl Member {
     }
 }
 
-async fn probe(server: &Server) -> Probe {
+pub(crate) async fn probe(server: &Server) -> Probe {
     let answer = match server.probe("/readyz", PROBE_DEADLINE).await {
         Err(error) if error.is_not_found() => server.probe("/healthz", PROBE_DEADLINE).await,
         answer => answer,

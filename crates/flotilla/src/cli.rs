@@ -6,7 +6,7 @@ use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
-use crate::{commands, manager};
+use crate::{agent, commands, manager};
 
 /// Sends Kubernetes objects from a hub to member clusters, and brings their status back.
 #[derive(Parser)]
@@ -20,6 +20,8 @@ pub(crate) struct Cli {
 enum Command {
     /// Run the controllers
     Manager(Box<manager::Flags>),
+    /// Run inside a member that the hub cannot reach, and take its workloads from an MQTT broker
+    Agent(Box<agent::Flags>),
     /// Print the CRDs and admission policies of a standalone hub, for `kubectl apply -f -`
     Crds,
     /// Make a cluster a member of the hub
@@ -43,6 +45,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Manager(flags) => manager::run(*flags).await,
+            Self::Agent(flags) => agent::run(*flags).await,
             Self::Crds => commands::crds::run(),
             Self::Join(flags) => commands::join::run(flags).await,
             Self::Unjoin(flags) => commands::unjoin::run(flags).await,

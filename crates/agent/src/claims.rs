@@ -1,0 +1,121 @@
+//! Which works have put which objects on the member.
+
+use std::collections::{BTreeSet, HashMap};
+
+use flotilla_api::{Gvk, ObjectKey};
+use flotilla_apply::{Owner, Target};
+use flotilla_edge::bundle::ResourceId;
+use flotilla_informer::Object;
+use serde::{Deserialize, Serialize};
+
+/// One work's hold on one object. It is recorded before the object is first written.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Claim {
+    pub object: ResourceId,
+    pub api_version: String,
+    pub kind: String,
+    pub marks: Marks,
+    /// Whether the object outlives the claim.
+    pub orphan: bool,
+    /// The field manager, empty for a whole update, or `None` if the object is never rewritten.
+    pub writer: Option<String>,
+    /// Of the manifest.
+    pub digest: String,
+    /// When the manifest last changed, in Unix milliseconds.
+    pub since: i64,
+    /// The last [`flotilla_apply::Receipt`].
+    pub receipt: Option<String>,
+    /// Whether the manifest of `digest` has been applied.
+    pub applied: bool,
+}
+
+/// What an object must show to be the claim's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Marks {
+    pub id: String,
+    pub work_namespace: String,
+    pub work_name: String,
+    pub template_uid: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Claims {
+    by_work: HashMap<String, Vec<Claim>>,
+    works_by_key: HashMap<ObjectKey, BTreeSet<String>>,
+}
+
+impl Marks {
+    pub(crate) fn work(&self) -> ObjectKey {
+        ObjectKey::new(&self.work_namespace, &self.work_name)
+    }
+
+    /// `work` is [`Marks::work`].
+    pub(crate) fn owner<'a>(&'a self, work: &'a ObjectKey) -> Owner<'a> {
+        Owner { work, id: &self.id, template_uid: self.template_uid.as_deref() }
+    }
+
+    pub(crate) fn are_on(&self, object: &Object) -> bool {
+        self.owner(&self.work()).owns(object)
+    }
+}
+
+impl Claim {
+    pub(crate) fn target(&self) -> Target {
+        Target { gvk: Gvk::new(&self.api_version, &self.kind), key: self.key() }
+    }
+
+    pub(crate) fn is_on(&self, Target { gvk, key }: &Target) -> bool {
+        let ResourceId { group, namespace, name, .. } = &self.object;
+        name == key.name() && namespace == key.namespace() && self.kind == gvk.kind() && group == gvk.group()
+    }
+
+    fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.object.namespace, &self.object.name)
+    }
+}
+
+impl Claims {
+    pub(crate) fn of(&self, work: &str) -> Vec<Claim> {
+        self.by_work.get(work).cloned().unwrap_or_default()
+    }
+
+    /// Each work that claims the object, with its claim.
+    pub(crate) fn on(&self, target: &Target) -> Vec<(&str, &Claim)> {
+        let works = self.works_by_key.get(&target.key).into_iter().flatten();
+        let claim_of = |work: &str| self.by_work.get(work)?.iter().find(|claim| claim.is_on(target));
+        works.filter_map(|work| Some((work.as_str(), claim_of(work)?))).collect()
+    }
+
+    /// The work whose later, different manifest for the same object goes first. Else both would write for ever.
+    pub(crate) fn rival_of(&self, work: &str, ours: &Claim) -> Option<String> {
+        let outranks = |(other, theirs): &(&str, &Claim)| {
+            let clashes = ours.writer.is_some() && theirs.writer == ours.writer && theirs.digest != ours.digest;
+            clashes && theirs.marks.work() == ours.marks.work() && (theirs.since, *other) > (ours.since, work)
+        };
+        self.on(&ours.target()).into_iter().find(outranks).map(|(other, _)| other.to_owned())
+    }
+
+    pub(crate) fn set(&mut self, work: &str, claims: Vec<Claim>) {
+        for key in self.by_work.remove(work).iter().flatten().map(Claim::key) {
+            if self.works_by_key.get_mut(&key).is_some_and(|works| works.remove(work) && works.is_empty()) {
+                self.works_by_key.remove(&key);
+            }
+        }
+        for claim in &claims {
+            self.works_by_key.entry(claim.key()).or_default().insert(work.into());
+        }
+        if !claims.is_empty() {
+            self.by_work.insert(work.into(), claims);
+        }
+    }
+
+    /// Ends one claim, and returns the works that still have one on the object.
+    pub(crate) fn give_up(&mut self, work: &str, target: &Target) -> Vec<String> {
+        let mut claims = self.of(work);
+        claims.retain(|claim| !claim.is_on(target));
+        self.set(work, claims);
+        self.on(target).into_iter().map(|(other, _)| other.to_owned()).collect()
+    }
+}

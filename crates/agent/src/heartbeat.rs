@@ -1,0 +1,47 @@
+//! Tells the source how the cluster is.
+
+use std::{sync::Arc, time::Duration};
+
+use flotilla_cluster_status::SelfCheck;
+use flotilla_edge::{
+    Body, SequenceId,
+    heartbeat::{Heartbeat, Report, ReportRequest},
+};
+use serde_json::json;
+use tokio::{
+    sync::{Notify, watch},
+    time::{Instant, sleep, sleep_until},
+};
+
+use crate::Agent;
+
+/// The least time between two heartbeats, however often they are asked for.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+
+pub(crate) async fn keep_sending(agent: &Agent, mut requests: watch::Receiver<ReportRequest>) {
+    let (period, listed) = (agent.options.heartbeat_period, Arc::new(Notify::new()));
+    let on_listed = listed.clone();
+    let mut check = SelfCheck::start(&agent.member, agent.options.ready_thresholds, move || on_listed.notify_one());
+    let period_seconds = period.as_secs().max(1).try_into().unwrap_or(u32::MAX);
+    let mut delivered = None;
+    loop {
+        let next = Instant::now() + period;
+        let resource_models = requests.borrow_and_update().resource_models.clone();
+        let report = Report { status: check.round(&resource_models).await.clone(), resource_models };
+        let digest = crate::digest(&json!(report).to_string());
+        let report = (delivered.as_ref() != Some(&digest)).then_some(report);
+        let heartbeat = Heartbeat { period_seconds, digest: digest.clone(), report }.into();
+        let body = Body::Heartbeat { sequence: SequenceId::next(), heartbeat };
+        delivered = agent.link.publish(&agent.options.cluster, &body).await.is_ok().then_some(digest);
+        drop(body);
+        sleep(SHORTEST_PAUSE).await;
+        tokio::select! {
+            () = sleep_until(next) => {}
+            () = listed.notified() => {}
+            Ok(()) = requests.changed() => requests.mark_changed(),
+        }
+        if requests.has_changed().unwrap_or_default() {
+            delivered = None;
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Takes in what the source sends, and asks for what may have been missed.
+
+mod order;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use flotilla_edge::{
+    Action, Body, Dropped, Event, HeldHash, HeldVersion, Inbox, Incoming, bundle::Bundle, heartbeat::ReportRequest,
+};
+use flotilla_runtime::Priority;
+use tokio::{
+    sync::{Notify, watch},
+    time::{sleep, timeout},
+};
+
+use self::order::{Deletions, Stamp};
+use crate::{Agent, Work};
+
+const RESYNC_RETRY: Duration = Duration::from_secs(5);
+
+pub(crate) async fn serve(agent: &Agent, mut inbox: Inbox, report_requests: watch::Sender<ReportRequest>) {
+    let gap = Notify::new();
+    let receive = async {
+        let mut inbound = Inbound { agent, deletions: Deletions::default(), report_requests };
+        loop {
+            match inbox.next().await {
+                Incoming::Event(event) => inbound.handle(event),
+                Incoming::Subscribed => {
+                    gap.notify_one();
+                    // A broker that went down may have taken acknowledged statuses with it.
+                    inbound.answer_resync(&[], Action::Update);
+                }
+            }
+        }
+    };
+    tokio::join!(receive, keep_asking(agent, &gap));
+}
+
+/// Asks after each gap, and now and then, because a broker may drop a message without any sign.
+async fn keep_asking(agent: &Agent, gap: &Notify) {
+    gap.notified().await;
+    loop {
+        let held = |work: Arc<Work>| HeldVersion { id: work.id().into(), version: work.version().into() };
+        let request = Body::SpecResync(agent.works.list().into_iter().map(held).collect());
+        let pause = match agent.link.publish(&agent.options.cluster, &request).await {
+            Ok(()) => agent.options.resync_interval.mul_f64(0.75 + fastrand::f64() / 4.0),
+            Err(error) => {
+                if agent.link.is_connected() {
+                    tracing::warn!(%error, "cannot ask the source for a resync");
+                }
+                RESYNC_RETRY
+            }
+        };
+        drop(request);
+        if timeout(pause, gap.notified()).await.is_ok() {
+            // Gaps in quick succession share a request.
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+}
+
+struct Inbound<'a> {
+    agent: &'a Agent,
+    deletions: Deletions,
+    report_requests: watch::Sender<ReportRequest>,
+}
+
+impl Inbound<'_> {
+    fn handle(&mut self, Event { source, cluster, time, body }: Event) {
+        let works = &self.agent.works;
+        match body {
+            Body::Spec { action, work, bundle } => {
+                let held = works.get(&work.id).ok();
+                if self.deletions.admits_spec(&work.id, held.as_deref(), Stamp { version: work.version, time }, action)
+                {
+                    self.accept(Work::new(&source, &cluster, work, &bundle), held.is_some());
+                } else {
+                    Dropped::Stale.count(format_args!("version {} of work {:?}", work.version, work.id));
+                }
+            }
+            Body::Delete { work, since, .. } => {
+                let held = works.get(&work.id).ok();
+                let stamp = Stamp { version: work.version, time: time.or(Some(since)) };
+                if !self.deletions.admit_deletion(&work.id, held.as_deref(), stamp) {
+                    return Dropped::Stale.count(format_args!("an earlier deletion of work {:?}", work.id));
+                }
+                // A work that is not held takes the same way, and so is answered with `Deleted`.
+                let held =
+                    held.unwrap_or_else(|| Work::new(&source, &cluster, work.clone(), &Bundle::default()).into());
+                self.accept(held.deleting(since, work.metadata.as_deref()), true);
+            }
+            Body::StatusResync(hashes) => self.answer_resync(&hashes, Action::Resync),
+            Body::ReportRequest(request) => drop(self.report_requests.send_replace(request)),
+            Body::Status { .. } | Body::SpecResync(_) | Body::Heartbeat { .. } => {}
+        }
+    }
+
+    /// A source that repeats itself has likely missed the answer, so each message gets one.
+    fn accept(&self, work: Work, is_known: bool) {
+        let id = work.id().to_owned();
+        self.agent.works.receive(work);
+        self.agent.owe_status(id, Action::Update, if is_known { Priority::Urgent } else { Priority::Normal });
+    }
+
+    fn answer_resync(&self, listed: &[HeldHash], action: Action) {
+        let hashes: HashMap<_, _> = listed.iter().map(|held| (held.id.as_str(), held.hash.as_str())).collect();
+        for work in self.agent.works.list() {
+            if hashes.is_empty() || hashes.get(work.id()).is_some_and(|hash| *hash != work.status.hash()) {
+                self.agent.owe_status(work.id().into(), action, Priority::Background);
+            }
+        }
+        // A source that has just started, or has been cut off, also needs the cluster's report.
+        self.report_requests.send_modify(|_| {});
+    }
+}

@@ -1,0 +1,33 @@
+//! The flags for metrics, probes and logs, which the manager and the agent share.
+
+use anyhow::{Context, Result};
+use clap::Args;
+use flotilla_runtime::{BindAddress, Endpoints, LogFormat, init_logs};
+
+#[derive(Args)]
+pub(crate) struct Serving {
+    /// Where /metrics is served; 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", default_value = ":8080")]
+    metrics_bind_address: BindAddress,
+    /// Where /healthz and /readyz are served; 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", default_value = ":10357")]
+    health_probe_bind_address: BindAddress,
+    /// How log lines are written
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    logging_format: LogFormat,
+    /// 4 or more adds debug lines
+    #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
+    verbosity: u8,
+}
+
+impl Serving {
+    pub(crate) fn init_logs(&self) {
+        init_logs(self.logging_format, self.verbosity);
+    }
+
+    pub(crate) async fn endpoints(&self) -> Result<Endpoints> {
+        Endpoints::serve(&self.metrics_bind_address, &self.health_probe_bind_address)
+            .await
+            .context("choose another --metrics-bind-address or --health-probe-bind-address")
+    }
+}
