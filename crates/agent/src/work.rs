@@ -50,7 +50,8 @@ impl Work {
         };
         metadata.labels.insert(SOURCE_LABEL.into(), source.into());
         metadata.annotations.insert(DATA_TYPE.0.into(), DATA_TYPE.1.into());
-        let bundle = serde_json::value::to_raw_value(bundle).unwrap_or_default().into();
+        // Going through a value sorts the keys, so that the text is the same after a trip through the record.
+        let bundle = serde_json::value::to_raw_value(&json!(bundle)).unwrap_or_default().into();
         Self { metadata, status: Status::default(), source: source.into(), bundle }
     }
 

@@ -83,7 +83,8 @@ impl Config {
     fn parse(path: &Path, text: &str) -> Result<Self, String> {
         let file: File = serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
             let place = error.location().map(|at| format!("line {}, column {}: ", at.line(), at.column()));
-            format!("{}expected one YAML map, with each key once and a value of its type", place.unwrap_or_default())
+            let expected = "expected one YAML map, indented with plain spaces, with each key once and of its type";
+            format!("{}{expected}", place.unwrap_or_default())
         })?;
         let (host, port) = address(&given(&file.broker_host).ok_or("brokerHost is required")?)?;
         Ok(Self {
