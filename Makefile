@@ -9,7 +9,7 @@ SERVERS := etcd kube-apiserver kube-controller-manager kubectl
 SOAK_SECONDS ?= 1800
 SOAK_SEED ?= 1
 
-.PHONY: help build tools test soak bench lint generate demo playground
+.PHONY: help build tools test soak bench bench-edge lint generate demo playground
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,7 +21,7 @@ tools: ## Install etcd and the Kubernetes programs into .tools, unless they are 
 	@hack/tools.sh $(SERVERS)
 
 test: tools ## Run all tests, those on real API servers included
-	@hack/tools.sh helm prometheus promtool
+	@hack/tools.sh helm prometheus promtool mosquitto mosquitto_passwd mosquitto_pub mosquitto_sub
 	cargo build --locked --workspace --bins --tests
 	cargo test --locked --workspace --no-fail-fast
 
@@ -32,6 +32,11 @@ soak: tools build ## Run the fault test for SOAK_SECONDS, on seeds from SOAK_SEE
 bench: tools ## Measure what members cost, and draw docs/members.svg
 	cargo build --locked --release --bin flotilla
 	FLOTILLA_BIN=$(or $(CARGO_TARGET_DIR),target)/release/flotilla cargo run --locked --bin flotilla-bench -- docs/members.svg
+
+bench-edge: tools ## Measure the manager with simulated edge agents, and the real agent; sizes go in BENCH_EDGE
+	$(if $(FLOTILLA_BIN),,cargo build --locked --release --bin flotilla)
+	FLOTILLA_BIN=$(or $(FLOTILLA_BIN),$(or $(CARGO_TARGET_DIR),target)/release/flotilla) \
+	  cargo run --locked -p flotilla-e2e --example bench-edge -- $(BENCH_EDGE)
 
 lint: ## Check formatting, Rust, shell scripts and the chart
 	@hack/tools.sh shellcheck helm

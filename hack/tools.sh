@@ -9,7 +9,7 @@
 set -euo pipefail
 
 readonly ETCD_VERSION=3.4.16 KUBERNETES_VERSION=1.34.3 SHELLCHECK_VERSION=0.11.0
-readonly HELM_VERSION=4.2.0 PROMETHEUS_VERSION=2.42.0
+readonly HELM_VERSION=4.2.0 PROMETHEUS_VERSION=2.42.0 MOSQUITTO_VERSION=2.0.20
 : "${ETCD_RELEASES:=https://github.com/etcd-io/etcd/releases/download}"
 : "${KUBERNETES_RELEASES:=https://dl.k8s.io/release}"
 : "${HELM_RELEASES:=https://get.helm.sh}"
@@ -28,6 +28,7 @@ package_of() {
     kube-apiserver | kube-controller-manager) echo "kubernetes-server=$KUBERNETES_VERSION" ;;
     kubectl) echo "kubernetes-client=$KUBERNETES_VERSION" ;;
     helm) echo "kubernetes-helm=$HELM_VERSION" ;;
+    mosquitto*) echo "mosquitto=$MOSQUITTO_VERSION" ;;
     shellcheck) echo "shellcheck=$SHELLCHECK_VERSION" ;;
     *) fail "there is no pinned version of $1" ;;
   esac
@@ -35,7 +36,7 @@ package_of() {
 
 # Each package gets an environment of its own, which counts only once it is marked complete.
 from_conda() {
-  local program=$1 package=$2 installer
+  local program=$1 package=$2 installer bin=bin
   local prefix="$tools/${package/=/-}"
   for installer in micromamba mamba conda; do
     if [[ ! -e $prefix/.complete ]] && command -v "$installer" >/dev/null; then
@@ -45,7 +46,9 @@ from_conda() {
         >/dev/null && touch "$prefix/.complete"
     fi
   done
-  [[ -e $prefix/.complete && -x $prefix/bin/$program ]] && ln -sf "../${prefix##*/}/bin/$program" "$tools/bin/$program"
+  [[ ! -x $prefix/sbin/$program ]] || bin=sbin
+  [[ -e $prefix/.complete && -x $prefix/$bin/$program ]] &&
+    ln -sf "../${prefix##*/}/$bin/$program" "$tools/bin/$program"
 }
 
 # Unpacks the first of the packages that holds the program. The package lists are fetched into the scratch directory,
