@@ -24,6 +24,7 @@
 mod aggregated;
 mod api_server;
 mod audit;
+mod broker;
 mod client;
 mod https;
 pub mod kinds;
@@ -42,6 +43,7 @@ pub use aggregated::AggregatedApi;
 pub use anyhow::Result;
 pub use api_server::ApiServer;
 pub use audit::{AuditMark, Request};
+pub use broker::Broker;
 pub use client::{Client, Refusal};
 pub use https::HttpsServer;
 pub use kinds::Kind;
