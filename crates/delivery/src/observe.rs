@@ -92,10 +92,15 @@ impl<'a> Look<'a> {
         };
     }
 
-    /// Without a status subresource, the write that reports a generation raises it by one.
+    /// Without a status subresource every status write raises the generation, so our own last write is what must have
+    /// been seen. Where that is not known, as after a restart, only the write that reports a generation is allowed for.
     fn generation_to_observe(&self, object: &Object, placed: Option<&Placed>) -> i64 {
         let is_inline = self.server.catalog().resource(object.gvk()).is_ok_and(|resource| !resource.serves_status);
         let written = placed.map_or(0, |placed| placed.written_generation).min(object.generation());
-        object.generation().saturating_sub(is_inline.into()).max(written)
+        match written {
+            _ if !is_inline => object.generation(),
+            0 => object.generation().saturating_sub(1),
+            written => written,
+        }
     }
 }

@@ -85,3 +85,24 @@ fn an_inline_rule_that_never_answers_the_same_twice_is_written_once() -> Result<
         stays("the generation", generation, generation()?)
     })
 }
+
+#[test]
+fn a_controller_that_goes_on_writing_inline_status_has_still_observed_its_spec() -> Result<()> {
+    const KIND: Kind = Kind::new("chatty.example.com/v1", "Crawl");
+    WORLD.test(|world, ns| {
+        world.install_everywhere(&objects::custom_kind(KIND, false))?;
+        world.hub.create(&summing(KIND, ns, CLAIM_GENERATION))?;
+        spread(world, &objects::object(KIND, ns, "one").with_spec(json!({})))?;
+        for member in &world.members {
+            let seen = member.field(KIND, ns, "one", "/metadata/generation")?;
+            for done in 1..=3 {
+                member.patch(KIND, ns, "one", json!({"status": {"observedGeneration": seen, "done": done}}))?;
+            }
+        }
+        until("the template to be observed", || {
+            let template = world.hub.get(KIND, ns, "one")?;
+            let status = &template["status"];
+            Ok(status["done"] == 6 && status["observedGeneration"] == template["metadata"]["generation"])
+        })
+    })
+}
