@@ -11,6 +11,14 @@ use crate::{
 pub const READY: &str = "Ready";
 /// The condition that says whether `apiEnablements` lists everything.
 pub const COMPLETE_API_ENABLEMENTS: &str = "CompleteAPIEnablements";
+/// The condition that is True while some of the member's APIs cannot be read.
+pub const INVALID_API_ENABLEMENTS: &str = "InvalidAPIEnablements";
+/// The condition that is True while the member's nodes or pods cannot be listed.
+pub const STALE_RESOURCE_SUMMARY: &str = "StaleResourceSummary";
+/// The condition that is True while the brake holds deletions on the member.
+pub const DELETIONS_HELD: &str = "DeletionsHeld";
+/// The condition that says what a terminating Cluster waits for.
+pub const UNJOINING: &str = "Unjoining";
 
 wire_structs! {
     /// A member cluster.
@@ -176,6 +184,14 @@ impl Cluster {
     pub fn is_ready(&self) -> bool {
         conditions::is_true(&self.status.conditions, READY)
     }
+
+    /// Whether it was deleted while known to be down, which asks to leave the member as it is. An outage that begins
+    /// afterwards asks nothing.
+    pub fn was_unjoined_while_down(&self) -> bool {
+        let since = conditions::find(&self.status.conditions, READY).map(|ready| ready.last_transition_time);
+        let was_down_at = |deleted| !self.is_ready() && since.is_none_or(|since| since <= deleted);
+        self.metadata.deletion_timestamp.is_some_and(was_down_at)
+    }
 }
 
 impl ClusterSpec {
@@ -197,5 +213,26 @@ impl SecretReference {
     /// The Secret's namespace and name.
     pub fn key(&self) -> ObjectKey {
         ObjectKey::new(&self.namespace, &self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Time;
+
+    #[test]
+    fn only_an_outage_from_before_the_unjoin_counts() {
+        let cases =
+            [(Some(10), Some(20), true), (Some(20), Some(10), false), (None, Some(10), true), (Some(10), None, false)];
+        for (down_since, deleted, expected) in cases {
+            let mut cluster = Cluster::default();
+            cluster.metadata.deletion_timestamp = deleted.map(Time::from_unix);
+            if let Some(since) = down_since {
+                let down = Condition::new(READY, false, "ClusterNotReachable", "");
+                conditions::set(&mut cluster.status.conditions, down, Time::from_unix(since));
+            }
+            assert_eq!(cluster.was_unjoined_while_down(), expected, "{down_since:?} {deleted:?}");
+        }
     }
 }

@@ -7,12 +7,9 @@ use std::{
 
 use flotilla_api::{
     Condition, ConditionStatus,
-    cluster::{ApiEnablement, ApiResource, COMPLETE_API_ENABLEMENTS},
+    cluster::{ApiEnablement, ApiResource, COMPLETE_API_ENABLEMENTS, INVALID_API_ENABLEMENTS},
 };
 use flotilla_informer::{Catalog, Resource};
-
-/// The condition that is true while some of the listed APIs could not be confirmed.
-pub(crate) const INVALID_API_ENABLEMENTS: &str = "InvalidAPIEnablements";
 
 /// What one round of discovery found. The default stands for a round that failed as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]

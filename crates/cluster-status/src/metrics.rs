@@ -2,11 +2,14 @@
 
 use std::{sync::LazyLock, time::Duration};
 
-use flotilla_api::{ResourceList, cluster::ClusterStatus, cluster::READY, conditions};
+use flotilla_api::{
+    ResourceList,
+    cluster::READY,
+    cluster::{ClusterStatus, INVALID_API_ENABLEMENTS},
+    conditions,
+};
 use flotilla_runtime::metrics::{gauge, histogram};
 use prometheus::{GaugeVec, HistogramVec};
-
-use crate::enablements::INVALID_API_ENABLEMENTS;
 
 const LABELS: &[&str] = &["member_cluster"];
 

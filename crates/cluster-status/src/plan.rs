@@ -2,7 +2,7 @@
 
 use flotilla_api::{
     Condition, Time,
-    cluster::{COMPLETE_API_ENABLEMENTS, ClusterStatus, READY},
+    cluster::{COMPLETE_API_ENABLEMENTS, ClusterStatus, READY, STALE_RESOURCE_SUMMARY},
     conditions,
 };
 
@@ -11,9 +11,6 @@ use crate::{
     enablements::{self, Discovered},
     readiness::{Streak, Thresholds},
 };
-
-/// The condition that is present while the summaries are old.
-const STALE_RESOURCE_SUMMARY: &str = "StaleResourceSummary";
 
 /// What this process has found out about a member. Whatever is `None` is unknown, and leaves the status alone.
 #[derive(Debug, Default)]

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_api::{Condition, ObjectKey, Time, conditions, keys, names, work::WorkStatus};
+use flotilla_api::{Condition, ObjectKey, Time, cluster::DELETIONS_HELD, conditions, keys, names, work::WorkStatus};
 use flotilla_informer::Object;
 use flotilla_runtime::{Context, DeletionRate, Outcome, Priority, Queue};
 use parking_lot::Mutex;
@@ -23,8 +23,6 @@ use crate::{
 
 /// The annotation on a Cluster that lets its held deletions go ahead. It is removed once it has.
 pub(crate) const RELEASE: &str = "flotilla.io/release-deletions";
-/// The Cluster's condition, and the reason of its Event.
-const DELETIONS_HELD: &str = "DeletionsHeld";
 /// How often an engaged brake that holds nothing looks for Works that may still ask.
 const IDLE_CHECK: Duration = Duration::from_secs(2);
 

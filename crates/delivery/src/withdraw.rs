@@ -1,10 +1,6 @@
 //! Ends a Work that is being deleted.
 
-use flotilla_api::{
-    ObjectKey,
-    cluster::{self, Cluster},
-    conditions, keys, names,
-};
+use flotilla_api::{ObjectKey, cluster::Cluster, keys, names};
 use flotilla_work::{WorkView, does_policy_preserve, has_live_namespace, is_wanted_by, remove_finalizer};
 
 use crate::{
@@ -89,7 +85,7 @@ async fn clear_member(
     }
     if !member.cluster.is_ready() {
         return Ok(match work.preserves {
-            _ if was_unjoined_while_down(&member.cluster) => Progress::Done,
+            _ if member.cluster.was_unjoined_while_down() => Progress::Done,
             true => Progress::Deferred(None),
             false => Progress::Hindered(Hindrance::MemberNotReady),
         });
@@ -105,41 +101,11 @@ async fn clear_member(
         .map_or_else(Progress::Hindered, |()| Progress::Done))
 }
 
-/// Deleting a Cluster that is known to be down asks to leave it as it is. An outage that begins
-/// afterwards asks nothing.
-fn was_unjoined_while_down(cluster: &Cluster) -> bool {
-    let down_since =
-        conditions::find(&cluster.status.conditions, cluster::READY).map(|ready| ready.last_transition_time);
-    cluster.metadata.deletion_timestamp.is_some_and(|deleted| down_since.is_none_or(|since| since <= deleted))
-}
-
 async fn confirm_cluster_is_gone(delivery: &Delivery, work: &WorkView) -> Result<Progress, Error> {
     let name = names::cluster_of(work.key().namespace()).unwrap_or_default();
     match delivery.cx.hub.get(&Cluster::GVK, &ObjectKey::global(name)).await {
         Ok(None) => Ok(Progress::Done),
         Ok(Some(_)) => Err(Error::NotCurrent("Clusters")),
         Err(error) => Err(Error::Hub("read the Work's Cluster", error)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use flotilla_api::{Condition, Time};
-
-    use super::*;
-
-    #[test]
-    fn only_an_outage_from_before_the_unjoin_lets_works_go() {
-        let cases =
-            [(Some(10), Some(20), true), (Some(20), Some(10), false), (None, Some(10), true), (Some(10), None, false)];
-        for (down_since, deleted, expected) in cases {
-            let mut cluster = Cluster::default();
-            cluster.metadata.deletion_timestamp = deleted.map(Time::from_unix);
-            if let Some(since) = down_since {
-                let down = Condition::new(cluster::READY, false, "ClusterNotReachable", "");
-                conditions::set(&mut cluster.status.conditions, down, Time::from_unix(since));
-            }
-            assert_eq!(was_unjoined_while_down(&cluster), expected, "{down_since:?} {deleted:?}");
-        }
     }
 }

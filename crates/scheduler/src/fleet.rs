@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use flotilla_api::cluster::{COMPLETE_API_ENABLEMENTS, Cluster};
+use flotilla_api::cluster::{COMPLETE_API_ENABLEMENTS, Cluster, INVALID_API_ENABLEMENTS};
 use flotilla_api::{Gvk, ObjectMeta, Time, conditions};
 use flotilla_informer::Object;
-
-const INVALID_API_ENABLEMENTS: &str = "InvalidAPIEnablements";
 
 /// Every Cluster on the hub. It must be complete: a target that it lacks counts as gone.
 #[derive(Clone, Debug, Default)]

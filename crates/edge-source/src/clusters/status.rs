@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 
 use flotilla_api::{
     Condition, ConditionStatus, Time,
-    cluster::{COMPLETE_API_ENABLEMENTS, ClusterStatus, READY},
+    cluster::{COMPLETE_API_ENABLEMENTS, ClusterStatus, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY},
     conditions,
 };
 use flotilla_edge::heartbeat::Report;
 
 /// The reason of a `Ready` that an operator wrote for an agent which reports none.
 const DECLARED: &str = "Declared";
-const STALE_RESOURCE_SUMMARY: &str = "StaleResourceSummary";
 /// The conditions that are an agent's to tell.
-const REPORTED: [&str; 4] = [READY, COMPLETE_API_ENABLEMENTS, "InvalidAPIEnablements", STALE_RESOURCE_SUMMARY];
+const REPORTED: [&str; 4] = [READY, COMPLETE_API_ENABLEMENTS, INVALID_API_ENABLEMENTS, STALE_RESOURCE_SUMMARY];
 
 pub(super) fn is_declared(status: &ClusterStatus) -> bool {
     conditions::find(&status.conditions, READY).is_some_and(|ready| ready.reason == DECLARED)

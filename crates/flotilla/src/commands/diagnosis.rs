@@ -5,7 +5,7 @@ use std::fmt;
 use flotilla_api::{
     Condition,
     binding::{Binding, FULLY_APPLIED, RENDERED, SCHEDULED},
-    cluster::{Cluster, READY},
+    cluster::{Cluster, DELETIONS_HELD, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY, UNJOINING},
     conditions,
     work::Health,
 };
@@ -13,10 +13,10 @@ use serde::Serialize;
 
 /// Conditions of a Cluster that mean trouble while they are True, with the remedy.
 const TROUBLES: [(&str, &str); 4] = [
-    ("Unjoining", "let the clean-up finish, or give it up with `flotilla unjoin --force`"),
-    ("DeletionsHeld", "if the deletions are meant, annotate the Cluster with flotilla.io/release-deletions=true"),
-    ("InvalidAPIEnablements", "mend or remove the failing APIService on the member"),
-    ("StaleResourceSummary", "let the member's account list and watch nodes and pods"),
+    (UNJOINING, "let the clean-up finish, or give it up with `flotilla unjoin --force`"),
+    (DELETIONS_HELD, "if the deletions are meant, annotate the Cluster with flotilla.io/release-deletions=true"),
+    (INVALID_API_ENABLEMENTS, "mend or remove the failing APIService on the member"),
+    (STALE_RESOURCE_SUMMARY, "let the member's account list and watch nodes and pods"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use flotilla_api::{ObjectKey, cluster::Cluster, conditions, keys};
+use flotilla_api::{
+    ObjectKey,
+    cluster::{Cluster, UNJOINING},
+    conditions, keys,
+};
 use flotilla_runtime::flag;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -72,7 +76,7 @@ async fn remove(hub: &Hub, key: &ObjectKey, uid: &str, deadline: Instant) -> Res
             }
         }
         let cluster: Cluster = object.decode()?;
-        let waiting = conditions::find(&cluster.status.conditions, "Unjoining").map(|found| found.message.clone());
+        let waiting = conditions::find(&cluster.status.conditions, UNJOINING).map(|found| found.message.clone());
         if let Some(waiting) = waiting.filter(|waiting| *waiting != said) {
             say(&waiting)?;
             said = waiting;

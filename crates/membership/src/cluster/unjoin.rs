@@ -4,16 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use flotilla_api::{
     Condition, Gvk, Time,
-    cluster::{Cluster, READY, SyncMode},
-    conditions, keys,
+    cluster::{Cluster, SyncMode, UNJOINING},
+    keys,
     work::WorkSpec,
 };
 use flotilla_informer::Object;
 
 use crate::NAMESPACE;
 
-/// The condition that says what a deleted Cluster waits for.
-const UNJOINING: &str = "Unjoining";
 /// How long a Ready member may clean up before a forced unjoin stops waiting for it.
 const HEAD_START_SECONDS: i64 = 30;
 
@@ -84,10 +82,7 @@ fn patience(cluster: &Cluster, forced: bool, now: Time) -> Option<Duration> {
     if cluster.is_ready() {
         return forced.then(|| crate::time_until(deleted.plus_seconds(HEAD_START_SECONDS), now));
     }
-    // To delete a Cluster that shows as not Ready is to ask for this. An outage that begins later is no such request.
-    let ready = conditions::find(&cluster.status.conditions, READY);
-    let deleted_while_down = ready.is_none_or(|ready| ready.last_transition_time <= deleted);
-    (forced || deleted_while_down || cluster.spec.sync_mode == SyncMode::Pull).then_some(Duration::ZERO)
+    (forced || cluster.was_unjoined_while_down() || cluster.spec.sync_mode == SyncMode::Pull).then_some(Duration::ZERO)
 }
 
 /// Whoever delivers the Work, Karmada's agent included, obeys `preserveResourcesOnDeletion`.
