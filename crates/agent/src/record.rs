@@ -7,7 +7,7 @@ use flotilla_api::{Gvk, ObjectKey, StringMap};
 use flotilla_apply::{FieldManager, Target};
 use flotilla_informer::{Object, Scope, Server};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{Error, Work, claims::Claim};
 
@@ -47,11 +47,16 @@ impl Record {
         struct Content {
             data: StringMap,
         }
+        /// Skips the bundle, which within a record may lie deeper than a `Value` can be read.
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+        }
         let damaged = || "it is damaged; delete it, and the source's next resync brings the work back".to_owned();
         let content: Content = secret.decode().map_err(|_| damaged())?;
         let text = content.data.get(KEY).and_then(|text| BASE64_STANDARD.decode(text).ok()).ok_or_else(damaged)?;
-        let format = serde_json::from_slice::<Value>(&text).ok().and_then(|record| record.get("format")?.as_u64());
-        match format.ok_or_else(damaged)? {
+        let header: Header = serde_json::from_slice(&text).map_err(|_| damaged())?;
+        match header.format {
             FORMAT => serde_json::from_slice(&text).map_err(|_| damaged()),
             other => Err(format!("it has format {other}, and this agent reads format {FORMAT}; run a newer one")),
         }
@@ -106,6 +111,9 @@ impl Records {
 
 #[cfg(test)]
 mod tests {
+    use flotilla_edge::{WorkRef, bundle::Bundle};
+    use serde_json::Value;
+
     use super::*;
 
     fn read(record: &Value) -> Result<Record, String> {
@@ -126,5 +134,13 @@ mod tests {
         assert_eq!(json!(read(&stored).unwrap()), stored);
         assert!(read(&json!({"format": 2})).err().unwrap().contains("format 2"));
         assert!(!read(&json!({"format": 1, "work": "hunter2"})).err().unwrap().contains("hunter2"));
+    }
+
+    #[test]
+    fn the_deepest_bundle_that_can_arrive_is_read_back() {
+        let nested = |depth| format!(r#"{{"manifests":[{}{}]}}"#, "[".repeat(depth), "]".repeat(depth));
+        let deepest: Bundle = (1..200).rev().find_map(|depth| serde_json::from_str(&nested(depth)).ok()).unwrap();
+        let record = Record::new(&Work::new("hub", "shop", WorkRef::default(), &deepest), Vec::new());
+        assert_eq!(read(&json!(record)).unwrap().work.bundle().unwrap(), deepest);
     }
 }
