@@ -44,11 +44,9 @@ impl<'a> Pass<'a> {
     pub(super) async fn plan(agent: &'a Agent, work: &'a Work, bundle: &'a Bundle, refusal: Option<&str>) -> Self {
         let (earlier, mut entries) = (agent.claims.lock().of(work.id()), Vec::<Entry<'_>>::new());
         for (ordinal, manifest) in (0..).zip(&bundle.manifests) {
-            let Some(mut target) = Target::of(manifest) else { continue };
+            let Some(target) = Target::of(manifest) else { continue };
             let resource = agent.member.resource(&target.gvk).await;
-            if resource.as_ref().is_ok_and(|resource| !resource.namespaced) {
-                target.key = ObjectKey::global(target.key.name());
-            }
+            let target = scoped(target, resource.as_ref().ok().map(|resource| resource.namespaced), &earlier);
             let meta = meta(ordinal, &target, resource.as_ref().map_or("", |resource| &resource.plural));
             let placement = match (refusal, resource) {
                 (Some(_), _) => Err("the bundle is refused".to_owned()),
@@ -181,6 +179,15 @@ impl<'a> Pass<'a> {
     }
 }
 
+/// Drops a namespace from the name of a cluster-scoped object.
+///
+/// Where discovery has no answer, an earlier claim gives the scope. Else that claim would pass for a dropped manifest's.
+fn scoped(target: Target, is_namespaced: Option<bool>, earlier: &[Claim]) -> Target {
+    let global = Target { gvk: target.gvk.clone(), key: ObjectKey::global(target.key.name()) };
+    let is_namespaced = is_namespaced.unwrap_or_else(|| !earlier.iter().any(|claim| claim.is_on(&global)));
+    if is_namespaced { target } else { global }
+}
+
 fn meta(ordinal: i32, Target { gvk, key }: &Target, plural: &str) -> ResourceMeta {
     ResourceMeta {
         ordinal,
@@ -190,5 +197,24 @@ fn meta(ordinal: i32, Target { gvk, key }: &Target, plural: &str) -> ResourceMet
         resource: plural.into(),
         name: key.name().into(),
         namespace: key.namespace().into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use flotilla_api::Gvk;
+    use flotilla_edge::bundle::ResourceId;
+
+    use super::*;
+
+    #[test]
+    fn a_stray_namespace_costs_no_claim_while_discovery_fails() {
+        let named = Target { gvk: Gvk::new("v1", "PersistentVolume"), key: ObjectKey::new("shop", "disk") };
+        let object = ResourceId { name: "disk".into(), ..ResourceId::default() };
+        let claims = [Claim { object, kind: "PersistentVolume".into(), ..Claim::default() }];
+        assert!(claims[0].is_on(&scoped(named.clone(), None, &claims)));
+        assert!(claims[0].is_on(&scoped(named.clone(), Some(false), &[])));
+        assert_eq!(scoped(named.clone(), None, &[]).key, named.key);
+        assert_eq!(scoped(named.clone(), Some(true), &claims).key, named.key);
     }
 }
