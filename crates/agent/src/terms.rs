@@ -92,6 +92,9 @@ impl Refusals {
         for rule in &config.feedback_rules {
             self.choice(&format!("{at}feedbackRules.type"), &rule.type_, &["WellKnownStatus", "JSONPaths"]);
             self.fields(&format!("{at}feedbackRules."), &rule.other);
+            for path in &rule.json_paths {
+                self.fields(&format!("{at}feedbackRules.jsonPaths."), &path.other);
+            }
         }
         let Some(strategy) = &config.update_strategy else { return };
         let strategies = ["Update", "CreateOnly", "ReadOnly", "ServerSideApply"];

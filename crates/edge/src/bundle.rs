@@ -166,6 +166,9 @@ pub struct NamedPath {
     /// If set, the API version that the object must have.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub version: String,
+    /// All other fields.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
 }
 
 /// Why no agent takes a bundle.

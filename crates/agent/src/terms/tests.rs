@@ -53,6 +53,7 @@ fn what_is_not_supported_is_named() {
         (config(json!({"updateStrategy": {}})), "updateStrategy.type \"\""),
         (config(json!({"updateStrategy": jq})), "ignoreFields.jqPathExpressions"),
         (config(json!({"feedbackRules": [{"type": "CEL"}]})), "feedbackRules.type \"CEL\""),
+        (config(json!({"feedbackRules": [{"type": "JSONPaths", "jsonPaths": [{"cel": "1"}]}]})), "jsonPaths.cel"),
     ] {
         let found = refusals(&bundle(value));
         assert!(matches!(found.as_slice(), [one] if one.ends_with(expected)), "{found:?}");
