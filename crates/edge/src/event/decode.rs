@@ -7,7 +7,10 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Action, Body, CLUSTERS, Event, Hashes, MAX_PAYLOAD_BYTES, Message, Versions, WORKS, WorkRef};
+use super::{
+    Action, Body, CLUSTERS, Event, Hashes, MAX_PAYLOAD_BYTES, Message, Versions, WORKS, WorkRef,
+    encode::fits_a_property,
+};
 use crate::{
     Dropped,
     bundle::{Bundle, InvalidBundle},
@@ -38,7 +41,7 @@ impl Message {
         }
         envelope.required::<String>("id")?;
         Ok(Event {
-            source: envelope.required("source")?,
+            source: envelope.echoed("source")?,
             cluster: envelope.optional("clustername")?.unwrap_or_default(),
             time: envelope.optional("time")?,
             body: envelope.body()?,
@@ -109,7 +112,13 @@ impl Envelope {
         if version < 0 {
             return Err(malformed("its resourceversion is negative"));
         }
-        Ok(WorkRef { id: self.required("resourceid")?, version, metadata })
+        Ok(WorkRef { id: self.echoed("resourceid")?, version, metadata })
+    }
+
+    /// An attribute that answers repeat. A work with one that cannot be sent would be applied and never reported.
+    fn echoed(&self, name: &str) -> Result<String, Fault> {
+        let text: String = self.required(name)?;
+        if fits_a_property(&text) { Ok(text) } else { Err(malformed(format!("its {name} fits no MQTT property"))) }
     }
 
     fn data<T: DeserializeOwned>(&self) -> Result<T, Fault> {

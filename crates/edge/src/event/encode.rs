@@ -88,7 +88,7 @@ fn is_ruled_out(character: char) -> bool {
     character.is_control() || ('\u{fdd0}'..='\u{fdef}').contains(&character) || u32::from(character) & 0xfffe == 0xfffe
 }
 
-fn fits_a_property(value: &str) -> bool {
+pub(super) fn fits_a_property(value: &str) -> bool {
     value.len() <= usize::from(u16::MAX) && !value.contains(is_ruled_out)
 }
 

@@ -65,6 +65,8 @@ fn faults_are_classified_and_quote_no_data() {
         (carrying(" ".repeat(MAX_PAYLOAD_BYTES + 1)), Dropped::TooLarge),
         (with("resourceversion", "2147483648"), Dropped::Malformed),
         (with("resourceid", ""), Dropped::Malformed),
+        (with("resourceid", "line\nbreak"), Dropped::Malformed),
+        (with("source", &"x".repeat(70_000)), Dropped::Malformed),
         (with("deletiontimestamp", "soon"), Dropped::Malformed),
         (with("type", "com.example.v1.things.spec.create_request"), Dropped::Unsupported),
     ] {
