@@ -5,6 +5,15 @@ use super::*;
 const TOPICS: &str = "topics:\n  sourceEvents: sources/hub/consumers/+/sourceevents\n  \
     agentEvents: $share/all/sources/hub/consumers/+/agentevents\n";
 
+const VERSION_1_CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----
+MIHYMIGLAhR5rMXb1/OagisJQEDqSHnNa7t6QzAFBgMrZXAwDzENMAsGA1UEAwwE
+c2hvcDAeFw0yNjEyMjUxMDA4MDBaFw0zNjEyMjIxMDA4MDBaMA8xDTALBgNVBAMM
+BHNob3AwKjAFBgMrZXADIQB4HV2aZQW1tA4wHzvF1DAl4qBX0L37UC15Sp1IFJWe
+CzAFBgMrZXADQQDurBAc5f6eqOcXL86V5r4wU/4flNAgEz4hylhmuWA1H0+TxgNc
+bXOt6a6Kvi8TqIshurPyWq9OCKgWZ6JryCcF
+-----END CERTIFICATE-----
+";
+
 fn parse(more: &str) -> Result<Config, String> {
     Config::parse(Path::new("mqtt.yaml"), &format!("brokerHost: broker.test:1883\n{TOPICS}{more}"))
 }
@@ -39,6 +48,21 @@ fn a_ca_alone_turns_tls_on_and_data_beats_files() {
     let pem = rcgen::generate_simple_self_signed(["broker.test".into()]).unwrap().cert.pem();
     let config = parse(&format!("caFile: /missing\ncaData: {}", BASE64_STANDARD.encode(pem)));
     assert!(config.unwrap().tls.is_some());
+}
+
+#[test]
+fn a_client_certificate_may_be_of_version_1_but_not_of_another_key() {
+    let [ours, other] = ["ours", "other"].map(|name| rcgen::generate_simple_self_signed([name.into()]).unwrap());
+    let presenting = |certificate: &str| {
+        let texts = [ours.cert.pem(), certificate.to_owned(), ours.signing_key.serialize_pem()];
+        let [ca, certificate, key] = texts.map(|text| BASE64_STANDARD.encode(text));
+        parse(&format!("caData: {ca}\nclientCertData: {certificate}\nclientKeyData: {key}"))
+    };
+    for certificate in [&ours.cert.pem(), VERSION_1_CERTIFICATE] {
+        let tls = presenting(certificate).unwrap().tls.unwrap();
+        assert!(tls.client_config().unwrap().client_auth_cert_resolver.has_certs());
+    }
+    assert!(presenting(&other.cert.pem()).unwrap_err().contains("no usable pair"));
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::{fs, path::PathBuf, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rustls::{
-    ClientConfig, RootCertStore,
+    ClientConfig, Error, InconsistentKeys, RootCertStore,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 
 use super::{File, given};
@@ -52,8 +53,14 @@ impl Tls {
             return Ok(builder.with_no_client_auth());
         };
         let secret = PrivateKeyDer::from_pem_slice(&key.read()?).map_err(|_| key.lacks("unencrypted private key"))?;
-        let config = builder.with_client_auth_cert(certificate.certificates()?, secret);
-        config.map_err(|error| format!("the client certificate and key are no usable pair: {error}"))
+        let unusable = |error| format!("the client certificate and key are no usable pair: {error}");
+        let signer = builder.crypto_provider().key_provider.load_private_key(secret).map_err(unusable)?;
+        let pair = CertifiedKey::new(certificate.certificates()?, signer);
+        // The broker judges the certificate. rustls cannot read version 1, which `openssl x509 -req` often makes.
+        match pair.keys_match() {
+            Err(error @ Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(unusable(error)),
+            _ => Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(pair)))),
+        }
     }
 
     fn roots(&self) -> Result<RootCertStore, String> {
