@@ -78,19 +78,24 @@ impl Work {
         self.metadata.annotation(marks::WORK).is_some()
     }
 
-    /// The same work, as a deletion with `marks` leaves it.
+    /// The same work, as a deletion with the metadata `given` leaves it.
+    ///
+    /// A wish to keep the objects stands, since a deletion that says otherwise may be an earlier one that came late.
     pub(crate) fn deleting(&self, since: Timestamp, given: Option<&ObjectMeta>) -> Self {
         let mut work = self.clone();
         work.metadata.deletion_timestamp.get_or_insert(Time::from(since));
-        if let Some(preserve) = given.and_then(|given| given.annotation(marks::PRESERVE)) {
-            work.metadata.annotations.insert(marks::PRESERVE.into(), preserve.into());
+        for mark in [marks::PRESERVE, marks::HAND_OVER] {
+            let stands = self.metadata.is_deleting() && self.metadata.annotation(mark) == Some("true");
+            if !stands && let Some(value) = given.and_then(|given| given.annotation(mark)) {
+                work.metadata.annotations.insert(mark.into(), value.into());
+            }
         }
         work
     }
 
     /// All that decides what happens on the member. A spec that is sent again may differ in its other metadata.
     pub(crate) fn essence(&self) -> String {
-        let marks = [marks::WORK, marks::PRESERVE, flotilla_api::keys::CONFLICT_RESOLUTION];
+        let marks = [marks::WORK, marks::PRESERVE, marks::HAND_OVER, flotilla_api::keys::CONFLICT_RESOLUTION];
         let marks = marks.map(|key| self.metadata.annotation(key));
         crate::digest(&format!("{}{}", json!([self.version(), self.metadata.is_deleting(), marks]), self.bundle))
     }
@@ -104,5 +109,22 @@ impl Work {
     pub(crate) fn reference(&self) -> WorkRef {
         let fits = json!(self.metadata).to_string().len() <= 60_000;
         WorkRef { id: self.id().into(), version: self.version(), metadata: fits.then(|| self.metadata.clone().into()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_deletions_preserve_in_either_order() {
+        let delete = |work: Work, preserve: &str| {
+            let annotations = [(marks::PRESERVE.into(), preserve.into())].into();
+            work.deleting(Timestamp::UNIX_EPOCH, Some(&ObjectMeta { annotations, ..ObjectMeta::default() }))
+        };
+        for order in [["false", "true"], ["true", "false"]] {
+            let work = order.into_iter().fold(Work::new("hub", "shop", WorkRef::default(), &Bundle::default()), delete);
+            assert_eq!(work.metadata.annotation(marks::PRESERVE), Some("true"), "{order:?}");
+        }
     }
 }

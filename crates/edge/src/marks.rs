@@ -7,3 +7,5 @@
 pub const WORK: &str = "flotilla.io/work";
 /// On a deletion: `true` leaves the objects on the member and `false` does not, whatever the last bundle said.
 pub const PRESERVE: &str = "flotilla.io/preserve";
+/// On a deletion that preserves: `true` also leaves the objects their marks, by which the next Work knows them.
+pub const HAND_OVER: &str = "flotilla.io/hand-over";
