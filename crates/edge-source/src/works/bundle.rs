@@ -1,6 +1,6 @@
 //! From a Work to the messages about it.
 
-use flotilla_api::{Gvk, ObjectKey, ObjectMeta};
+use flotilla_api::{Gvk, ObjectKey, ObjectMeta, keys};
 use flotilla_apply::Target;
 use flotilla_edge::{
     Action, Body, WorkRef,
@@ -24,6 +24,8 @@ const VERSION: &str = "flotilla.io/version";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Keep {
     Everything,
+    /// Everything, still marked as ours, for the Work that is about to be made in its place.
+    ForSuccessor,
     /// Namespaces and CRDs, which would take other objects with them. They go only when their own Work is deleted.
     Containers,
     Namespaces,
@@ -31,9 +33,13 @@ pub(crate) enum Keep {
 }
 
 impl Keep {
+    pub(super) fn is_everything(self) -> bool {
+        matches!(self, Self::Everything | Self::ForSuccessor)
+    }
+
     pub(super) fn covers(self, target: &Target) -> bool {
         match self {
-            Self::Everything => true,
+            Self::Everything | Self::ForSuccessor => true,
             Self::Containers => target.is_container(),
             Self::Namespaces => target.is_namespace(),
             Self::Nothing => false,
@@ -93,6 +99,9 @@ pub(super) fn spec(work: &WorkView, terms: Terms, plural: impl Fn(&Gvk) -> Optio
     bundle.validate().map_err(|fault| fault.to_string())?;
     let mut metadata = metadata(work.object.uid(), Some(work.key()));
     metadata.labels.insert(VERSION.into(), terms.version.to_string());
+    if let Some(resolution) = work.object.annotation(keys::CONFLICT_RESOLUTION) {
+        metadata.annotations.insert(keys::CONFLICT_RESOLUTION.into(), resolution);
+    }
     let work = WorkRef { id: work.object.uid().to_owned(), version, metadata: Some(metadata) };
     Ok(Body::Spec { action: terms.action, work, bundle })
 }
@@ -102,8 +111,11 @@ pub(super) fn spec(work: &WorkView, terms: Terms, plural: impl Fn(&Gvk) -> Optio
 /// flotilla's agent obeys a `keep` of everything or nothing. Otherwise the last bundle decides.
 pub(crate) fn deletion(id: &str, work: Option<(&ObjectKey, i64)>, keep: Keep) -> Body {
     let mut metadata = metadata(id, work.map(|(key, _)| key));
-    if matches!(keep, Keep::Everything | Keep::Nothing) {
-        metadata.annotations.insert(marks::PRESERVE.into(), (keep == Keep::Everything).to_string());
+    if keep.is_everything() || keep == Keep::Nothing {
+        metadata.annotations.insert(marks::PRESERVE.into(), keep.is_everything().to_string());
+    }
+    if keep == Keep::ForSuccessor {
+        metadata.annotations.insert(marks::HAND_OVER.into(), "true".into());
     }
     let version = work.and_then(|(_, generation)| generation.try_into().ok()).unwrap_or_default();
     let action = if work.is_some() { Action::Delete } else { Action::Resync };
@@ -123,7 +135,7 @@ fn container_plural(gvk: &Gvk) -> Option<String> {
 
 fn delete_option(keep: Keep, kept: Vec<ResourceId>) -> DeleteOption {
     let (policy, orphans) = match keep {
-        Keep::Everything => ("Orphan", None),
+        _ if keep.is_everything() => ("Orphan", None),
         _ if kept.is_empty() => ("Foreground", None),
         _ => ("SelectivelyOrphan", Some(Orphans { orphaning_rules: kept, ..Orphans::default() })),
     };

@@ -32,12 +32,11 @@ pub(super) async fn withdraw(turn: &Turn<'_>) -> Result<Outcome, Error> {
     }
     let is_flotillas = source.with_peer(member, |peer| peer.is_flotillas());
     let (keep, is_decided) = match exchange.notice {
-        Some(Notice::Deletion(Keep::Everything)) => (Keep::Everything, true),
-        Some(Notice::Deletion(keep)) if !work.preserves => (keep, true),
+        Some(Notice::Deletion(keep)) if keep.is_everything() || !work.preserves => (keep, true),
         _ => (what_stays(turn).await?, false),
     };
     // Keeping gets the higher version, so an answer to a bundle that deletes never passes for one that keeps.
-    let version = work.object.generation().saturating_add((keep == Keep::Everything).into());
+    let version = work.object.generation().saturating_add(keep.is_everything().into());
     let parting = match exchange.report.as_deref() {
         _ if is_decided || !needs_parting(work, keep, is_flotillas) => Parting::Done,
         Some(report) => parting(report, version, is_flotillas),
@@ -68,12 +67,9 @@ pub(super) async fn withdraw(turn: &Turn<'_>) -> Result<Outcome, Error> {
 }
 
 async fn what_stays(&Turn { source, member, work }: &Turn<'_>) -> Result<Keep, Error> {
-    if work.preserves {
-        return Ok(Keep::Everything);
-    }
     if member.object.is_deleting() {
         // Unjoining deletes Works behind the back of their bindings, so nobody has brought the wish up to date.
-        if flotilla_work::does_policy_preserve(&source.cx.hub, work).await? {
+        if work.preserves || flotilla_work::does_policy_preserve(&source.cx.hub, work).await? {
             return Ok(Keep::Everything);
         }
         let has_namespace = work.manifests.iter().any(|manifest| manifest.target.is_namespace());
@@ -84,7 +80,10 @@ async fn what_stays(&Turn { source, member, work }: &Turn<'_>) -> Result<Keep, E
         Some(binding) => is_wanted_by(&source.cx.hub, &binding, work, member.name()).await?,
         None => false,
     };
-    Ok(if is_wanted || has_live_namespace(&source.cx.hub, work).await? { Keep::Everything } else { Keep::Nothing })
+    if is_wanted || has_live_namespace(&source.cx.hub, work).await? {
+        return Ok(Keep::ForSuccessor);
+    }
+    Ok(if work.preserves { Keep::Everything } else { Keep::Nothing })
 }
 
 /// Whether the agent's delete option has to be set before the deletion.
@@ -100,7 +99,7 @@ pub(super) fn needs_parting(work: &WorkView, keep: Keep, is_flotillas: bool) -> 
     match keep {
         // Never sent, so a bundle would only create the objects.
         _ if applied.is_none() && work.is_suspended && last_live <= 1 => false,
-        Keep::Everything => !is_flotillas || (!work.is_suspended && is_sendable()),
+        Keep::Everything | Keep::ForSuccessor => !is_flotillas || (!work.is_suspended && is_sendable()),
         _ if is_flotillas || applied.is_none() || !is_sendable() => false,
         _ => !is_up_to_date || work.manifests.iter().any(|it| it.target.is_container() && !keep.covers(&it.target)),
     }

@@ -39,7 +39,7 @@ pub(super) async fn run(name: &str, flags: &EdgeFlags, hub: &Hub) -> Result<()> 
     }
     let fields = json!({"metadata": {"labels": {keys::EDGE: "true"}}, "spec": {"syncMode": "Pull"}});
     ensure_object(&hub.server, &Cluster::GVK, &key, fields).await?;
-    say(instructions(name, flags))
+    instructions(name, flags).lines().try_for_each(say)
 }
 
 /// The agent's config file, with all else as comments.
