@@ -34,6 +34,7 @@ bench: tools ## Measure what members cost, and draw docs/members.svg
 	FLOTILLA_BIN=$(or $(CARGO_TARGET_DIR),target)/release/flotilla cargo run --locked --bin flotilla-bench -- docs/members.svg
 
 bench-edge: tools ## Measure the manager with simulated edge agents, and the real agent; sizes go in BENCH_EDGE
+	@hack/tools.sh mosquitto
 	$(if $(FLOTILLA_BIN),,cargo build --locked --release --bin flotilla)
 	FLOTILLA_BIN=$(or $(FLOTILLA_BIN),$(or $(CARGO_TARGET_DIR),target)/release/flotilla) \
 	  cargo run --locked -p flotilla-e2e --example bench-edge -- $(BENCH_EDGE)

@@ -1,0 +1,99 @@
+//! The broker, the agent and the manager are each killed, and things change meanwhile.
+
+use anyhow::ensure;
+use flotilla_e2e::{
+    Result, flotilla,
+    kinds::{CLUSTER, DEPLOYMENT},
+    output, stays, until, until_eq,
+};
+use serde_json::json;
+
+use crate::{EDGE, Edge, SHOP, policy};
+
+fn wait_rendered(edge: &Edge, ns: &str, replicas: u32) -> Result<()> {
+    let works = || edge.world.works_of(DEPLOYMENT, ns, "web");
+    let has_edit = |work: &serde_json::Value| work["spec"]["workload"]["manifests"][0]["spec"]["replicas"] == replicas;
+    until("the edit in the Work", || Ok(works()?.iter().any(has_edit)))
+}
+
+#[test]
+fn an_edit_and_a_status_outlast_the_broker() -> Result<()> {
+    EDGE.exclusive(|edge, ns| {
+        edge.hub().create(&policy(ns))?;
+        edge.deploy(ns, "web")?;
+        edge.broker.process.kill()?;
+        edge.scale(ns, "web", 3)?;
+        wait_rendered(edge, ns, 3)?;
+        edge.broker.restart()?;
+        edge.wait_replicas(ns, "web", 3)?;
+
+        edge.broker.process.kill()?;
+        edge.member().report_ready(DEPLOYMENT, ns, "web")?;
+        edge.broker.restart()?;
+        edge.wait_status(ns, "web", 3)
+    })
+}
+
+#[test]
+fn an_edit_and_a_deletion_wait_for_the_agent() -> Result<()> {
+    EDGE.exclusive(|edge, ns| {
+        edge.hub().create(&policy(ns))?;
+        ["web", "old", "same"].into_iter().try_for_each(|name| edge.deploy(ns, name))?;
+        let version = || edge.member().field(DEPLOYMENT, ns, "same", "/metadata/resourceVersion");
+        let before = version()?;
+        edge.agent.kill()?;
+        edge.scale(ns, "web", 3)?;
+        edge.hub().delete(DEPLOYMENT, ns, "old")?;
+        wait_rendered(edge, ns, 3)?;
+        let works = || edge.world.works_of(DEPLOYMENT, ns, "old");
+        until("the Work to wait", || {
+            Ok(works()?.iter().any(|work| work["metadata"]["deletionTimestamp"].is_string()))
+        })?;
+
+        edge.agent.restart()?;
+        edge.roll_out(ns, "web", 3)?;
+        edge.wait_no_work(ns, "old")?;
+        ensure!(!edge.member().has(DEPLOYMENT, ns, "old")?, "the Work went before its object");
+        assert_eq!(version()?, before);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_new_manager_catches_up_and_a_dry_run_sends_nothing() -> Result<()> {
+    EDGE.exclusive(|edge, ns| {
+        edge.hub().create(&policy(ns))?;
+        edge.deploy(ns, "web")?;
+        edge.hub().create(&flotilla_e2e::objects::deployment(ns, "late", 1))?;
+        edge.wait_replicas(ns, "late", 1)?;
+        edge.world.manager.kill()?;
+        edge.member().report_ready(DEPLOYMENT, ns, "late")?;
+        edge.scale(ns, "web", 3)?;
+
+        let mut dry_run = flotilla()?;
+        dry_run.args(["manager", "--dry-run", "--controllers=*,scheduler", "--kubeconfig"]);
+        dry_run.arg(edge.hub().kubeconfig("admin")?).arg("--mqtt-config").arg(edge.broker.config("dry", json!({}))?);
+        ensure!(output(&mut dry_run, "")?.contains("Work"), "the dry run did not get as far as the Work");
+        stays("the replicas", || edge.member().field(DEPLOYMENT, ns, "web", "/spec/replicas"), 2)?;
+
+        edge.world.manager.restart(&[])?;
+        edge.wait_status(ns, "late", 1)?;
+        edge.roll_out(ns, "web", 3)
+    })
+}
+
+#[test]
+fn silence_makes_the_cluster_unknown_and_loses_no_api() -> Result<()> {
+    EDGE.exclusive(|edge, _| {
+        let apis = || edge.hub().field(CLUSTER, "", SHOP, "/status/apiEnablements");
+        let before = apis()?;
+        edge.agent.kill()?;
+        edge.world.manager.restart(&["--cluster-monitor-grace-period=2s"])?;
+        until_eq("the verdict", || edge.world.cluster_condition(SHOP, "Ready"), "Unknown")?;
+        assert_eq!(apis()?, before);
+        edge.agent.restart()?;
+        edge.world.wait_ready(SHOP)?;
+        assert_eq!(apis()?, before);
+        Ok(())
+    })
+}
