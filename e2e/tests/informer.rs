@@ -2,6 +2,7 @@
 
 use std::{
     sync::{Arc, mpsc},
+    thread,
     time::Duration,
 };
 
@@ -238,6 +239,25 @@ fn discovery_tells_a_broken_group_from_a_removed_one() -> Result<()> {
         until_eq("the group, kept but stale", seen, (true, false))?;
         drop(aggregated);
         until_eq("the group to go", seen, (false, true))
+    })
+}
+
+#[test]
+fn a_server_that_is_starting_is_not_taken_to_lack_its_custom_kinds() -> Result<()> {
+    SERVER.exclusive(|api, _| {
+        let (kind, gvk) = (Kind::new("early.example.io/v1", "Bird"), Gvk::fixed("early.example.io/v1", "Bird"));
+        api.install(&objects::custom_kind(kind, false))?;
+        let informer = Informer::of(api)?;
+        let ask = || informer.runtime.block_on(informer.server.discover(Duration::ZERO)).resource(&gvk);
+        until("the kind", || Ok(ask().is_ok()))?;
+        thread::scope(|scope| {
+            let restart = scope.spawn(|| api.restart());
+            while !restart.is_finished() {
+                ask()?;
+                thread::sleep(Duration::from_millis(5));
+            }
+            restart.join().ok().context("the restart panicked")?
+        })
     })
 }
 

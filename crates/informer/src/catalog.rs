@@ -95,6 +95,13 @@ impl Root {
         self.failure.is_none()
     }
 
+    /// Adds what a reading that cannot be trusted to be complete has listed.
+    pub(crate) fn widened(&self, doubtful: Self, doubt: String) -> Self {
+        let mut versions = doubtful.versions;
+        versions.extend(self.versions.clone().into_iter().filter(|(_, known)| !known.resources.is_empty()));
+        Self { versions, failure: Some(doubt) }
+    }
+
     /// Merges a new reading into what was known.
     pub(crate) fn updated(&self, reading: Result<Versions, String>) -> Self {
         let mut versions = match reading {

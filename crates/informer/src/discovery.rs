@@ -20,8 +20,8 @@ use crate::{
 };
 
 const LANE: Lane<'static> = Lane::Limited(DISCOVERY);
-/// For one group of a server without aggregated discovery: a hanging group must not hold up the rest for long.
-const GROUP_LANE: Lane<'static> = Lane::Vital(Duration::from_secs(10));
+/// For requests that must not hold up a reading for long, such as that for one group that hangs.
+const QUICK_LANE: Lane<'static> = Lane::Vital(Duration::from_secs(10));
 
 #[derive(Default)]
 pub(crate) struct Discovery {
@@ -55,7 +55,7 @@ impl Discovery {
         }
         let ((core, core_etag), (groups, groups_etag)) = tokio::join!(
             read_root(connection, "/api", &known.core, last.core_etag.clone()),
-            read_root(connection, "/apis", &known.groups, last.groups_etag.clone()),
+            read_groups(connection, &known.groups, last.groups_etag.clone()),
         );
         *last = LastReading { ended: Some(Instant::now()), core_etag, groups_etag };
         if core.is_some() || groups.is_some() {
@@ -64,6 +64,26 @@ impl Discovery {
             self.catalog.send_replace(Arc::new(catalog));
         }
         self.catalog()
+    }
+}
+
+/// A server that is starting lists none of its CRDs yet, so a change is believed only when read after it is ready.
+async fn read_groups(
+    connection: &Connection,
+    known: &Root,
+    etag: Option<HeaderValue>,
+) -> (Option<Root>, Option<HeaderValue>) {
+    let first = match read_root(connection, "/apis", known, etag).await {
+        (Some(changed), _) if changed.is_current() => changed,
+        other => return other,
+    };
+    match connection.send(&Call::get("/readyz".to_owned(), QUICK_LANE)).await {
+        // A server that will never tell has to be believed.
+        Ok(_) | Err(Error::Api { code: 401 | 403 | 404, .. }) => read_root(connection, "/apis", known, None).await,
+        Err(error) => {
+            let root = known.widened(first, format!("the server is not ready, so it may list too little: {error}"));
+            ((root != *known).then_some(root), None)
+        }
     }
 }
 
@@ -139,7 +159,7 @@ async fn group_by_group(connection: &Connection, root: &str, document: Document)
         listed.extend(names.map(|name| (name.clone(), preferred.as_ref() == Some(&name))));
     }
     let read = |(name, preferred): (String, bool)| async move {
-        let reply = connection.send(&Call::get(format!("{root}/{name}"), GROUP_LANE)).await;
+        let reply = connection.send(&Call::get(format!("{root}/{name}"), QUICK_LANE)).await;
         let list = reply.ok().and_then(|reply| serde_json::from_slice(reply.body()).ok());
         let resources = list.map(|list| listed_resources(&name, &list));
         (name, Version { stale: resources.is_none(), resources: resources.unwrap_or_default(), preferred })

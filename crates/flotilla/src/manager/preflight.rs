@@ -67,7 +67,7 @@ async fn attempt(hub: &Server, address: &str) -> Result<bool> {
 }
 
 fn judge(catalog: &Catalog, address: &str) -> Result<bool> {
-    if let Some(failure) = catalog.failure() {
+    if let Some(failure) = catalog.failure().filter(|_| NEEDED.iter().any(|gvk| catalog.resource(gvk).is_err())) {
         bail!("cannot tell which APIs the hub at {address} serves: {failure}; check it with `kubectl api-resources`");
     }
     let is_missing = |gvk: &&Gvk| matches!(catalog.resource(gvk), Err(Error::NotServed(_)));

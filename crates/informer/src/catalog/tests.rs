@@ -60,3 +60,11 @@ fn names_stay_text_in_paths() {
         assert!(path(namespace, name).is_err(), "{namespace} {name}");
     }
 }
+
+#[test]
+fn a_starting_server_adds_kinds_but_proves_no_absence() {
+    let (known, starting) = (after([Ok([served(&GAUGE)].into())]), after([Ok([served(&DEPLOYMENT)].into())]));
+    let catalog = Catalog { groups: known.groups.widened(starting.groups, "starting".into()), core: known.core };
+    assert!(catalog.resource(&GAUGE).is_ok() && catalog.resource(&DEPLOYMENT).is_ok());
+    assert!(matches!(catalog.resource(&Gvk::fixed("other.example/v1", "Other")), Err(Error::Undiscovered { .. })));
+}
