@@ -18,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// An agent that was away asks for what it missed, so little is lost by waiting long.
 const LONGEST_PAUSE_WHILE_AWAY: Duration = Duration::from_secs(600);
 /// How long an agent has to confirm what it held before a gap.
-const CONFIRMATION_TIME: Duration = Duration::from_secs(30);
+const CONFIRMATION_TIME: Duration = Duration::from_secs(10);
 
 /// A message that is repeated until the agent answers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +77,9 @@ impl Exchange {
         }
         if listed != Some(generation) {
             (self.acknowledged, self.is_requested, self.attempts, self.due) = (None, true, 0, None);
+        } else if self.acknowledged.is_none() {
+            // It may have missed our request for every status, and a matching hash would get no answer.
+            self.hash.clear();
         }
     }
 
@@ -184,6 +187,8 @@ mod tests {
         assert_eq!(exchange.wait(now), None);
         exchange.doubt(now);
         assert!(exchange.wait(now) >= Some(CONFIRMATION_TIME));
+        exchange.compare(Some(1), 1);
+        assert_eq!(exchange.hash, "");
         exchange.compare(None, 1);
         assert_eq!(exchange.wait(now), NOW);
     }
