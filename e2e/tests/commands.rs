@@ -47,6 +47,7 @@ fn join_and_unjoin_are_safe_to_repeat() -> Result<()> {
         let reach = format!("--cluster-kubeconfig={}", member.kubeconfig("standby")?.display());
         ensure!(refusal(world, &["join", "twin", &reach])?.contains("already joined as member2"));
         ensure!(refusal(world, &["join", "member1", &reach])?.contains("belongs to another member"));
+        ensure!(refusal(world, &["unjoin", "member1", &reach])?.contains("which is joined as member2"));
         ensure!(run(world, &["unjoin", "member2"])?.ends_with("member2 is unjoined\n"));
 
         run(world, &["join", "member2", &reach])?;
@@ -73,7 +74,7 @@ fn explain_follows_a_template_to_each_member() -> Result<()> {
         let explain = ["explain", "deploy/web", "-n", ns];
         ensure!(refusal(world, &explain)?.contains(&format!("the hub has no Deployment {ns}/web")));
         ensure!(refusal(world, &["explain", "deploymnt/web"])?.contains("did you mean \"deployments\""));
-        until_it_says(world, &["explain", "cluster/member1"], &["Wrong: no Cluster is ever propagated"])?;
+        ensure!(refusal(world, &["explain", "cluster/member1"])?.contains("a propagation policy, and no Cluster"));
         until_it_says(world, &["explain", "ns/kube-system"], &["kube-system and its objects are never propagated"])?;
         world.hub.create(&objects::deployment(ns, "web", 2))?;
         until_it_says(world, &explain, &["Policy: none", "Wrong: no policy selects it", "To do: write a policy"])?;
@@ -96,6 +97,7 @@ fn explain_follows_a_template_to_each_member() -> Result<()> {
             "Nothing is wrong.",
         ];
         until_it_says(world, &explain, &told)?;
+        until_it_says(world, &["explain", "resourcebinding/web-deployment", "-n", ns], &told)?;
         let document: Value =
             serde_json::from_str(&run(world, &["explain", "deployments.apps", "web", "-n", ns, "-ojson"])?)?;
         ensure!(document["members"][0]["state"] == "Healthy" && document["problems"] == json!([]), "{document}");
@@ -109,6 +111,46 @@ fn explain_follows_a_template_to_each_member() -> Result<()> {
         until_it_says(world, &["explain", &format!("cpp/{ns}")], &["Wrong: the server does not serve v1 Nothing"])?;
         world.hub.delete(CLUSTER_POLICY, "", ns)
     })
+}
+
+#[test]
+fn explain_tells_what_holds_now_and_says_it_once() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let explain = ["explain", "deploy/web", "-n", ns];
+        let policy = |clusters: &[&str], activation: Option<&str>| {
+            let mut policy = objects::policy(ns, "web", &[DEPLOYMENT.all()], clusters);
+            policy["spec"]["propagateDeps"] = json!(true);
+            policy["spec"]["activationPreference"] = json!(activation);
+            world.hub.kubectl_apply(&policy.to_string())
+        };
+        let mut web = objects::deployment(ns, "web", 1);
+        web["spec"]["template"]["spec"]["imagePullSecrets"] = json!([{"name": "pull"}]);
+        policy(&["membr1"], None)?;
+        world.hub.create(&web)?;
+        let unplaced = ["clusterNames lists membr1, which is no Cluster", "it cannot be placed", "0/2 clusters"];
+        until_it_says(world, &explain, &unplaced)?;
+
+        policy(&BOTH, None)?;
+        let told = ["Wrong: member1, member2: it is applied, but", "Secret pull: missing on the hub"];
+        until_it_says(world, &explain, &told)?;
+        ensure!(!run(world, &explain)?.contains("ScheduleBindingFailed"));
+        world.hub.create(&objects::object(SECRET, ns, "pull"))?;
+        until_it_says(world, &explain, &["Secret pull\n"])?;
+
+        policy(&["member1"], Some("Lazy"))?;
+        until_it_says(world, &explain, &["placement differs from the policy's: the policy is Lazy"])?;
+        world.hub.kubectl(&["delete", "propagationpolicy", "web", "-n", ns])?;
+        until_it_says(world, &["status", "-n", ns], &["no policy claims it any more"])
+    })
+}
+
+#[test]
+fn wrong_arguments_end_with_code_2() -> Result<()> {
+    for (args, why) in [("explain web", "TYPE/NAME"), ("interpret revise -f none.yaml", "revise needs --replicas")] {
+        let ended = flotilla()?.args(args.split(' ')).output()?;
+        ensure!(ended.status.code() == Some(2) && String::from_utf8(ended.stderr)?.contains(why), "{args}");
+    }
+    Ok(())
 }
 
 #[test]
@@ -167,6 +209,10 @@ fn a_preview_lists_deletions_first_and_writes_nothing() -> Result<()> {
             format!("create ConfigMap {ns}/new on member2"),
         ];
         ensure!(shown.lines().eq(&wanted), "{shown}");
+        let unplaced = preview(&[policy(&["nowhere"])])?;
+        ensure!(unplaced.matches("Warning: ").count() == 2, "one for each template: {unplaced}");
+        let misspelt = policy(&BOTH).with(json!({"spec": {"placement": {"clusterAfinity": {}}}}));
+        ensure!(preview(&[misspelt]).is_err_and(|error| format!("{error:#}").contains("placement.clusterAfinity")));
         ensure!(mark.writes()?.is_empty() && !world.hub.has(CONFIG_MAP, ns, "new")?);
         Ok(())
     })

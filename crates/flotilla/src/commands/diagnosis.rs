@@ -6,10 +6,11 @@ use flotilla_api::{
     Condition,
     binding::{Binding, FULLY_APPLIED, RENDERED, SCHEDULED},
     cluster::{Cluster, DELETIONS_HELD, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY, UNJOINING},
-    conditions,
+    conditions, keys,
     work::Health,
 };
 use serde::Serialize;
+use serde_json::Value;
 
 /// Conditions of a Cluster that mean trouble while they are True, with the remedy.
 const TROUBLES: [(&str, &str); 4] = [
@@ -79,7 +80,7 @@ impl State {
     pub(super) fn remedy(self) -> &'static str {
         match self {
             Self::Unscheduled => "change the policy's placement, or mend what the clusters were refused for",
-            Self::NotRendered => "mend the override or interpreter that is named; the member keeps its last good copy",
+            Self::NotRendered => "mend the override or interpreter that is named; until then nothing new is sent",
             Self::NotApplied => "mend what the member objects to, in the template, an override or on the member",
             Self::Unknown => "bring the member back; delivery catches up by itself",
             Self::Unhealthy => "look at the object on the member with `kubectl describe`",
@@ -89,6 +90,21 @@ impl State {
             Self::Healthy => "",
         }
     }
+}
+
+/// What to do about `state`, given the reason that came with it.
+pub(super) fn remedy(state: State, message: &str) -> &'static str {
+    if state == State::NotApplied && message.contains(keys::CONFLICT_RESOLUTION) {
+        return "remove the member's own object, or take it over with `conflictResolution: Overwrite` in the policy";
+    }
+    state.remedy()
+}
+
+/// Whether a policy has let go of the binding and nothing else keeps it up with its template.
+pub(super) fn is_unclaimed(binding: &Binding) -> bool {
+    let has_label = |key| binding.metadata.label(key).is_some_and(|value| !value.is_empty());
+    let is_claimed = [keys::POLICY_ID, keys::CLUSTER_POLICY_ID, keys::BINDING_MANAGED_BY].into_iter().any(has_label);
+    !is_claimed && binding.spec.placement.is_some() && binding.spec.required_by.is_empty()
 }
 
 /// Why a binding is not placed as it asks, if it is not.
@@ -125,13 +141,14 @@ pub(super) fn state_in(binding: &Binding, name: &str, cluster: Option<&Cluster>)
         return (State::Suspended, "dispatching is suspended".into());
     }
     if let Some(fault) = render_fault.filter(|fault| !is_applied || names(&fault.message, name)) {
-        return (State::NotRendered, fault.message.clone());
+        return (State::NotRendered, cause_for(&fault.message, name).to_owned());
     }
     match item.filter(|_| fully_applied.is_some_and(is_current)) {
         Some(item) if !item.applied && !item.applied_message.is_empty() => {
             (State::NotApplied, item.applied_message.clone())
         }
         Some(item) if item.applied => match item.health {
+            _ if let Some(failure) = job_failure(binding, item.status.as_ref()) => (State::Unhealthy, failure),
             Some(Health::Healthy) => (State::Healthy, String::new()),
             Some(Health::Unhealthy) => (State::Unhealthy, "it is applied, but not healthy".into()),
             _ => (State::Pending, "it is applied, but its health is not known".into()),
@@ -140,13 +157,30 @@ pub(super) fn state_in(binding: &Binding, name: &str, cluster: Option<&Cluster>)
     }
 }
 
+/// Jobs have no health rule, so a binding calls even a failed one healthy.
+fn job_failure(binding: &Binding, reported: Option<&Value>) -> Option<String> {
+    let gvk = binding.spec.resource.gvk();
+    let conditions = reported.filter(|_| (gvk.group(), gvk.kind()) == ("batch", "Job"))?.get("conditions")?;
+    let failed = conditions.as_array()?.iter().find(|found| found["type"] == "Failed" && found["status"] == "True")?;
+    let details = ["reason", "message"].into_iter().filter_map(|field| failed[field].as_str());
+    let parts: Vec<_> = ["the Job failed"].into_iter().chain(details.filter(|text| !text.is_empty())).collect();
+    Some(parts.join(": "))
+}
+
+/// The cause that a message such as `for a, b: cause; for c: cause` gives for `cluster`, or else all of it.
+fn cause_for<'a>(message: &'a str, cluster: &str) -> &'a str {
+    let sentences = message.strip_prefix("for ").into_iter().flat_map(|rest| rest.split("; for "));
+    let mut causes = sentences.filter_map(|sentence| sentence.split_once(": "));
+    causes.find(|(clusters, _)| names(clusters, cluster)).map_or(message, |(_, cause)| cause)
+}
+
 fn names(message: &str, cluster: &str) -> bool {
     message.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(|word| word == cluster)
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -175,6 +209,35 @@ mod tests {
         assert_eq!(state(3, healthy(), "True"), State::Pending);
         assert_eq!(state(2, healthy(), "False"), State::Unknown);
         assert_eq!(state(2, json!({"appliedMessage": "refused"}), "True"), State::NotApplied);
+    }
+
+    #[test]
+    fn a_failed_job_is_unhealthy() {
+        let state = |kind: &str, failed: &str| {
+            let status = json!({"conditions": [condition("Failed", failed)]});
+            let item = json!({"clusterName": "a", "applied": true, "health": "Healthy", "status": status});
+            let binding = json!({"metadata": {"generation": 2},
+                "spec": {"resource": {"apiVersion": "batch/v1", "kind": kind, "name": "j"}},
+                "status": {"aggregatedStatus": [item], "conditions": [condition(FULLY_APPLIED, "True")]}});
+            let cluster = cluster(json!([condition(READY, "True")]));
+            state_in(&serde_json::from_value(binding).unwrap(), "a", Some(&cluster))
+        };
+        assert_eq!(state("Job", "True"), (State::Unhealthy, "the Job failed: R: why".into()));
+        assert_eq!([state("Job", "False").0, state("CronJob", "True").0], [State::Healthy; 2]);
+    }
+
+    #[test]
+    fn each_member_is_told_its_own_cause() {
+        let message = "for a, b: rule 1: bad; for c: rule 2: a is worse";
+        let causes = ["b", "c", "d"].map(|cluster| cause_for(message, cluster));
+        assert_eq!(causes, ["rule 1: bad", "rule 2: a is worse", message]);
+    }
+
+    #[test]
+    fn a_foreign_object_has_a_remedy_of_its_own() {
+        let foreign = format!("it already exists; set {} to overwrite", keys::CONFLICT_RESOLUTION);
+        assert!(remedy(State::NotApplied, &foreign).contains("conflictResolution: Overwrite"));
+        assert_eq!(remedy(State::NotApplied, "refused"), State::NotApplied.remedy());
     }
 
     #[test]

@@ -1,22 +1,26 @@
 //! `flotilla explain`: why an object is where it is, what a policy selects, and what applying files would change.
 
 mod applying;
+mod dependencies;
 mod matching;
+mod placement;
 mod policy;
 mod preview;
+mod spelling;
 mod subject;
 mod template;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result, anyhow};
-use flotilla_api::{ObjectKey, policy::PropagationPolicy};
+use anyhow::{Context, Result, anyhow, bail};
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster, policy::PropagationPolicy, work::Work};
+use flotilla_informer::Object;
 use flotilla_runtime::Settings;
 
 use super::{
     diagnosis::Problem,
-    hub::{HubFlags, NamespaceFlags},
-    output::{OutputFlags, Style, Tone},
+    hub::{Hub, HubFlags, NamespaceFlags},
+    output::{OutputFlags, Style, Tone, exit_for_usage},
 };
 
 #[derive(clap::Args)]
@@ -45,17 +49,33 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         let report = preview::run(flags.hub.config().await?, settings, &flags.files, &flags.namespace).await?;
         return flags.output.print(&report, preview::Report::text);
     }
+    let (typed, name) = subject::split(&flags.subject).unwrap_or_else(|error| exit_for_usage(&error));
     let hub = flags.hub.connect().await?;
-    let (resource, name) = subject::resolve(&hub.server.catalog(), &flags.subject)?;
+    let resource = subject::resolve(&hub.server.catalog(), typed)?;
     let key = ObjectKey::new(if resource.namespaced { hub.namespace(&flags.namespace) } else { "" }, name);
-    let shown = format!("{} {key}", resource.gvk.kind());
-    let found = hub.server.get(&resource.gvk, &key).await.with_context(|| format!("cannot read {shown}"))?;
-    let object = found.with_context(|| format!("the hub has no {shown}"))?;
-    if *object.gvk() == PropagationPolicy::gvk(key.namespace()) {
-        flags.output.print(&policy::explain(&hub, &settings, &object).await?, policy::Report::text)
+    let gvk: &Gvk = &resource.gvk;
+    let template = if *gvk == PropagationPolicy::gvk(key.namespace()) {
+        let policy = read(&hub, gvk, &key).await?;
+        return flags.output.print(&policy::explain(&hub, &settings, &policy).await?, policy::Report::text);
+    } else if *gvk == Binding::gvk(key.namespace()) {
+        let bound = read(&hub, gvk, &key).await?.decode::<Binding>()?.spec.resource;
+        read(&hub, &bound.gvk(), &bound.key()).await?
+    } else if [Cluster::GVK, PropagationPolicy::GVK, Work::GVK].iter().any(|own| own.group() == gvk.group()) {
+        bail!(
+            "explain takes a template, its binding or a propagation policy, and no {}; \
+             a template shows its overrides and Works, and `flotilla status` shows clusters",
+            gvk.kind()
+        );
     } else {
-        flags.output.print(&template::explain(&hub, &settings, &object).await?, template::Report::text)
-    }
+        read(&hub, gvk, &key).await?
+    };
+    flags.output.print(&template::explain(&hub, &settings, &template).await?, template::Report::text)
+}
+
+async fn read(hub: &Hub, gvk: &Gvk, key: &ObjectKey) -> Result<Arc<Object>> {
+    let shown = format!("{} {key}", gvk.kind());
+    let found = hub.server.get(gvk, key).await.with_context(|| format!("cannot read {shown}"))?;
+    found.with_context(|| format!("the hub has no {shown}"))
 }
 
 /// The closing lines of an explanation.

@@ -77,7 +77,7 @@ struct Request {
 }
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
-    check_flags(&flags)?;
+    check_flags(&flags).unwrap_or_else(|error| super::output::exit_for_usage(&error));
     let Input { customizations, webhooks, objects } = Input::read(&flags.files)?;
     let (interpreter, customization_count) = (Interpreter::default(), customizations.len());
     interpreter.set_customizations(customizations);

@@ -60,6 +60,14 @@ pub(super) struct Member {
     pub(super) id: String,
 }
 
+impl Member {
+    /// Whether `cluster` has this member's id or address.
+    pub(super) fn is(&self, cluster: &Cluster) -> bool {
+        let address = self.config.cluster_url.to_string();
+        cluster.spec.id == self.id || cluster.spec.api_endpoint.trim_end_matches('/') == address.trim_end_matches('/')
+    }
+}
+
 impl MemberFlags {
     /// `None` if neither flag was given: the default kubeconfig is the hub's.
     pub(super) async fn connect(&self, name: &str) -> Result<Option<Member>> {

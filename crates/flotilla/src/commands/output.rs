@@ -43,6 +43,11 @@ pub(super) fn say(line: impl AsRef<str>) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", one_line(line.as_ref()))?)
 }
 
+/// Ends the program as the argument parser does, with code 2, for a mistake that the parser cannot see.
+pub(super) fn exit_for_usage(error: &anyhow::Error) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, one_line(&error.to_string()) + "\n").exit()
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Tone {
     #[default]

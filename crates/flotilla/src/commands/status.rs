@@ -21,6 +21,7 @@ use super::{
 const REDRAW_PAUSE: Duration = Duration::from_millis(300);
 /// So that a broken watch is noticed although no object changes.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const UNCLAIMED: &str = "no policy claims it any more, so its edits do not flow";
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 #[derive(clap::Args)]
@@ -129,7 +130,7 @@ impl Report {
         };
         report.clusters.sort_by_key(|row| (row.problems.is_empty(), row.name.clone()));
         report.workloads.sort_by_cached_key(|row| {
-            (!row.state.is_problem(), [&row.cluster, &row.namespace, &row.kind, &row.name].map(String::clone))
+            (!row.needs_attention(), [&row.cluster, &row.namespace, &row.kind, &row.name].map(String::clone))
         });
         report
     }
@@ -154,7 +155,7 @@ impl Report {
                 row.state.to_string(),
                 row.message.clone(),
             ];
-            (tone(row.state.is_problem()), cells)
+            (tone(row.needs_attention()), cells)
         });
         let clusters = match self.clusters.is_empty() {
             true => "No clusters; add one with `flotilla join`.\n".to_owned(),
@@ -186,9 +187,18 @@ impl ClusterRow {
 }
 
 impl WorkloadRow {
+    fn needs_attention(&self) -> bool {
+        self.state.is_problem() || !self.message.is_empty()
+    }
+
     fn all(binding: &Binding, clusters: &[Cluster]) -> Vec<Self> {
         let (spec, template) = (&binding.spec, &binding.spec.resource);
-        let row = |cluster: &str, (state, message)| {
+        let row = |cluster: &str, (state, message): (State, String)| {
+            let message = match diagnosis::is_unclaimed(binding) {
+                true if message.is_empty() => UNCLAIMED.to_owned(),
+                true => format!("{message}; {UNCLAIMED}"),
+                false => message,
+            };
             let share = spec.clusters.iter().find(|target| target.name == cluster);
             Self {
                 cluster: cluster.to_owned(),

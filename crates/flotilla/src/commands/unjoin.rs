@@ -8,13 +8,14 @@ use flotilla_api::{
     cluster::{Cluster, UNJOINING},
     conditions, keys,
 };
+use flotilla_informer::Scope;
 use flotilla_runtime::flag;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::{
     hub::{Hub, HubFlags},
-    join::{self, MemberFlags},
+    join::{self, Member, MemberFlags},
     output::say,
 };
 
@@ -47,8 +48,9 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let key = ObjectKey::global(name);
     let joined = hub.get::<Cluster>(&Cluster::GVK, &key).await?;
     if let Some(cluster) = &joined {
-        let is_it = member.as_ref().is_none_or(|member| member.id == cluster.spec.id || !is_uid(&cluster.spec.id));
-        ensure!(is_it, "{name} is another cluster than the one in the member's kubeconfig");
+        if let Some(member) = &member {
+            check_is_meant(&hub, cluster, member).await?;
+        }
         if flags.force {
             let patch = json!({"metadata": {"annotations": {keys::FORCE_UNJOIN: "true"}}});
             hub.server.merge_patch_unguarded(&Cluster::GVK, &key, &patch).await?;
@@ -59,6 +61,19 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         join::remove_account(member, name).await?;
     }
     say(if joined.is_some() { format!("{name} is unjoined") } else { format!("{name} is not joined") })
+}
+
+/// A kubeconfig of another cluster suggests a slip in the name, which would take the wrong member's workloads off.
+async fn check_is_meant(hub: &Hub, cluster: &Cluster, member: &Member) -> Result<()> {
+    let mismatch = format!("{} is another cluster than the one in the member's kubeconfig", cluster.metadata.name);
+    if !member.is(cluster) {
+        let clusters = hub.list::<Cluster>(&Cluster::GVK, &Scope::all()).await?;
+        if let Some(other) = clusters.iter().find(|other| member.is(other)) {
+            bail!("{mismatch}, which is joined as {}", other.metadata.name);
+        }
+    }
+    ensure!(member.id == cluster.spec.id || !is_uid(&cluster.spec.id), mismatch);
+    Ok(())
 }
 
 /// A Cluster that was written by hand may have any text as its id.

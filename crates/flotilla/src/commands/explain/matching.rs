@@ -92,8 +92,9 @@ pub(super) fn selected_by(rank: Rank) -> &'static str {
     }
 }
 
-/// The latest Warning of each reason about `object`, as problems. Without the right to read Events, there are none.
-pub(super) async fn warnings(hub: &Hub, object: &Object) -> Vec<Problem> {
+/// The latest Warning about `object` of each reason that is not `ignored`, as problems. Without the right to read
+/// Events, there are none.
+pub(super) async fn warnings(hub: &Hub, object: &Object, ignored: &[&str]) -> Vec<Problem> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Event {
@@ -110,7 +111,7 @@ pub(super) async fn warnings(hub: &Hub, object: &Object) -> Vec<Problem> {
     let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
     let scope = Scope::all().in_namespace(namespace).with_fields("type=Warning");
     let mut events: Vec<Event> = hub.list(&Gvk::fixed("v1", "Event"), &scope).await.unwrap_or_default();
-    events.retain(|event| event.involved_object.uid == object.uid());
+    events.retain(|event| event.involved_object.uid == object.uid() && !ignored.contains(&event.reason.as_str()));
     events.sort_by(|a, b| a.reason.cmp(&b.reason).then(b.last_timestamp.cmp(&a.last_timestamp)));
     events.dedup_by(|later, first| later.reason == first.reason);
     let problem = |event: Event| {

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use flotilla_api::policy::{PropagationPolicy, best_rank};
+use flotilla_api::{
+    cluster::Cluster,
+    policy::{PropagationPolicy, best_rank},
+};
 use flotilla_detector::{Template, explain as match_template};
 use flotilla_informer::{Error, Object, Scope};
 use flotilla_runtime::Settings;
@@ -66,7 +69,11 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> 
     if report.matches.is_empty() && report.problems.is_empty() {
         report.problems.push(Problem::new("it selects nothing", "check the kinds, names and labels in its selectors"));
     }
-    report.problems.extend(warnings(hub, object).await);
+    // The author of a policy need not have the right to list Clusters.
+    if let Ok(clusters) = hub.server.list(&Cluster::GVK, &Scope::all()).await {
+        report.problems.extend(super::placement::unknown_clusters(&policy.spec.placement, &clusters));
+    }
+    report.problems.extend(warnings(hub, object, &[]).await);
     Ok(report)
 }
 

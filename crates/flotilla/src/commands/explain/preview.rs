@@ -1,6 +1,10 @@
 //! `explain -f`: pretends to apply files under the real controllers, and reads off what happens to the Works.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys, names, work::Work};
@@ -66,18 +70,26 @@ pub(super) async fn run(
     namespace: &NamespaceFlags,
 ) -> Result<Report> {
     let documents = files::read_all(paths)?;
+    super::spelling::check(&documents)?;
+    if io::stderr().is_terminal() {
+        eprintln!("Reading the hub and trying the files on a copy of it; this takes some seconds.");
+    }
     let fallback = config.default_namespace.clone();
     let limits = (RateLimit::NONE, RateLimit::NONE);
     let mut stage = Stage::start(config, limits, settings, Selection::up_to_works(), Webhook::Imitated).await?;
     // What is due anyway is not the files' doing.
     stage.settle().await?.ensure_complete()?;
+    let mut report = Report { changes: Vec::new(), warnings: Vec::new() };
+    let mut changed = false;
     for document in documents {
-        apply(&stage.cx.hub, document, namespace.given(), &fallback).await?;
+        changed |= apply(&stage.cx.hub, document, namespace.given(), &fallback).await?;
+    }
+    if !changed {
+        return Ok(report);
     }
     let settled = stage.settle().await?;
     settled.ensure_complete()?;
 
-    let mut report = Report { changes: Vec::new(), warnings: Vec::new() };
     for difference in &settled.differences {
         report.add(difference)?;
     }
@@ -85,7 +97,8 @@ pub(super) async fn run(
     Ok(report)
 }
 
-async fn apply(hub: &Server, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<()> {
+/// Returns whether the file differs from what the hub has.
+async fn apply(hub: &Server, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<bool> {
     let gvk = Gvk::of(&file).context("a document has no apiVersion or kind")?;
     let text = |field: &str| file["metadata"][field].as_str().filter(|text| !text.is_empty());
     let name = text("name").with_context(|| format!("a {} has no name", gvk.kind()))?;
@@ -103,11 +116,17 @@ async fn apply(hub: &Server, mut file: Value, asked: Option<&str>, fallback: &st
     let live = live.map(|live| live.to_value()).transpose()?;
     let wanted = applied(live.as_ref(), &file);
     match live {
-        Some(live) if live == wanted => return Ok(()),
+        Some(live) if live == wanted => return Ok(false),
         Some(_) => hub.replace(&wanted).await?,
         None => hub.create(&wanted).await?,
     };
-    Ok(())
+    Ok(true)
+}
+
+/// Whether the binding's condition, or an Event on the template, says the same as `event`.
+fn is_repetition(event: &Value) -> bool {
+    let is_on_binding = event["involvedObject"]["apiVersion"] == Binding::GVK.api_version();
+    event["reason"] == "ScheduleBindingFailed" || (is_on_binding && event["reason"] == "SyncWorkFailed")
 }
 
 impl Report {
@@ -120,7 +139,7 @@ impl Report {
             let binding: Binding = object.decode()?;
             let template = format!("{} {}", binding.spec.resource.kind, binding.spec.resource.key());
             self.warnings.extend(diagnosis::scheduling_fault(&binding).map(|why| format!("{template}: {why}")));
-        } else if gvk.kind() == "Event" {
+        } else if gvk.kind() == "Event" && !is_repetition(&object.to_value()?) {
             self.warnings.extend(warning(object)?);
         }
         Ok(())

@@ -6,13 +6,17 @@ use anyhow::{Result, bail};
 use flotilla_informer::{Catalog, Resource};
 use flotilla_runtime::did_you_mean;
 
-/// The kind and the name that `TYPE/NAME` or `TYPE NAME` stand for.
-pub(super) fn resolve<'a>(catalog: &Catalog, words: &'a [String]) -> Result<(Arc<Resource>, &'a str)> {
-    let (typed, name) = match words {
-        [typed, name] => (typed.as_str(), name.as_str()),
-        [both] if let Some(parts) = both.split_once('/') => parts,
+/// The two parts of `TYPE/NAME` or `TYPE NAME`.
+pub(super) fn split(words: &[String]) -> Result<(&str, &str)> {
+    match words {
+        [typed, name] => Ok((typed, name)),
+        [both] if let Some(parts) = both.split_once('/') => Ok(parts),
         _ => bail!("name an object as TYPE/NAME, such as deployment/web"),
-    };
+    }
+}
+
+/// The kind that `typed` stands for.
+pub(super) fn resolve(catalog: &Catalog, typed: &str) -> Result<Arc<Resource>> {
     let typed = typed.to_lowercase();
     let (word, qualifier) = typed.split_once('.').map_or((typed.as_str(), None), |(word, rest)| (word, Some(rest)));
     let is_meant = |resource: &&Arc<Resource>| {
@@ -29,7 +33,7 @@ pub(super) fn resolve<'a>(catalog: &Catalog, words: &'a [String]) -> Result<(Arc
         |resource: &&Arc<Resource>| resource.gvk.group().contains('.') && !resource.gvk.group().ends_with(".k8s.io");
     let any_version = || catalog.group_versions().flat_map(|(_, resources)| resources).find(is_meant);
     match preferred.iter().filter(is_meant).min_by_key(own_first).or_else(any_version) {
-        Some(resource) => Ok((resource.clone(), name)),
+        Some(resource) => Ok(resource.clone()),
         None => {
             let suggestion = did_you_mean(word, preferred.iter().map(|resource| resource.plural.as_str()));
             bail!("the hub has no resource type {typed:?}{suggestion}")

@@ -8,17 +8,22 @@ use flotilla_api::{
     binding::Binding,
     cluster::Cluster,
     keys, names,
+    policy::PropagationPolicy,
     revision::{TEMPLATE_REVISION, TemplateRevision},
     work::Work,
 };
 use flotilla_detector::{Explanation, Template};
 use flotilla_informer::{Object, Scope};
 use flotilla_runtime::Settings;
-use flotilla_scheduler::{Fleet, Options, decide};
+use flotilla_scheduler::Options;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::matching::{Matching, is_namespace, policy_name, selected_by, warnings};
+use super::{
+    dependencies::{self, Dependency},
+    matching::{Matching, is_namespace, policy_name, selected_by, warnings},
+    placement,
+};
 use crate::{
     cli::printable,
     commands::{
@@ -27,6 +32,10 @@ use crate::{
         output::{Node, Style, Tone},
     },
 };
+
+/// Reasons of Events whose cause, for as long as it lasts, a binding's status tells.
+const TOLD_BY_STATUS: [&str; 4] =
+    ["ScheduleBindingFailed", "SyncFailed", "SyncWorkFailed", "ApplyOverridePolicyFailed"];
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,11 +46,14 @@ pub(super) struct Report {
     /// Why each other policy does not hold it.
     other_policies: BTreeMap<String, String>,
     binding: Option<String>,
+    /// Whether the binding lacks a change of the policy, so that the placement shown is an earlier one.
+    policy_change_pending: bool,
     /// The bindings of the workloads that it follows as a dependency.
     required_by: Vec<String>,
     members: Vec<Member>,
     /// Why each other cluster does not get it.
     other_clusters: BTreeMap<String, String>,
+    dependencies: Vec<Dependency>,
     problems: Vec<Problem>,
 }
 
@@ -65,22 +77,45 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, template: &Object) -
 
     let mut report = Report { template: template.to_string(), ..Report::default() };
     report.add_choice(&choice, &matching, template, binding.as_ref());
+    let mut awaits_detector = binding.is_none();
     if let Some(binding) = &binding {
+        if let Some(winner) = choice.winner.as_ref().filter(|winner| winner.obstacle.is_none()) {
+            let gvk = PropagationPolicy::gvk(winner.policy.namespace());
+            let policy = hub.get::<PropagationPolicy>(&gvk, &winner.policy).await?;
+            let pending = policy.and_then(|policy| placement::pending_change(&policy.spec, &binding.spec));
+            report.policy_change_pending = pending.is_some();
+            awaits_detector |= pending.is_some();
+            report.problems.extend(pending);
+        }
         report.add_placement(hub, settings, binding).await?;
         if choice.winner.is_some() && has_unadmitted_edit(template, binding)? {
+            awaits_detector = true;
             report.problems.push(Problem::new("its latest edit has not reached its binding", State::Pending.remedy()));
         }
+        report.dependencies = dependencies::read(hub, binding).await;
+        report.problems.extend(report.dependencies.iter().filter_map(Dependency::problem));
     }
-    // Events outlive their causes, so they are consulted only when something is wrong.
+    // Events outlive their causes, so they are consulted only when something is wrong, and for what nothing else tells.
     if !report.problems.is_empty() {
-        let mut events = warnings(hub, template).await;
-        let is_known = |event: &Problem| {
-            report.members.iter().any(|member| member.state.is_problem() && event.what.ends_with(&member.message))
-        };
-        events.retain(|event| !is_known(event));
-        report.problems.extend(events);
+        let mut ignored = TOLD_BY_STATUS.to_vec();
+        ignored.extend((!awaits_detector).then_some("ApplyPolicyFailed"));
+        report.problems.extend(warnings(hub, template, &ignored).await);
     }
     Ok(report)
+}
+
+/// Says a problem that several members share once, after all their names.
+fn by_cause(problems: Vec<(&str, Problem)>) -> impl Iterator<Item = Problem> {
+    let mut causes: Vec<(Problem, Vec<&str>)> = Vec::new();
+    for (member, problem) in problems {
+        match causes.iter_mut().find(|(known, _)| *known == problem) {
+            Some((_, members)) => members.push(member),
+            None => causes.push((problem, vec![member])),
+        }
+    }
+    causes
+        .into_iter()
+        .map(|(cause, members)| Problem { what: format!("{}: {}", members.join(", "), cause.what), ..cause })
 }
 
 async fn find_binding(hub: &Hub, template: &Object) -> Result<Option<Binding>> {
@@ -138,11 +173,10 @@ impl Report {
             Some(_) => hub.list(&Binding::GVK, &Scope::all().in_namespace(namespace)).await?,
             None => Vec::new(),
         };
-        let expected = binding.spec.expected_clusters();
-        let refused =
-            decide(binding, &Fleet::read(&clusters), &peers, &Options::from(settings)).map(|found| found.refused);
-        let refused = refused.into_iter().flatten().filter(|(name, _)| !expected.contains(name.as_str()));
-        self.other_clusters = refused.map(|(name, refusal)| (name, refusal.to_string())).collect();
+        self.other_clusters = placement::refusals(binding, &clusters, &peers, &Options::from(settings))?;
+        if let Some(bound) = binding.spec.placement.as_ref().filter(|_| !self.policy_change_pending) {
+            self.problems.extend(placement::unknown_clusters(bound, &clusters));
+        }
         self.binding = Some(format!("{} {}", Binding::gvk(namespace).kind(), binding.metadata.name));
         self.required_by = binding.spec.required_by.iter().map(|parent| parent.name.clone()).collect();
         let unscheduled = |why| Problem::new(format!("it cannot be placed: {why}"), State::Unscheduled.remedy());
@@ -153,19 +187,20 @@ impl Report {
         let works = hub.list::<Work>(&Work::GVK, &Scope::all().labelled(keys::binding_id(namespace), id)).await;
         let warn = |error: &_| eprintln!("warning: overrides are not shown: {}", printable(&format!("{error:#}")));
         let works = works.inspect_err(warn).unwrap_or_default();
-        for name in expected {
+        let mut of_members = Vec::new();
+        for name in binding.spec.expected_clusters() {
             let cluster = clusters.iter().find(|found| found.name() == name).map(|found| found.decode()).transpose()?;
             let work = works.iter().find(|work| names::cluster_of(&work.metadata.namespace) == Some(name));
             let member = Member::new(binding, name, cluster.as_ref(), work);
             let of_cluster = cluster.iter().flat_map(diagnosis::cluster_problems).filter(|_| member.state.is_problem());
             let mut problems: Vec<_> = of_cluster.collect();
             if member.state.is_problem() && (member.state != State::Unknown || problems.is_empty()) {
-                problems.insert(0, Problem::new(&member.message, member.state.remedy()));
+                problems.insert(0, Problem::new(&member.message, diagnosis::remedy(member.state, &member.message)));
             }
-            self.problems
-                .extend(problems.into_iter().map(|found| Problem { what: format!("{name}: {}", found.what), ..found }));
+            of_members.extend(problems.into_iter().map(|problem| (name, problem)));
             self.members.push(member);
         }
+        self.problems.extend(by_cause(of_members));
         Ok(())
     }
 
@@ -178,13 +213,20 @@ impl Report {
             _ => "Policy: none".to_owned(),
         };
         let placement = self.binding.as_ref().map(|binding| {
-            Node::new(format!("Placement: {binding}"))
+            let (lag, unused) = match self.policy_change_pending {
+                true => (", which lacks the policy's latest change", "is not used by the earlier policy"),
+                false => ("", "is not used"),
+            };
+            Node::new(format!("Placement: {binding}{lag}"))
                 .with(self.required_by.iter().map(|parent| Node::new(format!("follows {parent} as a dependency"))))
                 .with(self.members.iter().map(Member::node))
-                .with(reasons("is not used", &self.other_clusters))
+                .with(reasons(unused, &self.other_clusters))
         });
         let policy = Node::new(policy).with(reasons("lost", &self.other_policies));
-        style.tree(&Node::new(&self.template).with([policy]).with(placement)) + &super::verdict(&self.problems, style)
+        let dependencies = (!self.dependencies.is_empty())
+            .then(|| Node::new("Dependencies").with(self.dependencies.iter().map(Dependency::node)));
+        let tree = Node::new(&self.template).with([policy]).with(placement).with(dependencies);
+        style.tree(&tree) + &super::verdict(&self.problems, style)
     }
 }
 

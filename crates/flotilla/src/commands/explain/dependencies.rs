@@ -1,0 +1,66 @@
+//! What a workload refers to, and whether the hub has it.
+
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, config::DependentObjectReference, keys};
+use flotilla_informer::{Error, Scope};
+use serde::Serialize;
+
+use crate::commands::{
+    diagnosis::Problem,
+    hub::Hub,
+    output::{Node, Tone},
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Dependency {
+    object: String,
+    /// `None` if the hub would not say, as without the right to read Secrets.
+    on_hub: Option<bool>,
+}
+
+/// The dependencies that the binding records.
+pub(super) async fn read(hub: &Hub, binding: &Binding) -> Vec<Dependency> {
+    let recorded = binding.metadata.annotation(keys::DEPENDENCIES).filter(|_| binding.spec.propagate_deps);
+    let references: Option<Vec<DependentObjectReference>> = recorded.and_then(|text| serde_json::from_str(text).ok());
+    let mut dependencies = Vec::new();
+    for reference in references.iter().flatten() {
+        let on_hub = match exists(hub, reference).await {
+            Err(Error::NotServed(_)) => Some(false),
+            other => other.ok(),
+        };
+        let name = if reference.name.is_empty() { "selected by labels" } else { &reference.name };
+        dependencies.push(Dependency { object: format!("{} {name}", reference.kind), on_hub });
+    }
+    dependencies.sort_by(|a, b| a.object.cmp(&b.object));
+    dependencies
+}
+
+async fn exists(hub: &Hub, reference: &DependentObjectReference) -> Result<bool, Error> {
+    let gvk = Gvk::new(&reference.api_version, &reference.kind);
+    if !reference.name.is_empty() {
+        return Ok(hub.server.get(&gvk, &ObjectKey::new(&reference.namespace, &reference.name)).await?.is_some());
+    }
+    let scope = match reference.namespace.as_str() {
+        "" => Scope::all(),
+        namespace => Scope::all().in_namespace(namespace),
+    };
+    let candidates = hub.server.list(&gvk, &scope).await?;
+    let selector = reference.label_selector.as_ref();
+    Ok(selector.is_some_and(|selector| candidates.iter().any(|found| selector.matches(|key| found.label(key)))))
+}
+
+impl Dependency {
+    pub(super) fn problem(&self) -> Option<Problem> {
+        let remedy = "create it on the hub, unless it is optional or each member has its own";
+        (self.on_hub == Some(false))
+            .then(|| Problem::new(format!("it depends on {}, which the hub lacks", self.object), remedy))
+    }
+
+    pub(super) fn node(&self) -> Node {
+        match self.on_hub {
+            Some(true) => Node::new(&self.object),
+            Some(false) => Node::new(format!("{}: missing on the hub", self.object)).toned(Tone::Bad),
+            None => Node::new(format!("{}: cannot be read", self.object)),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Holds a policy's placement against its binding and the Clusters.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+use flotilla_api::{
+    Time,
+    admission::default_propagation_policy,
+    binding::{Binding, BindingSpec},
+    policy::{ActivationPreference, Placement, PropagationSpec},
+};
+use flotilla_informer::Object;
+use flotilla_scheduler::{Fleet, Options, Refusal, decide};
+use serde_json::json;
+
+use crate::commands::diagnosis::Problem;
+
+const RESCHEDULE: &str = "; replicas stay where they are until the binding's spec.rescheduleTriggeredAt is set to now";
+
+/// What of `policy` has not reached `binding`, and why.
+pub(super) fn pending_change(policy: &PropagationSpec, binding: &BindingSpec) -> Option<Problem> {
+    let mut wanted = policy.clone();
+    let mut bound = PropagationSpec {
+        placement: binding.placement.clone().unwrap_or_default(),
+        failover: binding.failover.clone(),
+        conflict_resolution: binding.conflict_resolution,
+        ..policy.clone()
+    };
+    // Either side may not have got its defaults yet.
+    default_propagation_policy(&mut wanted, "");
+    default_propagation_policy(&mut bound, "");
+    let suspension = binding.suspension.as_ref().map(|suspension| suspension.policy.clone());
+    let preserves = [policy.preserve_resources_on_deletion, binding.preserve_resources_on_deletion];
+    let (field, _) = [
+        ("placement", binding.placement.is_none() || wanted.placement != bound.placement),
+        ("failover", wanted.failover != bound.failover),
+        ("conflictResolution", wanted.conflict_resolution != bound.conflict_resolution),
+        ("suspension", wanted.suspension.unwrap_or_default() != suspension.unwrap_or_default()),
+        ("preserveResourcesOnDeletion", preserves[0].unwrap_or_default() != preserves[1].unwrap_or_default()),
+    ]
+    .into_iter()
+    .find(|(_, differs)| *differs)?;
+    let (why, remedy) = match policy.activation_preference {
+        Some(ActivationPreference::Lazy) => (
+            "the policy is Lazy, so its change waits for the template's next edit",
+            "edit the template when the change is to take effect",
+        ),
+        _ => (
+            "the manager has not passed the change on",
+            "wait a moment; if it stays so, check that the manager runs and holds its Lease",
+        ),
+    };
+    Some(Problem::new(format!("the binding's {field} differs from the policy's: {why}"), remedy))
+}
+
+/// One problem for each name in a `clusterNames` of `placement` that none of `clusters` has.
+pub(super) fn unknown_clusters(placement: &Placement, clusters: &[Arc<Object>]) -> Vec<Problem> {
+    let terms = &placement.cluster_affinities;
+    let overflows = terms.iter().flat_map(|term| &term.overflow_affinities).map(|overflow| &overflow.affinity);
+    let affinities = placement.cluster_affinity.iter().chain(terms.iter().map(|term| &term.affinity)).chain(overflows);
+    let mut names: BTreeSet<_> = affinities.flat_map(|affinity| &affinity.cluster_names).collect();
+    names.retain(|name| clusters.iter().all(|cluster| cluster.name() != name.as_str()));
+    let problem = |name| {
+        Problem::new(format!("clusterNames lists {name}, which is no Cluster"), "mend the name, or join that cluster")
+    };
+    names.into_iter().map(problem).collect()
+}
+
+/// Why each cluster that does not get the workload is left out.
+pub(super) fn refusals(
+    binding: &Binding,
+    clusters: &[Arc<Object>],
+    peers: &[Binding],
+    options: &Options,
+) -> Result<BTreeMap<String, String>> {
+    let fleet = Fleet::read(clusters);
+    let refused = |binding: &Binding| -> BTreeMap<String, Refusal> {
+        decide(binding, &fleet, peers, options).into_iter().flat_map(|decision| decision.refused).collect()
+    };
+    let mut afresh = binding.clone();
+    afresh.status.last_scheduled_time = Some(serde_json::from_value(json!("2000-01-01T00:00:00Z"))?);
+    afresh.spec.reschedule_triggered_at = Some(Time::now());
+    afresh.metadata.generation = binding.metadata.generation.saturating_add(1);
+    let (expected, refused_afresh) = (binding.spec.expected_clusters(), refused(&afresh));
+    let describe = |(name, refusal): (String, Refusal)| {
+        let would_gain = refusal == Refusal::NoShare && !refused_afresh.contains_key(&name);
+        (name, format!("{refusal}{}", if would_gain { RESCHEDULE } else { "" }))
+    };
+    Ok(refused(binding).into_iter().filter(|(name, _)| !expected.contains(name.as_str())).map(describe).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value};
+
+    use super::*;
+
+    fn pending(mut policy: Value, placement: Value) -> Option<String> {
+        policy["resourceSelectors"] = json!([]);
+        let binding = json!({"resource": {"apiVersion": "v1", "kind": "Pod", "name": "p"}, "placement": placement});
+        pending_change(&from_value(policy).unwrap(), &from_value(binding).unwrap()).map(|problem| problem.what)
+    }
+
+    #[test]
+    fn a_change_that_the_binding_lacks_is_told_with_its_reason() {
+        let on = |name: &str| json!({"clusterAffinity": {"clusterNames": [name]}});
+        let lazy = json!({"placement": on("b"), "activationPreference": "Lazy"});
+        assert!(pending(lazy, on("a")).unwrap().contains("placement differs from the policy's: the policy is Lazy"));
+        assert!(pending(json!({"placement": on("b")}), on("a")).unwrap().contains("the manager has not"));
+        assert_eq!(pending(json!({"placement": on("a")}), on("a")), None);
+    }
+
+    #[test]
+    fn defaults_are_no_change() {
+        let defaulted = json!({"spreadConstraints": [{"spreadByField": "cluster", "minGroups": 1}]});
+        assert_eq!(pending(json!({"placement": {"spreadConstraints": [{}]}}), defaulted), None);
+    }
+
+    #[test]
+    fn a_late_cluster_gets_the_hint_only_if_a_fresh_division_would_use_it() {
+        let cluster = |name: &str| {
+            let ready = json!({"type": "Ready", "status": "True", "reason": "R", "message": "",
+                "lastTransitionTime": "2026-01-01T00:00:00Z"});
+            let apis = json!([{"groupVersion": "v1", "resources": [{"name": "pods", "kind": "Pod"}]}]);
+            let cluster = json!({"apiVersion": "cluster.karmada.io/v1alpha1", "kind": "Cluster",
+                "metadata": {"name": name}, "spec": {"syncMode": "Push"},
+                "status": {"conditions": [ready], "apiEnablements": apis}});
+            Object::from_value(&cluster).unwrap()
+        };
+        let reason = |replicas: i32| {
+            let weight = |name: &str, weight: i32| json!({"targetCluster": {"clusterNames": [name]}, "weight": weight});
+            let placement = json!({"replicaScheduling": {"replicaSchedulingType": "Divided",
+                "replicaDivisionPreference": "Weighted",
+                "weightPreference": {"staticWeightList": [weight("a", 2), weight("b", 1)]}}});
+            let scheduled = json!({"type": "Scheduled", "status": "True", "reason": "Success", "message": "",
+                "lastTransitionTime": "2026-01-01T00:00:00Z"});
+            let binding = json!({
+                "metadata": {"labels": {flotilla_api::keys::POLICY_ID: "id"},
+                    "annotations": {flotilla_api::keys::APPLIED_PLACEMENT: placement.to_string()}},
+                "spec": {"resource": {"apiVersion": "v1", "kind": "Pod", "name": "p"}, "placement": placement,
+                    "replicas": replicas, "clusters": [{"name": "a", "replicas": replicas}]},
+                "status": {"conditions": [scheduled]}});
+            let options = Options::from(&flotilla_runtime::Settings::from_flags([]).unwrap());
+            refusals(&from_value(binding).unwrap(), &["a", "b"].map(cluster), &[], &options).unwrap()["b"].clone()
+        };
+        assert_eq!(reason(6), format!("{}{RESCHEDULE}", Refusal::NoShare));
+        assert_eq!(reason(1), Refusal::NoShare.to_string());
+    }
+}
