@@ -1,6 +1,11 @@
 //! What `kubectl apply` would make of a file, worked out locally so that reading rights suffice.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use flotilla_api::{
+    Gvk,
+    admission::{default_override_policy, default_propagation_policy},
+    policy::{OverridePolicy, PropagationPolicy},
+};
 use serde_json::{Map, Value, json};
 
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -19,6 +24,21 @@ pub(super) fn applied(live: Option<&Value>, file: &Value) -> Value {
         spec.entry(count).or_insert(json!(1));
     }
     object
+}
+
+/// A policy with its defaults, which the controllers can write only to one that the hub really holds.
+pub(super) fn with_policy_defaults(mut object: Value, gvk: &Gvk, namespace: &str) -> serde_json::Result<Value> {
+    let Some(stored) = object.get_mut("spec") else { return Ok(object) };
+    if *gvk == PropagationPolicy::gvk(namespace) {
+        let mut spec = serde_json::from_value(stored.take())?;
+        default_propagation_policy(&mut spec, namespace);
+        *stored = serde_json::to_value(spec)?;
+    } else if [OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK].contains(gvk) {
+        let mut spec = serde_json::from_value(stored.take())?;
+        default_override_policy(&mut spec, namespace);
+        *stored = serde_json::to_value(spec)?;
+    }
+    Ok(object)
 }
 
 /// Without what the server owns, and with a Secret's `stringData` moved into `data`.

@@ -13,7 +13,7 @@ use flotilla_runtime::Settings;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::applying::{LAST_APPLIED, applied};
+use super::applying::{LAST_APPLIED, applied, with_policy_defaults};
 use crate::{
     commands::{
         diagnosis, files,
@@ -114,7 +114,8 @@ async fn apply(hub: &Server, mut file: Value, asked: Option<&str>, fallback: &st
 
     let live = hub.get(&gvk, &key).await.with_context(|| format!("cannot read {shown}"))?;
     let live = live.map(|live| live.to_value()).transpose()?;
-    let wanted = applied(live.as_ref(), &file);
+    let wanted = with_policy_defaults(applied(live.as_ref(), &file), &gvk, key.namespace())
+        .with_context(|| format!("{shown} has an invalid spec"))?;
     match live {
         Some(live) if live == wanted => return Ok(false),
         Some(_) => hub.replace(&wanted).await?,
