@@ -8,6 +8,7 @@ mod matching;
 mod names;
 mod pod;
 mod quantity;
+mod revision;
 mod wire;
 mod work;
 
