@@ -33,7 +33,9 @@ fn a_kind_may_appear_vanish_and_come_back() -> Result<()> {
 #[test]
 fn a_kind_that_is_unserved_for_a_while_loses_nothing_and_catches_up() -> Result<()> {
     const MOON: Kind = Kind::new("moons.example.io/v1", "Moon");
-    WORLD.test(|world, ns| {
+    WORLD.exclusive(|world, ns| {
+        // The collector takes an owner for gone if it looks it up while its version is not served.
+        world.collector.signal(flotilla_e2e::Signal::STOP)?;
         let crd = custom_kind(MOON, true);
         let serve = |served: bool| {
             let version = crd["spec"]["versions"][0].clone().with(json!({"served": served}));
