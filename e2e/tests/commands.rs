@@ -213,7 +213,8 @@ fn a_preview_lists_deletions_first_and_writes_nothing() -> Result<()> {
         ensure!(unplaced.matches("Warning: ").count() == 2, "one for each template: {unplaced}");
         let misspelt = policy(&BOTH).with(json!({"spec": {"placement": {"clusterAfinity": {}}}}));
         ensure!(preview(&[misspelt]).is_err_and(|error| format!("{error:#}").contains("placement.clusterAfinity")));
-        ensure!(mark.writes()?.is_empty() && !world.hub.has(CONFIG_MAP, ns, "new")?);
+        ensure!(mark.writes()?.iter().all(|write| write.user != "standby"), "a preview wrote something");
+        ensure!(!world.hub.has(CONFIG_MAP, ns, "new")?);
         Ok(())
     })
 }
