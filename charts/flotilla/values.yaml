@@ -122,9 +122,10 @@ monitoring:
     labels:
       grafana_dashboard: "1"
 
-# Memory grows with the number of objects, so a limit has to come from your own hub's figures.
+# The request suits about 2,000 Deployments on two members. Memory grows with the number of objects, so a limit has to
+# come from your own hub's figures.
 resources:
-  requests: {cpu: 50m, memory: 96Mi}
+  requests: {cpu: 50m, memory: 128Mi}
 
 # These apply to all pods. Set the ids to null where the platform assigns them.
 podSecurityContext:
