@@ -13,7 +13,7 @@ use std::{
 
 use flotilla_api::{Gvk, ObjectKey};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::layout::{Fields, Layout};
 use crate::{DecodeError, error::without_values};
@@ -182,7 +182,16 @@ impl Object {
             let metadata = Fields::read(object.layout.text(object.layout.metadata)).ok()?;
             Some((whole.digest(), metadata.without(&["resourceVersion", "generation"]).digest()))
         };
+        // A server always prints the same content alike, but a pretended write prints it in another order.
         matches!((parts(self), parts(other)), (Some(own), Some(others)) if own == others)
+            || self.content().is_some_and(|own| Some(own) == other.content())
+    }
+
+    fn content(&self) -> Option<Value> {
+        let mut content = self.to_value().ok()?;
+        let ignored = json!({"status": null, "metadata": {"resourceVersion": null, "generation": null}});
+        json_patch::merge(&mut content, &ignored);
+        Some(content)
     }
 
     fn read<'a, T: Deserialize<'a>>(&self, text: &'a str) -> Result<T, DecodeError> {

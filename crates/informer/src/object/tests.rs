@@ -1,5 +1,3 @@
-use serde_json::json;
-
 use super::*;
 
 fn parse(kind: &'static str, json: &str) -> Result<Object, DecodeError> {
@@ -41,4 +39,11 @@ fn a_secret_that_does_not_decode_is_not_quoted() {
     let secret = parse("Secret", r#"{"metadata":{"name":"s"},"spec":"hunter2"}"#).unwrap();
     let text = secret.spec::<u32>().unwrap_err().to_string();
     assert!(text.contains("Secret s") && !text.contains("hunter2"), "{text}");
+}
+
+#[test]
+fn the_order_of_fields_is_no_content() {
+    let with = |spec: &str| parse("Thing", &format!(r#"{{"metadata":{{"name":"a"}},"spec":{spec}}}"#)).unwrap();
+    assert!(with(r#"{"b":1,"a":2}"#).same_content(&with(r#"{"a":2,"b":1}"#)));
+    assert!(!with(r#"{"b":1,"a":2}"#).same_content(&with(r#"{"a":1,"b":2}"#)));
 }
