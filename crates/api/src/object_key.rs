@@ -14,7 +14,7 @@ const SEPARATOR: char = '\0';
 impl ObjectKey {
     /// The key of `name` in `namespace`, which is empty for a cluster-scoped object.
     pub fn new(namespace: &str, name: &str) -> Self {
-        Self(format!("{namespace}{SEPARATOR}{name}").into())
+        Self([namespace, SEPARATOR.encode_utf8(&mut [0; 4]), name].concat().into())
     }
 
     /// The key of a cluster-scoped object.

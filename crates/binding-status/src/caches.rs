@@ -13,6 +13,8 @@ use flotilla_informer::{Change, Index, Kinds, Lookup, Object, Scope, Server, Sto
 use flotilla_runtime::{Priority, Queue};
 use serde::Deserialize;
 
+use crate::memory::Memories;
+
 /// Changes within this time of the first share one write.
 const GATHERING: Duration = Duration::from_millis(200);
 
@@ -35,7 +37,7 @@ impl Caches {
     pub(crate) fn new(hub: &Server) -> Self {
         let bindings = |gvk| {
             let store = hub.watch(&gvk, Scope::all());
-            let by_template = store.index(|binding| {
+            let by_template = store.index_content(|binding| {
                 let template = template_of(binding);
                 template.iter().map(|template| template_id(&template.gvk(), &template.key())).collect()
             });
@@ -46,7 +48,7 @@ impl Caches {
         Self {
             namespaced: bindings(Binding::GVK),
             cluster_scoped: bindings(Binding::CLUSTER_GVK),
-            works_by_binding_id: works.index(move |work| ids(work).into_iter().flatten().collect()),
+            works_by_binding_id: works.index_content(move |work| ids(work).into_iter().flatten().collect()),
             works,
             clusters: hub.watch(&Cluster::GVK, Scope::all()),
         }
@@ -82,10 +84,10 @@ impl Caches {
     }
 
     /// Wakes bindings when they, their Works or their clusters change, until the result is dropped.
-    pub(crate) fn subscribe(&self, queue: &Queue<ObjectKey>) -> [Subscription; 4] {
+    pub(crate) fn subscribe(&self, queue: &Queue<ObjectKey>, memories: &Memories) -> [Subscription; 4] {
         let on_binding = |bindings: &Bindings| {
-            let queue = queue.clone();
-            bindings.store.subscribe(move |change| queue.add_after(change.key().clone(), routine(change), GATHERING))
+            let (queue, memories) = (queue.clone(), memories.clone());
+            bindings.store.subscribe(move |change| wake(change.key(), change, &memories, &queue))
         };
         let (for_works, for_clusters, works) = (queue.clone(), queue.clone(), self.works.clone());
         [
@@ -97,12 +99,12 @@ impl Caches {
     }
 
     /// A set of template kinds, at first empty, whose objects wake their bindings.
-    pub(crate) fn templates(&self, hub: &Server, queue: &Queue<ObjectKey>) -> Kinds {
-        let (caches, queue) = (self.clone(), queue.clone());
+    pub(crate) fn templates(&self, hub: &Server, queue: &Queue<ObjectKey>, memories: &Memories) -> Kinds {
+        let (caches, queue, memories) = (self.clone(), queue.clone(), memories.clone());
         Kinds::new(hub, Scope::all(), move |change| {
             let index = &caches.bindings(change.key().namespace()).by_template;
             for binding in index.get(&template_id(change.gvk(), change.key())) {
-                queue.add_after(binding.key().clone(), routine(change), GATHERING);
+                wake(binding.key(), change, &memories, &queue);
             }
         })
     }
@@ -132,9 +134,12 @@ fn is_reachable(cluster: &Object) -> bool {
     cluster.memo::<Cluster>().ok().and_then(ready).unwrap_or(true)
 }
 
-/// Most updates are steps of a first delivery, whose reports can wait for a burst to pass.
-fn routine(change: &Change) -> Priority {
-    Priority::of(change).min(Priority::Normal)
+/// For a change of the binding itself or of its template.
+fn wake(binding: &ObjectKey, change: &Change, memories: &Memories, queue: &Queue<ObjectKey>) {
+    if !memories.lock().get(binding).is_some_and(|memory| memory.is_echo(change)) {
+        // Most updates are steps of a first delivery, whose reports can wait for a burst to pass.
+        queue.add_after(binding.clone(), Priority::of(change).min(Priority::Normal), GATHERING);
+    }
 }
 
 fn on_work(change: &Change, queue: &Queue<ObjectKey>) {

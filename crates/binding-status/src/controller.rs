@@ -1,7 +1,6 @@
 //! Carries out the plans for one binding: first its own status, then its template's.
 
 use std::{
-    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -15,13 +14,12 @@ use flotilla_api::{
 };
 use flotilla_informer::{DecodeError, Kinds, Lookup, Object};
 use flotilla_interpreter::{Interpreter, Operation};
-use flotilla_runtime::{Context, Outcome};
-use parking_lot::Mutex;
+use flotilla_runtime::{Context, Outcome, Queue};
 use serde_json::{Value, json};
 
 use crate::{
     caches::Caches,
-    memory::{Memory, Summed},
+    memory::{Memories, Memory, Summed},
     standing::{Facts, Standing},
     sum::{Sum, Template},
 };
@@ -46,7 +44,8 @@ pub(crate) struct Controller {
     pub(crate) interpreter: Arc<Interpreter>,
     pub(crate) caches: Caches,
     pub(crate) templates: Kinds,
-    pub(crate) memories: Mutex<HashMap<ObjectKey, Memory>>,
+    pub(crate) queue: Queue<ObjectKey>,
+    pub(crate) memories: Memories,
     /// Counts changes of the interpreter, each of which makes remembered sums void.
     pub(crate) epoch: AtomicU64,
 }
@@ -85,9 +84,10 @@ impl Controller {
         let template = self.summable_template(binding, &spec).await;
         let Some(standing) = self.standing(binding, &spec, template.as_ref())? else { return Ok(Outcome::Retry) };
 
+        let in_a_crowd = standing.is_unreported() && self.queue.are_others_swamped();
         let patience = self.remember(binding, |memory| {
             memory.count_as_outstanding(standing.is_outstanding());
-            memory.patience(standing.is_worth_waiting(), Instant::now())
+            memory.patience(standing.is_worth_waiting(), in_a_crowd, Instant::now())
         });
         if let Some(left) = patience {
             return Ok(Outcome::After(left));
@@ -142,16 +142,10 @@ impl Controller {
     }
 
     async fn write_binding(&self, binding: &Object, status: &BindingStatus) -> Result<(), Error> {
-        let mut object = binding.to_value()?;
-        let mut fields =
-            object.get_mut("status").and_then(Value::as_object_mut).map(std::mem::take).unwrap_or_default();
-        fields.insert("conditions".into(), json!(status.conditions));
-        if status.aggregated_status.is_empty() {
-            fields.remove("aggregatedStatus");
-        } else {
-            fields.insert("aggregatedStatus".into(), json!(status.aggregated_status));
-        }
-        self.cx.hub.replace_status(&with_status(object, fields.into())).await.map_err(Error::WriteBinding)?;
+        let aggregated = (!status.aggregated_status.is_empty()).then(|| json!(status.aggregated_status));
+        let fields = [("conditions", Some(json!(status.conditions))), ("aggregatedStatus", aggregated)];
+        let written = self.cx.hub.set_status(binding, &fields).await.map_err(Error::WriteBinding)?;
+        self.remember(binding, |memory| memory.expect_echo(&written));
         Ok(())
     }
 
@@ -176,7 +170,12 @@ impl Controller {
         let Some(after) = after else { return Ok(Outcome::Retry) };
         let (resource_version, generation) = (after.resource_version().to_owned(), after.generation());
         let summed = Summed { resource_version, generation, edited_generation, fingerprint, epoch };
-        self.remember(binding, |memory| memory.summed = Some(summed));
+        self.remember(binding, |memory| {
+            memory.summed = Some(summed);
+            if !Arc::ptr_eq(&after, stored) {
+                memory.expect_echo(&after);
+            }
+        });
         Ok(Outcome::Done)
     }
 

@@ -29,6 +29,7 @@ use flotilla_runtime::{Context, Priority, Queue, StartError};
 use crate::{
     caches::{Caches, template_of},
     controller::Controller,
+    memory::Memories,
 };
 
 /// The first and the longest pause after a failure. A mended webhook announces itself to nobody.
@@ -41,13 +42,15 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), Start
     caches.synced().await;
 
     let queue = queue(&cx, caches.clone());
-    let _subscriptions = caches.subscribe(&queue);
+    let memories = Memories::default();
+    let _subscriptions = caches.subscribe(&queue, &memories);
     let controller = Arc::new(Controller {
-        templates: caches.templates(&cx.hub, &queue),
+        templates: caches.templates(&cx.hub, &queue, &memories),
+        queue: queue.clone(),
         cx,
         interpreter,
         caches,
-        memories: Default::default(),
+        memories,
         epoch: Default::default(),
     });
     let reconcile = |key| {

@@ -3,7 +3,7 @@
 use flotilla_api::{
     Condition, ConditionStatus,
     binding::{AggregatedStatusItem, BindingSpec},
-    conditions, keys,
+    conditions,
     revision::{self, RenderedFrom},
     work::{self, Health, ManifestStatus, WorkStatus},
 };
@@ -195,16 +195,33 @@ struct WorkloadOutline {
 #[serde(default)]
 struct ManifestOutline {
     kind: String,
-    metadata: Value,
+    metadata: MetadataOutline,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MetadataOutline {
+    namespace: Value,
+    name: Value,
+    annotations: Option<AnnotationsOutline>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct AnnotationsOutline {
+    #[serde(rename = "resourcetemplate.karmada.io/generation")]
+    template_generation: Value,
 }
 
 impl ManifestOutline {
     fn is(&self, report: &ManifestStatus) -> bool {
-        let (id, text) = (&report.identifier, |key| self.metadata[key].as_str().unwrap_or_default());
-        id.kind == self.kind && id.namespace == text("namespace") && id.name == text("name")
+        let [namespace, name] =
+            [&self.metadata.namespace, &self.metadata.name].map(|it| it.as_str().unwrap_or_default());
+        let id = &report.identifier;
+        id.kind == self.kind && id.namespace == namespace && id.name == name
     }
 
     fn template_generation(&self) -> Option<i64> {
-        generation_in(&self.metadata["annotations"][keys::TEMPLATE_GENERATION])
+        generation_in(&self.metadata.annotations.as_ref()?.template_generation)
     }
 }

@@ -1,25 +1,37 @@
 //! The little that is remembered of a binding between reconciles. Losing it costs at most a delay or one write.
 
 use std::{
-    sync::LazyLock,
+    collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
 
-use flotilla_api::Gvk;
-use flotilla_informer::{Kinds, Object, Store};
+use flotilla_api::{Gvk, ObjectKey};
+use flotilla_informer::{Change, Kinds, Object, Store};
 use flotilla_runtime::metrics;
+use parking_lot::Mutex;
 use prometheus::IntGauge;
 
 /// How long a revision may be on its way before the binding says that it is not applied.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The same for a binding's first report while many deliveries or reports are ahead of its own.
+const PATIENCE_IN_A_CROWD: Duration = Duration::from_secs(600);
+/// How soon to look again whether the crowd has passed.
+const CROWD_PERIOD: Duration = Duration::from_secs(30);
 
 pub(crate) static NOT_FULLY_APPLIED: LazyLock<IntGauge> = LazyLock::new(|| {
     let help = "Templates whose present revision has not reached every cluster that should have it.";
     metrics::int_gauge("flotilla_templates_not_fully_applied", help, &[]).with_label_values::<&str>(&[])
 });
 
+/// By binding.
+pub(crate) type Memories = Arc<Mutex<HashMap<ObjectKey, Memory>>>;
+
 #[derive(Default)]
 pub(crate) struct Memory {
+    /// Hashes of the states that our last two status writes produced.
+    echoes: [Option<u64>; 2],
     waiting_since: Option<Instant>,
     outstanding: Option<Counted>,
     watch: Option<Watch>,
@@ -40,13 +52,24 @@ pub(crate) struct Summed {
 }
 
 impl Memory {
+    /// Notes what a status write made of the binding or its template.
+    pub(crate) fn expect_echo(&mut self, written: &Object) {
+        self.echoes = [self.echoes[1], Some(state_of(written))];
+    }
+
+    /// Whether `change` is only a status write of ours, from which nothing more follows.
+    pub(crate) fn is_echo(&self, change: &Change) -> bool {
+        self.echoes.contains(&Some(state_of(change.last()))) && !change.spec_changed()
+    }
+
     /// How much longer the report should wait. The time counts from the first revision that is still unreported, so
     /// a stream of edits cannot put it off.
-    pub(crate) fn patience(&mut self, worth_waiting: bool, now: Instant) -> Option<Duration> {
+    pub(crate) fn patience(&mut self, worth_waiting: bool, in_a_crowd: bool, now: Instant) -> Option<Duration> {
         let since = self.waiting_since.take().unwrap_or(now);
-        let left = PATIENCE.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
+        let patience = if in_a_crowd { PATIENCE_IN_A_CROWD } else { PATIENCE };
+        let left = patience.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
         self.waiting_since = Some(since);
-        Some(left)
+        Some(left.min(CROWD_PERIOD))
     }
 
     pub(crate) fn count_as_outstanding(&mut self, outstanding: bool) {
@@ -66,6 +89,10 @@ impl Memory {
         let ours = self.summed.as_ref().filter(|summed| summed.generation == template.generation());
         ours.map_or(template.generation(), |summed| summed.edited_generation)
     }
+}
+
+fn state_of(object: &Object) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one((object.uid(), object.resource_version()))
 }
 
 /// One in [`NOT_FULLY_APPLIED`], for as long as it lives.

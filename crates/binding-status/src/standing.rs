@@ -81,6 +81,11 @@ impl Standing {
         (self.has_placement || !self.members.is_empty()) && !self.has_reached_targets()
     }
 
+    /// Whether the binding makes no claim yet that waiting would leave out of date.
+    pub(crate) fn is_unreported(&self) -> bool {
+        conditions::find(&self.stored.conditions, FULLY_APPLIED).is_none()
+    }
+
     /// Whether a report would most likely be overtaken at once, because a new revision is simply on its way.
     pub(crate) fn is_worth_waiting(&self) -> bool {
         let reported = conditions::find(&self.stored.conditions, FULLY_APPLIED);

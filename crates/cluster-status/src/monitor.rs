@@ -57,7 +57,8 @@ impl Monitor {
         let watched = Arc::clone(&member);
         let task = tokio::spawn(async move {
             let (healthy, follower) = watch::channel(None);
-            tokio::join!(watched.keep_probing(healthy), watched.keep_discovering(follower));
+            let census = watched.start_census(follower.clone());
+            tokio::join!(watched.keep_probing(healthy), watched.keep_discovering(follower), census);
         });
         Self { member, _task: AbortOnDropHandle::new(task) }
     }
@@ -122,16 +123,31 @@ impl Member {
         self.queue.add_after(self.cluster.key().clone(), Priority::Urgent, write_within);
     }
 
+    /// What to call when there are new findings.
+    fn announcer(&self) -> impl Fn() + Clone + Send + Sync + 'static {
+        let (queue, key) = (self.queue.clone(), self.cluster.key().clone());
+        move || queue.add_after(key.clone(), Priority::Normal, WRITE_DELAY)
+    }
+
+    /// Listing all pods is the heaviest part of a start, so a summary that is stored already has to last a little longer.
+    async fn start_census(&self, mut healthy: watch::Receiver<Option<Server>>) {
+        if !self.cx.settings.enable_cluster_resource_modeling {
+            return;
+        }
+        if self.cluster.memo().is_ok_and(|cluster: Arc<Cluster>| cluster.status.resource_summary.is_some()) {
+            self.cx.after_start_up().await;
+        }
+        if let Some(server) = healthy.wait_for(Option::is_some).await.ok().and_then(|server| server.clone()) {
+            self.census.get_or_init(|| Census::start(&server, self.announcer()));
+        }
+    }
+
     /// Rounds that pass while discovery hangs are skipped.
     async fn keep_discovering(&self, mut healthy: watch::Receiver<Option<Server>>) {
-        let (queue, key) = (self.queue.clone(), self.cluster.key().clone());
-        let announce = move || queue.add_after(key.clone(), Priority::Normal, WRITE_DELAY);
+        let announce = self.announcer();
         let mut round = 0;
         while healthy.changed().await.is_ok() {
             let Some(server) = healthy.borrow_and_update().clone() else { continue };
-            if self.cx.settings.enable_cluster_resource_modeling {
-                self.census.get_or_init(|| Census::start(&server, announce.clone()));
-            }
             let wants_version = round == 0 || self.findings.lock().version.is_none();
             round = (round + 1) % ROUNDS_PER_VERSION;
             let read_version = async {

@@ -36,7 +36,7 @@ pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey) -> Result
     if delivery.halves.execution && !record.as_ref().is_some_and(|record| is_reportable(record, &work)) {
         return Ok(Outcome::Done);
     }
-    let (work, record) = (WorkView::read(&work)?, record.as_deref());
+    let (work, record) = (WorkView::outline(&work)?, record.as_deref());
     let (sight, outcome) = sight(&delivery, &work, &member, record).await;
     let Some(status) = status::plan(&work, record, sight, Time::now()) else {
         return Ok(outcome);

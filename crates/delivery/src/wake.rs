@@ -9,6 +9,7 @@ use flotilla_runtime::Priority;
 
 use crate::{
     metrics,
+    record::Placed,
     state::{Delivery, kinds_of},
     waiting::Awaited,
     watches::News,
@@ -88,7 +89,7 @@ fn on_member_object(delivery: &Delivery, member: &str, change: &Change) {
     works.dedup();
     // Controllers copy annotations to what they make, and another control plane may use the same names.
     for work in works.iter().filter_map(|work| delivery.works.get(work).found()) {
-        if delivery.halves.execution && change.spec_changed() {
+        if delivery.halves.execution && change.spec_changed() && !is_as_applied(delivery, work.key(), change) {
             delivery.executions.add(work.key().clone(), Priority::of(change));
         }
         // Someone is waiting for the rollout of an edit. That of new objects may come in bulk.
@@ -97,6 +98,21 @@ fn on_member_object(delivery: &Delivery, member: &str, change: &Change) {
             delivery.reports.add(work.key().clone(), priority);
         }
     }
+}
+
+/// Whether execution has already found the member's object right in this very state, as it has after its own write.
+fn is_as_applied(delivery: &Delivery, work: &ObjectKey, change: &Change) -> bool {
+    let Some(object) = change.new() else { return false };
+    let is_it = |placed: &Placed| {
+        placed.version == object.resource_version()
+            && placed.target.key == *object.key()
+            && placed.target.gvk == *object.gvk()
+    };
+    delivery
+        .records
+        .lock()
+        .get(work)
+        .is_some_and(|record| record.settled_on.is_some() && record.placed.iter().any(is_it))
 }
 
 fn on_cluster(delivery: &Delivery, change: &Change) {

@@ -22,8 +22,8 @@ pub(crate) struct Bindings {
 impl Bindings {
     pub(crate) fn watch(hub: &Server) -> Self {
         let store = hub.watch(&Binding::GVK, Scope::all());
-        let by_parent = store.index(|binding| parents_of(binding).iter().map(ObjectKey::to_string).collect());
-        Self { by_reference: store.index(reference_terms), by_parent, store }
+        let by_parent = store.index_content(|binding| parents_of(binding).iter().map(ObjectKey::to_string).collect());
+        Self { by_reference: store.index_content(reference_terms), by_parent, store }
     }
 
     /// The parents that name this object, or select objects of its kind in its namespace.

@@ -48,7 +48,7 @@ impl Copies {
 
     fn watch(&self) -> (Store, Index, Subscription) {
         let store = self.hub.watch(&Work::GVK, Scope::all());
-        let by_parent = store.index(|work| work.label(keys::BINDING_ID).into_iter().collect());
+        let by_parent = store.index_content(|work| work.label(keys::BINDING_ID).into_iter().collect());
         let (lingering, queue) = (self.lingering.clone(), self.queue.clone());
         let subscription = store.subscribe(move |change: &Change| {
             let woken = change.last().label(keys::BINDING_ID).and_then(|id| lingering.lock().remove(&id));

@@ -110,7 +110,7 @@ impl Detector {
             interpreter,
             policies: RwLock::default(),
             policy_stores: Twins::new(PropagationPolicy::gvk, watch),
-            policies_by_id: Twins::new(PropagationPolicy::gvk, |gvk| watch(gvk).index(permanent_id)),
+            policies_by_id: Twins::new(PropagationPolicy::gvk, |gvk| watch(gvk).index_content(permanent_id)),
             overrides: Twins::new(OverridePolicy::gvk, watch),
             bindings: Twins::new(Binding::gvk, |gvk| Claims::new(watch(gvk))),
             priority_classes: settings.enabled(Gate::PriorityBasedScheduling).then(|| watch(PRIORITY_CLASS)),

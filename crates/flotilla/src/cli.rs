@@ -2,9 +2,10 @@
 
 mod habits;
 
-use std::{io, process::ExitCode};
+use std::{io, num::NonZeroU8, process::ExitCode};
 
 use clap::{Parser, Subcommand};
+use tokio::runtime::{Builder, Runtime};
 
 use crate::{agent, commands, manager};
 
@@ -42,6 +43,13 @@ enum Command {
 }
 
 impl Command {
+    fn worker_threads(&self) -> NonZeroU8 {
+        match self {
+            Self::Manager(flags) => flags.worker_threads,
+            _ => NonZeroU8::MIN,
+        }
+    }
+
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Manager(flags) => manager::run(*flags).await,
@@ -59,7 +67,7 @@ impl Command {
 
 pub(crate) fn run() -> ExitCode {
     let cli = Cli::parse_from(habits::normalized(std::env::args_os()));
-    let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let result = runtime(cli.command.worker_threads()).map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(cli.command.run());
         // A script that is still running must not keep the process alive.
         runtime.shutdown_background();
@@ -73,6 +81,14 @@ pub(crate) fn run() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn runtime(threads: NonZeroU8) -> io::Result<Runtime> {
+    let let_news_gather = || std::thread::sleep(flotilla_informer::gathering_pause());
+    // This scheduler runs tasks in the order in which they woke, so the requests of one batch share a system call.
+    let mut builder =
+        if threads == NonZeroU8::MIN { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    builder.enable_all().worker_threads(threads.get().into()).on_thread_park(let_news_gather).build()
 }
 
 /// As under `| head`.

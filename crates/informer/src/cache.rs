@@ -38,6 +38,7 @@ struct Entry {
 
 struct Indexed {
     values_of: IndexFn,
+    reads_status: bool,
     keys: BTreeSet<(Box<str>, ObjectKey)>,
 }
 
@@ -77,8 +78,8 @@ impl Cache {
         self.listed_once
     }
 
-    pub(crate) fn add_index(&mut self, values_of: IndexFn) -> u64 {
-        let mut index = Indexed { values_of, keys: BTreeSet::new() };
+    pub(crate) fn add_index(&mut self, values_of: IndexFn, reads_status: bool) -> u64 {
+        let mut index = Indexed { values_of, reads_status, keys: BTreeSet::new() };
         for object in self.objects() {
             index.update(object.key(), None, Some(object));
         }
@@ -174,6 +175,9 @@ impl Cache {
     fn account(&mut self, key: &ObjectKey, old: Option<&Object>, new: Option<&Object>) {
         let [old_bytes, new_bytes] = [old, new].map(|object| object.map_or(0, |object| object.json().len()));
         self.bytes = self.bytes + new_bytes - old_bytes;
-        self.indexes.values_mut().for_each(|index| index.update(key, old, new));
+        let is_status_change = old.zip(new).is_some_and(|(old, new)| old.content_text() == new.content_text());
+        for index in self.indexes.values_mut().filter(|index| index.reads_status || !is_status_change) {
+            index.update(key, old, new);
+        }
     }
 }

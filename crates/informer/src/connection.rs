@@ -19,12 +19,15 @@ use crate::{
     Endpoint, Error, Fence, RateLimit, Rehearsal,
     limiter::Limiter,
     metrics::REQUESTS,
+    pace,
     transport::{Channel, Transport},
+    urgency::is_urgent,
 };
 
 const DEADLINE: Duration = Duration::from_secs(32);
-/// Leaves streams free for probes and the Lease on a connection that allows only 100.
+/// These two leave streams free for probes and the Lease on a connection that allows only 100.
 const MOST_IN_FLIGHT: usize = 64;
+const MOST_URGENT_IN_FLIGHT: usize = 24;
 const RETRIES_WHEN_BUSY: u32 = 5;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const USER_AGENT: &str = concat!("flotilla/", env!("CARGO_PKG_VERSION"));
@@ -69,13 +72,16 @@ pub(crate) struct Connection {
     transport: watch::Sender<Arc<Transport>>,
     limiter: Limiter,
     in_flight: Semaphore,
+    urgent_in_flight: Semaphore,
     fence: Fence,
+    is_hub: bool,
 }
 
 impl Connection {
-    pub(crate) fn new(endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+    pub(crate) fn new(endpoint: &Endpoint, limit: RateLimit, fence: Fence, is_hub: bool) -> Result<Self, Error> {
         let transport = watch::Sender::new(Arc::new(Transport::new(endpoint)?));
-        Ok(Self { transport, limiter: Limiter::new(limit), in_flight: Semaphore::new(MOST_IN_FLIGHT), fence })
+        let [in_flight, urgent_in_flight] = [MOST_IN_FLIGHT, MOST_URGENT_IN_FLIGHT].map(Semaphore::new);
+        Ok(Self { transport, limiter: Limiter::new(limit), in_flight, urgent_in_flight, fence, is_hub })
     }
 
     pub(crate) fn reconnect(&self, endpoint: &Endpoint) -> Result<(), Error> {
@@ -135,13 +141,18 @@ impl Connection {
     }
 
     async fn send_limited(&self, call: &Call<'_>, resource: &str) -> Result<Response<Bytes>, Error> {
-        let mut retries = 0;
+        let (urgent, mut retries) = (is_urgent(), 0);
+        let _paced = (call.method != Method::GET).then(|| pace::Write::begin(urgent, self.is_hub));
         loop {
-            let wait = self.limiter.reserve(resource, Instant::now());
+            let wait = self.limiter.reserve(resource, urgent, Instant::now());
             if !wait.is_zero() {
                 sleep(wait).await;
             }
-            let stream = self.in_flight.acquire().await;
+            let stream = tokio::select! {
+                biased;
+                stream = self.in_flight.acquire() => stream,
+                stream = self.urgent_in_flight.acquire(), if urgent => stream,
+            };
             if call.method != Method::GET && !self.fence.is_open() {
                 return Err(Error::Fenced);
             }

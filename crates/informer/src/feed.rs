@@ -1,26 +1,39 @@
 //! Lists and watches one kind for as long as it is wanted, through outages, compactions and vanishing CRDs.
 
-mod client;
+mod events;
 
 use std::{
-    pin::pin,
+    convert::Infallible,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use flotilla_api::Gvk;
-use futures::StreamExt;
-use kube::runtime::watcher::Event;
+use http_body_util::BodyExt;
 use parking_lot::Mutex;
-use tokio::time::{sleep, timeout};
+use serde::de::IgnoredAny;
+use tokio::{
+    task::consume_budget,
+    time::{sleep, timeout},
+};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Error, Resource, Scope, Server, metrics};
+use self::events::Events;
+use crate::{
+    Error, Resource, Scope, Server,
+    connection::{Call, Lane},
+    metrics,
+    page::{self, PAGE_SIZE, Page},
+};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// After this long without a failure, the next one starts from [`FIRST_PAUSE`] again.
 const CALM: Duration = Duration::from_secs(60);
+/// The least time between two watch requests of one feed, for servers that end a watch at once.
+const WATCH_SPACING: Duration = Duration::from_millis(500);
+/// How long a watch may outlast the time that it asked for, before it is taken for dead.
+const OVERTIME: Duration = Duration::from_secs(10);
 
 /// How a list and watch are doing.
 #[derive(Clone, Debug)]
@@ -41,6 +54,11 @@ pub trait Sink: Send + Sync + 'static {
     fn list_started(&self);
     /// An object from the list or, after [`Sink::list_finished`], one that was added or changed.
     fn applied(&self, json: &str);
+    /// Like [`Sink::applied`], for text that nobody has checked. If this returns false it must have had no effect, and
+    /// the object, if there is one, comes through `applied`. A sink that parses all of it anyway can save the check.
+    fn offered(&self, text: &str) -> bool {
+        serde_json::from_str::<IgnoredAny>(text).map(|_| self.applied(text)).is_ok()
+    }
     /// The list is complete: whatever it did not hold is gone.
     fn list_finished(&self);
     /// The last state of an object that was deleted or left the scope.
@@ -57,7 +75,7 @@ pub struct Mirror {
 
 impl Mirror {
     pub(crate) fn start(server: Server, gvk: Gvk, scope: Scope, sink: Arc<dyn Sink>) -> Self {
-        let status = Arc::new(Status { sink, state: Mutex::new(State::Syncing) });
+        let status = Status { sink, state: Mutex::new(State::Syncing) };
         let feed = Feed { server, gvk, scope, status, pause: FIRST_PAUSE, failed: Instant::now() };
         Self { _task: AbortOnDropHandle::new(tokio::spawn(feed.run())) }
     }
@@ -89,7 +107,7 @@ struct Feed {
     server: Server,
     gvk: Gvk,
     scope: Scope,
-    status: Arc<Status>,
+    status: Status,
     pause: Duration,
     failed: Instant,
 }
@@ -114,7 +132,7 @@ impl Feed {
                 if matches!(*self.status.state.lock(), State::NotServed) {
                     self.status.set(State::Syncing);
                 }
-                let error = self.follow(&resource).await;
+                let Err(error) = self.follow(&resource).await;
                 if error.is_not_found() {
                     self.server.discover(FIRST_PAUSE).await;
                 }
@@ -129,35 +147,62 @@ impl Feed {
     }
 
     /// Returns the error that resuming the watch cannot mend.
-    async fn follow(&mut self, resource: &Resource) -> Error {
-        let status = self.status.clone();
-        let on_watching = move || {
-            status.set(State::Synced);
-        };
-        let events = match client::events(&self.server, resource, &self.scope, on_watching) {
-            Ok(events) => events,
-            Err(error) => return error,
-        };
-        let (mut events, sink, mut listed) = (pin!(events), self.status.sink.clone(), false);
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Init) => {
-                    listed = false;
-                    sink.list_started();
-                }
-                Ok(Event::InitApply(item) | Event::Apply(item)) => sink.applied(item.json()),
-                Ok(Event::Delete(item)) => sink.deleted(item.json()),
-                Ok(Event::InitDone) => {
-                    listed = true;
-                    sink.list_finished();
-                    self.status.set(State::Synced);
-                }
-                Err(error) if listed && can_resume(&error) => self.fail(error).await,
-                Err(error) => return error,
+    async fn follow(&mut self, resource: &Resource) -> Result<Infallible, Error> {
+        let mut version = self.list(resource).await?;
+        self.status.set(State::Synced);
+        loop {
+            let (began, mut events) = (Instant::now(), Events::default());
+            match self.watch(resource, &version, &mut events).await {
+                Ok(()) => {}
+                Err(error) if can_resume(&error) => self.fail(error).await,
+                Err(error) => return Err(error),
             }
-            tokio::task::consume_budget().await;
+            version = events.reached()?.unwrap_or(version);
+            sleep(WATCH_SPACING.saturating_sub(began.elapsed())).await;
         }
-        Error::BadReply("the watch ended".into())
+    }
+
+    /// Returns the version that was listed.
+    async fn list(&self, resource: &Resource) -> Result<String, Error> {
+        let query = page::query(resource, &self.scope, &format!("limit={PAGE_SIZE}"))?;
+        let (sink, mut continuation) = (&self.status.sink, String::new());
+        sink.list_started();
+        loop {
+            let call = Call::get(format!("{query}{continuation}"), Lane::Limited(&resource.plural));
+            let reply = self.server.connection().send(&call).await?;
+            let page = Page::read(reply.body())?;
+            for item in page.items() {
+                sink.applied(item);
+                consume_budget().await;
+            }
+            let Some(next) = page.continuation() else {
+                let version =
+                    page.resource_version().ok_or_else(|| Error::BadReply("the kind has no resourceVersion".into()))?;
+                sink.list_finished();
+                return Ok(version.to_owned());
+            };
+            continuation = next;
+        }
+    }
+
+    /// Follows one watch request to its end.
+    async fn watch(&self, resource: &Resource, version: &str, events: &mut Events) -> Result<(), Error> {
+        // Watches that started together should not end together.
+        let seconds = fastrand::u64(200..290);
+        let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}");
+        let path = page::query(resource, &self.scope, &options)? + &page::parameter("resourceVersion", version);
+        let mut body = self.server.connection().watch(path).await?;
+        self.status.set(State::Synced);
+        let read = async {
+            while let Some(frame) = body.frame().await {
+                if let Some(bytes) = frame.map_err(|error| Error::unreachable(&error))?.data_ref() {
+                    events.take(bytes, &*self.status.sink)?;
+                }
+                consume_budget().await;
+            }
+            events.finish(&*self.status.sink)
+        };
+        timeout(Duration::from_secs(seconds) + OVERTIME, read).await.unwrap_or(Ok(()))
     }
 
     async fn fail(&mut self, error: Error) {

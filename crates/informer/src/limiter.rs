@@ -21,12 +21,13 @@ impl RateLimit {
     pub const NONE: Self = Self { qps: 0.0, burst: 0 };
 }
 
-/// One token bucket per resource.
+/// For each resource, a token bucket that counts all requests and one that counts the urgent ones.
 pub(crate) struct Limiter {
     limit: RateLimit,
-    buckets: Mutex<HashMap<String, Bucket>>,
+    buckets: Mutex<HashMap<String, [Bucket; 2]>>,
 }
 
+#[derive(Clone, Copy)]
 struct Bucket {
     /// Below zero while requests are waiting.
     tokens: f64,
@@ -39,16 +40,23 @@ impl Limiter {
     }
 
     /// Takes a token, and says how long to wait before using it.
-    pub(crate) fn reserve(&self, resource: &str, now: Instant) -> Duration {
+    ///
+    /// An urgent request waits only behind other urgent ones. Those that come after it make up for its token.
+    pub(crate) fn reserve(&self, resource: &str, urgent: bool, now: Instant) -> Duration {
         let (qps, burst) = (self.limit.qps, f64::from(self.limit.burst.max(1)));
         if qps <= 0.0 {
             return Duration::ZERO;
         }
+        let take = |bucket: &mut Bucket| {
+            let earned = now.saturating_duration_since(bucket.filled).as_secs_f64() * qps;
+            *bucket = Bucket { tokens: (bucket.tokens + earned).min(burst) - 1.0, filled: now.max(bucket.filled) };
+            Duration::try_from_secs_f64(-bucket.tokens / qps).unwrap_or_default()
+        };
         let mut buckets = self.buckets.lock();
-        let bucket = buckets.entry(resource.to_owned()).or_insert(Bucket { tokens: burst, filled: now });
-        let earned = now.saturating_duration_since(bucket.filled).as_secs_f64() * qps;
-        *bucket = Bucket { tokens: (bucket.tokens + earned).min(burst) - 1.0, filled: now.max(bucket.filled) };
-        Duration::try_from_secs_f64(-bucket.tokens / qps).unwrap_or_default()
+        let [of_all, of_urgent] =
+            buckets.entry(resource.to_owned()).or_insert([Bucket { tokens: burst, filled: now }; 2]);
+        let behind_all = take(of_all);
+        if urgent { take(of_urgent) } else { behind_all }
     }
 }
 
@@ -59,9 +67,17 @@ mod tests {
     #[test]
     fn a_burst_passes_and_the_rest_is_spaced_per_resource() {
         let (limiter, start) = (Limiter::new(RateLimit { qps: 4.0, burst: 2 }), Instant::now());
-        let waits = |resource, at| [(); 4].map(|()| limiter.reserve(resource, at).as_millis());
+        let waits = |resource, at| [(); 4].map(|()| limiter.reserve(resource, false, at).as_millis());
         assert_eq!(waits("works", start), [0, 0, 250, 500]);
         assert_eq!(waits("leases", start), [0, 0, 250, 500]);
         assert_eq!(waits("works", start + Duration::from_secs(60)), [0, 0, 250, 500]);
+    }
+
+    #[test]
+    fn urgent_requests_go_first_at_the_cost_of_later_ones() {
+        let (limiter, now) = (Limiter::new(RateLimit { qps: 1.0, burst: 1 }), Instant::now());
+        let waits =
+            [false, false, false, true, true, false].map(|urgent| limiter.reserve("works", urgent, now).as_secs());
+        assert_eq!(waits, [0, 1, 2, 0, 1, 5]);
     }
 }

@@ -4,7 +4,7 @@ mod access;
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, Weak},
 };
 
 use flotilla_api::{Gvk, ObjectKey, cluster::Cluster};
@@ -51,6 +51,8 @@ struct Member {
     server: WeakServer,
     access: Access,
     secret: ObjectKey,
+    /// The cached Cluster and Secret that `access` was read from.
+    sources: [Weak<Object>; 2],
 }
 
 impl Members {
@@ -62,8 +64,11 @@ impl Members {
 
     /// The member's server. This reads only caches, and says nothing about whether the member answers.
     pub async fn get(&self, name: &str) -> Result<Server, ConnectError> {
+        if let Some(server) = self.0.unchanged(name) {
+            return Ok(server);
+        }
         self.0.clusters().settled().await;
-        let address = self.0.address(name)?;
+        let (address, _) = self.0.address(name)?;
         self.0.secrets(address.secret.namespace()).settled().await;
         self.0.connect(name)
     }
@@ -108,9 +113,19 @@ impl Inner {
         secrets.retain(|namespace, _| needed.contains(namespace));
     }
 
-    fn address(self: &Arc<Self>, name: &str) -> Result<Address, ConnectError> {
+    /// The member's server, if neither its Cluster nor its Secret has changed since they were last read.
+    fn unchanged(self: &Arc<Self>, name: &str) -> Option<Server> {
+        let members = self.members.lock();
+        let member = members.get(name)?;
+        let cluster = self.clusters().get(&ObjectKey::global(name)).found()?;
+        let secret = self.secrets.lock().get(member.secret.namespace())?.0.get(&member.secret).found()?;
+        let are_sources = [&cluster, &secret].map(Arc::as_ptr) == member.sources.each_ref().map(Weak::as_ptr);
+        member.kept.clone().filter(|_| are_sources)
+    }
+
+    fn address(self: &Arc<Self>, name: &str) -> Result<(Address, Arc<Object>), ConnectError> {
         match self.clusters().get(&ObjectKey::global(name)) {
-            Lookup::Found(cluster) => Address::of(&cluster).map_err(ConnectError::Invalid),
+            Lookup::Found(cluster) => Ok((Address::of(&cluster).map_err(ConnectError::Invalid)?, cluster)),
             Lookup::Absent => Err(ConnectError::NoCluster(name.to_owned())),
             Lookup::Unknown => Err(unknown(format!("Cluster {name}"), self.clusters())),
         }
@@ -119,16 +134,17 @@ impl Inner {
     fn connect(self: &Arc<Self>, name: &str) -> Result<Server, ConnectError> {
         // Held from before the Cluster and its Secret are read, so that older ones cannot replace newer ones.
         let mut members = self.members.lock();
-        let address = self.address(name)?;
+        let (address, cluster) = self.address(name)?;
         let (key, secrets) = (address.secret.clone(), self.secrets(address.secret.namespace()));
         if let Some(member) = members.get_mut(name) {
             member.secret = key.clone();
         }
-        let access = match secrets.get(&key) {
-            Lookup::Found(secret) => Access::new(address, &secret).map_err(ConnectError::Invalid)?,
+        let secret = match secrets.get(&key) {
+            Lookup::Found(secret) => secret,
             Lookup::Absent => return Err(ConnectError::Invalid(format!("Secret {key} does not exist"))),
             Lookup::Unknown => return Err(unknown(format!("Secret {key}"), &secrets)),
         };
+        let access = Access::new(address, &secret).map_err(ConnectError::Invalid)?;
         let invalid = |error| ConnectError::Invalid(format!("cannot use Cluster {name} with Secret {key}: {error}"));
         let endpoint = || access.endpoint().map_err(ConnectError::Invalid);
         let server = match members.get(name).and_then(|member| Some((member.server.upgrade()?, &member.access))) {
@@ -136,7 +152,8 @@ impl Inner {
             Some((server, _)) => server.connection().reconnect(&endpoint()?).map(|()| server).map_err(invalid)?,
             None => Server::member(name, &endpoint()?, self.limit, self.fence.clone()).map_err(invalid)?,
         };
-        let member = Member { kept: Some(server.clone()), server: server.downgrade(), access, secret: key };
+        let sources = [&cluster, &secret].map(Arc::downgrade);
+        let member = Member { kept: Some(server.clone()), server: server.downgrade(), access, secret: key, sources };
         members.insert(name.to_owned(), member);
         Ok(server)
     }

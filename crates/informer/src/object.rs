@@ -1,5 +1,6 @@
 //! A Kubernetes object as the cache holds it.
 
+mod fields;
 mod layout;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ use flotilla_api::{Gvk, ObjectKey};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::layout::{Fields, Layout};
+use self::{fields::string_at, layout::Layout};
 use crate::{DecodeError, error::without_values};
 
 /// An immutable object: its JSON without `managedFields`, and where the parts lie in that text.
@@ -177,14 +178,21 @@ impl Object {
 
     /// Whether both are equal apart from `status`, `resourceVersion` and `generation`.
     pub fn same_content(&self, other: &Self) -> bool {
-        let parts = |object: &'_ Self| {
-            let whole = Fields::read(object.json()).ok()?.without(&["metadata", "status"]);
-            let metadata = Fields::read(object.layout.text(object.layout.metadata)).ok()?;
-            Some((whole.digest(), metadata.without(&["resourceVersion", "generation"]).digest()))
-        };
-        // A server always prints the same content alike, but a pretended write prints it in another order.
-        matches!((parts(self), parts(other)), (Some(own), Some(others)) if own == others)
-            || self.content().is_some_and(|own| Some(own) == other.content())
+        let [own, others] = [self, other].map(Self::content_text);
+        // A server always prints the same content alike. Another printer may order it or escape characters otherwise.
+        let may_be_respelled =
+            || own.map(str::len) == others.map(str::len) || own.iter().chain(&others).any(|text| text.contains(r"\u"));
+        own == others || (may_be_respelled() && self.content().is_some_and(|own| Some(own) == other.content()))
+    }
+
+    /// The text of all that [`Object::same_content`] compares.
+    pub(crate) fn content_text(&self) -> [&str; 2] {
+        self.layout.content.map(|span| self.layout.text(span))
+    }
+
+    /// The object's JSON with another `status`.
+    pub(crate) fn json_with_status(&self, status: &str) -> String {
+        [self.layout.before_status(), r#","status":"#, status, "}"].concat()
     }
 
     fn content(&self) -> Option<Value> {
@@ -201,10 +209,6 @@ impl Object {
             DecodeError { object: self.to_string(), cause }
         })
     }
-}
-
-fn string_at(map: &str, key: &str) -> Option<String> {
-    serde_json::from_str(Fields::read(map).ok()?.get(key)?).ok()
 }
 
 /// Shows the kind and key, never the content.

@@ -4,21 +4,17 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use flotilla_api::{Gvk, ObjectKey};
 use parking_lot::Mutex;
-use percent_encoding::utf8_percent_encode;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::sync::watch;
 
 use crate::{
-    Catalog, Endpoint, Error, Fence, Mirror, Object, RateLimit, Resource, Scope, Sink, Store,
-    catalog::ESCAPED,
+    Catalog, Endpoint, Error, Fence, Mirror, Object, RateLimit, Resource, Scope, Sink, State, Store,
     connection::{Call, Connection, Lane},
     discovery::Discovery,
+    page::{self, PAGE_SIZE, Page},
     store::WeakStore,
 };
 
-/// Objects per page of a list. A page is held whole, `managedFields` included, so this bounds a relist's memory.
-pub(crate) const PAGE_SIZE: u32 = 200;
 /// How often asking for an unknown kind may cause discovery to be read.
 const DISCOVERY_SPACING: Duration = Duration::from_secs(1);
 
@@ -57,7 +53,7 @@ impl Server {
     }
 
     fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
-        let connection = Connection::new(endpoint, limit, fence)?;
+        let connection = Connection::new(endpoint, limit, fence, member.is_none())?;
         let shared = Shared { member, connection, discovery: Discovery::default(), stores: Mutex::default() };
         Ok(Self { shared: Arc::new(shared), vital: None })
     }
@@ -88,6 +84,13 @@ impl Server {
         let store = Store::start(self, gvk, scope.clone());
         scopes.insert(scope, store.downgrade());
         store
+    }
+
+    /// Whether any cache is still waiting for its first list to end, well or not.
+    pub fn is_listing(&self) -> bool {
+        let stores = self.shared.stores.lock();
+        let mut stores = stores.values().flat_map(HashMap::values).filter_map(WeakStore::upgrade);
+        stores.any(|store| matches!(store.state(), State::Syncing))
     }
 
     /// Lists and watches `gvk` into `sink`, keeping nothing: for kinds that are only summed.
@@ -143,22 +146,16 @@ impl Server {
     /// Like [`Server::list`], but stops after `most` objects.
     pub async fn list_some(&self, gvk: &Gvk, scope: &Scope, most: usize) -> Result<Vec<Arc<Object>>, Error> {
         let resource = self.resource(gvk).await?;
-        let collection = resource.collection_path(scope.namespace().unwrap_or_default())?;
-        let (labels, limit) = (scope.label_selector()?, most.clamp(1, PAGE_SIZE as usize));
-        let selectors =
-            parameter("labelSelector", labels.as_deref()) + &parameter("fieldSelector", scope.field_selector());
-        let (mut objects, mut token) = (Vec::new(), None::<String>);
-        loop {
-            let path = format!("{collection}?limit={limit}{selectors}{}", parameter("continue", token.as_deref()));
-            let reply = self.connection().send(&Call::get(path, self.lane(&resource))).await?;
-            let page: Page<'_> = serde_json::from_slice(reply.body()).map_err(|error| Error::bad_reply(&error))?;
-            for item in page.items.into_iter().flatten().take(most - objects.len()) {
-                objects.push(read_object(&resource, item.get().as_bytes())?);
+        let query = page::query(&resource, scope, &format!("limit={}", most.clamp(1, PAGE_SIZE)))?;
+        let (mut objects, mut next) = (Vec::new(), Some(String::new()));
+        while let Some(continuation) = next {
+            let reply =
+                self.connection().send(&Call::get(format!("{query}{continuation}"), self.lane(&resource))).await?;
+            let page = Page::read(reply.body())?;
+            for item in page.items().take(most - objects.len()) {
+                objects.push(read_object(&resource, item.as_bytes())?);
             }
-            token = page.metadata.next.filter(|token| !token.is_empty());
-            if token.is_none() || objects.len() == most {
-                break;
-            }
+            next = page.continuation().filter(|_| objects.len() < most);
         }
         if let Some(rehearsal) = self.connection().rehearsal() {
             rehearsal.amend(self, gvk, scope, &mut objects);
@@ -229,21 +226,4 @@ impl Server {
 pub(crate) fn read_object(resource: &Resource, body: &[u8]) -> Result<Arc<Object>, Error> {
     let text = str::from_utf8(body).map_err(|error| Error::BadReply(error.to_string()))?;
     Object::parse(&resource.gvk, text).map(Arc::new).map_err(|error| Error::BadReply(error.to_string()))
-}
-
-fn parameter(name: &str, value: Option<&str>) -> String {
-    value.map(|value| format!("&{name}={}", utf8_percent_encode(value, ESCAPED))).unwrap_or_default()
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-    metadata: PageMetadata,
-}
-
-#[derive(Deserialize)]
-struct PageMetadata {
-    #[serde(rename = "continue")]
-    next: Option<String>,
 }

@@ -7,7 +7,9 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
 use crate::{
-    Change, Mirror, Object, Scope, Server, Sink, State, Subscription, cache::Cache, metrics::CacheMetrics,
+    Change, Mirror, Object, Scope, Server, Sink, State, Subscription,
+    cache::{Cache, IndexFn},
+    metrics::CacheMetrics,
     subscription::Mailbox,
 };
 
@@ -116,7 +118,16 @@ impl Store {
     ///
     /// `values_of` runs under the cache's lock: it must be quick, and depend on the object alone.
     pub fn index(&self, values_of: impl Fn(&Object) -> Vec<String> + Send + Sync + 'static) -> Index {
-        let id = self.shared.cache.write().add_index(Box::new(values_of));
+        self.add_index(Box::new(values_of), true)
+    }
+
+    /// A cheaper [`Store::index`] for values that do not depend on `status`, `resourceVersion` or `generation`.
+    pub fn index_content(&self, values_of: impl Fn(&Object) -> Vec<String> + Send + Sync + 'static) -> Index {
+        self.add_index(Box::new(values_of), false)
+    }
+
+    fn add_index(&self, values_of: IndexFn, reads_status: bool) -> Index {
+        let id = self.shared.cache.write().add_index(values_of, reads_status);
         Index(Arc::new(IndexHandle { store: self.clone(), id }))
     }
 
@@ -199,6 +210,10 @@ impl Sink for Shared {
         if let Some(object) = self.parse(json) {
             self.change(|cache| cache.observe(object));
         }
+    }
+
+    fn offered(&self, text: &str) -> bool {
+        Object::parse(&self.gvk, text).map(|object| self.change(|cache| cache.observe(Arc::new(object)))).is_ok()
     }
 
     fn list_finished(&self) {

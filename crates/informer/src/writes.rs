@@ -1,16 +1,22 @@
 //! Writes to a server. Each reply enters the caches at once, so a lagging watch causes no repeat and no conflict.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use bytes::Bytes;
 use flotilla_api::{Gvk, ObjectKey};
 use http::{HeaderMap, HeaderValue, Method, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 
-use crate::{Error, Object, Server, connection::Call, server::read_object};
+use crate::{Error, Object, Server, connection::Call, error::without_values, server::read_object};
 
 /// The hub's admission policies tell our writes from a user's by this name.
 pub(crate) const FIELD_MANAGER: &str = "flotilla";
+/// Room for most objects, so that encoding one seldom has to grow its buffer.
+const USUAL_SIZE: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb<'a> {
@@ -41,16 +47,39 @@ impl Server {
     /// If the kind gained or lost the subresource unnoticed, the write is repeated the other way.
     pub async fn replace_status(&self, object: &Value) -> Result<Arc<Object>, Error> {
         let (gvk, key) = identify_guarded(object)?;
+        let sent_version = object.pointer("/metadata/resourceVersion").and_then(Value::as_str).unwrap_or_default();
+        self.send_status(&gvk, &key, sent_version, encode(object)?).await
+    }
+
+    /// Like [`Server::replace_status`], but sets or, with `None`, removes only these `fields` of the status.
+    ///
+    /// The rest of `current` is sent as the text that it is, which costs far less than decoding it.
+    pub async fn set_status(&self, current: &Object, fields: &[(&str, Option<Value>)]) -> Result<Arc<Object>, Error> {
+        let unreadable = |error: &dyn std::error::Error| Error::BadRequest(error.to_string());
+        let mut status: BTreeMap<String, Box<RawValue>> = current.status().map_err(|error| unreadable(&error))?;
+        for (name, value) in fields {
+            match value {
+                Some(value) => {
+                    status.insert((*name).to_owned(), to_raw_value(value).map_err(|error| unreadable(&error))?)
+                }
+                None => status.remove(*name),
+            };
+        }
+        let body = current.json_with_status(&serde_json::to_string(&status).map_err(|error| unreadable(&error))?);
+        require_version(current.gvk(), current.key(), current.resource_version())?;
+        self.send_status(current.gvk(), current.key(), current.resource_version(), body.into()).await
+    }
+
+    async fn send_status(&self, gvk: &Gvk, key: &ObjectKey, version: &str, body: Bytes) -> Result<Arc<Object>, Error> {
         let verb = |serves_status| if serves_status { Verb::ReplaceStatus } else { Verb::Replace };
-        let assumed = self.resource(&gvk).await?.serves_status;
-        let result = self.write(verb(assumed), &gvk, &key, object).await;
-        let sent_version = object.pointer("/metadata/resourceVersion").and_then(Value::as_str);
+        let assumed = self.resource(gvk).await?.serves_status;
+        let result = self.exchange(verb(assumed), gvk, key, body.clone()).await.flatten();
         let doubtful = match &result {
-            Ok(stored) => !assumed && Some(stored.resource_version()) == sent_version,
+            Ok(stored) => !assumed && stored.resource_version() == version,
             Err(error) => assumed && error.is_not_found(),
         };
-        if doubtful && self.discover(std::time::Duration::ZERO).await.resource(&gvk)?.serves_status != assumed {
-            return self.write(verb(!assumed), &gvk, &key, object).await;
+        if doubtful && self.discover(std::time::Duration::ZERO).await.resource(gvk)?.serves_status != assumed {
+            return self.exchange(verb(!assumed), gvk, key, body).await?;
         }
         result
     }
@@ -87,14 +116,14 @@ impl Server {
             "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background",
             "preconditions": {"uid": current.uid(), "resourceVersion": current.resource_version()},
         });
-        match self.exchange(Verb::Delete, current.gvk(), current.key(), &options).await {
+        match self.exchange(Verb::Delete, current.gvk(), current.key(), encode(&options)?).await {
             Err(error) if !error.says_absent(current.name()) => Err(error),
             _ => Ok(()),
         }
     }
 
     async fn write(&self, verb: Verb<'_>, gvk: &Gvk, key: &ObjectKey, body: &Value) -> Result<Arc<Object>, Error> {
-        self.exchange(verb, gvk, key, body).await?
+        self.exchange(verb, gvk, key, encode(body)?).await?
     }
 
     /// The outer result is the request's. The inner one is the reply's, which after a deletion may be no object.
@@ -103,11 +132,12 @@ impl Server {
         verb: Verb<'_>,
         gvk: &Gvk,
         key: &ObjectKey,
-        body: &Value,
+        body: Bytes,
     ) -> Result<Result<Arc<Object>, Error>, Error> {
         let resource = self.resource(gvk).await?;
         if let Some(rehearsal) = self.connection().rehearsal() {
-            return rehearsal.write(self, (verb, &resource, key), body).await.map(Ok);
+            let body = serde_json::from_slice(&body).map_err(|error| Error::BadRequest(without_values(&error)))?;
+            return rehearsal.write(self, (verb, &resource, key), &body).await.map(Ok);
         }
         let (method, path) = match verb {
             Verb::Create => (Method::POST, resource.home_of(key)?),
@@ -130,8 +160,7 @@ impl Server {
             _ => "application/json",
         };
         let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))]);
-        let body = serde_json::to_vec(body).map_err(|error| Error::BadRequest(error.to_string()))?;
-        let call = Call { method, path, headers, body: body.into(), lane: self.lane(&resource) };
+        let call = Call { method, path, headers, body, lane: self.lane(&resource) };
 
         let stores: Vec<_> =
             self.stores_of(gvk).into_iter().map(|(scope, store)| (store.epoch(), scope, store)).collect();
@@ -147,6 +176,12 @@ impl Server {
     }
 }
 
+fn encode(body: &Value) -> Result<Bytes, Error> {
+    let mut bytes = Vec::with_capacity(USUAL_SIZE);
+    serde_json::to_writer(&mut bytes, body).map_err(|error| Error::BadRequest(error.to_string()))?;
+    Ok(bytes.into())
+}
+
 fn identify(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
     let gvk = Gvk::of(object).ok_or_else(|| Error::BadRequest("the object has no apiVersion or kind".into()))?;
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
@@ -155,9 +190,18 @@ fn identify(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
 
 pub(crate) fn identify_guarded(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
     let (gvk, key) = identify(object)?;
-    match object.pointer("/metadata/resourceVersion").and_then(Value::as_str) {
-        None | Some("") => Err(Error::BadRequest(format!("replacing {} {key} needs its resourceVersion", gvk.kind()))),
-        Some(_) => Ok((gvk, key)),
+    require_version(
+        &gvk,
+        &key,
+        object.pointer("/metadata/resourceVersion").and_then(Value::as_str).unwrap_or_default(),
+    )?;
+    Ok((gvk, key))
+}
+
+fn require_version(gvk: &Gvk, key: &ObjectKey, resource_version: &str) -> Result<(), Error> {
+    match resource_version {
+        "" => Err(Error::BadRequest(format!("replacing {} {key} needs its resourceVersion", gvk.kind()))),
+        _ => Ok(()),
     }
 }
 

@@ -29,7 +29,7 @@ impl Caches {
         };
         Self {
             bindings: Bindings::watch(hub),
-            works_by_owner: works.index(owner_terms),
+            works_by_owner: works.index_content(owner_terms),
             works,
             clusters: hub.watch(&Cluster::GVK, Scope::all()),
             policies: Policies::watch(hub),
@@ -65,7 +65,7 @@ struct Route {
 impl Bindings {
     fn watch(hub: &Server) -> Self {
         let stores = [Binding::GVK, Binding::CLUSTER_GVK].map(|gvk| hub.watch(&gvk, Scope::all()));
-        Self { indexes: stores.each_ref().map(|store| store.index(terms)), stores }
+        Self { indexes: stores.each_ref().map(|store| store.index_content(terms)), stores }
     }
 
     pub(crate) fn get(&self, key: &ObjectKey) -> Lookup {

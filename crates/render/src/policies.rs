@@ -20,7 +20,7 @@ pub(crate) struct Policies {
 impl Policies {
     pub(crate) fn watch(hub: &Server) -> Self {
         let stores = [OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK].map(|gvk| hub.watch(&gvk, Scope::all()));
-        let [namespaced, cluster_wide] = stores.each_ref().map(|store| store.index(terms));
+        let [namespaced, cluster_wide] = stores.each_ref().map(|store| store.index_content(terms));
         Self { stores, namespaced, cluster_wide }
     }
 }

@@ -67,7 +67,7 @@ fn binding_changed(controller: &Controller, change: &Change) {
 
 fn work_changed(controller: &Controller, change: &Change) {
     let marks = |work: &Object| (work.generation(), work.labels(), work.annotations(), work.finalizers());
-    let is_news = change.differs(marks) && !is_own_write(controller, change);
+    let is_news = change.spec_changed() && change.differs(marks) && !is_own_write(controller, change);
     if !is_news && !is_of_renamed_object(controller, change.last()) {
         return;
     }

@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use flotilla_informer::Change;
+use flotilla_informer::{Change, urgently};
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, task::JoinSet, time::Instant};
@@ -27,6 +27,8 @@ use self::{
 
 /// The longest that a report waits for a burst of deliveries to pass.
 const LONGEST_HOLD: Duration = Duration::from_secs(60);
+/// A queue with this many waiting keys is swamped.
+const MANY: usize = 20;
 /// How often a queue that is running or holding keys looks at the clock.
 const TICK: Duration = Duration::from_millis(250);
 /// Conflicts and lagging caches heal within a retry or two, so those are logged only at debug level.
@@ -92,7 +94,7 @@ impl<K> QueueBuilder<K> {
 
     /// Splits the queue into lanes, each with workers of its own, so that a stuck cluster or kind holds up no other.
     ///
-    /// `lane_of` is called on each add and may read stores. Lanes should be far fewer than keys.
+    /// `lane_of` is called when a key is added, and may read stores. Lanes should be far fewer than keys.
     pub fn lanes<L: Hash>(self, lane_of: impl Fn(&K) -> L + Send + Sync + 'static) -> Self {
         let hashed = move |key: &K| {
             let mut hasher = DefaultHasher::new();
@@ -156,10 +158,18 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
 
     /// Has `key` reconciled within `delay`. Any run that starts sooner counts, so this merges a burst into one run.
     pub fn add_after(&self, key: K, priority: Priority, delay: Duration) {
+        self.0.metrics.added();
+        if self.0.schedule.lock().is_waiting(&key, priority) {
+            return;
+        }
         let lane = (self.0.options.lane_of)(&key);
         self.0.schedule.lock().add(key, lane, priority, delay, Instant::now());
-        self.0.metrics.added();
         self.0.wake.notify_one();
+    }
+
+    /// Whether some other queue that delivers or reports has many keys waiting, so that its results will be late.
+    pub fn are_others_swamped(&self) -> bool {
+        self.0.options.tide.is_swamped_besides(self.0.options.name, Instant::now())
     }
 
     /// Reconciles keys until it is dropped, which also drops the reconciles under way.
@@ -188,6 +198,9 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
                 if depth > 0 || schedule.running_for(now).next().is_some_and(|longest| longest >= TICK) {
                     self.0.options.tide.note_backlog(now);
                 }
+                if depth >= MANY && self.0.options.role != Role::Plain {
+                    self.0.options.tide.note_swamped(self.0.options.name, now);
+                }
                 self.0.metrics.observe(depth, schedule.running_for(now));
                 (started, schedule.next_timer())
             };
@@ -208,7 +221,9 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
 
     async fn work<E: Display>(self, started: Started<K>, work: impl Future<Output = Result<Outcome, E>>) {
         let (Inner { options, schedule, metrics, .. }, began) = (&*self.0, Instant::now());
-        let result = match AssertUnwindSafe(work).catch_unwind().await {
+        let work = AssertUnwindSafe(work).catch_unwind();
+        let result = if started.priority == Priority::Urgent { urgently(work).await } else { work.await };
+        let result = match result {
             Ok(result) => result.map_err(|error| error.to_string()),
             Err(_) => {
                 metrics.panicked();

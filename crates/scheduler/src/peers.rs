@@ -32,7 +32,7 @@ pub(crate) struct Peers {
 
 impl Peers {
     pub(crate) fn new(bindings: &Store) -> Self {
-        Self { index: bindings.index(groups), turn: tokio::sync::Mutex::default() }
+        Self { index: bindings.index_content(groups), turn: tokio::sync::Mutex::default() }
     }
 
     /// Waits for `binding`'s turn, if it is in any group.

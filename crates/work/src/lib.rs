@@ -4,6 +4,7 @@
 
 pub mod conditions;
 mod lifecycle;
+mod outline;
 mod publish;
 mod reading;
 mod view;

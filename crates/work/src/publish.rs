@@ -8,7 +8,7 @@ use flotilla_api::{
 };
 use flotilla_informer::Object;
 use flotilla_runtime::{Context, Events};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{Error, Manifest, WorkView};
 
@@ -33,7 +33,9 @@ pub async fn publish(
 }
 
 async fn write(cx: &Context, work: &WorkView, status: &WorkStatus) -> Result<Option<Arc<Object>>, Error> {
-    match cx.hub.replace_status(&with_status(work.object.to_value()?, status)).await {
+    let fields =
+        [("conditions", Some(json!(status.conditions))), ("manifestStatuses", Some(json!(status.manifest_statuses)))];
+    match cx.hub.set_status(&work.object, &fields).await {
         Ok(stored) => Ok(Some(stored)),
         Err(error) if error.is_not_found() => Ok(None),
         Err(error) => Err(Error::Hub("write the Work's status", error)),
@@ -44,16 +46,6 @@ async fn write(cx: &Context, work: &WorkView, status: &WorkStatus) -> Result<Opt
 fn is_too_large(refusal: &flotilla_informer::Error) -> bool {
     let message = refusal.to_string();
     refusal.code() == Some(413) || ["request is too large", "larger than max"].iter().any(|it| message.contains(it))
-}
-
-/// Fields of the status that we do not know stay.
-fn with_status(mut work: Value, status: &WorkStatus) -> Value {
-    let stored = work.as_object_mut().map(|work| work.entry("status").or_insert_with(|| json!({})));
-    if let Some(fields) = stored.and_then(Value::as_object_mut) {
-        fields.insert("conditions".into(), json!(status.conditions));
-        fields.insert("manifestStatuses".into(), json!(status.manifest_statuses));
-    }
-    work
 }
 
 /// Emits Events for failures, recoveries and suspension.

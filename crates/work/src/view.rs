@@ -15,6 +15,8 @@ use flotilla_manifest::{
 };
 use serde_json::Value;
 
+use crate::outline;
+
 /// One state of a Work. It lives for one reconcile.
 pub struct WorkView {
     /// The Work as cached.
@@ -40,14 +42,23 @@ pub struct Manifest {
     pub ordinal: usize,
     /// The object that it names.
     pub target: Target,
-    /// The object in full.
+    /// The object in full, unless the Work was read by [`WorkView::outline`].
     pub value: Value,
 }
 
 impl WorkView {
     /// Reads `object`. Bad entries become `faults`, not errors.
     pub fn read(object: &Arc<Object>) -> Result<Self, DecodeError> {
-        let spec: WorkSpec = object.spec()?;
+        Self::of(object, object.spec()?)
+    }
+
+    /// Like [`WorkView::read`], but a manifest's `value` may hold no more than what names it and its template. That is
+    /// enough for reporting, and far cheaper.
+    pub fn outline(object: &Arc<Object>) -> Result<Self, DecodeError> {
+        Self::of(object, outline::spec_of(object).or_else(|_| object.spec())?)
+    }
+
+    fn of(object: &Arc<Object>, spec: WorkSpec) -> Result<Self, DecodeError> {
         let (mut manifests, mut faults) = (Vec::<Manifest>::new(), Vec::new());
         for (ordinal, value) in spec.workload.manifests.into_iter().enumerate() {
             match Target::of(&value) {

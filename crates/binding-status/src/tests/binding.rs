@@ -106,12 +106,22 @@ fn no_scheduler_is_awaited_for_a_released_binding() {
 #[test]
 fn patience_ends_however_often_it_is_asked_for() {
     let (mut memory, start) = (Memory::default(), Instant::now());
-    let mut at =
-        |seconds, waiting| memory.patience(waiting, start + Duration::from_secs(seconds)).map(|left| left.as_secs());
+    let mut at = |seconds, waiting| {
+        memory.patience(waiting, false, start + Duration::from_secs(seconds)).map(|left| left.as_secs())
+    };
     assert_eq!(
         [at(0, true), at(3, true), at(6, true), at(7, true), at(8, false)],
         [Some(5), Some(2), None, Some(5), None]
     );
+}
+
+#[test]
+fn a_crowd_lengthens_patience_until_it_passes_or_for_ten_minutes() {
+    let (mut memory, start) = (Memory::default(), Instant::now());
+    let mut at =
+        |seconds, crowd| memory.patience(true, crowd, start + Duration::from_secs(seconds)).map(|left| left.as_secs());
+    assert_eq!([at(0, true), at(30, true), at(60, false)], [Some(30), Some(30), None]);
+    assert_eq!([at(100, true), at(690, true), at(701, true)], [Some(30), Some(10), None]);
 }
 
 proptest! {

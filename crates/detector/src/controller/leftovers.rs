@@ -25,7 +25,7 @@ impl Detector {
     }
 
     async fn queue_each_kind(&self, queue: &Queue<Gvk>) {
-        tokio::time::sleep(HEAD_START).await;
+        tokio::join!(tokio::time::sleep(HEAD_START), self.cx.after_start_up());
         let (mut catalogs, mut queued) = (self.cx.hub.catalogs(), HashSet::new());
         loop {
             let resources = catalogs.borrow_and_update().preferred_resources();

@@ -23,7 +23,7 @@ pub(super) struct Claims {
 impl Claims {
     /// A claimed object is filed under its policy, and any other under its namespace.
     pub(super) fn new(store: Store) -> Self {
-        let index = store.index(|object| {
+        let index = store.index_content(|object| {
             vec![Claim::on(object).map_or_else(|| object.namespace().to_owned(), |claim| filed_under(&claim.policy))]
         });
         Self { store, index }

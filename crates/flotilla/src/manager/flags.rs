@@ -1,6 +1,6 @@
 //! The manager's flags. Names are Karmada's, where it has the flag.
 
-use std::{path::PathBuf, time::Duration};
+use std::{num::NonZeroU8, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 use clap::{ArgAction, Args};
@@ -67,6 +67,9 @@ pub(crate) struct Flags {
     /// Requests to each resource of each member that may go at once
     #[arg(long, value_name = "N", default_value = "60")]
     cluster_api_burst: u32,
+    /// Threads that run the controllers; one costs least, so add more only if it is kept busy
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub(crate) worker_threads: NonZeroU8,
 
     #[command(flatten)]
     pub(super) serving: Serving,

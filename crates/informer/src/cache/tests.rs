@@ -68,7 +68,7 @@ proptest! {
         let name = |object: usize| ["a", "b", "c"][object];
         let mut cache = Cache::default();
         listed(&mut cache, &[]);
-        let parity = cache.add_index(Box::new(|object| object.label("parity").into_iter().collect()));
+        let parity = cache.add_index(Box::new(|object| object.label("parity").into_iter().collect()), false);
         let (mut server, mut newest) = (BTreeMap::new(), BTreeMap::new());
         for (step, &(object, deleted, _)) in history.iter().enumerate() {
             let replies = history.iter().zip(1..).filter(|((_, deleted, due), _)| !deleted && *due == step);

@@ -1,15 +1,8 @@
 //! Compacts an object's JSON and notes where its parts lie, without building a value tree.
 
-use std::fmt;
-
 use flotilla_api::{Gvk, ObjectKey};
-use serde::{
-    Deserializer,
-    de::{MapAccess, Visitor},
-};
-use serde_json::{Value, value::RawValue};
-use xxhash_rust::xxh3::Xxh3;
 
+use super::fields::{Fields, Outline, is_named, unquote};
 use crate::error::without_values;
 
 /// A range of [`Layout::json`]; empty where the part is missing.
@@ -32,37 +25,48 @@ pub(super) struct Layout {
     pub(super) finalizers: Span,
     pub(super) spec: Span,
     pub(super) status: Span,
+    /// All but `status`, `resourceVersion` and `generation`, which are written last so that two ranges suffice.
+    pub(super) content: [Span; 2],
 }
 
 impl Layout {
     pub(super) fn compact(gvk: &Gvk, json: &str) -> Result<Self, String> {
-        let whole = Fields::read(json).map_err(|error| without_values(&error))?;
-        let metadata = Fields::read(whole.get("metadata").ok_or("it has no metadata")?)
-            .map_err(|error| without_values(&error))?
-            .without(&["managedFields"]);
-        let rest = whole.without(&["apiVersion", "kind", "metadata"]);
+        let Outline { metadata, mut rest } = serde_json::from_str(json).map_err(|error| without_values(&error))?;
+        let mut metadata = metadata.ok_or("it has no metadata")?;
+        metadata.take(&["managedFields"]);
+        rest.take(&["apiVersion", "kind"]);
+        let (counters, status) = (metadata.take(&["generation", "resourceVersion"]), rest.take(&["status"]));
 
-        let string = |name| metadata.get(name).and_then(|text| serde_json::from_str::<String>(text).ok());
+        let string = |name| metadata.get(name).and_then(unquote);
         let name = string("name").filter(|name| !name.is_empty()).ok_or("it has no name")?;
         let key = ObjectKey::new(&string("namespace").unwrap_or_default(), &name);
 
-        let (api_version, kind) = (Value::from(gvk.api_version()), Value::from(gvk.kind()));
-        let head = format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{"#);
-        let length = head.len() + metadata.written_length() + rest.written_length() + "}".len();
+        let quote = |text| serde_json::to_string(text).map_err(|error| error.to_string());
+        let head = [r#"{"apiVersion":"#, &quote(gvk.api_version())?, r#","kind":"#, &quote(gvk.kind())?, METADATA];
+        let members = [&metadata, &counters, &rest, &status].into_iter().flat_map(Fields::iter);
+        let length = head.iter().map(|part| part.len()).sum::<usize>()
+            + members.map(|(quoted, value)| quoted.len() + value.len() + ":,".len()).sum::<usize>()
+            + "}".len();
         u32::try_from(length).map_err(|_| "it is larger than 4 GiB")?;
-        let mut text = String::with_capacity(length);
-        text.push_str(&head);
-        let [uid, resource_version, labels, annotations, finalizers] =
-            metadata.write(&mut text, ["uid", "resourceVersion", "labels", "annotations", "finalizers"]);
-        text.push('}');
-        let metadata_span = Span { start: head.len() as u32 - 1, end: text.len() as u32 };
-        let [spec, status] = rest.write(&mut text, ["spec", "status"]);
-        text.push('}');
+
+        let mut text = Text(String::with_capacity(length));
+        text.0.extend(head);
+        let metadata_start = text.end() - 1;
+        let [uid, labels, annotations, finalizers] =
+            text.write(&metadata, ["uid", "labels", "annotations", "finalizers"]);
+        let up_to_counters = text.since(0);
+        let [resource_version] = text.write(&counters, ["resourceVersion"]);
+        text.0.push('}');
+        let metadata_span = text.since(metadata_start);
+        let [spec] = text.write(&rest, ["spec"]);
+        let up_to_status = text.since(metadata_span.end);
+        let [status] = text.write(&status, ["status"]);
+        text.0.push('}');
 
         Ok(Self {
-            json: text.into_boxed_str(),
+            json: text.0.into_boxed_str(),
             key,
-            generation: metadata.get("generation").and_then(|text| text.parse().ok()).unwrap_or(0),
+            generation: counters.get("generation").and_then(|text| text.parse().ok()).unwrap_or(0),
             deleting: metadata.get("deletionTimestamp").is_some_and(|text| text != "null"),
             metadata: metadata_span,
             uid,
@@ -72,7 +76,13 @@ impl Layout {
             finalizers,
             spec,
             status,
+            content: [up_to_counters, up_to_status],
         })
+    }
+
+    pub(super) fn before_status(&self) -> &str {
+        let [_, up_to_status] = self.content;
+        self.text(Span { start: 0, end: up_to_status.end })
     }
 
     pub(super) fn text(&self, span: Span) -> &str {
@@ -80,75 +90,34 @@ impl Layout {
     }
 }
 
-/// The members of one JSON object, as text: quoted names and unparsed values.
-pub(super) struct Fields<'a>(Vec<(&'a str, &'a str)>);
+const METADATA: &str = r#","metadata":{"#;
 
-impl<'a> Fields<'a> {
-    pub(super) fn read(json: &'a str) -> serde_json::Result<Self> {
-        serde_json::Deserializer::from_str(json).deserialize_map(FieldsVisitor)
+/// JSON that is being written, and is known to stay below 4 GiB.
+struct Text(String);
+
+impl Text {
+    fn end(&self) -> u32 {
+        self.0.len() as u32
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&'a str> {
-        self.0.iter().find(|(quoted, _)| is_named(quoted, name)).map(|(_, value)| *value)
+    fn since(&self, start: u32) -> Span {
+        Span { start, end: self.end() }
     }
 
-    pub(super) fn without(mut self, names: &[&str]) -> Self {
-        self.0.retain(|(quoted, _)| !names.iter().any(|name| is_named(quoted, name)));
-        self
-    }
-
-    /// A hash of the members that does not depend on their order.
-    pub(super) fn digest(mut self) -> u128 {
-        self.0.sort_unstable();
-        let mut hash = Xxh3::new();
-        for (quoted, value) in self.0 {
-            hash.update(quoted.as_bytes());
-            hash.update(value.as_bytes());
-        }
-        hash.digest128()
-    }
-
-    fn written_length(&self) -> usize {
-        self.0.iter().map(|(quoted, value)| quoted.len() + value.len() + ":,".len()).sum()
-    }
-
-    /// Appends the members to an open JSON object, and returns where the values of `wanted` went.
-    fn write<const N: usize>(&self, text: &mut String, wanted: [&str; N]) -> [Span; N] {
+    /// Appends `fields` to the open JSON object, and returns where the values of `wanted` went.
+    fn write<const N: usize>(&mut self, fields: &Fields<'_>, wanted: [&str; N]) -> [Span; N] {
         let mut spans = [Span::default(); N];
-        for (quoted, value) in &self.0 {
-            if !text.ends_with('{') {
-                text.push(',');
+        for (quoted, value) in fields.iter() {
+            if !self.0.ends_with('{') {
+                self.0.push(',');
             }
-            text.push_str(quoted);
-            text.push(':');
-            let start = text.len() as u32;
-            text.push_str(value);
+            self.0.extend([quoted, ":"]);
+            let start = self.end();
+            self.0.push_str(value);
             if let Some((span, _)) = spans.iter_mut().zip(wanted).find(|(_, name)| is_named(quoted, name)) {
-                *span = Span { start, end: text.len() as u32 };
+                *span = self.since(start);
             }
         }
         spans
-    }
-}
-
-fn is_named(quoted: &str, name: &str) -> bool {
-    quoted.len() == name.len() + 2 && quoted.get(1..=name.len()) == Some(name)
-}
-
-struct FieldsVisitor;
-
-impl<'a> Visitor<'a> for FieldsVisitor {
-    type Value = Fields<'a>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut fields = Vec::with_capacity(12);
-        while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            fields.push((name.get(), value.get()));
-        }
-        Ok(Fields(fields))
     }
 }

@@ -28,6 +28,17 @@ fn keeps_everything_but_managed_fields_and_adds_the_kind() {
 }
 
 #[test]
+fn a_status_is_replaced_wherever_it_stood() {
+    for json in [r#"{"status":{"a":1},"metadata":{"name":"a"},"z":2}"#, r#"{"z":2,"metadata":{"name":"a"}}"#] {
+        let replaced: Value = serde_json::from_str(&parse("Thing", json).unwrap().json_with_status("[]")).unwrap();
+        assert_eq!(
+            replaced,
+            json!({"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "a"}, "z": 2, "status": []})
+        );
+    }
+}
+
+#[test]
 fn refuses_what_is_no_object() {
     for json in ["", "[]", "{}", r#"{"metadata":3}"#, r#"{"metadata":{}}"#, r#"{"metadata":{"name":1}}"#] {
         assert!(parse("Thing", json).is_err(), "{json}");
@@ -45,5 +56,6 @@ fn a_secret_that_does_not_decode_is_not_quoted() {
 fn the_order_of_fields_is_no_content() {
     let with = |spec: &str| parse("Thing", &format!(r#"{{"metadata":{{"name":"a"}},"spec":{spec}}}"#)).unwrap();
     assert!(with(r#"{"b":1,"a":2}"#).same_content(&with(r#"{"a":2,"b":1}"#)));
+    assert!(with(r#""\u003c""#).same_content(&with(r#""<""#)));
     assert!(!with(r#"{"b":1,"a":2}"#).same_content(&with(r#"{"a":1,"b":2}"#)));
 }

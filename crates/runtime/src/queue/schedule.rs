@@ -42,6 +42,7 @@ struct Slot {
 struct Running {
     lane: u64,
     since: Stamp,
+    priority: Priority,
     /// It was added again meanwhile.
     again: Option<Priority>,
 }
@@ -49,6 +50,7 @@ struct Running {
 struct Lane<K> {
     waiting: BTreeMap<Priority, BTreeMap<Stamp, K>>,
     running: usize,
+    running_urgent: usize,
     turns: u64,
 }
 
@@ -86,6 +88,11 @@ impl<K> Schedule<K> {
 }
 
 impl<K: Clone + Eq + Hash> Schedule<K> {
+    /// Whether adding `key` would change nothing.
+    pub(super) fn is_waiting(&self, key: &K, priority: Priority) -> bool {
+        self.slots.get(key).and_then(|slot| slot.waiting).is_some_and(|(held, _)| held >= priority)
+    }
+
     pub(super) fn add(&mut self, key: K, lane: u64, priority: Priority, delay: Duration, now: Instant) {
         let stamp = self.stamp(now + delay.min(LONGEST_DELAY));
         let slot = self.slots.entry(key.clone()).or_default();
@@ -100,7 +107,12 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         } else if let Some(running) = &mut slot.running {
             running.again = running.again.max(Some(priority));
         } else {
-            let lane = self.lanes.entry(slot.lane).or_insert(Lane { waiting: BTreeMap::new(), running: 0, turns: 0 });
+            let lane = self.lanes.entry(slot.lane).or_insert(Lane {
+                waiting: BTreeMap::new(),
+                running: 0,
+                running_urgent: 0,
+                turns: 0,
+            });
             let earlier = slot.waiting.inspect(|place| drop(lane.remove(*place)));
             let place = earlier.map_or((priority, stamp), |(held, since)| (held.max(priority), since));
             slot.waiting = Some(place);
@@ -117,7 +129,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
             while let Some(((priority, (since, _)), key)) = self.take_next(id, now, hold) {
                 let stamp = self.stamp(now);
                 let slot = self.slots.entry(key.clone()).or_default();
-                (slot.waiting, slot.running) = (None, Some(Running { lane: id, since: stamp, again: None }));
+                (slot.waiting, slot.running) = (None, Some(Running { lane: id, since: stamp, priority, again: None }));
                 if let Some((_, due)) = slot.timer.take() {
                     self.timers.remove(&due);
                 }
@@ -142,6 +154,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         self.running.remove(&run.since);
         if let Some(lane) = self.lanes.get_mut(&run.lane) {
             lane.running -= 1;
+            lane.running_urgent -= usize::from(run.priority == Priority::Urgent);
             self.stirred.insert(run.lane);
         }
         if self.slots.is_empty() {
@@ -160,7 +173,10 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
     }
 
     fn take_next(&mut self, id: u64, now: Instant, hold: Duration) -> Option<((Priority, Stamp), K)> {
-        let lane = self.lanes.get_mut(&id).filter(|lane| lane.running < self.workers)?;
+        let lane = self.lanes.get_mut(&id)?;
+        if lane.running >= self.workers {
+            return lane.start(lane.overtaker().filter(|_| lane.running == self.workers)?);
+        }
         let Some(place) = lane.next(now, hold) else {
             if lane.depth() > 0 {
                 self.stirred.insert(id);
@@ -169,9 +185,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
             }
             return None;
         };
-        lane.running += 1;
-        lane.turns += 1;
-        Some((place, lane.remove(place)?))
+        lane.start(place)
     }
 }
 
@@ -182,6 +196,20 @@ impl<K> Lane<K> {
 
     fn remove(&mut self, (priority, since): (Priority, Stamp)) -> Option<K> {
         self.waiting.get_mut(&priority)?.remove(&since)
+    }
+
+    fn start(&mut self, place: (Priority, Stamp)) -> Option<((Priority, Stamp), K)> {
+        let key = self.remove(place)?;
+        self.running += 1;
+        self.running_urgent += usize::from(place.0 == Priority::Urgent);
+        self.turns += 1;
+        Some((place, key))
+    }
+
+    /// The urgent key that gets a worker beyond the limit, because all others are taken by routine work.
+    fn overtaker(&self) -> Option<(Priority, Stamp)> {
+        let first = self.waiting.get(&Priority::Urgent)?.keys().next().filter(|_| self.running_urgent == 0)?;
+        Some((Priority::Urgent, *first))
     }
 
     fn next(&self, now: Instant, hold: Duration) -> Option<(Priority, Stamp)> {

@@ -90,6 +90,29 @@ async fn a_stuck_lane_or_a_panic_holds_up_no_other_key() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_urgent_key_at_a_time_overtakes_routine_work_that_holds_all_workers() {
+    let queue = builder().build();
+    [1, 2].into_iter().for_each(|key| queue.add(key, Normal));
+    let mut runs = runs(&queue, |key| (key == 3).then_some(Ok(Outcome::Done)));
+    [3, 4, 5].into_iter().for_each(|key| queue.add_after(key, Urgent, SECOND));
+    assert_eq!(next(&mut runs).await, [(1, 0), (3, 1), (4, 1)]);
+    assert!(tokio::time::timeout(60 * SECOND, runs.recv()).await.is_err());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_queue_learns_that_others_are_swamped_but_does_not_count_itself() {
+    let tide = Arc::<Tide>::default();
+    let [busy, other] =
+        ["busy", "other"].map(|name| QueueBuilder::new(name, 1, (SECOND, SECOND), tide.clone()).reporting().build());
+    let _runs = runs(&busy, |_| None);
+    for (keys, is_swamped) in [(5, false), (50, true)] {
+        (0..keys).for_each(|key| busy.add(key, Normal));
+        tokio::time::sleep(10 * SECOND).await;
+        assert_eq!([busy.are_others_swamped(), other.are_others_swamped()], [false, is_swamped]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_burst_of_delayed_adds_is_one_run_at_the_earliest_time() {
     let queue = builder().build();
     [5, 2, 7].into_iter().for_each(|delay| queue.add_after(1, Normal, delay * SECOND));

@@ -1,6 +1,6 @@
 //! What all queues together are doing: whether many new objects are being delivered, and whether work is left.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -11,12 +11,15 @@ const HALF_LIFE: Duration = Duration::from_millis(500);
 const HIGH: f64 = 15.0;
 /// So that the level falls below [`HIGH`] within a second of the last delivery.
 const HIGHEST: f64 = 4.0 * HIGH;
+/// How long a queue counts as swamped after it last was. Its last keys have yet to be worked off.
+const AFTERMATH: Duration = Duration::from_secs(3);
 
 /// A fading count of finished deliveries. Work that is stuck finishes nothing, so it holds back no report.
 #[derive(Default)]
 pub(crate) struct Tide {
     level: Mutex<Option<(Instant, f64)>>,
     last_backlog: Mutex<Option<Instant>>,
+    last_swamped: Mutex<BTreeMap<&'static str, Instant>>,
 }
 
 impl Tide {
@@ -31,6 +34,14 @@ impl Tide {
 
     pub(super) fn note_backlog(&self, now: Instant) {
         *self.last_backlog.lock() = Some(now);
+    }
+
+    pub(super) fn note_swamped(&self, queue: &'static str, now: Instant) {
+        self.last_swamped.lock().insert(queue, now);
+    }
+
+    pub(super) fn is_swamped_besides(&self, queue: &str, now: Instant) -> bool {
+        self.last_swamped.lock().iter().any(|(other, last)| *other != queue && now - *last < AFTERMATH)
     }
 
     pub(crate) fn without_backlog_for(&self) -> Duration {
