@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 /// Records everyone but the tests and Kubernetes itself.
@@ -36,6 +37,8 @@ pub struct Request {
     pub uri: String,
     /// The answer's HTTP status.
     pub code: u64,
+    /// When the server got it.
+    pub received: Timestamp,
 }
 
 impl Request {
@@ -60,6 +63,7 @@ impl Request {
             name: text("/objectRef/name"),
             uri: text("/requestURI"),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+            received: text("/requestReceivedTimestamp").parse().unwrap_or_default(),
         })
     }
 }

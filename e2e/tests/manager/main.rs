@@ -1,4 +1,6 @@
-//! The manager as a process: start-up, flags, the Lease, stopping and dry runs.
+//! The manager as a process: start-up, flags, the Lease, stopping, dry runs and overload.
+
+mod load;
 
 use std::{collections::BTreeSet, process::Command};
 
