@@ -122,10 +122,11 @@ monitoring:
     labels:
       grafana_dashboard: "1"
 
-# The request suits about 2,000 Deployments on two members. Memory grows with the number of objects, so a limit has to
-# come from your own hub's figures.
+# The requests suit 2,000 Deployments on two members, and the limit over 20,000; docs/performance.md has a sizing table.
+# A memory request above this limit takes it off. CPU has no limit, because throttling delays the Lease.
 resources:
-  requests: {cpu: 50m, memory: 128Mi}
+  requests: {cpu: 50m, memory: 96Mi}
+  limits: {memory: 2Gi}
 
 # These apply to all pods. Set the ids to null where the platform assigns them.
 podSecurityContext:

@@ -120,7 +120,7 @@ spec:
         timeoutSeconds: 5
       {{- end }}
       resources:
-        {{- toYaml .Values.resources | nindent 8 }}
+        {{- include "flotilla.resources" . | nindent 8 }}
       securityContext:
         {{- include "flotilla.containerSecurity" . | nindent 8 }}
       terminationMessagePolicy: FallbackToLogsOnError

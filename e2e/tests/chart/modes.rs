@@ -84,6 +84,21 @@ fn a_release_holds_only_what_belongs_in_its_cluster() -> Result<()> {
 }
 
 #[test]
+fn a_request_above_the_default_memory_limit_takes_it_off() -> Result<()> {
+    for (settings, limit) in [
+        ("resources.requests.memory=1.5Gi", json!("2Gi")),
+        ("resources.requests.memory=3G", Value::Null),
+        ("resources.requests.memory=3Gi,resources.limits.memory=4Gi", json!("4Gi")),
+    ] {
+        let deployment =
+            render(settings)?.into_iter().find(|it| it["kind"] == "Deployment").context("no Deployment")?;
+        let resources = &deployment["spec"]["template"]["spec"]["containers"][0]["resources"];
+        assert_eq!(resources["limits"]["memory"], limit, "{settings}");
+    }
+    Ok(())
+}
+
+#[test]
 fn each_mode_has_its_controllers_and_its_lease() -> Result<()> {
     let has = |settings, wanted: [&str; 2]| {
         let deployment = render(settings)?.into_iter().find(|it| it["kind"] == "Deployment").unwrap_or(Value::Null);

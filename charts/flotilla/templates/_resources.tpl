@@ -1,0 +1,15 @@
+{{/* The bytes in a quantity of memory, or 0 if its unit is not a usual one. */}}
+{{- define "flotilla.bytes" -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $unit := regexFind "[A-Za-z]*$" (toString .) }}
+{{- mulf (trimSuffix $unit (toString .)) (get $units $unit) }}
+{{- end }}
+
+{{/* Helm merges the default limit into values that only raise the request, and no pod may ask for more than its limit. */}}
+{{- define "flotilla.resources" -}}
+{{- $resources := deepCopy (.Values.resources | default dict) }}
+{{- $request := include "flotilla.bytes" (get ($resources.requests | default dict) "memory") | float64 }}
+{{- $isDefault := eq (get ($resources.limits | default dict) "memory" | toString) "2Gi" }}
+{{- if and $isDefault (gt $request (include "flotilla.bytes" "2Gi" | float64)) }}{{ $_ := unset $resources.limits "memory" }}{{ end }}
+{{- toYaml $resources }}
+{{- end }}
