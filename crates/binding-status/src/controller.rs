@@ -1,4 +1,4 @@
-//! Carries out the plans for one binding: first its own status, then its template's.
+//! Carries out the plans for one binding: its own status and its template's.
 
 use std::{
     sync::{
@@ -14,7 +14,7 @@ use flotilla_api::{
 };
 use flotilla_informer::{DecodeError, Kinds, Lookup, Object};
 use flotilla_interpreter::{Interpreter, Operation};
-use flotilla_runtime::{Context, Outcome, Queue};
+use flotilla_runtime::{Context, Outcome, Priority, Queue};
 use serde_json::{Value, json};
 
 use crate::{
@@ -57,7 +57,7 @@ struct Summable {
 }
 
 impl Controller {
-    pub(crate) async fn reconcile(&self, key: &ObjectKey) -> Result<Outcome, Error> {
+    pub(crate) async fn reconcile(&self, key: &ObjectKey, priority: Priority) -> Result<Outcome, Error> {
         let binding = match self.caches.binding(key) {
             Lookup::Found(binding) if !binding.is_deleting() => binding,
             Lookup::Unknown => return Ok(Outcome::Retry),
@@ -66,7 +66,7 @@ impl Controller {
                 return Ok(Outcome::Done);
             }
         };
-        match self.report(&binding).await {
+        match self.report(&binding, priority).await {
             Err(Error::WriteBinding(cause) | Error::WriteTemplate(cause)) if cause.is_conflict() => {
                 Ok(Outcome::After(AFTER_CONFLICT))
             }
@@ -79,7 +79,7 @@ impl Controller {
         }
     }
 
-    async fn report(&self, binding: &Object) -> Result<Outcome, Error> {
+    async fn report(&self, binding: &Object, priority: Priority) -> Result<Outcome, Error> {
         let spec: BindingSpec = binding.spec()?;
         let template = self.summable_template(binding, &spec).await;
         let Some(standing) = self.standing(binding, &spec, template.as_ref())? else { return Ok(Outcome::Retry) };
@@ -92,7 +92,16 @@ impl Controller {
         if let Some(left) = patience {
             return Ok(Outcome::After(left));
         }
-        if let Some(status) = standing.plan(Time::now()) {
+        let status = standing.plan(Time::now());
+        // People watch the template. In a crowd it goes first, and the binding's copy of the same news follows.
+        let can_follow = priority == Priority::Normal
+            && template.is_some()
+            && spec.graceful_eviction_tasks.is_empty()
+            && status.as_ref().is_some_and(|status| standing.is_only_detail(status))
+            && self.queue.are_others_swamped();
+        if self.remember(binding, |memory| memory.put_off(can_follow, Instant::now())) {
+            self.queue.add(binding.key().clone(), Priority::Background);
+        } else if let Some(status) = status {
             self.write_binding(binding, &status).await?;
         }
         let Some(template) = template else { return Ok(Outcome::Done) };

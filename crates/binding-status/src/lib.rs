@@ -53,11 +53,11 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), Start
         memories,
         epoch: Default::default(),
     });
-    let reconcile = |key| {
+    let reconcile = |key, priority| {
         let controller = controller.clone();
-        async move { controller.reconcile(&key).await }
+        async move { controller.reconcile(&key, priority).await }
     };
-    tokio::join!(follow_interpreter(&controller, &queue), queue.run(reconcile));
+    tokio::join!(follow_interpreter(&controller, &queue), queue.run_with_priority(reconcile));
     Ok(())
 }
 
@@ -65,7 +65,7 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), Start
 fn queue(cx: &Context, caches: Caches) -> Queue<ObjectKey> {
     let kind_of = move |key: &ObjectKey| Some(template_of(&*caches.binding(key).found()?)?.gvk());
     let builder = cx.queue("binding-status-controller", cx.settings.concurrent_resourcebinding_syncs);
-    builder.lanes(kind_of).backoff(BACKOFF.0, BACKOFF.1).reporting().build()
+    builder.lanes(kind_of).backoff(BACKOFF.0, BACKOFF.1).reporting().yielding().build()
 }
 
 /// Sums again whatever a changed customization or webhook configuration concerns.

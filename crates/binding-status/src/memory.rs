@@ -33,6 +33,7 @@ pub(crate) struct Memory {
     /// Hashes of the states that our last two status writes produced.
     echoes: [Option<u64>; 2],
     waiting_since: Option<Instant>,
+    put_off_since: Option<Instant>,
     outstanding: Option<Counted>,
     watch: Option<Watch>,
     pub(crate) summed: Option<Summed>,
@@ -70,6 +71,13 @@ impl Memory {
         let left = patience.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
         self.waiting_since = Some(since);
         Some(left.min(CROWD_PERIOD))
+    }
+
+    /// Whether a write that `can_follow` later is put off. A stream of changes cannot do that for ever.
+    pub(crate) fn put_off(&mut self, can_follow: bool, now: Instant) -> bool {
+        let since = self.put_off_since.unwrap_or(now);
+        self.put_off_since = (can_follow && now.duration_since(since) < CROWD_PERIOD).then_some(since);
+        self.put_off_since.is_some()
     }
 
     pub(crate) fn count_as_outstanding(&mut self, outstanding: bool) {

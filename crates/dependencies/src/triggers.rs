@@ -26,6 +26,9 @@ pub(crate) fn binding_changed(controller: &Controller, change: &Change) {
     if states().any(|binding| is_parent(binding)) {
         controller.parents.add(change.key().clone(), priority);
         add_dependencies_of(controller, change.last(), priority);
+        // At a start, what is attached to it from before is queued by its own change. One binding may have thousands of parents.
+        let attached = if change.is_initial() { Vec::new() } else { controller.bindings.attached_to(change.key()) };
+        attached.iter().for_each(|binding| add_bound(controller, binding, priority));
     }
 
     let listed: std::collections::HashSet<_> =
@@ -78,7 +81,7 @@ fn kinds_needed(binding: &Object) -> Vec<Gvk> {
     kinds
 }
 
-/// What the parent refers to now, and what is attached to it from before.
+/// What the parent refers to now.
 fn add_dependencies_of(controller: &Controller, parent: &Object, priority: Priority) {
     let references = caches::references_of(parent);
     for (gvk, reference) in references.kinds().zip(&references.0) {
@@ -92,7 +95,6 @@ fn add_dependencies_of(controller: &Controller, parent: &Object, priority: Prior
                 .for_each(|object| add(object.key().clone()));
         }
     }
-    controller.bindings.attached_to(parent.key()).iter().for_each(|binding| add_bound(controller, binding, priority));
 }
 
 fn add_bound(controller: &Controller, binding: &Object, priority: Priority) {

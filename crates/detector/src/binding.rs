@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use flotilla_api::{
     Gvk, ObjectKey, ObjectMeta, OwnerReference,
     binding::{
@@ -15,11 +17,32 @@ use flotilla_api::{
 };
 use flotilla_informer::Object;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::{
     claim::{self, Claim},
     template::{Template, TemplateId},
 };
+
+/// All that a binding says, but for its status and what the scheduler writes: no decision here rests on those.
+pub(crate) fn unscheduled(binding: &Object) -> Option<[Vec<(&str, &str)>; 3]> {
+    #[derive(Deserialize)]
+    struct Parts<'a> {
+        #[serde(borrow)]
+        metadata: BTreeMap<&'a str, &'a RawValue>,
+        spec: BTreeMap<&'a str, &'a RawValue>,
+    }
+    fn without<'a>(fields: BTreeMap<&'a str, &'a RawValue>, names: &[&str]) -> Vec<(&'a str, &'a str)> {
+        fields.into_iter().filter(|(name, _)| !names.contains(name)).map(|(name, value)| (name, value.get())).collect()
+    }
+    let Parts { metadata, spec } = binding.decode().ok()?;
+    let annotations = serde_json::from_str(metadata.get("annotations").map_or("{}", |text| text.get())).ok()?;
+    Some([
+        without(metadata, &["annotations", "generation", "resourceVersion"]),
+        without(annotations, &[keys::APPLIED_PLACEMENT]),
+        without(spec, &["clusters"]),
+    ])
+}
 
 /// A ResourceBinding or ClusterResourceBinding, without its status.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -21,7 +21,7 @@ impl RateLimit {
     pub const NONE: Self = Self { qps: 0.0, burst: 0 };
 }
 
-/// For each resource, a token bucket that counts all requests and one that counts the urgent ones.
+/// For each resource, a token bucket that counts all requests and one that counts those that passed others.
 pub(crate) struct Limiter {
     limit: RateLimit,
     buckets: Mutex<HashMap<String, [Bucket; 2]>>,
@@ -41,22 +41,28 @@ impl Limiter {
 
     /// Takes a token, and says how long to wait before using it.
     ///
-    /// An urgent request waits only behind other urgent ones. Those that come after it make up for its token.
+    /// Urgent requests pass those that wait, and later ones make up for their tokens. They may do so at half the rate
+    /// only, so that the others' wait has a bound.
     pub(crate) fn reserve(&self, resource: &str, urgent: bool, now: Instant) -> Duration {
         let (qps, burst) = (self.limit.qps, f64::from(self.limit.burst.max(1)));
         if qps <= 0.0 {
             return Duration::ZERO;
         }
-        let take = |bucket: &mut Bucket| {
-            let earned = now.saturating_duration_since(bucket.filled).as_secs_f64() * qps;
+        let take = |bucket: &mut Bucket, rate: f64| {
+            let earned = now.saturating_duration_since(bucket.filled).as_secs_f64() * rate;
             *bucket = Bucket { tokens: (bucket.tokens + earned).min(burst) - 1.0, filled: now.max(bucket.filled) };
-            Duration::try_from_secs_f64(-bucket.tokens / qps).unwrap_or_default()
+            Duration::try_from_secs_f64(-bucket.tokens / rate).unwrap_or_default()
         };
         let mut buckets = self.buckets.lock();
-        let [of_all, of_urgent] =
+        let [of_all, of_passers] =
             buckets.entry(resource.to_owned()).or_insert([Bucket { tokens: burst, filled: now }; 2]);
-        let behind_all = take(of_all);
-        if urgent { take(of_urgent) } else { behind_all }
+        let (in_line, mut after_passing) = (take(of_all, qps), *of_passers);
+        let passing = take(&mut after_passing, qps / 2.0);
+        if !urgent || in_line <= passing {
+            return in_line;
+        }
+        *of_passers = after_passing;
+        passing
     }
 }
 
@@ -76,8 +82,8 @@ mod tests {
     #[test]
     fn urgent_requests_go_first_at_the_cost_of_later_ones() {
         let (limiter, now) = (Limiter::new(RateLimit { qps: 1.0, burst: 1 }), Instant::now());
-        let waits =
-            [false, false, false, true, true, false].map(|urgent| limiter.reserve("works", urgent, now).as_secs());
-        assert_eq!(waits, [0, 1, 2, 0, 1, 5]);
+        let waits = [false, false, false, true, true, true, true, true, false]
+            .map(|urgent| limiter.reserve("works", urgent, now).as_secs());
+        assert_eq!(waits, [0, 1, 2, 0, 2, 4, 6, 7, 8]);
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(80);
 /// This many writes in a row, each soon after the last, are bulk work.
 const BULK: u32 = 30;
 const SOON: Duration = Duration::from_millis(500);
@@ -98,7 +98,7 @@ mod tests {
 
     #[test]
     fn the_pause_stays_below_the_hubs_own_time_and_the_limit() {
-        for (hub_time, wanted) in [(2, 1..=2), (20, 19..=20), (300, 50..=50)] {
+        for (hub_time, wanted) in [(2, 1..=2), (20, 19..=20), (300, 80..=80)] {
             let (pace, now) = after(1000, hub_time * MS);
             assert!(wanted.contains(&pace.pause(now).as_millis()), "{hub_time}: {:?}", pace.pause(now));
         }
@@ -109,7 +109,7 @@ mod tests {
         let (few, now) = after(BULK - 1, 100 * MS);
         assert_eq!(few.pause(now), Duration::ZERO);
 
-        let (mut many, now) = after(1000, 100 * MS);
+        let (mut many, now) = after(1000, 200 * MS);
         assert_eq!(many.pause(now + SOON), Duration::ZERO);
         many.last_urgent = Some(now);
         assert_eq!(many.pause(now), Duration::ZERO);

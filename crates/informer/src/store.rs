@@ -252,6 +252,11 @@ impl Index {
     pub fn get(&self, value: &str) -> Vec<Arc<Object>> {
         self.0.store.shared.cache.read().indexed(self.0.id, value).cloned().collect()
     }
+
+    /// The first of [`Index::get`], however many there are.
+    pub fn first(&self, value: &str) -> Option<Arc<Object>> {
+        self.0.store.shared.cache.read().indexed(self.0.id, value).next().cloned()
+    }
 }
 
 impl Drop for IndexHandle {

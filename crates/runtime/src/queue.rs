@@ -25,8 +25,6 @@ use self::{
     schedule::{Schedule, Started},
 };
 
-/// The longest that a report waits for a burst of deliveries to pass.
-const LONGEST_HOLD: Duration = Duration::from_secs(60);
 /// A queue with this many waiting keys is swamped.
 const MANY: usize = 20;
 /// How often a queue that is running or holding keys looks at the clock.
@@ -84,12 +82,21 @@ pub struct QueueBuilder<K> {
     backoff: (Duration, Duration),
     lane_of: LaneFn<K>,
     role: Role,
+    yields: bool,
     tide: Arc<Tide>,
 }
 
 impl<K> QueueBuilder<K> {
     pub(crate) fn new(name: &'static str, workers: usize, backoff: (Duration, Duration), tide: Arc<Tide>) -> Self {
-        Self { name, workers: workers.max(1), backoff, lane_of: Box::new(|_| 0), role: Role::Plain, tide }
+        Self {
+            name,
+            workers: workers.max(1),
+            backoff,
+            lane_of: Box::new(|_| 0),
+            role: Role::Plain,
+            yields: false,
+            tide,
+        }
     }
 
     /// Splits the queue into lanes, each with workers of its own, so that a stuck cluster or kind holds up no other.
@@ -119,6 +126,12 @@ impl<K> QueueBuilder<K> {
     /// Workloads then arrive sooner, and changes that come meanwhile share one write.
     pub fn reporting(self) -> Self {
         Self { role: Role::Reporting, ..self }
+    }
+
+    /// Lets background keys wait, for a minute at most, while [`Queue::are_others_swamped`]. It suits one queue only:
+    /// two would wait for each other.
+    pub fn yielding(self) -> Self {
+        Self { yields: true, ..self }
     }
 
     /// The queue. Keys can be added before it runs.
@@ -167,7 +180,7 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
         self.0.wake.notify_one();
     }
 
-    /// Whether some other queue that delivers or reports has many keys waiting, so that its results will be late.
+    /// Whether some other queue that delivers or reports is working off many keys, so that its results will be late.
     pub fn are_others_swamped(&self) -> bool {
         self.0.options.tide.is_swamped_besides(self.0.options.name, Instant::now())
     }
@@ -190,15 +203,15 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
         let mut workers = JoinSet::new();
         loop {
             let now = Instant::now();
-            let holding = self.0.options.role == Role::Reporting && self.0.options.tide.is_high(now);
+            let held = self.held(now);
             let (started, next_timer) = {
                 let mut schedule = self.0.schedule.lock();
-                let started = schedule.start(now, if holding { LONGEST_HOLD } else { Duration::ZERO });
+                let started = schedule.start(now, held);
                 let depth = schedule.depth();
                 if depth > 0 || schedule.running_for(now).next().is_some_and(|longest| longest >= TICK) {
                     self.0.options.tide.note_backlog(now);
                 }
-                if depth >= MANY && self.0.options.role != Role::Plain {
+                if held == Some(Priority::Normal) && depth >= MANY {
                     self.0.options.tide.note_swamped(self.0.options.name, now);
                 }
                 self.0.metrics.observe(depth, schedule.running_for(now));
@@ -209,7 +222,7 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
                 let work = reconcile(started.key.clone(), started.priority);
                 workers.spawn(self.clone().work(started, work));
             }
-            let tick = (holding || !workers.is_empty()).then(|| now + TICK);
+            let tick = (held.is_some() || !workers.is_empty()).then(|| now + TICK);
             let alarm = next_timer.into_iter().chain(tick).min();
             tokio::select! {
                 () = self.0.wake.notified() => {}
@@ -217,6 +230,15 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
                 () = tokio::time::sleep_until(alarm.unwrap_or(now)), if alarm.is_some() => {}
             }
         }
+    }
+
+    /// The highest priority that has to wait for other queues.
+    fn held(&self, now: Instant) -> Option<Priority> {
+        let QueueBuilder { role, yields, tide, .. } = &self.0.options;
+        if *role == Role::Reporting && tide.is_high(now) {
+            return Some(Priority::Normal);
+        }
+        (*yields && self.are_others_swamped()).then_some(Priority::Background)
     }
 
     async fn work<E: Display>(self, started: Started<K>, work: impl Future<Output = Result<Outcome, E>>) {
@@ -247,7 +269,12 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
             Ok(Outcome::After(delay)) => (0, Some(delay)),
             Ok(Outcome::Retry) | Err(_) => (failures.saturating_add(1), Some(pause(options.backoff, failures))),
         };
-        schedule.lock().finish(key, failures, again.map(|delay| (priority, delay)), now);
+        let mut schedule = schedule.lock();
+        // A lane that is stuck finishes nothing, and there is no point in waiting for it.
+        if again.is_none() && options.role != Role::Plain && schedule.waiting_beside(&key) >= MANY {
+            options.tide.note_swamped(options.name, now);
+        }
+        schedule.finish(key, failures, again.map(|delay| (priority, delay)), now);
     }
 }
 

@@ -123,3 +123,18 @@ fn a_bindings_subject_is_its_owner_or_else_its_resource() {
     let settings = TemplateId::new(&Gvk::new("v1", "ConfigMap"), key("team/a"));
     assert_eq!(possible_names(&settings)[1], names::alternative_binding(&Gvk::new("v1", "ConfigMap"), &settings.key));
 }
+
+#[test]
+fn only_the_schedulers_fields_are_left_out_of_a_comparison() {
+    let stored = json!(new_binding());
+    let differs = |patch: Value| {
+        let mut changed = stored.clone();
+        json_patch::merge(&mut changed, &patch);
+        unscheduled(&object(&stored)).unwrap() != unscheduled(&object(&changed)).unwrap()
+    };
+    let placed = json!({"generation": 2, "annotations": {keys::APPLIED_PLACEMENT: "{}"}});
+    assert!(!differs(json!({"metadata": placed, "spec": {"clusters": [{"name": "a"}]}, "status": {"n": 1}})));
+    assert!(differs(json!({"spec": {"replicas": 9}})));
+    assert!(differs(json!({"metadata": {"annotations": {keys::POLICY_NAME: "other"}}})));
+    assert!(differs(json!({"metadata": {"ownerReferences": null}})));
+}

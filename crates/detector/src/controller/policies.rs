@@ -7,7 +7,7 @@ use flotilla_informer::{Object, State};
 use flotilla_runtime::Outcome;
 
 use super::Detector;
-use crate::{admission, edit::edited, error::Error};
+use crate::{admission, edit::edited, error::Error, template::TemplateId};
 
 /// How long a wait lasts before it is worth an Event, and how often it is then looked at.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
@@ -103,7 +103,11 @@ impl Detector {
                 State::Failing(error) => return Some(format!("the list of {gvk}: {error}")),
             }
         }
-        self.claims_of(key).first().map(|template| format!("the release of {template}"))
+        // This is asked after each release, so listing every claim is the last resort.
+        let template = self.watches.matching(|_| true).iter().find_map(|claims| claims.one_held_by(key));
+        let claim =
+            template.map(|template| TemplateId::of(&template)).or_else(|| self.claims_of(key).into_iter().next());
+        claim.map(|template| format!("the release of {template}"))
     }
 
     /// Tells the user of a failure, unless the next try is likely to mend it.

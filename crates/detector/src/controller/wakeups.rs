@@ -38,6 +38,9 @@ impl Detector {
             return;
         }
         self.wake_former_holder(change);
+        if !change.differs(|binding| binding::unscheduled(binding).ok_or(binding.resource_version())) {
+            return;
+        }
         let Some(id) = binding::subject(change.last()) else { return };
         if change.new().is_none() && is_ours() {
             self.memory.note(&id, Seen { edit: true, ..Seen::default() });

@@ -37,6 +37,10 @@ impl Claims {
         self.index.get(&filed_under(policy))
     }
 
+    pub(super) fn one_held_by(&self, policy: &ObjectKey) -> Option<Arc<Object>> {
+        self.index.first(&filed_under(policy))
+    }
+
     /// The objects without a claim in `namespace`, or in all if that is empty.
     pub(super) fn unclaimed(&self, namespace: &str) -> Vec<Arc<Object>> {
         if namespace.is_empty() {

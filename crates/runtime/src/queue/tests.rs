@@ -5,6 +5,7 @@ use tokio::sync::mpsc;
 
 use super::{
     Priority::{Background, Normal, Urgent},
+    schedule::LONGEST_HOLD,
     *,
 };
 
@@ -100,15 +101,16 @@ async fn one_urgent_key_at_a_time_overtakes_routine_work_that_holds_all_workers(
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_queue_learns_that_others_are_swamped_but_does_not_count_itself() {
-    let tide = Arc::<Tide>::default();
-    let [busy, other] =
-        ["busy", "other"].map(|name| QueueBuilder::new(name, 1, (SECOND, SECOND), tide.clone()).reporting().build());
-    let _runs = runs(&busy, |_| None);
-    for (keys, is_swamped) in [(5, false), (50, true)] {
+async fn only_a_long_queue_that_moves_counts_as_swamped_and_only_for_others() {
+    for (keys, end, is_swamped) in [(50, Outcome::Done, true), (15, Outcome::Done, false), (50, Outcome::Retry, false)]
+    {
+        let tide = Arc::<Tide>::default();
+        let [busy, other] = ["busy", "other"]
+            .map(|name| QueueBuilder::new(name, 1, (SECOND, SECOND), tide.clone()).reporting().build());
         (0..keys).for_each(|key| busy.add(key, Normal));
-        tokio::time::sleep(10 * SECOND).await;
-        assert_eq!([busy.are_others_swamped(), other.are_others_swamped()], [false, is_swamped]);
+        let slowly = |_: u32| tokio::time::sleep(SECOND / 2).map(move |()| Ok::<_, &str>(end));
+        let _ = tokio::time::timeout(5 * SECOND, busy.run(slowly)).await;
+        assert_eq!([busy.are_others_swamped(), other.are_others_swamped()], [false, is_swamped], "{keys} {end:?}");
     }
 }
 
@@ -136,6 +138,23 @@ async fn reports_wait_for_deliveries_but_not_for_ever() {
     assert_eq!(next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await, [(2, 0), (1, LONGEST_HOLD.as_secs())]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_yielding_queue_runs_background_keys_as_soon_as_the_others_have_caught_up() {
+    let builder = builder().yielding();
+    let tide = builder.tide.clone();
+    let queue = builder.build();
+    tide.note_swamped("other", Instant::now());
+    tokio::spawn(async move {
+        for _ in 0..100 {
+            tokio::time::sleep(SECOND / 10).await;
+            tide.note_swamped("other", Instant::now());
+        }
+    });
+    queue.add(1, Background);
+    queue.add(2, Normal);
+    assert_eq!(next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await, [(2, 0), (1, 11)]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -153,7 +172,7 @@ proptest! {
                 schedule.finish(key, 0, None, now);
             }
             now += SECOND;
-            for started in schedule.start(now, Duration::ZERO) {
+            for started in schedule.start(now, None) {
                 prop_assert!(running.insert(started.key));
                 owed.remove(&started.key);
             }

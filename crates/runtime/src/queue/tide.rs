@@ -12,7 +12,7 @@ const HIGH: f64 = 15.0;
 /// So that the level falls below [`HIGH`] within a second of the last delivery.
 const HIGHEST: f64 = 4.0 * HIGH;
 /// How long a queue counts as swamped after it last was. Its last keys have yet to be worked off.
-const AFTERMATH: Duration = Duration::from_secs(3);
+const AFTERMATH: Duration = Duration::from_secs(1);
 
 /// A fading count of finished deliveries. Work that is stuck finishes nothing, so it holds back no report.
 #[derive(Default)]
