@@ -123,7 +123,7 @@ monitoring:
       grafana_dashboard: "1"
 
 # The requests suit 2,000 Deployments on two members, and the limit over 20,000; docs/performance.md has a sizing table.
-# A memory request above this limit takes it off. CPU has no limit, because throttling delays the Lease.
+# A memory request above this limit, or none, takes it off. CPU has no limit, because throttling delays the Lease.
 resources:
   requests: {cpu: 50m, memory: 96Mi}
   limits: {memory: 2Gi}

@@ -5,11 +5,15 @@
 {{- mulf (trimSuffix $unit (toString .)) (get $units $unit) }}
 {{- end }}
 
-{{/* Helm merges the default limit into values that only raise the request, and no pod may ask for more than its limit. */}}
+{{/*
+Helm merges the default limit into values that only change the request. No pod may ask for more than its limit, and one
+that asks for nothing reserves all of it.
+*/}}
 {{- define "flotilla.resources" -}}
 {{- $resources := deepCopy (.Values.resources | default dict) }}
 {{- $request := include "flotilla.bytes" (get ($resources.requests | default dict) "memory") | float64 }}
 {{- $isDefault := eq (get ($resources.limits | default dict) "memory" | toString) "2Gi" }}
-{{- if and $isDefault (gt $request (include "flotilla.bytes" "2Gi" | float64)) }}{{ $_ := unset $resources.limits "memory" }}{{ end }}
+{{- $fits := and (gt $request 0.0) (le $request (include "flotilla.bytes" "2Gi" | float64)) }}
+{{- if and $isDefault (not $fits) }}{{ $_ := unset $resources.limits "memory" }}{{ end }}
 {{- toYaml $resources }}
 {{- end }}

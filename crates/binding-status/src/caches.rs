@@ -17,6 +17,8 @@ use crate::memory::Memories;
 
 /// Changes within this time of the first share one write.
 const GATHERING: Duration = Duration::from_millis(200);
+/// When many Works report, those of one binding lie further apart.
+const GATHERING_IN_A_CROWD: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Caches {
@@ -150,8 +152,9 @@ fn on_work(change: &Change, queue: &Queue<ObjectKey>) {
     let priority = if was_edited { Priority::Urgent } else { Priority::Normal };
     let owner = binding_of(change.last());
     let former_owner = change.old().and_then(|old| binding_of(old)).filter(|former| Some(former) != owner.as_ref());
+    let gathering = if !was_edited && queue.are_others_swamped() { GATHERING_IN_A_CROWD } else { GATHERING };
     for binding in owner.into_iter().chain(former_owner) {
-        queue.add_after(binding, priority, GATHERING);
+        queue.add_after(binding, priority, gathering);
     }
 }
 

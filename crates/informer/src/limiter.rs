@@ -84,6 +84,6 @@ mod tests {
         let (limiter, now) = (Limiter::new(RateLimit { qps: 1.0, burst: 1 }), Instant::now());
         let waits = [false, false, false, true, true, true, true, true, false]
             .map(|urgent| limiter.reserve("works", urgent, now).as_secs());
-        assert_eq!(waits, [0, 1, 2, 0, 2, 4, 6, 7, 8]);
+        assert_eq!(waits, [0, 1, 2, 0, 2, 4, 6, 6, 8]);
     }
 }

@@ -27,6 +27,10 @@ use self::{
 
 /// A queue with this many waiting keys is swamped.
 const MANY: usize = 20;
+/// How long a queue counts as swamped after it last was: its last keys are yet to come, and a hub may stall briefly.
+const AFTERMATH: Duration = Duration::from_secs(5);
+/// A yielding queue goes on sooner than that, because it loses nothing by starting early.
+const LULL: Duration = Duration::from_secs(1);
 /// How often a queue that is running or holding keys looks at the clock.
 const TICK: Duration = Duration::from_millis(250);
 /// Conflicts and lagging caches heal within a retry or two, so those are logged only at debug level.
@@ -182,7 +186,7 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
 
     /// Whether some other queue that delivers or reports is working off many keys, so that its results will be late.
     pub fn are_others_swamped(&self) -> bool {
-        self.0.options.tide.is_swamped_besides(self.0.options.name, Instant::now())
+        self.0.options.tide.is_swamped_besides(self.0.options.name, AFTERMATH, Instant::now())
     }
 
     /// Reconciles keys until it is dropped, which also drops the reconciles under way.
@@ -234,11 +238,11 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
 
     /// The highest priority that has to wait for other queues.
     fn held(&self, now: Instant) -> Option<Priority> {
-        let QueueBuilder { role, yields, tide, .. } = &self.0.options;
+        let QueueBuilder { name, role, yields, tide, .. } = &self.0.options;
         if *role == Role::Reporting && tide.is_high(now) {
             return Some(Priority::Normal);
         }
-        (*yields && self.are_others_swamped()).then_some(Priority::Background)
+        (*yields && tide.is_swamped_besides(name, LULL, now)).then_some(Priority::Background)
     }
 
     async fn work<E: Display>(self, started: Started<K>, work: impl Future<Output = Result<Outcome, E>>) {

@@ -84,10 +84,11 @@ fn a_release_holds_only_what_belongs_in_its_cluster() -> Result<()> {
 }
 
 #[test]
-fn a_request_above_the_default_memory_limit_takes_it_off() -> Result<()> {
+fn a_request_that_does_not_fit_the_default_memory_limit_takes_it_off() -> Result<()> {
     for (settings, limit) in [
         ("resources.requests.memory=1.5Gi", json!("2Gi")),
         ("resources.requests.memory=3G", Value::Null),
+        ("resources.requests=null", Value::Null),
         ("resources.requests.memory=3Gi,resources.limits.memory=4Gi", json!("4Gi")),
     ] {
         let deployment =

@@ -50,6 +50,7 @@ fn misspelt_names_get_a_suggestion() -> Result<()> {
     says(&refusal(&["--kubeconfg=x"])?, &["--kubeconfig"])?;
     says(&refusal(&["--controllers=*,-bindingstatus"])?, &["did you mean \"bindingStatus\""])?;
     says(&refusal(&["--feature-gates=Failovr=true"])?, &["did you mean \"Failover\""])?;
+    says(&refusal(&["--worker-threads=0"])?, &["from 1 to 255"])?;
     says(&refusal(&["--leader-elect-lease-duration=5s"])?, &["--leader-elect-renew-deadline"])
 }
 

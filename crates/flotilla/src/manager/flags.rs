@@ -68,7 +68,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "N", default_value = "60")]
     cluster_api_burst: u32,
     /// Threads that run the controllers; one costs least, so add more only if it is kept busy
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = threads)]
     pub(crate) worker_threads: NonZeroU8,
 
     #[command(flatten)]
@@ -78,6 +78,10 @@ pub(crate) struct Flags {
     pub(super) settings: Settings,
     #[command(flatten)]
     pub(super) ignored: Ignored,
+}
+
+fn threads(text: &str) -> Result<NonZeroU8, &'static str> {
+    text.parse().map_err(|_| "expected a whole number from 1 to 255")
 }
 
 impl Flags {

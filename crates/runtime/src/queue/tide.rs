@@ -11,8 +11,6 @@ const HALF_LIFE: Duration = Duration::from_millis(500);
 const HIGH: f64 = 15.0;
 /// So that the level falls below [`HIGH`] within a second of the last delivery.
 const HIGHEST: f64 = 4.0 * HIGH;
-/// How long a queue counts as swamped after it last was. Its last keys have yet to be worked off.
-const AFTERMATH: Duration = Duration::from_secs(1);
 
 /// A fading count of finished deliveries. Work that is stuck finishes nothing, so it holds back no report.
 #[derive(Default)]
@@ -40,8 +38,8 @@ impl Tide {
         self.last_swamped.lock().insert(queue, now);
     }
 
-    pub(super) fn is_swamped_besides(&self, queue: &str, now: Instant) -> bool {
-        self.last_swamped.lock().iter().any(|(other, last)| *other != queue && now - *last < AFTERMATH)
+    pub(super) fn is_swamped_besides(&self, queue: &str, within: Duration, now: Instant) -> bool {
+        self.last_swamped.lock().iter().any(|(other, last)| *other != queue && now - *last < within)
     }
 
     pub(crate) fn without_backlog_for(&self) -> Duration {
