@@ -11,6 +11,7 @@ use flotilla_api::{
 };
 use flotilla_informer::{Change, Index, Kinds, Lookup, Object, Scope, Server, Store, Subscription};
 use flotilla_runtime::{Priority, Queue};
+use flotilla_work::is_in_first_rollout;
 use serde::Deserialize;
 
 use crate::memory::Memories;
@@ -148,11 +149,12 @@ fn on_work(change: &Change, queue: &Queue<ObjectKey>) {
     if change.is_initial() {
         return;
     }
-    let was_edited = change.last().generation() > 1;
-    let priority = if was_edited { Priority::Urgent } else { Priority::Normal };
+    // The binding shows the Work as it was, so its first news of health can still wait.
+    let can_wait = change.last().generation() <= 1 && change.old().is_none_or(|old| is_in_first_rollout(old));
+    let priority = if can_wait { Priority::Normal } else { Priority::Urgent };
     let owner = binding_of(change.last());
     let former_owner = change.old().and_then(|old| binding_of(old)).filter(|former| Some(former) != owner.as_ref());
-    let gathering = if !was_edited && queue.are_others_swamped() { GATHERING_IN_A_CROWD } else { GATHERING };
+    let gathering = if can_wait && queue.are_others_swamped() { GATHERING_IN_A_CROWD } else { GATHERING };
     for binding in owner.into_iter().chain(former_owner) {
         queue.add_after(binding, priority, gathering);
     }

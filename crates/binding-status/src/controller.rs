@@ -94,22 +94,28 @@ impl Controller {
         }
         let status = standing.plan(Time::now());
         // People watch the template. In a crowd it goes first, and the binding's copy of the same news follows.
+        // Failover and eviction act on that copy.
         let can_follow = priority == Priority::Normal
             && template.is_some()
+            && spec.failover.is_none()
             && spec.graceful_eviction_tasks.is_empty()
             && status.as_ref().is_some_and(|status| standing.is_only_detail(status))
             && self.queue.are_others_swamped();
-        if self.remember(binding, |memory| memory.put_off(can_follow, Instant::now())) {
-            self.queue.add(binding.key().clone(), Priority::Background);
-        } else if let Some(status) = status {
+        let is_put_off = self.remember(binding, |memory| memory.put_off(can_follow, Instant::now()));
+        if let Some(status) = status.filter(|_| !is_put_off) {
             self.write_binding(binding, &status).await?;
         }
         let Some(template) = template else { return Ok(Outcome::Done) };
-        self.sum_into(&template, binding, &standing).await.inspect_err(|error| {
+        let outcome = self.sum_into(&template, binding, &standing).await.inspect_err(|error| {
             if !matches!(error, Error::WriteTemplate(cause) if cause.is_conflict() || cause.is_not_found()) {
                 self.warn(&template.object, error);
             }
-        })
+        })?;
+        // Any other outcome brings the binding back by itself, and sooner than the background would.
+        if is_put_off && outcome == Outcome::Done {
+            self.queue.add(binding.key().clone(), Priority::Background);
+        }
+        Ok(outcome)
     }
 
     /// The very object that the binding was made for. One that is not cached yet wakes the binding when it is.

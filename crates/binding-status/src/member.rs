@@ -8,11 +8,9 @@ use flotilla_api::{
     work::{self, Health, ManifestStatus, WorkStatus},
 };
 use flotilla_informer::{DecodeError, Object};
-use serde::Deserialize;
+use flotilla_work::{Head, Outline, conditions::OBSERVED};
 use serde_json::Value;
 
-/// The Work condition that is false while the member's controller lags, for kinds whose reflected status cannot tell.
-const OBSERVED: &str = "Observed";
 /// The field of a reflected status that names the template generation which the member holds.
 pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
 
@@ -86,13 +84,13 @@ impl Member {
     }
 
     fn read(&mut self, expected: Expectation<'_>, work: &Object) -> Result<(), DecodeError> {
-        let (spec, status): (WorkOutline, WorkStatus) = (work.spec()?, work.status()?);
-        let manifest = spec.workload.manifests.first();
-        let report = manifest.and_then(|manifest| status.manifest_statuses.iter().find(|one| manifest.is(one)));
+        let (spec, status): (_, WorkStatus) = (Outline::of(work)?, work.status()?);
+        let manifest = spec.heads.first();
+        let report = manifest.and_then(|manifest| status.manifest_statuses.iter().find(|one| is_about(one, manifest)));
         let reflected = report.and_then(|report| report.status.as_ref()).unwrap_or(&Value::Null);
         let applied = conditions::find(&status.conditions, work::APPLIED);
 
-        self.manifest_generation = manifest.and_then(ManifestOutline::template_generation);
+        self.manifest_generation = manifest.and_then(|manifest| manifest.template_generation);
         self.is_unobserved = conditions::find(&status.conditions, OBSERVED)
             .is_some_and(|observed| observed.status == ConditionStatus::False);
         match applied {
@@ -103,7 +101,7 @@ impl Member {
 
         let verdict = applied.filter(|applied| self.concerns_present_work(applied, work, &status, reflected));
         let rendered = self.is_rendered(expected, work);
-        let suspended = spec.suspend_dispatching == Some(true) || expected.spec.suspends_dispatching(expected.cluster);
+        let suspended = spec.is_suspended || expected.spec.suspends_dispatching(expected.cluster);
         match verdict.map(Condition::is_true) {
             Some(true) if rendered => self.progress = Progress::Applied,
             Some(false) if rendered => self.progress = Progress::Blocked,
@@ -177,51 +175,7 @@ fn is_behind(generation: Option<i64>, other: Option<i64>) -> bool {
     generation.zip(other).is_some_and(|(generation, other)| generation < other)
 }
 
-/// The little that is needed of a Work's spec, so that manifests are skipped instead of built.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WorkOutline {
-    suspend_dispatching: Option<bool>,
-    workload: WorkloadOutline,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WorkloadOutline {
-    manifests: Vec<ManifestOutline>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ManifestOutline {
-    kind: String,
-    metadata: MetadataOutline,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct MetadataOutline {
-    namespace: Value,
-    name: Value,
-    annotations: Option<AnnotationsOutline>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct AnnotationsOutline {
-    #[serde(rename = "resourcetemplate.karmada.io/generation")]
-    template_generation: Value,
-}
-
-impl ManifestOutline {
-    fn is(&self, report: &ManifestStatus) -> bool {
-        let [namespace, name] =
-            [&self.metadata.namespace, &self.metadata.name].map(|it| it.as_str().unwrap_or_default());
-        let id = &report.identifier;
-        id.kind == self.kind && id.namespace == namespace && id.name == name
-    }
-
-    fn template_generation(&self) -> Option<i64> {
-        generation_in(&self.metadata.annotations.as_ref()?.template_generation)
-    }
+fn is_about(report: &ManifestStatus, manifest: &Head) -> bool {
+    let id = &report.identifier;
+    id.kind == manifest.kind && id.namespace == manifest.namespace && id.name == manifest.name
 }

@@ -19,6 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE_IN_A_CROWD: Duration = Duration::from_secs(600);
 /// How soon to look again whether the crowd has passed.
 const CROWD_PERIOD: Duration = Duration::from_secs(30);
+/// How long a binding's own status may be left for later because its template's goes first.
+const LONGEST_PUT_OFF: Duration = Duration::from_secs(30);
 
 pub(crate) static NOT_FULLY_APPLIED: LazyLock<IntGauge> = LazyLock::new(|| {
     let help = "Templates whose present revision has not reached every cluster that should have it.";
@@ -76,7 +78,7 @@ impl Memory {
     /// Whether a write that `can_follow` later is put off. A stream of changes cannot do that for ever.
     pub(crate) fn put_off(&mut self, can_follow: bool, now: Instant) -> bool {
         let since = self.put_off_since.unwrap_or(now);
-        self.put_off_since = (can_follow && now.duration_since(since) < CROWD_PERIOD).then_some(since);
+        self.put_off_since = (can_follow && now.duration_since(since) < LONGEST_PUT_OFF).then_some(since);
         self.put_off_since.is_some()
     }
 

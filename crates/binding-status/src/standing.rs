@@ -89,8 +89,8 @@ impl Standing {
 
     /// Whether a report would most likely be overtaken at once, because a new revision is simply on its way.
     pub(crate) fn is_worth_waiting(&self) -> bool {
+        let awaits_dependant = self.is_unreported() && !self.has_placement && self.members.is_empty();
         let reported = conditions::find(&self.stored.conditions, FULLY_APPLIED);
-        let awaits_dependant = reported.is_none() && !self.has_placement && self.members.is_empty();
         let is_news = reported.is_none_or(|reported| reported.observed_generation != self.generation);
         let under_way = self.progress() == Progress::UnderWay && self.members.iter().all(|member| member.reachable);
         awaits_dependant || (is_news && under_way)

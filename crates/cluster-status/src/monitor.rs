@@ -129,7 +129,7 @@ impl Member {
         move || queue.add_after(key.clone(), Priority::Normal, WRITE_DELAY)
     }
 
-    /// Listing all pods is the heaviest part of a start, so a summary that is stored already has to last a little longer.
+    /// Listing all pods is the heaviest part of a start, so a stored summary has to last a little longer.
     async fn start_census(&self, mut healthy: watch::Receiver<Option<Server>>) {
         if !self.cx.settings.enable_cluster_resource_modeling {
             return;

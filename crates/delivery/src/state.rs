@@ -15,8 +15,8 @@ use flotilla_informer::{Lookup, Object, Scope, Store};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{Context, Queue};
 pub(crate) use flotilla_work::Error;
+use flotilla_work::Outline;
 use parking_lot::Mutex;
-use serde::Deserialize;
 
 use crate::{
     Halves, brake::Brake, latency::Latency, record::Record, report::Reported, retry::Pace, waiting::Waiting, wake,
@@ -126,20 +126,6 @@ fn lane(works: &Store, key: &ObjectKey) -> (String, BTreeSet<Gvk>) {
 
 /// The kinds of a Work's manifests, read without building them.
 pub(crate) fn kinds_of(work: &Object) -> BTreeSet<Gvk> {
-    #[derive(Deserialize)]
-    struct Spec {
-        workload: Workload,
-    }
-    #[derive(Deserialize)]
-    struct Workload {
-        manifests: Vec<Head>,
-    }
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Head {
-        api_version: String,
-        kind: String,
-    }
-    let manifests = work.spec().map(|spec: Spec| spec.workload.manifests).unwrap_or_default();
-    manifests.into_iter().map(|head| Gvk::new(head.api_version, head.kind)).collect()
+    let heads = Outline::of(work).map(|outline| outline.heads).unwrap_or_default();
+    heads.into_iter().map(|head| Gvk::new(head.api_version, head.kind)).collect()
 }

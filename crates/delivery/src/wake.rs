@@ -6,6 +6,7 @@ use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster, names};
 use flotilla_informer::{Change, Object, Scope, Store, Subscription};
 use flotilla_interpreter::{Changes, Operation};
 use flotilla_runtime::Priority;
+use flotilla_work::is_in_first_rollout;
 
 use crate::{
     metrics,
@@ -92,9 +93,9 @@ fn on_member_object(delivery: &Delivery, member: &str, change: &Change) {
         if delivery.halves.execution && change.spec_changed() && !is_as_applied(delivery, work.key(), change) {
             delivery.executions.add(work.key().clone(), Priority::of(change));
         }
-        // Someone is waiting for the rollout of an edit. That of new objects may come in bulk.
-        let priority = if work.generation() > 1 { Priority::Urgent } else { Priority::Normal };
         if delivery.halves.work_status {
+            let can_wait = change.is_initial() || is_in_first_rollout(&work);
+            let priority = if can_wait { Priority::Normal } else { Priority::Urgent };
             delivery.reports.add(work.key().clone(), priority);
         }
     }

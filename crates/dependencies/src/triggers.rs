@@ -26,7 +26,8 @@ pub(crate) fn binding_changed(controller: &Controller, change: &Change) {
     if states().any(|binding| is_parent(binding)) {
         controller.parents.add(change.key().clone(), priority);
         add_dependencies_of(controller, change.last(), priority);
-        // At a start, what is attached to it from before is queued by its own change. One binding may have thousands of parents.
+        // At a start, what is attached to it from before is queued by its own change.
+        // One binding may have thousands of parents.
         let attached = if change.is_initial() { Vec::new() } else { controller.bindings.attached_to(change.key()) };
         attached.iter().for_each(|binding| add_bound(controller, binding, priority));
     }

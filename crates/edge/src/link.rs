@@ -87,7 +87,7 @@ enum Arrival {
 }
 
 impl Link {
-    /// Starts to connect, and reconnects until the inbox is dropped. A broker allows one connection for each `client_id`.
+    /// Starts to connect, and reconnects until the inbox is dropped. A broker allows one connection per `client_id`.
     pub fn open(config: Config, role: Role, client_id: &str) -> Result<(Self, Inbox), ConfigError> {
         metrics::export();
         let routes = Routes::new(config.topics.clone(), role).map_err(|fault| config.error(fault))?;

@@ -24,7 +24,8 @@ use serde_json::{Value, json};
 const TAINT_MANAGER: &str = "TaintManager";
 const EVICTED: &str = "EvictWorkloadFromClusterSucceed";
 const NOT_EVICTED: &str = "EvictWorkloadFromClusterFailed";
-/// How soon a held eviction is looked at again. It may wait for anything in any Cluster's status; a look costs no request.
+/// How soon a held eviction is looked at again. It may wait for anything in any Cluster's status.
+/// A look costs no request.
 const HELD_PAUSE: Duration = Duration::from_secs(5);
 
 /// A Cluster that cannot be read is no place to move to, so it is left out.

@@ -29,7 +29,8 @@ pub fn init_logs(format: LogFormat, verbosity: u8) {
     };
 }
 
-/// Gets one record per write, and escapes control characters so that users' text cannot fake a line or drive a terminal.
+/// Gets one record per write, and escapes control characters so that users' text cannot fake a line or drive a
+/// terminal.
 struct OneLine<W>(W);
 
 impl<W: Write> Write for OneLine<W> {

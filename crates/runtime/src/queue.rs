@@ -125,14 +125,14 @@ impl<K> QueueBuilder<K> {
         Self { role: Role::Delivering, ..self }
     }
 
-    /// Lets keys that are not urgent wait, for a minute at most, while delivering queues work off many new objects.
+    /// Lets keys that are not urgent wait, two minutes at most, while delivering queues work off many new objects.
     ///
     /// Workloads then arrive sooner, and changes that come meanwhile share one write.
     pub fn reporting(self) -> Self {
         Self { role: Role::Reporting, ..self }
     }
 
-    /// Lets background keys wait, for a minute at most, while [`Queue::are_others_swamped`]. It suits one queue only:
+    /// Lets background keys wait, two minutes at most, while [`Queue::are_others_swamped`]. It suits one queue only:
     /// two would wait for each other.
     pub fn yielding(self) -> Self {
         Self { yields: true, ..self }

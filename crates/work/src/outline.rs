@@ -6,24 +6,106 @@ use flotilla_api::{
 };
 use flotilla_informer::{DecodeError, Object};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
+
+/// A Work's spec with only the heads of its manifests.
+#[derive(Debug, PartialEq)]
+pub struct Outline {
+    /// One for each entry of the Work's list, bad ones included.
+    pub heads: Vec<Head>,
+    /// `spec.suspendDispatching`.
+    pub is_suspended: bool,
+    preserves: bool,
+}
+
+/// What names a manifest's object and its template. A field that is missing or no string is empty.
+#[derive(Debug, PartialEq)]
+pub struct Head {
+    /// The object's `apiVersion`.
+    pub api_version: String,
+    /// The object's kind.
+    pub kind: String,
+    /// The object's namespace.
+    pub namespace: String,
+    /// The object's name.
+    pub name: String,
+    /// The template generation from which it was rendered.
+    pub template_generation: Option<i64>,
+    template_uid: String,
+}
+
+impl Outline {
+    /// Reads `work`, which costs far less than decoding its spec unless a manifest is out of the ordinary.
+    pub fn of(work: &Object) -> Result<Self, DecodeError> {
+        work.spec().map(Self::of_ordinary).or_else(|_| work.spec().map(Self::of_whole))
+    }
+
+    pub(crate) fn into_spec(self) -> WorkSpec {
+        let manifest = |Head { api_version, kind, namespace, name, template_uid, .. }| {
+            let annotations = json!({keys::TEMPLATE_UID: template_uid});
+            let metadata = json!({"namespace": namespace, "name": name, "annotations": annotations});
+            json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+        };
+        WorkSpec {
+            workload: Workload { manifests: self.heads.into_iter().map(manifest).collect() },
+            suspend_dispatching: Some(self.is_suspended),
+            preserve_resources_on_deletion: Some(self.preserves),
+        }
+    }
+
+    fn of_ordinary(spec: OrdinarySpec) -> Self {
+        let head = |Ordinary { api_version, kind, metadata: Metadata { namespace, name, annotations } }| Head {
+            api_version,
+            kind,
+            namespace,
+            name,
+            template_generation: annotations.template_generation.parse().ok(),
+            template_uid: annotations.template_uid,
+        };
+        Self {
+            heads: spec.workload.manifests.into_iter().map(head).collect(),
+            is_suspended: spec.suspend_dispatching == Some(true),
+            preserves: spec.preserve_resources_on_deletion == Some(true),
+        }
+    }
+
+    fn of_whole(spec: WorkSpec) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let head = |manifest: &Value| {
+            let (metadata, annotations) = (&manifest["metadata"], &manifest["metadata"]["annotations"]);
+            Head {
+                api_version: text(&manifest["apiVersion"]),
+                kind: text(&manifest["kind"]),
+                namespace: text(&metadata["namespace"]),
+                name: text(&metadata["name"]),
+                template_generation: text(&annotations[keys::TEMPLATE_GENERATION]).parse().ok(),
+                template_uid: text(&annotations[keys::TEMPLATE_UID]),
+            }
+        };
+        Self {
+            heads: spec.workload.manifests.iter().map(head).collect(),
+            is_suspended: spec.suspend_dispatching == Some(true),
+            preserves: spec.preserve_resources_on_deletion == Some(true),
+        }
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Spec {
-    workload: Heads,
+struct OrdinarySpec {
+    workload: OrdinaryWorkload,
     suspend_dispatching: Option<bool>,
     preserve_resources_on_deletion: Option<bool>,
 }
 
 #[derive(Deserialize)]
-struct Heads {
-    manifests: Vec<Head>,
+struct OrdinaryWorkload {
+    manifests: Vec<Ordinary>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Head {
+struct Ordinary {
     api_version: String,
     kind: String,
     metadata: Metadata,
@@ -42,17 +124,8 @@ struct Metadata {
 struct Annotations {
     #[serde(rename = "resourcetemplate.karmada.io/uid")]
     template_uid: String,
-}
-
-/// Fails on any manifest that is out of the ordinary.
-pub(crate) fn spec_of(work: &Object) -> Result<WorkSpec, DecodeError> {
-    let Spec { workload, suspend_dispatching, preserve_resources_on_deletion } = work.spec()?;
-    let manifest = |Head { api_version, kind, metadata: Metadata { namespace, name, annotations } }| {
-        let annotations = json!({keys::TEMPLATE_UID: annotations.template_uid});
-        json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": namespace, "name": name, "annotations": annotations}})
-    };
-    let workload = Workload { manifests: workload.manifests.into_iter().map(manifest).collect() };
-    Ok(WorkSpec { workload, suspend_dispatching, preserve_resources_on_deletion })
+    #[serde(rename = "resourcetemplate.karmada.io/generation")]
+    template_generation: String,
 }
 
 #[cfg(test)]
@@ -63,13 +136,26 @@ mod tests {
     #[test]
     fn an_outline_tells_of_a_work_what_the_whole_does() {
         let thing = |metadata| json!({"apiVersion": "v1", "kind": "Thing", "metadata": metadata, "spec": {"n": 1}});
-        let rendered = thing(json!({"namespace": "n", "name": "a", "annotations": {keys::TEMPLATE_UID: "u"}}));
-        let others =
-            [thing(json!({"name": "b"})), thing(json!({})), thing(json!({"name": 1})), rendered.clone(), json!(3)];
+        let annotations = json!({keys::TEMPLATE_UID: "u", keys::TEMPLATE_GENERATION: "7"});
+        let rendered = thing(json!({"namespace": "n", "name": "a", "annotations": annotations}));
+        let others = [
+            thing(json!({"name": "b"})),
+            thing(json!({"name": "b", "namespace": null, "annotations": "text"})),
+            thing(json!({})),
+            thing(json!({"name": 1})),
+            thing(Value::Null),
+            json!({"kind": "Thing", "metadata": {"name": "b"}}),
+            rendered.clone(),
+            json!(3),
+        ];
         for other in others {
             let spec = json!({"suspendDispatching": true, "workload": {"manifests": [other, rendered]}});
             let work = json!({"apiVersion": "v1", "kind": "Work", "metadata": {"name": "w"}, "spec": spec});
             let work = Object::from_value(&work).unwrap();
+            let outline = Outline::of(&work).unwrap();
+            assert_eq!(outline, Outline::of_whole(work.spec().unwrap()), "{other}");
+            assert_eq!((outline.heads[1].name.as_str(), outline.heads[1].template_generation), ("a", Some(7)));
+
             let [whole, outline] = [WorkView::read, WorkView::outline].map(|read| {
                 let view = read(&work).unwrap();
                 let told = view

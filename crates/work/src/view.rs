@@ -15,7 +15,7 @@ use flotilla_manifest::{
 };
 use serde_json::Value;
 
-use crate::outline;
+use crate::Outline;
 
 /// One state of a Work. It lives for one reconcile.
 pub struct WorkView {
@@ -55,7 +55,7 @@ impl WorkView {
     /// Like [`WorkView::read`], but a manifest's `value` may hold no more than what names it and its template. That is
     /// enough for reporting, and far cheaper.
     pub fn outline(object: &Arc<Object>) -> Result<Self, DecodeError> {
-        Self::of(object, outline::spec_of(object).or_else(|_| object.spec())?)
+        Self::of(object, Outline::of(object)?.into_spec())
     }
 
     fn of(object: &Arc<Object>, spec: WorkSpec) -> Result<Self, DecodeError> {

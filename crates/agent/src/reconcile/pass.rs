@@ -181,7 +181,7 @@ impl<'a> Pass<'a> {
 
 /// Drops a namespace from the name of a cluster-scoped object.
 ///
-/// Where discovery has no answer, an earlier claim gives the scope. Else that claim would pass for a dropped manifest's.
+/// Where discovery has no answer, an earlier claim gives the scope, or it would pass for a dropped manifest's.
 fn scoped(target: Target, is_namespaced: Option<bool>, earlier: &[Claim]) -> Target {
     let global = Target { gvk: target.gvk.clone(), key: ObjectKey::global(target.key.name()) };
     let is_namespaced = is_namespaced.unwrap_or_else(|| !earlier.iter().any(|claim| claim.is_on(&global)));

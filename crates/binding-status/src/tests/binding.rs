@@ -27,6 +27,18 @@ fn a_settled_binding_is_fully_applied_at_once() {
 }
 
 #[test]
+fn a_work_with_an_odd_manifest_does_not_hide_the_other_members() {
+    let odd = [json!({"metadata": null}), json!({"metadata": {"annotations": "text"}}), json!({"kind": 1})];
+    let specs = odd.map(|manifest| json!({"workload": {"manifests": [manifest]}}));
+    for spec in specs.into_iter().chain([json!({})]) {
+        let mut scene = Scene::settled();
+        scene.works[1]["spec"] = spec.clone();
+        let items = items(&scene);
+        assert_eq!([&items[0]["health"], &items[1]["health"]], ["Healthy", "Unknown"], "{spec}");
+    }
+}
+
+#[test]
 fn only_a_revision_that_is_simply_on_its_way_is_waited_for() {
     for (disturbances, waits) in [(&UNDER_WAY[..], true), (&BLOCKED[..], false)] {
         for (name, disturb) in disturbances {

@@ -14,7 +14,7 @@ use tokio::{
 use super::{controllers, preflight, selection::Selection};
 
 /// Longer than any pause that a controller makes on the way from a template to its status.
-const QUIET: Duration = Duration::from_secs(2);
+const QUIET: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(50);
 /// A hub that changes all the time never lets the controllers rest.
 const PATIENCE: Duration = Duration::from_secs(120);

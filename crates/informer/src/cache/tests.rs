@@ -57,6 +57,23 @@ fn a_server_restored_from_backup_is_believed() {
     assert_eq!(contents(&cache), [("a".to_owned(), 3)]);
 }
 
+#[test]
+fn an_index_that_reads_status_follows_a_change_of_status_alone() {
+    let in_phase = |phase: &str, revision: &str| {
+        let metadata = json!({"name": "a", "uid": "a", "resourceVersion": revision});
+        Object::from_value(&json!({"apiVersion": "v1", "kind": "Thing", "metadata": metadata, "status": phase}))
+    };
+    let mut cache = Cache::default();
+    listed(&mut cache, &[]);
+    let phase = cache.add_index(Box::new(|object| vec![object.status().unwrap()]), true);
+    let name = cache.add_index(Box::new(|object| vec![object.name().to_owned()]), false);
+    cache.observe(in_phase("Pending", "1").unwrap());
+    cache.observe(in_phase("Running", "2").unwrap());
+    let found = |index, value| cache.indexed(index, value).map(|object| object.revision()).collect::<Vec<_>>();
+    assert_eq!(found(phase, "Pending"), []);
+    assert_eq!([found(phase, "Running"), found(name, "a")], [[Some(2)], [Some(2)]]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

@@ -13,7 +13,7 @@ use super::Priority;
 /// One turn in this many goes to the key that has waited longest, so that no priority starves.
 const TURN_OF_THE_OLDEST: u64 = 8;
 /// The longest that a report waits for other work to pass.
-pub(super) const LONGEST_HOLD: Duration = Duration::from_secs(60);
+pub(super) const LONGEST_HOLD: Duration = Duration::from_secs(120);
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub(super) struct Schedule<K> {
