@@ -15,7 +15,7 @@ struct Report {
     health: Option<Health>,
 }
 
-/// Whether `work` was never edited and shows nothing as healthy, so that a late report leaves no false comfort.
+/// Whether `work` was never edited and shows nothing as healthy. That includes one that has lost its health.
 ///
 /// New Works come in bulk. Of any other, someone waits for an edit or must learn that it has stopped being healthy.
 pub fn is_in_first_rollout(work: &Object) -> bool {
