@@ -11,15 +11,12 @@ use flotilla_api::{
 };
 use flotilla_informer::{Change, Index, Kinds, Lookup, Object, Scope, Server, Store, Subscription};
 use flotilla_runtime::{Priority, Queue};
-use flotilla_work::is_in_first_rollout;
 use serde::Deserialize;
 
 use crate::memory::Memories;
 
-/// Changes within this time of the first share one write.
-const GATHERING: Duration = Duration::from_millis(200);
-/// When many Works report, those of one binding lie further apart.
-const GATHERING_IN_A_CROWD: Duration = Duration::from_secs(2);
+/// Changes of one binding within this time of the first share one write.
+const DEBOUNCE: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub(crate) struct Caches {
@@ -140,8 +137,8 @@ fn is_reachable(cluster: &Object) -> bool {
 /// For a change of the binding itself or of its template.
 fn wake(binding: &ObjectKey, change: &Change, memories: &Memories, queue: &Queue<ObjectKey>) {
     if !memories.lock().get(binding).is_some_and(|memory| memory.is_echo(change)) {
-        // Most updates are steps of a first delivery, whose reports can wait for a burst to pass.
-        queue.add_after(binding.clone(), Priority::of(change).min(Priority::Normal), GATHERING);
+        // Most updates are steps of a first delivery, so news from members goes first.
+        queue.add_after(binding.clone(), Priority::of(change).min(Priority::Normal), DEBOUNCE);
     }
 }
 
@@ -149,14 +146,14 @@ fn on_work(change: &Change, queue: &Queue<ObjectKey>) {
     if change.is_initial() {
         return;
     }
-    // The binding shows the Work as it was, so its first news of health can still wait.
-    let can_wait = change.last().generation() <= 1 && change.old().is_none_or(|old| is_in_first_rollout(old));
-    let priority = if can_wait { Priority::Normal } else { Priority::Urgent };
+    // First reports come in bulk with new objects. A later report corrects what the binding says, so it goes first.
+    let is_first_report =
+        change.last().generation() <= 1 && change.old().is_none_or(|old| old.status_json().is_empty());
+    let priority = if is_first_report { Priority::Normal } else { Priority::Urgent };
     let owner = binding_of(change.last());
     let former_owner = change.old().and_then(|old| binding_of(old)).filter(|former| Some(former) != owner.as_ref());
-    let gathering = if can_wait && queue.are_others_swamped() { GATHERING_IN_A_CROWD } else { GATHERING };
     for binding in owner.into_iter().chain(former_owner) {
-        queue.add_after(binding, priority, gathering);
+        queue.add_after(binding, priority, DEBOUNCE);
     }
 }
 
@@ -166,7 +163,7 @@ fn on_cluster(change: &Change, works: &Store, queue: &Queue<ObjectKey>) {
     }
     let works = works.in_namespace(&names::execution_namespace(change.key().name()));
     for binding in works.iter().filter_map(|work| binding_of(work)) {
-        queue.add_after(binding, Priority::Urgent, GATHERING);
+        queue.add_after(binding, Priority::Urgent, DEBOUNCE);
     }
 }
 

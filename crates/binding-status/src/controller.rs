@@ -14,7 +14,7 @@ use flotilla_api::{
 };
 use flotilla_informer::{DecodeError, Kinds, Lookup, Object};
 use flotilla_interpreter::{Interpreter, Operation};
-use flotilla_runtime::{Context, Outcome, Priority, Queue};
+use flotilla_runtime::{Context, Outcome};
 use serde_json::{Value, json};
 
 use crate::{
@@ -44,7 +44,6 @@ pub(crate) struct Controller {
     pub(crate) interpreter: Arc<Interpreter>,
     pub(crate) caches: Caches,
     pub(crate) templates: Kinds,
-    pub(crate) queue: Queue<ObjectKey>,
     pub(crate) memories: Memories,
     /// Counts changes of the interpreter, each of which makes remembered sums void.
     pub(crate) epoch: AtomicU64,
@@ -57,7 +56,7 @@ struct Summable {
 }
 
 impl Controller {
-    pub(crate) async fn reconcile(&self, key: &ObjectKey, priority: Priority) -> Result<Outcome, Error> {
+    pub(crate) async fn reconcile(&self, key: &ObjectKey) -> Result<Outcome, Error> {
         let binding = match self.caches.binding(key) {
             Lookup::Found(binding) if !binding.is_deleting() => binding,
             Lookup::Unknown => return Ok(Outcome::Retry),
@@ -66,7 +65,7 @@ impl Controller {
                 return Ok(Outcome::Done);
             }
         };
-        match self.report(&binding, priority).await {
+        match self.report(&binding).await {
             Err(Error::WriteBinding(cause) | Error::WriteTemplate(cause)) if cause.is_conflict() => {
                 Ok(Outcome::After(AFTER_CONFLICT))
             }
@@ -79,43 +78,27 @@ impl Controller {
         }
     }
 
-    async fn report(&self, binding: &Object, priority: Priority) -> Result<Outcome, Error> {
+    async fn report(&self, binding: &Object) -> Result<Outcome, Error> {
         let spec: BindingSpec = binding.spec()?;
         let template = self.summable_template(binding, &spec).await;
         let Some(standing) = self.standing(binding, &spec, template.as_ref())? else { return Ok(Outcome::Retry) };
 
-        let in_a_crowd = standing.is_unreported() && self.queue.are_others_swamped();
         let patience = self.remember(binding, |memory| {
             memory.count_as_outstanding(standing.is_outstanding());
-            memory.patience(standing.is_worth_waiting(), in_a_crowd, Instant::now())
+            memory.patience(standing.is_worth_waiting(), Instant::now())
         });
         if let Some(left) = patience {
             return Ok(Outcome::After(left));
         }
-        let status = standing.plan(Time::now());
-        // People watch the template. In a crowd it goes first, and the binding's copy of the same news follows.
-        // Failover and eviction act on that copy.
-        let can_follow = priority == Priority::Normal
-            && template.is_some()
-            && spec.failover.is_none()
-            && spec.graceful_eviction_tasks.is_empty()
-            && status.as_ref().is_some_and(|status| standing.is_only_detail(status))
-            && self.queue.are_others_swamped();
-        let is_put_off = self.remember(binding, |memory| memory.put_off(can_follow, Instant::now()));
-        if let Some(status) = status.filter(|_| !is_put_off) {
+        if let Some(status) = standing.plan(Time::now()) {
             self.write_binding(binding, &status).await?;
         }
         let Some(template) = template else { return Ok(Outcome::Done) };
-        let outcome = self.sum_into(&template, binding, &standing).await.inspect_err(|error| {
+        self.sum_into(&template, binding, &standing).await.inspect_err(|error| {
             if !matches!(error, Error::WriteTemplate(cause) if cause.is_conflict() || cause.is_not_found()) {
                 self.warn(&template.object, error);
             }
-        })?;
-        // Any other outcome brings the binding back by itself, and sooner than the background would.
-        if is_put_off && outcome == Outcome::Done {
-            self.queue.add(binding.key().clone(), Priority::Background);
-        }
-        Ok(outcome)
+        })
     }
 
     /// The very object that the binding was made for. One that is not cached yet wakes the binding when it is.

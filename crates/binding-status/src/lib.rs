@@ -32,7 +32,7 @@ use crate::{
     memory::Memories,
 };
 
-/// The first and the longest pause after a failure. A mended webhook announces itself to nobody.
+/// The first and the longest pause after a failure. No event tells us that a webhook has recovered, so poll.
 const BACKOFF: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(30));
 
 /// Runs the `bindingStatus` controller until it is dropped.
@@ -46,18 +46,17 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), Start
     let _subscriptions = caches.subscribe(&queue, &memories);
     let controller = Arc::new(Controller {
         templates: caches.templates(&cx.hub, &queue, &memories),
-        queue: queue.clone(),
         cx,
         interpreter,
         caches,
         memories,
         epoch: Default::default(),
     });
-    let reconcile = |key, priority| {
+    let reconcile = |key| {
         let controller = controller.clone();
-        async move { controller.reconcile(&key, priority).await }
+        async move { controller.reconcile(&key).await }
     };
-    tokio::join!(follow_interpreter(&controller, &queue), queue.run_with_priority(reconcile));
+    tokio::join!(follow_interpreter(&controller, &queue), queue.run(reconcile));
     Ok(())
 }
 
@@ -65,7 +64,7 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), Start
 fn queue(cx: &Context, caches: Caches) -> Queue<ObjectKey> {
     let kind_of = move |key: &ObjectKey| Some(template_of(&*caches.binding(key).found()?)?.gvk());
     let builder = cx.queue("binding-status-controller", cx.settings.concurrent_resourcebinding_syncs);
-    builder.lanes(kind_of).backoff(BACKOFF.0, BACKOFF.1).reporting().yielding().build()
+    builder.lanes(kind_of).backoff(BACKOFF.0, BACKOFF.1).build()
 }
 
 /// Sums again whatever a changed customization or webhook configuration concerns.

@@ -15,12 +15,6 @@ use prometheus::IntGauge;
 
 /// How long a revision may be on its way before the binding says that it is not applied.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// The same for a binding's first report while many deliveries or reports are ahead of its own.
-const PATIENCE_IN_A_CROWD: Duration = Duration::from_secs(600);
-/// How soon to look again whether the crowd has passed.
-const CROWD_PERIOD: Duration = Duration::from_secs(30);
-/// How long a binding's own status may be left for later because its template's goes first.
-const LONGEST_PUT_OFF: Duration = Duration::from_secs(30);
 
 pub(crate) static NOT_FULLY_APPLIED: LazyLock<IntGauge> = LazyLock::new(|| {
     let help = "Templates whose present revision has not reached every cluster that should have it.";
@@ -35,7 +29,6 @@ pub(crate) struct Memory {
     /// Hashes of the states that our last two status writes produced.
     echoes: [Option<u64>; 2],
     waiting_since: Option<Instant>,
-    put_off_since: Option<Instant>,
     outstanding: Option<Counted>,
     watch: Option<Watch>,
     pub(crate) summed: Option<Summed>,
@@ -67,19 +60,11 @@ impl Memory {
 
     /// How much longer the report should wait. The time counts from the first revision that is still unreported, so
     /// a stream of edits cannot put it off.
-    pub(crate) fn patience(&mut self, worth_waiting: bool, in_a_crowd: bool, now: Instant) -> Option<Duration> {
+    pub(crate) fn patience(&mut self, worth_waiting: bool, now: Instant) -> Option<Duration> {
         let since = self.waiting_since.take().unwrap_or(now);
-        let patience = if in_a_crowd { PATIENCE_IN_A_CROWD } else { PATIENCE };
-        let left = patience.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
+        let left = PATIENCE.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
         self.waiting_since = Some(since);
-        Some(left.min(CROWD_PERIOD))
-    }
-
-    /// Whether a write that `can_follow` later is put off. A stream of changes cannot do that for ever.
-    pub(crate) fn put_off(&mut self, can_follow: bool, now: Instant) -> bool {
-        let since = self.put_off_since.unwrap_or(now);
-        self.put_off_since = (can_follow && now.duration_since(since) < LONGEST_PUT_OFF).then_some(since);
-        self.put_off_since.is_some()
+        Some(left)
     }
 
     pub(crate) fn count_as_outstanding(&mut self, outstanding: bool) {

@@ -4,10 +4,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use flotilla_api::{
     Condition, ConditionStatus, Time,
-    binding::{AggregatedStatusItem, BindingSpec, BindingStatus, FULLY_APPLIED, RENDERED, SCHEDULED},
+    binding::{BindingSpec, BindingStatus, FULLY_APPLIED, RENDERED, SCHEDULED},
     conditions, keys, names,
     revision::{self, TemplateRevision},
-    work::Health,
 };
 use flotilla_informer::{DecodeError, Object};
 
@@ -83,7 +82,7 @@ impl Standing {
     }
 
     /// Whether the binding makes no claim yet that waiting would leave out of date.
-    pub(crate) fn is_unreported(&self) -> bool {
+    fn is_unreported(&self) -> bool {
         conditions::find(&self.stored.conditions, FULLY_APPLIED).is_none()
     }
 
@@ -103,19 +102,6 @@ impl Standing {
         status.aggregated_status = with_work.map(|member| member.item.clone()).collect();
         conditions::set(&mut status.conditions, self.fully_applied().observing(self.generation), now);
         (status != self.stored).then_some(status)
-    }
-
-    /// Whether `planned` changes no condition, no member's `applied`, and no member's health but to `Healthy`.
-    pub(crate) fn is_only_detail(&self, planned: &BindingStatus) -> bool {
-        let (before, after) = (&self.stored.aggregated_status, &planned.aggregated_status);
-        let is_no_worse = |(old, new): (&AggregatedStatusItem, &AggregatedStatusItem)| {
-            (&old.cluster_name, old.applied, &old.applied_message)
-                == (&new.cluster_name, new.applied, &new.applied_message)
-                && (old.health == new.health || new.health == Some(Health::Healthy))
-        };
-        planned.conditions == self.stored.conditions
-            && before.len() == after.len()
-            && before.iter().zip(after).all(is_no_worse)
     }
 
     fn fully_applied(&self) -> Condition {

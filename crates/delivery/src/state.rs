@@ -70,8 +70,7 @@ impl Delivery {
             let builder = cx.queue(name, cx.settings.concurrent_work_syncs).lanes(move |key| lane(&works, key));
             builder.backoff(cx.settings.rate_limiter_base_delay, Pace::BRISK.longest())
         };
-        let (executions, reports) =
-            (queue("execution-controller").delivering().build(), queue("work-status-controller").reporting().build());
+        let (executions, reports) = (queue("execution-controller").build(), queue("work-status-controller").build());
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             interpreter,
             interpreter_epoch: AtomicU64::default(),

@@ -6,7 +6,6 @@ use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster, names};
 use flotilla_informer::{Change, Object, Scope, Store, Subscription};
 use flotilla_interpreter::{Changes, Operation};
 use flotilla_runtime::Priority;
-use flotilla_work::is_in_first_rollout;
 
 use crate::{
     metrics,
@@ -94,9 +93,7 @@ fn on_member_object(delivery: &Delivery, member: &str, change: &Change) {
             delivery.executions.add(work.key().clone(), Priority::of(change));
         }
         if delivery.halves.work_status {
-            let can_wait = change.is_initial() || is_in_first_rollout(&work);
-            let priority = if can_wait { Priority::Normal } else { Priority::Urgent };
-            delivery.reports.add(work.key().clone(), priority);
+            delivery.reports.add(work.key().clone(), Priority::of(change).max(Priority::Normal));
         }
     }
 }

@@ -59,9 +59,9 @@ impl Controller {
         let (store, workers) = (bindings.store.clone(), cx.settings.concurrent_dependent_resource_syncs);
         let kind_of = move |key: &ObjectKey| Some(store.get(key).found()?.spec::<BindingSpec>().ok()?.resource.gvk());
         let parents = cx.queue("dependencies-distributor", workers).lanes(kind_of);
-        let parents = parents.backoff(FIRST_RETRY, LONGEST_RETRY).delivering().build();
+        let parents = parents.backoff(FIRST_RETRY, LONGEST_RETRY).build();
         let dependencies = cx.queue("dependencies resource detector", workers).lanes(|it: &Dependency| it.kind.clone());
-        let dependencies = dependencies.backoff(FIRST_RETRY, LONGEST_RETRY).delivering().build();
+        let dependencies = dependencies.backoff(FIRST_RETRY, LONGEST_RETRY).build();
 
         let (indexed, queue) = (bindings.clone(), dependencies.clone());
         let templates =

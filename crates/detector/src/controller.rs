@@ -101,7 +101,6 @@ impl Detector {
         let template_queue = cx
             .queue("resource detector", settings.concurrent_resource_template_syncs)
             .lanes(|id: &TemplateId| (id.group.clone(), id.kind.clone()))
-            .delivering()
             .build();
         let policy_workers =
             settings.concurrent_propagation_policy_syncs.max(settings.concurrent_cluster_propagation_policy_syncs);

@@ -84,11 +84,10 @@ pub(crate) fn run() -> ExitCode {
 }
 
 fn runtime(threads: NonZeroU8) -> io::Result<Runtime> {
-    let let_news_gather = || std::thread::sleep(flotilla_informer::gathering_pause());
     // This scheduler runs tasks in the order in which they woke, so the requests of one batch share a system call.
     let mut builder =
         if threads == NonZeroU8::MIN { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    builder.enable_all().worker_threads(threads.get().into()).on_thread_park(let_news_gather).build()
+    builder.enable_all().worker_threads(threads.get().into()).build()
 }
 
 /// As under `| head`.

@@ -19,7 +19,6 @@ use crate::{
     Endpoint, Error, Fence, RateLimit, Rehearsal,
     limiter::Limiter,
     metrics::REQUESTS,
-    pace,
     transport::{Channel, Transport},
     urgency::is_urgent,
 };
@@ -74,14 +73,13 @@ pub(crate) struct Connection {
     in_flight: Semaphore,
     urgent_in_flight: Semaphore,
     fence: Fence,
-    is_hub: bool,
 }
 
 impl Connection {
-    pub(crate) fn new(endpoint: &Endpoint, limit: RateLimit, fence: Fence, is_hub: bool) -> Result<Self, Error> {
+    pub(crate) fn new(endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
         let transport = watch::Sender::new(Arc::new(Transport::new(endpoint)?));
         let [in_flight, urgent_in_flight] = [MOST_IN_FLIGHT, MOST_URGENT_IN_FLIGHT].map(Semaphore::new);
-        Ok(Self { transport, limiter: Limiter::new(limit), in_flight, urgent_in_flight, fence, is_hub })
+        Ok(Self { transport, limiter: Limiter::new(limit), in_flight, urgent_in_flight, fence })
     }
 
     pub(crate) fn reconnect(&self, endpoint: &Endpoint) -> Result<(), Error> {
@@ -142,7 +140,6 @@ impl Connection {
 
     async fn send_limited(&self, call: &Call<'_>, resource: &str) -> Result<Response<Bytes>, Error> {
         let (urgent, mut retries) = (is_urgent(), 0);
-        let _paced = (call.method != Method::GET).then(|| pace::Write::begin(urgent, self.is_hub));
         loop {
             let wait = self.limiter.reserve(resource, urgent, Instant::now());
             if !wait.is_zero() {

@@ -53,7 +53,7 @@ impl Server {
     }
 
     fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
-        let connection = Connection::new(endpoint, limit, fence, member.is_none())?;
+        let connection = Connection::new(endpoint, limit, fence)?;
         let shared = Shared { member, connection, discovery: Discovery::default(), stores: Mutex::default() };
         Ok(Self { shared: Arc::new(shared), vital: None })
     }

@@ -91,7 +91,7 @@ impl Controller {
         let bindings = caches.bindings.clone();
         let kind_of = move |key: &ObjectKey| Some(caches::resource(&*bindings.get(key).found()?)?.gvk());
         let queue = cx.queue("binding-controller", cx.settings.concurrent_resourcebinding_syncs);
-        let queue = queue.lanes(kind_of).backoff(FIRST_RETRY, LONGEST_RETRY).delivering().build();
+        let queue = queue.lanes(kind_of).backoff(FIRST_RETRY, LONGEST_RETRY).build();
 
         let awaited = Arc::new(AwaitedTemplates::default());
         let (waiting, woken) = (awaited.clone(), queue.clone());

@@ -1,10 +1,10 @@
 //! The keyed work queue and its workers.
 
+mod backlog;
 mod metrics;
 mod schedule;
 #[cfg(test)]
 mod tests;
-mod tide;
 
 use std::{
     fmt::{Debug, Display},
@@ -19,19 +19,13 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, task::JoinSet, time::Instant};
 
-pub(crate) use self::tide::Tide;
+pub(crate) use self::backlog::Backlog;
 use self::{
     metrics::QueueMetrics,
     schedule::{Schedule, Started},
 };
 
-/// A queue with this many waiting keys is swamped.
-const MANY: usize = 20;
-/// How long a queue counts as swamped after it last was: its last keys are yet to come, and a hub may stall briefly.
-const AFTERMATH: Duration = Duration::from_secs(5);
-/// A yielding queue goes on sooner than that, because it loses nothing by starting early.
-const LULL: Duration = Duration::from_secs(1);
-/// How often a queue that is running or holding keys looks at the clock.
+/// How often a queue that is running keys looks at the clock.
 const TICK: Duration = Duration::from_millis(250);
 /// Conflicts and lagging caches heal within a retry or two, so those are logged only at debug level.
 const QUIET_FAILURES: u32 = 2;
@@ -69,13 +63,6 @@ pub enum Outcome {
     Retry,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Plain,
-    Delivering,
-    Reporting,
-}
-
 type LaneFn<K> = Box<dyn Fn(&K) -> u64 + Send + Sync>;
 
 /// A queue's settings, from [`crate::Context::queue`].
@@ -85,22 +72,17 @@ pub struct QueueBuilder<K> {
     workers: usize,
     backoff: (Duration, Duration),
     lane_of: LaneFn<K>,
-    role: Role,
-    yields: bool,
-    tide: Arc<Tide>,
+    backlog: Arc<Backlog>,
 }
 
 impl<K> QueueBuilder<K> {
-    pub(crate) fn new(name: &'static str, workers: usize, backoff: (Duration, Duration), tide: Arc<Tide>) -> Self {
-        Self {
-            name,
-            workers: workers.max(1),
-            backoff,
-            lane_of: Box::new(|_| 0),
-            role: Role::Plain,
-            yields: false,
-            tide,
-        }
+    pub(crate) fn new(
+        name: &'static str,
+        workers: usize,
+        backoff: (Duration, Duration),
+        backlog: Arc<Backlog>,
+    ) -> Self {
+        Self { name, workers: workers.max(1), backoff, lane_of: Box::new(|_| 0), backlog }
     }
 
     /// Splits the queue into lanes, each with workers of its own, so that a stuck cluster or kind holds up no other.
@@ -118,24 +100,6 @@ impl<K> QueueBuilder<K> {
     /// Sets the first pause after a failure, and lowers the longest, in place of the flags.
     pub fn backoff(self, first: Duration, longest: Duration) -> Self {
         Self { backoff: (first, longest.min(self.backoff.1)), ..self }
-    }
-
-    /// Marks the queue as one that carries objects toward members. See [`QueueBuilder::reporting`].
-    pub fn delivering(self) -> Self {
-        Self { role: Role::Delivering, ..self }
-    }
-
-    /// Lets keys that are not urgent wait, two minutes at most, while delivering queues work off many new objects.
-    ///
-    /// Workloads then arrive sooner, and changes that come meanwhile share one write.
-    pub fn reporting(self) -> Self {
-        Self { role: Role::Reporting, ..self }
-    }
-
-    /// Lets background keys wait, two minutes at most, while [`Queue::are_others_swamped`]. It suits one queue only:
-    /// two would wait for each other.
-    pub fn yielding(self) -> Self {
-        Self { yields: true, ..self }
     }
 
     /// The queue. Keys can be added before it runs.
@@ -184,11 +148,6 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
         self.0.wake.notify_one();
     }
 
-    /// Whether some other queue that delivers or reports is working off many keys, so that its results will be late.
-    pub fn are_others_swamped(&self) -> bool {
-        self.0.options.tide.is_swamped_besides(self.0.options.name, AFTERMATH, Instant::now())
-    }
-
     /// Reconciles keys until it is dropped, which also drops the reconciles under way.
     pub async fn run<F, E>(&self, reconcile: impl Fn(K) -> F)
     where
@@ -207,16 +166,12 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
         let mut workers = JoinSet::new();
         loop {
             let now = Instant::now();
-            let held = self.held(now);
             let (started, next_timer) = {
                 let mut schedule = self.0.schedule.lock();
-                let started = schedule.start(now, held);
+                let started = schedule.start(now);
                 let depth = schedule.depth();
                 if depth > 0 || schedule.running_for(now).next().is_some_and(|longest| longest >= TICK) {
-                    self.0.options.tide.note_backlog(now);
-                }
-                if held == Some(Priority::Normal) && depth >= MANY {
-                    self.0.options.tide.note_swamped(self.0.options.name, now);
+                    self.0.options.backlog.note(now);
                 }
                 self.0.metrics.observe(depth, schedule.running_for(now));
                 (started, schedule.next_timer())
@@ -226,7 +181,7 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
                 let work = reconcile(started.key.clone(), started.priority);
                 workers.spawn(self.clone().work(started, work));
             }
-            let tick = (held.is_some() || !workers.is_empty()).then(|| now + TICK);
+            let tick = (!workers.is_empty()).then(|| now + TICK);
             let alarm = next_timer.into_iter().chain(tick).min();
             tokio::select! {
                 () = self.0.wake.notified() => {}
@@ -234,15 +189,6 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
                 () = tokio::time::sleep_until(alarm.unwrap_or(now)), if alarm.is_some() => {}
             }
         }
-    }
-
-    /// The highest priority that has to wait for other queues.
-    fn held(&self, now: Instant) -> Option<Priority> {
-        let QueueBuilder { name, role, yields, tide, .. } = &self.0.options;
-        if *role == Role::Reporting && tide.is_high(now) {
-            return Some(Priority::Normal);
-        }
-        (*yields && tide.is_swamped_besides(name, LULL, now)).then_some(Priority::Background)
     }
 
     async fn work<E: Display>(self, started: Started<K>, work: impl Future<Output = Result<Outcome, E>>) {
@@ -263,9 +209,6 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
                 tracing::warn!(controller = options.name, ?key, failures = failures + 1, error, "trying again");
             }
             Err(error) => tracing::debug!(controller = options.name, ?key, error, "trying again"),
-            Ok(Outcome::Done) if options.role == Role::Delivering && priority == Priority::Normal => {
-                options.tide.delivered(now);
-            }
             Ok(_) => {}
         }
         let (failures, again) = match result {
@@ -273,12 +216,7 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
             Ok(Outcome::After(delay)) => (0, Some(delay)),
             Ok(Outcome::Retry) | Err(_) => (failures.saturating_add(1), Some(pause(options.backoff, failures))),
         };
-        let mut schedule = schedule.lock();
-        // A lane that is stuck finishes nothing, and there is no point in waiting for it.
-        if again.is_none() && options.role != Role::Plain && schedule.waiting_beside(&key) >= MANY {
-            options.tide.note_swamped(options.name, now);
-        }
-        schedule.finish(key, failures, again.map(|delay| (priority, delay)), now);
+        schedule.lock().finish(key, failures, again.map(|delay| (priority, delay)), now);
     }
 }
 

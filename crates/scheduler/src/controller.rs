@@ -53,7 +53,7 @@ pub async fn run(cx: Context) -> Result<(), StartError> {
         cluster_bindings: cx.hub.watch(&Binding::CLUSTER_GVK, Scope::all()),
         peers: options.workload_affinity.then(|| Peers::new(&bindings)),
         interests: Mutex::default(),
-        queue: cx.queue("scheduler", WORKERS).delivering().build(),
+        queue: cx.queue("scheduler", WORKERS).build(),
         bindings,
         options,
         cx,

@@ -7,14 +7,12 @@ mod lifecycle;
 mod outline;
 mod publish;
 mod reading;
-mod rollout;
 mod view;
 
 pub use lifecycle::{admit, does_policy_preserve, has_live_namespace, is_wanted_by, remove_finalizer};
 pub use outline::{Head, Outline};
 pub use publish::publish;
 pub use reading::Reading;
-pub use rollout::is_in_first_rollout;
 pub use view::{Manifest, WorkView, identified, unknown_status};
 
 /// Trouble with the hub. Trouble with a member goes into the Work's status instead.

@@ -118,50 +118,12 @@ fn no_scheduler_is_awaited_for_a_released_binding() {
 #[test]
 fn patience_ends_however_often_it_is_asked_for() {
     let (mut memory, start) = (Memory::default(), Instant::now());
-    let mut at = |seconds, waiting| {
-        memory.patience(waiting, false, start + Duration::from_secs(seconds)).map(|left| left.as_secs())
-    };
+    let mut at =
+        |seconds, waiting| memory.patience(waiting, start + Duration::from_secs(seconds)).map(|left| left.as_secs());
     assert_eq!(
         [at(0, true), at(3, true), at(6, true), at(7, true), at(8, false)],
         [Some(5), Some(2), None, Some(5), None]
     );
-}
-
-#[test]
-fn a_crowd_lengthens_patience_until_it_passes_or_for_ten_minutes() {
-    let (mut memory, start) = (Memory::default(), Instant::now());
-    let mut at =
-        |seconds, crowd| memory.patience(true, crowd, start + Duration::from_secs(seconds)).map(|left| left.as_secs());
-    assert_eq!([at(0, true), at(30, true), at(60, false)], [Some(30), Some(30), None]);
-    assert_eq!([at(100, true), at(690, true), at(701, true)], [Some(30), Some(10), None]);
-}
-
-#[test]
-fn only_counts_and_good_news_are_detail() {
-    let health = |scene: &mut Scene, health| scene.works[1]["status"]["manifestStatuses"][0]["health"] = json!(health);
-    let is_detail = |scene: &mut Scene| {
-        let planned = scene.standing().plan(Time::from_unix(0)).unwrap();
-        let is_detail = scene.standing().is_only_detail(&planned);
-        scene.binding["status"] = json!(planned);
-        is_detail
-    };
-    let mut scene = Scene::settled();
-    assert!(!is_detail(&mut scene), "the first report");
-    scene.report()["replicas"] = json!(7);
-    assert!(is_detail(&mut scene));
-    health(&mut scene, "Unhealthy");
-    assert!(!is_detail(&mut scene));
-    health(&mut scene, "Healthy");
-    assert!(is_detail(&mut scene));
-    assert!(!is_detail(&mut scene.disturbed(BLOCKED[0].1)), "a refusal");
-}
-
-#[test]
-fn a_stream_of_changes_puts_a_write_off_for_half_a_minute() {
-    let (mut memory, start) = (Memory::default(), Instant::now());
-    let steps = [(0, true), (29, true), (31, true), (32, true), (33, false)];
-    let put_off = steps.map(|(seconds, can_follow)| memory.put_off(can_follow, start + Duration::from_secs(seconds)));
-    assert_eq!(put_off, [true, true, false, true, false]);
 }
 
 proptest! {

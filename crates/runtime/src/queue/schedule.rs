@@ -12,8 +12,6 @@ use super::Priority;
 
 /// One turn in this many goes to the key that has waited longest, so that no priority starves.
 const TURN_OF_THE_OLDEST: u64 = 8;
-/// The longest that a report waits for other work to pass.
-pub(super) const LONGEST_HOLD: Duration = Duration::from_secs(120);
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub(super) struct Schedule<K> {
@@ -90,11 +88,6 @@ impl<K> Schedule<K> {
 }
 
 impl<K: Clone + Eq + Hash> Schedule<K> {
-    /// How many keys wait in the lane of `key`.
-    pub(super) fn waiting_beside(&self, key: &K) -> usize {
-        self.slots.get(key).and_then(|slot| self.lanes.get(&slot.lane)).map_or(0, Lane::depth)
-    }
-
     /// Whether adding `key` would change nothing.
     pub(super) fn is_waiting(&self, key: &K, priority: Priority) -> bool {
         self.slots.get(key).and_then(|slot| slot.waiting).is_some_and(|(held, _)| held >= priority)
@@ -128,12 +121,12 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         }
     }
 
-    /// Starts every key that can run. One whose priority is `held` or lower must have waited for [`LONGEST_HOLD`].
-    pub(super) fn start(&mut self, now: Instant, held: Option<Priority>) -> Vec<Started<K>> {
+    /// Starts every key that can run.
+    pub(super) fn start(&mut self, now: Instant) -> Vec<Started<K>> {
         self.fire_timers(now);
         let mut started = Vec::new();
         for id in std::mem::take(&mut self.stirred) {
-            while let Some(((priority, (since, _)), key)) = self.take_next(id, now, held) {
+            while let Some(((priority, (since, _)), key)) = self.take_next(id) {
                 let stamp = self.stamp(now);
                 let slot = self.slots.entry(key.clone()).or_default();
                 (slot.waiting, slot.running) = (None, Some(Running { lane: id, since: stamp, priority, again: None }));
@@ -179,15 +172,13 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         }
     }
 
-    fn take_next(&mut self, id: u64, now: Instant, held: Option<Priority>) -> Option<((Priority, Stamp), K)> {
+    fn take_next(&mut self, id: u64) -> Option<((Priority, Stamp), K)> {
         let lane = self.lanes.get_mut(&id)?;
         if lane.running >= self.workers {
             return lane.start(lane.overtaker().filter(|_| lane.running == self.workers)?);
         }
-        let Some(place) = lane.next(now, held) else {
-            if lane.depth() > 0 {
-                self.stirred.insert(id);
-            } else if lane.running == 0 {
+        let Some(place) = lane.next() else {
+            if lane.running == 0 {
                 self.lanes.remove(&id);
             }
             return None;
@@ -219,13 +210,13 @@ impl<K> Lane<K> {
         Some((Priority::Urgent, *first))
     }
 
-    fn next(&self, now: Instant, held: Option<Priority>) -> Option<(Priority, Stamp)> {
-        let heads = self.waiting.iter().rev().filter_map(|(priority, keys)| Some((*priority, *keys.keys().next()?)));
-        let mut ready = heads.filter(|(priority, (since, _))| Some(*priority) > held || now - *since >= LONGEST_HOLD);
+    fn next(&self) -> Option<(Priority, Stamp)> {
+        let mut heads =
+            self.waiting.iter().rev().filter_map(|(priority, keys)| Some((*priority, *keys.keys().next()?)));
         if (self.turns + 1).is_multiple_of(TURN_OF_THE_OLDEST) {
-            ready.min_by_key(|place| place.1)
+            heads.min_by_key(|place| place.1)
         } else {
-            ready.next()
+            heads.next()
         }
     }
 }

@@ -5,7 +5,6 @@ use tokio::sync::mpsc;
 
 use super::{
     Priority::{Background, Normal, Urgent},
-    schedule::LONGEST_HOLD,
     *,
 };
 
@@ -101,58 +100,11 @@ async fn one_urgent_key_at_a_time_overtakes_routine_work_that_holds_all_workers(
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_a_long_queue_that_moves_counts_as_swamped_and_only_for_others() {
-    for (keys, end, is_swamped) in [(50, Outcome::Done, true), (15, Outcome::Done, false), (50, Outcome::Retry, false)]
-    {
-        let tide = Arc::<Tide>::default();
-        let [busy, other] = ["busy", "other"]
-            .map(|name| QueueBuilder::new(name, 1, (SECOND, SECOND), tide.clone()).reporting().build());
-        (0..keys).for_each(|key| busy.add(key, Normal));
-        let slowly = |_: u32| tokio::time::sleep(SECOND / 2).map(move |()| Ok::<_, &str>(end));
-        let _ = tokio::time::timeout(5 * SECOND, busy.run(slowly)).await;
-        assert_eq!([busy.are_others_swamped(), other.are_others_swamped()], [false, is_swamped], "{keys} {end:?}");
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_burst_of_delayed_adds_is_one_run_at_the_earliest_time() {
     let queue = builder().build();
     [5, 2, 7].into_iter().for_each(|delay| queue.add_after(1, Normal, delay * SECOND));
     queue.add_after(2, Normal, 9 * SECOND);
     assert_eq!(next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await, [(1, 2), (2, 9)]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn reports_wait_for_deliveries_but_not_for_ever() {
-    let builder = builder().reporting();
-    let tide = builder.tide.clone();
-    let queue = builder.build();
-    tokio::spawn(async move {
-        loop {
-            (0..50).for_each(|_| tide.delivered(Instant::now()));
-            tokio::time::sleep(SECOND / 10).await;
-        }
-    });
-    queue.add(1, Normal);
-    queue.add(2, Urgent);
-    assert_eq!(next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await, [(2, 0), (1, LONGEST_HOLD.as_secs())]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_yielding_queue_runs_background_keys_as_soon_as_the_others_have_caught_up() {
-    let builder = builder().yielding();
-    let tide = builder.tide.clone();
-    let queue = builder.build();
-    tide.note_swamped("other", Instant::now());
-    tokio::spawn(async move {
-        for _ in 0..100 {
-            tokio::time::sleep(SECOND / 10).await;
-            tide.note_swamped("other", Instant::now());
-        }
-    });
-    queue.add(1, Background);
-    queue.add(2, Normal);
-    assert_eq!(next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await, [(2, 0), (1, 11)]);
 }
 
 proptest! {
@@ -172,7 +124,7 @@ proptest! {
                 schedule.finish(key, 0, None, now);
             }
             now += SECOND;
-            for started in schedule.start(now, None) {
+            for started in schedule.start(now) {
                 prop_assert!(running.insert(started.key));
                 owed.remove(&started.key);
             }
@@ -183,12 +135,12 @@ proptest! {
 
 #[tokio::test(start_paused = true)]
 async fn a_run_that_lasts_counts_as_backlog_and_a_quick_one_does_not() {
-    let tide = Arc::<Tide>::default();
-    let queue = QueueBuilder::new("test", 1, (SECOND, SECOND), tide.clone()).build();
+    let backlog = Arc::<Backlog>::default();
+    let queue = QueueBuilder::new("test", 1, (SECOND, SECOND), backlog.clone()).build();
     let _runs = runs(&queue, |key| (key == 1).then_some(Ok(Outcome::Done)));
     for (key, is_backlog) in [(1, false), (2, true)] {
         queue.add(key, Normal);
         tokio::time::sleep(10 * SECOND).await;
-        assert_eq!(tide.without_backlog_for() < SECOND, is_backlog, "key {key}");
+        assert_eq!(backlog.absent_for() < SECOND, is_backlog, "key {key}");
     }
 }
