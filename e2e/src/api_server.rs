@@ -11,13 +11,15 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    AuditMark, Client, Process, Signal, Site, audit,
+    AuditMark, Client, EtcdSnapshot, Process, Signal, Site, audit,
     client::metadata,
+    etcd::Etcd,
     flotilla, free_port,
-    kinds::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, SERVICE_ACCOUNT},
+    kinds::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, SERVICE_ACCOUNT},
     objects::{With, base64, object},
     output, pages, until, within,
 };
@@ -57,7 +59,10 @@ pub struct ApiServer {
     name: String,
     url: String,
     admin: Client,
-    process: Process,
+    /// Its own flags, but for the address of etcd.
+    flags: Vec<String>,
+    process: Mutex<Arc<Process>>,
+    etcd: Mutex<Arc<Etcd>>,
     site: Arc<Site>,
 }
 
@@ -76,25 +81,28 @@ impl ApiServer {
         let port = free_port()?;
         site.write("tokens.csv", USERS.map(|user| format!("{user},{user},{user},system:masters\n")).concat())?;
         site.write("audit-policy.json", audit::policy().to_string())?;
-        let mut command = Command::new("kube-apiserver");
-        // Collecting garbage less often trades memory for a quicker start.
-        command.current_dir(site.dir()).env("GOGC", "300").args(FIXED_FLAGS).args([
+        let flags = vec![
             format!("--secure-port={port}"),
-            format!("--etcd-servers={}", site.etcd_url()),
             format!("--etcd-prefix=/{name}"),
             format!("--service-cluster-ip-range=10.{}.0.0/16", NETWORK.fetch_add(1, Ordering::Relaxed)),
             format!("--audit-log-path={name}.audit"),
-        ]);
+        ];
         let url = format!("https://127.0.0.1:{port}");
         let admin = Client::new(&url, site.pki(), "admin")?;
-        Ok(Self { name: name.to_owned(), url, admin, process: site.spawn(name, command)?, site: Arc::clone(site) })
+        let etcd = site.etcd()?;
+        let process = Mutex::new(spawn(site, name, &flags, &etcd)?);
+        Ok(Self { name: name.to_owned(), url, admin, flags, process, etcd: Mutex::new(etcd), site: Arc::clone(site) })
+    }
+
+    fn process(&self) -> Arc<Process> {
+        self.process.lock().clone()
     }
 
     /// Waits until it serves requests.
     pub fn wait_ready(&self) -> Result<()> {
-        let ready_or_dead = || Ok(self.process.exit_status().is_some() || self.call("GET", "/readyz", None)? == "ok");
+        let ready_or_dead = || Ok(self.process().exit_status().is_some() || self.call("GET", "/readyz", None)? == "ok");
         within(240, || until(&format!("{} to be ready", self.name), ready_or_dead))?;
-        self.process.ensure_running()
+        self.process().ensure_running()
     }
 
     /// Its name, which is also the name of its Cluster in a world.
@@ -114,19 +122,19 @@ impl ApiServer {
 
     /// Kills it. Its objects stay in etcd.
     pub fn stop(&self) -> Result<()> {
-        self.process.kill()
+        self.process().kill()
     }
 
     /// Makes it accept connections and never answer, as if a route were dropped.
     pub fn freeze(&self) -> Result<()> {
-        self.process.signal(Signal::STOP)
+        self.process().signal(Signal::STOP)
     }
 
     /// Undoes [`stop`](Self::stop) or [`freeze`](Self::freeze), and waits until it is ready.
     pub fn resume(&self) -> Result<()> {
-        match self.process.exit_status() {
-            Some(_) => self.process.restart()?,
-            None => self.process.signal(Signal::CONT)?,
+        match self.process().exit_status() {
+            Some(_) => self.process().restart()?,
+            None => self.process().signal(Signal::CONT)?,
         }
         self.wait_ready()
     }
@@ -135,6 +143,36 @@ impl ApiServer {
     pub fn restart(&self) -> Result<()> {
         self.stop()?;
         self.resume()
+    }
+
+    /// A snapshot of its etcd. It keeps running.
+    pub fn snapshot(&self) -> Result<EtcdSnapshot> {
+        self.etcd.lock().snapshot(&self.site)
+    }
+
+    /// Kills it, starts it on an etcd with the data of `snapshot`, and waits until it is ready. Objects and resource
+    /// versions go back to that moment. No other server is affected.
+    pub fn restore_snapshot(&self, snapshot: &EtcdSnapshot) -> Result<()> {
+        self.move_to(Etcd::start(&self.site, Some(snapshot))?)
+    }
+
+    /// Like [`restore_snapshot`](Self::restore_snapshot), with an empty etcd. Its address and tokens stay.
+    pub fn rebuild(&self) -> Result<()> {
+        self.move_to(Etcd::start(&self.site, None)?)
+    }
+
+    fn move_to(&self, etcd: Etcd) -> Result<()> {
+        self.stop()?;
+        *self.process.lock() = spawn(&self.site, &self.name, &self.flags, &etcd)?;
+        *self.etcd.lock() = Arc::new(etcd);
+        self.wait_ready()
+    }
+
+    /// Makes its etcd forget all earlier revisions.
+    pub fn compact_etcd(&self) -> Result<()> {
+        let touch = json!({"metadata": {"annotations": {"compacted": fastrand::u64(..).to_string()}}});
+        let written = self.patch(NAMESPACE, "", "default", touch)?;
+        self.etcd.lock().compact(metadata(&written, "resourceVersion"))
     }
 
     /// Writes a kubeconfig that presents `token`, such as `admin` or `manager`, and returns its path.
@@ -212,6 +250,14 @@ impl ApiServer {
     pub(crate) fn audit_log(&self) -> PathBuf {
         self.site.dir().join(format!("{}.audit", self.name))
     }
+}
+
+fn spawn(site: &Site, name: &str, flags: &[String], etcd: &Etcd) -> Result<Arc<Process>> {
+    let mut command = Command::new("kube-apiserver");
+    // Collecting garbage less often trades memory for a quicker start.
+    command.current_dir(site.dir()).env("GOGC", "300").args(FIXED_FLAGS).args(flags);
+    command.arg(format!("--etcd-servers={}", etcd.url()));
+    site.spawn(name, command).map(Arc::new)
 }
 
 impl Deref for ApiServer {

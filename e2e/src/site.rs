@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use crate::{Pki, Process};
+use crate::{Pki, Process, etcd::Etcd};
 
 /// Waits for its input to close, which the kernel sees to however its parent ends. It then kills process
 /// group `$1` and removes directory `$2`, or only etcd's data if the logs are to be kept.
@@ -32,7 +32,7 @@ rm -rf -- "$doomed" || { sleep 1; rm -rf -- "$doomed"; }
 pub struct Site {
     dir: PathBuf,
     pki: Pki,
-    etcd: OnceLock<(String, Process)>,
+    etcd: OnceLock<Arc<Etcd>>,
     /// Leads the process group, so that the group exists before the first server and after the last.
     anchor: Child,
     guardian: Child,
@@ -51,27 +51,9 @@ impl Site {
         site.write("tls.crt", &site.pki.certificate)?;
         site.write("tls.key", &site.pki.key)?;
         site.write("tls.pub", &site.pki.public_key)?;
-        site.start_etcd()?;
+        let etcd = Arc::new(Etcd::start(&site, None)?);
+        site.etcd.get_or_init(|| etcd);
         Ok(Arc::new(site))
-    }
-
-    fn start_etcd(&self) -> Result<()> {
-        let clients = format!("http://127.0.0.1:{}", free_port()?);
-        let peers = format!("http://127.0.0.1:{}", free_port()?);
-        let mut etcd = Command::new("etcd");
-        etcd.current_dir(&self.dir).args([
-            "--data-dir=etcd".to_owned(),
-            "--unsafe-no-fsync".to_owned(),
-            "--quota-backend-bytes=8000000000".to_owned(),
-            format!("--listen-client-urls={clients}"),
-            format!("--advertise-client-urls={clients}"),
-            format!("--listen-peer-urls={peers}"),
-            format!("--initial-advertise-peer-urls={peers}"),
-            format!("--initial-cluster=default={peers}"),
-        ]);
-        let process = self.spawn("etcd", etcd)?;
-        self.etcd.get_or_init(|| (clients, process));
-        Ok(())
     }
 
     /// The directory. It holds the logs, and the certificates as `ca.crt`, `tls.crt` and `tls.key`.
@@ -85,8 +67,13 @@ impl Site {
     }
 
     /// Where etcd listens for clients.
-    pub fn etcd_url(&self) -> &str {
-        self.etcd.get().map_or("", |(url, _)| url)
+    pub fn etcd_url(&self) -> String {
+        self.etcd.get().map(|etcd| etcd.url()).unwrap_or_default()
+    }
+
+    /// The etcd that servers share until they are restored or rebuilt.
+    pub(crate) fn etcd(&self) -> Result<Arc<Etcd>> {
+        self.etcd.get().cloned().context("the site has no etcd")
     }
 
     /// Writes a file into the directory, whole or not at all, and returns its path.

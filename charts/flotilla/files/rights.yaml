@@ -15,10 +15,10 @@ all:
       resources: ["*"]
       verbs: [list, watch]
 detector:
-  templates: [get, list, watch, update]
+  templates: [get, list, watch, patch]
   rules:
-    - {apiGroups: [policy.karmada.io], resources: [propagationpolicies, clusterpropagationpolicies], verbs: [update, patch]}
-    - {apiGroups: [policy.karmada.io], resources: [overridepolicies, clusteroverridepolicies], verbs: [update, patch]}
+    - {apiGroups: [policy.karmada.io], resources: [propagationpolicies, clusterpropagationpolicies], verbs: [patch]}
+    - {apiGroups: [policy.karmada.io], resources: [overridepolicies, clusteroverridepolicies], verbs: [patch]}
     - {apiGroups: [work.karmada.io], resources: &bindings [resourcebindings, clusterresourcebindings], verbs: [create, update, patch, delete]}
     # To warn of workload controllers on the hub.
     - &replicaSets {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
@@ -49,7 +49,7 @@ workStatus:
   rules:
     - {apiGroups: [work.karmada.io], resources: [works/status], verbs: [update]}
 bindingStatus:
-  templates: [get, list, watch, update]
+  templates: [get, list, watch, update, patch]
   rules:
     - {apiGroups: [work.karmada.io], resources: *bindingStatus, verbs: [update]}
     - *replicaSets

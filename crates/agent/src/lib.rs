@@ -116,6 +116,7 @@ pub async fn run(member: Server, config: Config, options: Options, on_ready: imp
         () = agent.queue.run(|id| agent.clone().reconcile(id)) => {}
         () = inbound::serve(&agent, inbox, report_requests) => {}
         () = heartbeat::keep_sending(&agent, requested) => {}
+        () = record::keep_stored(&agent) => {}
         () = agent.export_count() => {}
     }
     Ok(())

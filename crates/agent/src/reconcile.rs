@@ -223,7 +223,7 @@ impl Agent {
     async fn record(&self, work: &Work, progress: &mut Progress) -> Result<(), Error> {
         let record = Record::new(work, self.claims.lock().of(work.id()));
         let digest = Some(record.digest());
-        if progress.recorded != digest {
+        if self.records.take_outdated(work.id()) || progress.recorded != digest {
             progress.recorded = Some(String::new());
             self.records.save(&record).await?;
             progress.recorded = digest;

@@ -1,14 +1,18 @@
 //! What the agent keeps on the member: one Secret for each work, since a bundle may hold Secrets.
 
-use std::time::Duration;
+mod audit;
+
+use std::{collections::HashSet, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flotilla_api::{Gvk, ObjectKey, StringMap};
 use flotilla_apply::{FieldManager, Target};
 use flotilla_informer::{Object, Scope, Server};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub(crate) use self::audit::keep_stored;
 use crate::{Error, Work, claims::Claim};
 
 const SECRET: Gvk = Gvk::fixed("v1", "Secret");
@@ -30,6 +34,8 @@ pub(crate) struct Records {
     member: Server,
     namespace: String,
     identity: String,
+    /// The works whose record the member has lost, or holds in an older state.
+    outdated: Mutex<HashSet<String>>,
 }
 
 impl Record {
@@ -65,12 +71,17 @@ impl Record {
 
 impl Records {
     pub(crate) fn new(member: &Server, namespace: &str, identity: &str) -> Self {
-        Self { member: member.clone(), namespace: namespace.into(), identity: identity.into() }
+        Self {
+            member: member.clone(),
+            namespace: namespace.into(),
+            identity: identity.into(),
+            outdated: Mutex::default(),
+        }
     }
 
     /// Waits for as long as the member does not answer.
     pub(crate) async fn load(&self) -> Result<Vec<Record>, Error> {
-        let scope = Scope::all().in_namespace(&self.namespace).labelled(LABEL, &self.identity);
+        let scope = self.scope();
         let secrets = loop {
             match self.member.list(&SECRET, &scope).await {
                 Ok(secrets) => break secrets,
@@ -101,6 +112,15 @@ impl Records {
             Some(secret) => flotilla_apply::delete(&self.member, &secret).await,
             None => Ok(()),
         }
+    }
+
+    /// Whether the work's record has been found outdated since the last call.
+    pub(crate) fn take_outdated(&self, id: &str) -> bool {
+        self.outdated.lock().remove(id)
+    }
+
+    fn scope(&self) -> Scope {
+        Scope::all().in_namespace(&self.namespace).labelled(LABEL, &self.identity)
     }
 
     fn target(&self, id: &str) -> Target {

@@ -181,7 +181,11 @@ impl Controller {
     async fn write_template(&self, template: &Summable, object: Value) -> Result<Option<Arc<Object>>, Error> {
         let hub = &self.cx.hub;
         // An inline status names the next generation, so it must not be repeated through `/status`.
-        let written = if template.inline { hub.replace(&object).await } else { hub.replace_status(&object).await };
+        let written = if template.inline {
+            hub.patch_to(&template.object, &object).await
+        } else {
+            hub.replace_status(&object).await
+        };
         let after = written.map_err(Error::WriteTemplate)?;
         if template.inline && after.generation() == template.object.generation() {
             hub.discover(Duration::ZERO).await;

@@ -55,7 +55,7 @@ impl Memory {
 
     /// Whether `change` is only a status write of ours, from which nothing more follows.
     pub(crate) fn is_echo(&self, change: &Change) -> bool {
-        self.echoes.contains(&Some(state_of(change.last()))) && !change.spec_changed()
+        self.echoes.contains(&Some(state_of(change.last()))) && !change.spec_changed() && !change.went_back()
     }
 
     /// How much longer the report should wait. The time counts from the first revision that is still unreported, so

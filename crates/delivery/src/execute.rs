@@ -50,7 +50,7 @@ async fn execute(delivery: &Delivery, work: Arc<Object>, record: &mut Record) ->
         return Ok(None);
     }
     let mut work = WorkView::read(&work)?;
-    if record.uid == work.object.uid() {
+    if record.is_continued_by(&work.object) {
         record.advance(&work);
     } else {
         let predecessor = std::mem::replace(record, Record::recall(&work));

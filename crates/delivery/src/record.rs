@@ -3,7 +3,10 @@
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::sync::Arc;
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
+};
 
 use flotilla_api::{ObjectMeta, OwnerReference, conditions, work};
 use flotilla_apply::{History, Receipt, Target};
@@ -26,6 +29,8 @@ pub(crate) struct Record {
     pub(crate) first_id: Option<String>,
     /// The generation of the Work that everything here describes.
     pub(crate) generation: i64,
+    /// A hash of the Work's spec at that generation.
+    pub(crate) spec_hash: u64,
     pub(crate) verdict: Verdict,
     /// Whether the last write of this generation made a vanished object again.
     pub(crate) is_recreation: bool,
@@ -114,6 +119,7 @@ impl Record {
         let mut record = Self {
             uid: work.object.uid().to_owned(),
             generation,
+            spec_hash: spec_hash(&work.object),
             is_recreation: current.is_some_and(status::tells_of_recreation),
             is_inherited,
             placed: placed.collect(),
@@ -131,6 +137,13 @@ impl Record {
                 placed.history = History { receipt: earlier.history.receipt, applied_without_receipt: false };
             }
         }
+    }
+
+    /// Whether `work` is in the state that this record describes, or a later one. After a restore of the hub it is
+    /// not, and the objects that it no longer lists were not dropped by anyone.
+    pub(crate) fn is_continued_by(&self, work: &Object) -> bool {
+        let is_same = work.generation() == self.generation && spec_hash(work) == self.spec_hash;
+        self.uid == work.uid() && (is_same || work.generation() > self.generation)
     }
 
     /// Moves on to the Work's generation, if that is a new one.
@@ -153,6 +166,7 @@ impl Record {
         let generation = work.object.generation();
         *self = Self { uid, first_id, generation, placed, dropped, awaits, is_finalized, ..Self::default() };
         self.forget_listed_drops();
+        self.spec_hash = spec_hash(&work.object);
     }
 
     /// Notes that nothing is applied for now. Whatever wakes the Work next starts with a full check.
@@ -191,6 +205,10 @@ impl Record {
         self.dropped.retain(|dropped| !self.placed.iter().any(|placed| placed.target.is_same_object(dropped)));
         self.dropped.shrink_to_fit();
     }
+}
+
+fn spec_hash(work: &Object) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(work.spec_json())
 }
 
 /// Whether `target` is the Namespace that namespace sync made `work` for.

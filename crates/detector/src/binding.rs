@@ -128,9 +128,9 @@ impl Binding {
         wanted.take_policy(wishes);
         let is_outdated = match self.revision() {
             Some(recorded) => recorded.content != wishes.revision.content,
-            None => seen_changing || wanted != *self || !self.names_a_version_up_to(&wishes.revision),
+            None => seen_changing || wanted != *self,
         };
-        if is_outdated {
+        if is_outdated || !self.names_a_version_up_to(&wishes.revision) {
             wanted.record(&wishes.revision);
         }
         wanted
@@ -163,7 +163,7 @@ impl Binding {
         self.metadata.controller().is_some_and(|owner| owner.uid != template.metadata.uid)
     }
 
-    /// A version that the template has not reached, typed in by hand, would keep it from being rendered.
+    /// A version that the template has not reached, typed in by hand or left by a restore, would keep it from being rendered.
     fn names_a_version_up_to(&self, current: &TemplateRevision) -> bool {
         let named = &self.spec.resource.resource_version;
         match (named.parse::<u64>(), current.resource_version.parse::<u64>()) {

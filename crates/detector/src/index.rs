@@ -74,6 +74,7 @@ impl Policies {
         let selection = Selection::of(&object)?;
         self.changes += 1;
         let unchanged = earlier.filter(|old| old.object.uid() == object.uid() && old.selection == selection);
+        let unchanged = unchanged.filter(|old| !object.is_older_than(old.object.resource_version()));
         let now = Moment { stored: object.resource_version().parse().ok(), seen: self.changes };
         let policy = Arc::new(Policy { since: unchanged.map_or(now, |old| old.since), object, selection });
 

@@ -2,37 +2,36 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{Gvk, ObjectKey};
 use serde_json::{Value, json};
 
-use crate::{
-    Error, Object, Server,
-    connection::Call,
-    writes::{FIELD_MANAGER, identify_guarded},
-};
+use crate::{Error, Object, Server, connection::Call, server::read_object, writes::FIELD_MANAGER};
 
 impl Server {
-    /// Like [`Server::replace`], but the fields of `spec` stay with the managers that had them.
+    /// Like [`Server::patch_to`], but the fields of `spec` stay with the managers that had them.
     ///
     /// A plain write takes over each list that it changes, so that the author's next server-side apply conflicts. This
     /// costs a read and, only for an object that was applied that way, another read and write.
-    pub async fn amend(&self, object: &Value) -> Result<Arc<Object>, Error> {
-        let (gvk, key) = identify_guarded(object)?;
-        let before = self.field_managers(&gvk, &key).await?;
-        let written = self.replace(object).await?;
+    pub async fn amend(&self, current: &Object, wanted: &Value) -> Result<Arc<Object>, Error> {
+        let (stored, before) = self.with_field_managers(current).await?;
+        // A patch holds whole lists, which must not come from a copy that a watch has pruned.
+        if stored.resource_version() == current.resource_version() && !stored.same_content(current) {
+            return Err(Error::BadRequest(format!("the cached copy of {current} predates its CRD's upgrade")));
+        }
+        let written = self.patch_to(current, wanted).await?;
         if !before.iter().any(|entry| says(entry, "operation", "Apply")) {
             return Ok(written);
         }
-        let managers = with_spec_given_back(before, self.field_managers(&gvk, &key).await?);
+        let managers = with_spec_given_back(before, self.with_field_managers(current).await?.1);
         self.merge_patch(&written, json!({"metadata": {"managedFields": managers}})).await
     }
 
-    /// The `managedFields` of a stored object, which no [`Object`] holds.
-    async fn field_managers(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Vec<Value>, Error> {
-        let resource = self.resource(gvk).await?;
+    /// The stored state of `object` and its `managedFields`, which no [`Object`] holds.
+    async fn with_field_managers(&self, object: &Object) -> Result<(Arc<Object>, Vec<Value>), Error> {
+        let (resource, key) = (self.resource(object.gvk()).await?, object.key());
         let body = self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await?;
         let stored: Value = serde_json::from_slice(&body).unwrap_or_default();
-        Ok(stored.pointer("/metadata/managedFields").and_then(Value::as_array).cloned().unwrap_or_default())
+        let managers = stored.pointer("/metadata/managedFields").and_then(Value::as_array).cloned().unwrap_or_default();
+        Ok((read_object(&resource, &body)?, managers))
     }
 }
 

@@ -125,6 +125,7 @@ impl Cache {
         }
         if let Some(entry) = self.entries.get_mut(object.key())
             && (entry.object.resource_version(), entry.object.uid()) == (object.resource_version(), object.uid())
+            && (!self.listing || is_same_state(&entry.object, &object))
         {
             (entry.epoch, entry.ahead) = (self.epoch, false);
             return None;
@@ -145,9 +146,12 @@ impl Cache {
     /// Takes the reply to a write, unless the watch or a list may already have told us something newer.
     pub(crate) fn written(&mut self, object: Arc<Object>, epoch: u64) -> Option<Change> {
         let revision = object.revision()?;
-        let cached = self.get(object.key()).and_then(|cached| cached.revision()).unwrap_or(0);
+        let cached = self.get(object.key());
+        let is_newer = revision > self.watched.max(cached.and_then(|cached| cached.revision()).unwrap_or(0));
+        let is_fuller =
+            cached.is_some_and(|cached| cached.revision() == Some(revision) && !is_same_state(cached, &object));
         let no_list_between = self.listed_once && !self.listing && epoch == self.epoch;
-        (no_list_between && revision > self.watched.max(cached)).then(|| self.insert(object, true))
+        (no_list_between && (is_newer || is_fuller)).then(|| self.insert(object, is_newer))
     }
 
     /// Notes how far the watch has come, and tells whether one of our writes has overtaken this event.
@@ -180,4 +184,10 @@ impl Cache {
             index.update(key, old, new);
         }
     }
+}
+
+/// One `resourceVersion` can stand for two states: a watch prunes by the old schema for a moment after a CRD's upgrade,
+/// and a restored server uses versions again.
+fn is_same_state(cached: &Object, fresh: &Object) -> bool {
+    cached.same_content(fresh) && cached.status_json() == fresh.status_json()
 }

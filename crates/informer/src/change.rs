@@ -62,6 +62,11 @@ impl Change {
         self.initial
     }
 
+    /// Whether the object is now in an earlier state than before, because the server was restored from a backup.
+    pub fn went_back(&self) -> bool {
+        self.old().is_some_and(|old| self.last.is_older_than(old.resource_version()))
+    }
+
     /// Whether the part that `view` picks may have changed.
     ///
     /// Always true when the object came, went, was replaced or began to terminate, and for merged changes, whose

@@ -17,13 +17,17 @@ use tower::ServiceExt;
 
 use crate::{
     Endpoint, Error, Fence, RateLimit, Rehearsal,
+    answer::read_whole,
     limiter::Limiter,
     metrics::REQUESTS,
     transport::{Channel, Transport},
     urgency::is_urgent,
 };
 
+/// How long a server may stay silent, before or within its answer.
 const DEADLINE: Duration = Duration::from_secs(32);
+/// How long an answer may take that keeps arriving.
+const LONGEST_ANSWER: Duration = Duration::from_secs(600);
 /// These two leave streams free for probes and the Lease on a connection that allows only 100.
 const MOST_IN_FLIGHT: usize = 64;
 const MOST_URGENT_IN_FLIGHT: usize = 24;
@@ -103,7 +107,7 @@ impl Connection {
     /// Returns the whole answer if it is a success or "not modified".
     pub(crate) async fn send(&self, call: &Call<'_>) -> Result<Response<Bytes>, Error> {
         let reply = match call.lane {
-            Lane::Vital(deadline) => self.exchange(call, deadline).await?,
+            Lane::Vital(deadline) => self.exchange(call, deadline, deadline).await?,
             Lane::Limited(resource) => match self.rehearsal().filter(|_| resource != DISCOVERY) {
                 Some(rehearsal) => rehearsal.reading(self.send_limited(call, resource)).await?,
                 None => self.send_limited(call, resource).await?,
@@ -121,7 +125,11 @@ impl Connection {
         let (channel, slot) = transport.watch_channel();
         let open = async {
             let reply = dispatch(channel, &transport.host, &Call::get(path, Lane::Vital(DEADLINE))).await?;
-            if reply.status().is_success() { Ok(Ok(reply.into_body())) } else { read_whole(reply).await.map(Err) }
+            if reply.status().is_success() {
+                Ok(Ok(reply.into_body()))
+            } else {
+                read_whole(reply, DEADLINE).await.map(Err)
+            }
         };
         match timeout(DEADLINE, open).await.map_err(|_| Error::Timeout(DEADLINE))?? {
             Ok(events) => {
@@ -153,7 +161,7 @@ impl Connection {
             if call.method != Method::GET && !self.fence.is_open() {
                 return Err(Error::Fenced);
             }
-            let reply = self.exchange(call, DEADLINE).await?;
+            let reply = self.exchange(call, DEADLINE, LONGEST_ANSWER).await?;
             drop(stream);
             let Some(pause) = retry_after(&reply) else { return Ok(reply) };
             // The pause comes before giving up too, or the caller's own retry would cut it short.
@@ -165,13 +173,17 @@ impl Connection {
         }
     }
 
-    async fn exchange(&self, call: &Call<'_>, deadline: Duration) -> Result<Response<Bytes>, Error> {
+    async fn exchange(&self, call: &Call<'_>, silence: Duration, total: Duration) -> Result<Response<Bytes>, Error> {
         let transport = self.transport.borrow().clone();
-        let exchange = async { read_whole(dispatch(transport.requests.clone(), &transport.host, call).await?).await };
-        timeout(deadline, exchange).await.map_err(|_| {
+        let exchange = async {
+            let head = timeout(silence, dispatch(transport.requests.clone(), &transport.host, call)).await;
+            read_whole(head.map_err(|_| Error::Timeout(silence))??, silence).await
+        };
+        let reply = timeout(total, exchange).await.unwrap_or(Err(Error::Timeout(total)));
+        if let Err(Error::Timeout(_)) = reply {
             REQUESTS.with_label_values(&["<error>", &transport.host, call.method.as_str()]).inc();
-            Error::Timeout(deadline)
-        })?
+        }
+        reply
     }
 }
 
@@ -181,12 +193,6 @@ async fn dispatch(channel: Channel, host: &str, call: &Call<'_>) -> Result<Respo
     let code = status.as_ref().map_or("<error>", StatusCode::as_str);
     REQUESTS.with_label_values(&[code, host, call.method.as_str()]).inc();
     reply.map_err(|error| Error::unreachable(&*error))
-}
-
-async fn read_whole(reply: Response<Incoming>) -> Result<Response<Bytes>, Error> {
-    let (head, body) = reply.into_parts();
-    let body = body.collect().await.map_err(|error| Error::unreachable(&error))?;
-    Ok(Response::from_parts(head, body.to_bytes()))
 }
 
 /// How long a server that answered 429 wants to be left alone.

@@ -1,15 +1,20 @@
-//! Lists and watches one kind for as long as it is wanted, through outages, compactions and vanishing CRDs.
+//! Lists and watches one kind for as long as it is wanted, through outages, restores and vanishing CRDs.
+//!
+//! A watch is resumed only after it has run its full time. After any other end the server may have been restored or
+//! rebuilt, and a resumed watch would not tell: kube-apiserver answers one from a version that it has not reached with
+//! silence, and one from a version that it has passed with the events of another history.
 
 mod events;
+mod timeout;
 
 use std::{
-    convert::Infallible,
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use bytes::Bytes;
 use flotilla_api::Gvk;
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, combinators::UnsyncBoxBody};
 use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use tokio::{
@@ -18,11 +23,12 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use self::events::Events;
+use self::{events::Events, timeout::WatchTimeout};
 use crate::{
     Error, Resource, Scope, Server,
     connection::{Call, Lane},
     metrics,
+    outage::BrokenWatch,
     page::{self, PAGE_SIZE, Page},
 };
 
@@ -30,10 +36,15 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// After this long without a failure, the next one starts from [`FIRST_PAUSE`] again.
 const CALM: Duration = Duration::from_secs(60);
-/// The least time between two watch requests of one feed, for servers that end a watch at once.
-const WATCH_SPACING: Duration = Duration::from_millis(500);
 /// How long a watch may outlast the time that it asked for, before it is taken for dead.
 const OVERTIME: Duration = Duration::from_secs(10);
+/// Allows for a server whose clock runs faster than ours.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
+/// After a CRD's schema changes, kube-apiserver lets open watches prune by the old one for a second, then ends them.
+const OLD_SCHEMA_WINDOW: Duration = Duration::from_secs(3);
+/// A page that fails after this long was too large for the link: kube-apiserver ends any list request after a minute.
+const SLOW_PAGE: Duration = Duration::from_secs(30);
+const PROBE_DEADLINE: Duration = Duration::from_secs(10);
 
 /// How a list and watch are doing.
 #[derive(Clone, Debug)]
@@ -76,7 +87,18 @@ pub struct Mirror {
 impl Mirror {
     pub(crate) fn start(server: Server, gvk: Gvk, scope: Scope, sink: Arc<dyn Sink>) -> Self {
         let status = Status { sink, state: Mutex::new(State::Syncing) };
-        let feed = Feed { server, gvk, scope, status, pause: FIRST_PAUSE, failed: Instant::now() };
+        let feed = Feed {
+            server,
+            gvk,
+            scope,
+            status,
+            pause: FIRST_PAUSE,
+            failed: Instant::now(),
+            page_size: PAGE_SIZE,
+            watch_timeout: WatchTimeout::default(),
+            has_listed: false,
+            broken: None,
+        };
         Self { _task: AbortOnDropHandle::new(tokio::spawn(feed.run())) }
     }
 }
@@ -110,6 +132,11 @@ struct Feed {
     status: Status,
     pause: Duration,
     failed: Instant,
+    page_size: usize,
+    has_listed: bool,
+    watch_timeout: WatchTimeout,
+    /// Held from a watch's failure until the next list, or until the failure proves to be this kind's alone.
+    broken: Option<BrokenWatch>,
 }
 
 impl Feed {
@@ -124,52 +151,63 @@ impl Feed {
         }
     }
 
-    /// Resolves the kind and follows it until a new list is needed.
+    /// Lists the kind and follows it until a new list is needed.
     async fn attempt(&mut self) {
         let mut catalogs = self.server.catalogs();
-        match self.server.resource(&self.gvk).await {
-            Ok(resource) => {
-                if matches!(*self.status.state.lock(), State::NotServed) {
-                    self.status.set(State::Syncing);
-                }
-                let Err(error) = self.follow(&resource).await;
-                if error.is_not_found() {
-                    self.server.discover(FIRST_PAUSE).await;
-                }
-                self.fail(error).await;
+        let is_server_back = self.broken.is_some() && self.is_server_ready().await;
+        let listed = self.list().await;
+        if listed.is_ok() || is_server_back {
+            self.broken = None;
+        }
+        let error = match listed {
+            Ok((resource, version)) => {
+                self.has_listed = true;
+                self.status.set(State::Synced);
+                let Err(error) = self.follow(&resource, version).await else { return };
+                self.broken = Some(self.server.outage().watch_broke());
+                error
             }
             Err(Error::NotServed(_)) => {
                 self.status.set(State::NotServed);
+                // A rebuilt member has lost the objects with their CRD. On the hub, not knowing must not read as deleted.
+                if std::mem::take(&mut self.has_listed) && self.server.member_name().is_some() {
+                    self.status.sink.list_started();
+                    self.status.sink.list_finished();
+                }
                 let _ = timeout(self.next_pause(), catalogs.changed()).await;
+                return;
             }
-            Err(error) => self.fail(error).await,
+            Err(error) => error,
+        };
+        if error.is_not_found() {
+            self.server.discover(FIRST_PAUSE).await;
         }
+        self.fail(error).await;
     }
 
-    /// Returns the error that resuming the watch cannot mend.
-    async fn follow(&mut self, resource: &Resource) -> Result<Infallible, Error> {
-        let mut version = self.list(resource).await?;
-        self.status.set(State::Synced);
-        loop {
-            let (began, mut events) = (Instant::now(), Events::default());
-            match self.watch(resource, &version, &mut events).await {
-                Ok(()) => {}
-                Err(error) if can_resume(&error) => self.fail(error).await,
-                Err(error) => return Err(error),
-            }
-            version = events.reached()?.unwrap_or(version);
-            sleep(WATCH_SPACING.saturating_sub(began.elapsed())).await;
-        }
+    /// A server that will never tell counts as ready.
+    async fn is_server_ready(&self) -> bool {
+        let answer = self.server.probe("/readyz", PROBE_DEADLINE).await;
+        matches!(answer, Ok(_) | Err(Error::Api { code: 401 | 403 | 404, .. }))
     }
 
-    /// Returns the version that was listed.
-    async fn list(&self, resource: &Resource) -> Result<String, Error> {
-        let query = page::query(resource, &self.scope, &format!("limit={PAGE_SIZE}"))?;
+    /// Returns the kind's resource and the version that was listed.
+    async fn list(&mut self) -> Result<(Arc<Resource>, String), Error> {
+        let resource = self.server.resource(&self.gvk).await?;
+        if matches!(*self.status.state.lock(), State::NotServed) {
+            self.status.set(State::Syncing);
+        }
+        let query = page::query(&resource, &self.scope, &format!("limit={}", self.page_size))?;
         let (sink, mut continuation) = (&self.status.sink, String::new());
         sink.list_started();
         loop {
-            let call = Call::get(format!("{query}{continuation}"), Lane::Limited(&resource.plural));
-            let reply = self.server.connection().send(&call).await?;
+            let (call, began) =
+                (Call::get(format!("{query}{continuation}"), Lane::Limited(&resource.plural)), Instant::now());
+            let reply = self.server.connection().send(&call).await.inspect_err(|error| {
+                if matches!(error, Error::Unreachable(_)) && began.elapsed() > SLOW_PAGE {
+                    self.page_size = self.page_size.div_ceil(4);
+                }
+            })?;
             let page = Page::read(reply.body())?;
             for item in page.items() {
                 sink.applied(item);
@@ -179,30 +217,67 @@ impl Feed {
                 let version =
                     page.resource_version().ok_or_else(|| Error::BadReply("the kind has no resourceVersion".into()))?;
                 sink.list_finished();
-                return Ok(version.to_owned());
+                return Ok((resource, version.to_owned()));
             };
             continuation = next;
         }
     }
 
-    /// Follows one watch request to its end.
-    async fn watch(&self, resource: &Resource, version: &str, events: &mut Events) -> Result<(), Error> {
-        // Watches that started together should not end together.
-        let seconds = fastrand::u64(200..290);
-        let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}");
-        let path = page::query(resource, &self.scope, &options)? + &page::parameter("resourceVersion", version);
-        let mut body = self.server.connection().watch(path).await?;
-        self.status.set(State::Synced);
-        let read = async {
-            while let Some(frame) = body.frame().await {
-                if let Some(bytes) = frame.map_err(|error| Error::unreachable(&error))?.data_ref() {
-                    events.take(bytes, &*self.status.sink)?;
+    /// Watches from `version` on. Returns when a new list is needed: with an error if a watch broke.
+    async fn follow(&mut self, resource: &Resource, mut version: String) -> Result<(), Error> {
+        let mut was_refused = false;
+        loop {
+            let (length, began, mut events) = (self.watch_timeout.next(), Instant::now(), Events::default());
+            let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={}", length.as_secs());
+            let path = page::query(resource, &self.scope, &options)? + &page::parameter("resourceVersion", &version);
+            let body = match self.server.connection().watch(path).await {
+                // Lists would only add to a busy server's load, so the one list waits until a watch is accepted.
+                Err(error) if is_refusal(&error) => {
+                    self.fail(error).await;
+                    was_refused = true;
+                    continue;
                 }
-                consume_budget().await;
+                Ok(_) if was_refused => return Ok(()),
+                opened => opened?,
+            };
+            let ended = timeout(length + OVERTIME, self.read(body, &mut events)).await;
+            let age = began.elapsed();
+            if age + CLOCK_TOLERANCE < length {
+                self.watch_timeout.cut_after(age);
+                return ended.unwrap_or(Ok(())).and(Err(Error::Unreachable("the server ended the watch early".into())));
             }
-            events.finish(&*self.status.sink)
-        };
-        timeout(Duration::from_secs(seconds) + OVERTIME, read).await.unwrap_or(Ok(()))
+            // A process that was paused finds a watch ended, and cannot tell when that happened.
+            ended.ok().filter(|_| age <= length + OVERTIME).ok_or(Error::Timeout(length + OVERTIME))??;
+            if may_change_its_schema(&self.gvk) && events.has_object_within(OLD_SCHEMA_WINDOW) {
+                return Ok(());
+            }
+            version = events.reached()?.unwrap_or(version);
+            self.confirm_reached(resource, &version).await?;
+        }
+    }
+
+    /// Reads one watch request's answer to its end.
+    async fn read(&self, mut body: UnsyncBoxBody<Bytes, hyper::Error>, events: &mut Events) -> Result<(), Error> {
+        while let Some(frame) = body.frame().await {
+            if let Some(bytes) = frame.map_err(|error| Error::unreachable(&error))?.data_ref() {
+                events.take(bytes, &*self.status.sink)?;
+            }
+            consume_budget().await;
+        }
+        events.finish(&*self.status.sink)
+    }
+
+    /// Fails if the server is behind `version`. A load balancer can turn to another server without breaking a watch.
+    async fn confirm_reached(&self, resource: &Resource, version: &str) -> Result<(), Error> {
+        let path = resource.collection_path(self.scope.namespace().unwrap_or_default())? + "?limit=1";
+        let reply = self.server.connection().send(&Call::get(path, Lane::Limited(&resource.plural))).await?;
+        let current = Page::read(reply.body())?.resource_version().and_then(|current| current.parse::<u64>().ok());
+        match current.zip(version.parse().ok()) {
+            Some((current, reached)) if current < reached => {
+                Err(Error::BadReply(format!("the resourceVersion went back from {reached} to {current}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn fail(&mut self, error: Error) {
@@ -211,7 +286,11 @@ impl Feed {
         if self.status.set(State::Failing(error.clone())) && error.code() != Some(410) {
             tracing::warn!(server = self.server.name(), kind = %self.gvk, %error, "cannot watch; trying again");
         }
-        sleep(self.next_pause()).await;
+        let pause = self.next_pause();
+        match &self.broken {
+            Some(broken) => drop(timeout(pause, broken.another_recovered()).await),
+            None => sleep(pause).await,
+        }
     }
 
     fn next_pause(&mut self) -> Duration {
@@ -221,8 +300,13 @@ impl Feed {
     }
 }
 
-/// A new list is needed when the kind is gone (404), the version is too old (410) or from before a restore (504), or an
-/// event was lost.
-fn can_resume(error: &Error) -> bool {
-    !matches!(error, Error::BadReply(_)) && !matches!(error.code(), Some(404 | 410 | 504))
+/// Whether the server declined a watch for another reason than a kind that is gone (404) or a version that is too old
+/// (410) or too new (504).
+fn is_refusal(error: &Error) -> bool {
+    error.code().is_some_and(|code| !matches!(code, 404 | 410 | 504))
+}
+
+/// Whether a CRD may define the kind and be upgraded while we run. Karmada's are upgraded together with the manager.
+fn may_change_its_schema(gvk: &Gvk) -> bool {
+    gvk.group().contains('.') && !gvk.group().ends_with(".karmada.io")
 }

@@ -10,6 +10,7 @@
 //! its [`Catalog`], so a kind may be watched before its CRD exists. Cached [`Object`]s are immutable.
 
 mod amend;
+mod answer;
 mod cache;
 mod catalog;
 mod change;
@@ -22,8 +23,10 @@ mod fence;
 mod kinds;
 mod limiter;
 mod members;
+mod merge_patch;
 pub mod metrics;
 mod object;
+mod outage;
 mod page;
 mod rehearsal;
 mod scope;
@@ -43,6 +46,7 @@ pub use kinds::Kinds;
 pub use limiter::RateLimit;
 pub use members::{ConnectError, Members};
 pub use object::Object;
+pub use outage::reconciling;
 pub use rehearsal::{BlindSpot, Difference, Rehearsal};
 pub use scope::Scope;
 pub use server::Server;

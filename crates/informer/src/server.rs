@@ -11,6 +11,7 @@ use crate::{
     Catalog, Endpoint, Error, Fence, Mirror, Object, RateLimit, Resource, Scope, Sink, State, Store,
     connection::{Call, Connection, Lane},
     discovery::Discovery,
+    outage::Outage,
     page::{self, PAGE_SIZE, Page},
     store::WeakStore,
 };
@@ -29,6 +30,7 @@ struct Shared {
     member: Option<String>,
     connection: Connection,
     discovery: Discovery,
+    outage: Arc<Outage>,
     stores: Mutex<HashMap<Gvk, HashMap<Scope, WeakStore>>>,
 }
 
@@ -54,7 +56,13 @@ impl Server {
 
     fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
         let connection = Connection::new(endpoint, limit, fence)?;
-        let shared = Shared { member, connection, discovery: Discovery::default(), stores: Mutex::default() };
+        let shared = Shared {
+            member,
+            connection,
+            discovery: Discovery::default(),
+            outage: Arc::default(),
+            stores: Mutex::default(),
+        };
         Ok(Self { shared: Arc::new(shared), vital: None })
     }
 
@@ -207,6 +215,10 @@ impl Server {
 
     pub(crate) fn connection(&self) -> &Connection {
         &self.shared.connection
+    }
+
+    pub(crate) fn outage(&self) -> &Arc<Outage> {
+        &self.shared.outage
     }
 
     pub(crate) fn member_name(&self) -> Option<String> {

@@ -11,7 +11,7 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use crate::{Error, Object, Server, connection::Call, error::without_values, server::read_object};
+use crate::{Error, Object, Server, connection::Call, error::without_values, merge_patch, server::read_object};
 
 /// The hub's admission policies tell our writes from a user's by this name.
 pub(crate) const FIELD_MANAGER: &str = "flotilla";
@@ -37,12 +37,14 @@ impl Server {
     }
 
     /// Replaces an object. Start from [`Object::to_value`]: its `resourceVersion` guards the write, and is required.
+    ///
+    /// A cached copy may lack fields that a CRD has just gained, so use [`Server::patch_to`] for a user's object.
     pub async fn replace(&self, object: &Value) -> Result<Arc<Object>, Error> {
         let (gvk, key) = identify_guarded(object)?;
         self.write(Verb::Replace, &gvk, &key, object).await
     }
 
-    /// Replaces an object's status: through `/status` where discovery lists that, and else with the whole object.
+    /// Replaces an object's status: through `/status` where discovery lists that, and else by a patch of the object.
     ///
     /// If the kind gained or lost the subresource unnoticed, the write is repeated the other way.
     pub async fn replace_status(&self, object: &Value) -> Result<Arc<Object>, Error> {
@@ -71,17 +73,42 @@ impl Server {
     }
 
     async fn send_status(&self, gvk: &Gvk, key: &ObjectKey, version: &str, body: Bytes) -> Result<Arc<Object>, Error> {
-        let verb = |serves_status| if serves_status { Verb::ReplaceStatus } else { Verb::Replace };
         let assumed = self.resource(gvk).await?.serves_status;
-        let result = self.exchange(verb(assumed), gvk, key, body.clone()).await.flatten();
+        let result = self.send_status_once(assumed, gvk, key, version, body.clone()).await;
         let doubtful = match &result {
             Ok(stored) => !assumed && stored.resource_version() == version,
             Err(error) => assumed && error.is_not_found(),
         };
         if doubtful && self.discover(std::time::Duration::ZERO).await.resource(gvk)?.serves_status != assumed {
-            return self.exchange(verb(!assumed), gvk, key, body).await?;
+            return self.send_status_once(!assumed, gvk, key, version, body).await;
         }
         result
+    }
+
+    async fn send_status_once(
+        &self,
+        serves_status: bool,
+        gvk: &Gvk,
+        key: &ObjectKey,
+        version: &str,
+        body: Bytes,
+    ) -> Result<Arc<Object>, Error> {
+        if serves_status {
+            return self.exchange(Verb::ReplaceStatus, gvk, key, body).await?;
+        }
+        let status_of = |json: &[u8]| {
+            let object: Value = serde_json::from_slice(json).map_err(|error| Error::bad_reply(&error))?;
+            Ok::<_, Error>(object.get("status").cloned().unwrap_or_default())
+        };
+        let stored = self.get(gvk, key).await?.map(|stored| status_of(stored.json().as_bytes())).transpose()?;
+        let status = merge_patch::between(&stored.unwrap_or_default(), &status_of(&body)?);
+        self.write(Verb::Patch, gvk, key, &json!({"metadata": {"resourceVersion": version}, "status": status})).await
+    }
+
+    /// Sends only what differs between `current` and `wanted`, as a [`Server::merge_patch`].
+    pub async fn patch_to(&self, current: &Object, wanted: &Value) -> Result<Arc<Object>, Error> {
+        let before = current.to_value().map_err(|error| Error::BadRequest(error.to_string()))?;
+        self.merge_patch(current, merge_patch::between(&before, wanted)).await
     }
 
     /// Applies a JSON merge patch, which conflicts unless the object is still in the state of `current`.
@@ -139,6 +166,9 @@ impl Server {
             let body = serde_json::from_slice(&body).map_err(|error| Error::BadRequest(without_values(&error)))?;
             return rehearsal.write(self, (verb, &resource, key), &body).await.map(Ok);
         }
+        if self.member_name().is_none() && self.outage().affects_this_reconcile() {
+            return Err(Error::Unreachable("the hub is being listed again after an outage".into()));
+        }
         let (method, path) = match verb {
             Verb::Create => (Method::POST, resource.home_of(key)?),
             Verb::Replace => (Method::PUT, resource.object_path(key)?),
@@ -188,7 +218,7 @@ fn identify(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
     Ok((gvk, ObjectKey::new(text("/metadata/namespace"), text("/metadata/name"))))
 }
 
-pub(crate) fn identify_guarded(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
+fn identify_guarded(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
     let (gvk, key) = identify(object)?;
     require_version(
         &gvk,

@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use flotilla_informer::{Change, urgently};
+use flotilla_informer::{Change, reconciling, urgently};
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, task::JoinSet, time::Instant};
@@ -193,7 +193,7 @@ impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Queue<K> {
 
     async fn work<E: Display>(self, started: Started<K>, work: impl Future<Output = Result<Outcome, E>>) {
         let (Inner { options, schedule, metrics, .. }, began) = (&*self.0, Instant::now());
-        let work = AssertUnwindSafe(work).catch_unwind();
+        let work = reconciling(AssertUnwindSafe(work).catch_unwind());
         let result = if started.priority == Priority::Urgent { urgently(work).await } else { work.await };
         let result = match result {
             Ok(result) => result.map_err(|error| error.to_string()),

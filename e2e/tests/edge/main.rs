@@ -2,6 +2,7 @@
 
 mod delivery;
 mod outages;
+mod restores;
 
 use std::{path::PathBuf, process::Command};
 

@@ -1,15 +1,10 @@
 //! The faults, and a world in which the manager reaches every server through a proxy.
 
-use std::{
-    fs,
-    io::{Read, Write},
-    net::TcpStream,
-};
+use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use fastrand::Rng;
-use flotilla_e2e::{AggregatedApi, World, kinds::NAMESPACE, objects::custom_kind, until};
-use serde_json::json;
+use flotilla_e2e::{AggregatedApi, ApiServer, World, objects::custom_kind, until};
 use tokio::runtime::Runtime;
 
 use crate::{
@@ -93,7 +88,7 @@ impl<'a> Stage<'a> {
                 Fault::KillManager => self.world.manager.kill()?,
                 Fault::StopMember => self.world.members[to_stop].stop()?,
                 Fault::FreezeMember => self.world.members[to_freeze].freeze()?,
-                Fault::CompactEtcd => self.compact_etcd(dice.u64(..))?,
+                Fault::CompactEtcd => self.world.servers().try_for_each(ApiServer::compact_etcd)?,
                 Fault::Proxy(mischief) => self.proxies.iter().for_each(|proxy| proxy.begin(mischief, dice.u64(..))),
                 Fault::CutConnections => {}
             }
@@ -103,20 +98,6 @@ impl<'a> Stage<'a> {
             }
         }
         Ok(Outage { stage: self, faults })
-    }
-
-    /// All servers share one etcd, so a write to any of them yields its latest revision.
-    fn compact_etcd(&self, nonce: u64) -> Result<()> {
-        let touch = json!({"metadata": {"annotations": {"compacted": nonce.to_string()}}});
-        let written = self.world.hub.patch(NAMESPACE, "", "default", touch)?;
-        let body = json!({"revision": written["metadata"]["resourceVersion"], "physical": true}).to_string();
-        let address = self.world.site().etcd_url().strip_prefix("http://").context("etcd has no plain URL")?;
-        let mut socket = TcpStream::connect(address)?;
-        write!(socket, "POST /v3/kv/compaction HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
-        let mut answer = String::new();
-        socket.read_to_string(&mut answer)?;
-        ensure!(answer.starts_with("HTTP/1.0 200"), "etcd refused to compact: {answer}");
-        Ok(())
     }
 }
 

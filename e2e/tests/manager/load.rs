@@ -48,14 +48,14 @@ fn an_edit_overtakes_a_backlog() -> Result<()> {
     })
 }
 
-/// Lets the ServiceAccount `default/<name>` update one ConfigMap at a time, and refuses the rest with 429.
+/// Lets the ServiceAccount `default/<name>` patch one ConfigMap at a time, and refuses the rest with 429.
 fn ration(world: &World, name: &str) -> Result<()> {
     let limited =
         json!({"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}});
     world.hub.create(&object(PRIORITY_LEVEL, "", name).with_spec(json!({"type": "Limited", "limited": limited})))?;
     let rule = json!({
         "subjects": [{"kind": "ServiceAccount", "serviceAccount": {"namespace": "default", "name": name}}],
-        "resourceRules": [{"verbs": ["update"], "apiGroups": [""], "resources": ["configmaps"], "namespaces": ["*"]}],
+        "resourceRules": [{"verbs": ["patch"], "apiGroups": [""], "resources": ["configmaps"], "namespaces": ["*"]}],
     });
     let spec = json!({"priorityLevelConfiguration": {"name": name}, "matchingPrecedence": 100, "rules": [rule]});
     world.hub.create(&object(FLOW_SCHEMA, "", name).with_spec(spec))?;

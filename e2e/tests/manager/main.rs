@@ -1,6 +1,8 @@
 //! The manager as a process: start-up, flags, the Lease, stopping, dry runs and overload.
 
 mod load;
+mod restores;
+mod upgraded_crds;
 
 use std::{collections::BTreeSet, process::Command};
 

@@ -31,8 +31,8 @@ fn a_deployment_costs_one_write_per_object_and_its_status_and_a_restart_none() -
         requests.retain(|request| request.namespace == ns);
         let requests: Vec<_> =
             requests.iter().map(|request| format!("{} {}", request.verb, request.resource)).collect();
-        let admission = ["get propagationpolicies", "update propagationpolicies"];
-        assert_eq!(requests, [admission, ["update deployments", "create resourcebindings"]].concat());
+        let admission = ["get propagationpolicies", "patch propagationpolicies"];
+        assert_eq!(requests, [admission, ["patch deployments", "create resourcebindings"]].concat());
         Ok(())
     })
 }

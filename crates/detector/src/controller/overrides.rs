@@ -25,7 +25,7 @@ impl Detector {
         if self.cx.standalone
             && let Some(admitted) = edited(object, &policy, &admitted)?
         {
-            self.cx.hub.amend(&admitted).await?;
+            self.cx.hub.amend(object, &admitted).await?;
         }
         Ok(Outcome::Done)
     }

@@ -44,9 +44,9 @@ impl Detector {
         let admitted = admission::admitted(policy, self.is_copy(&policy.metadata));
         let Some(changed) = edited(object, policy, &admitted)? else { return Ok(()) };
         if admitted.spec == policy.spec {
-            self.cx.hub.replace(&changed).await?;
+            self.cx.hub.patch_to(object, &changed).await?;
         } else {
-            self.cx.hub.amend(&changed).await?;
+            self.cx.hub.amend(object, &changed).await?;
         }
         Ok(())
     }

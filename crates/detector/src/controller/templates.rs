@@ -159,6 +159,6 @@ impl Detector {
         let Some(marked) = edited(object, &View { metadata: &template.metadata }, &View { metadata: &wanted })? else {
             return Ok(None);
         };
-        self.cx.hub.replace(&marked).await.map(Some).map_err(|error| Error::writing(object, error))
+        self.cx.hub.patch_to(object, &marked).await.map(Some).map_err(|error| Error::writing(object, error))
     }
 }

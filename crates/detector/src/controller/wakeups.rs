@@ -169,6 +169,8 @@ fn what_happened(change: &Change) -> Seen {
         }
         (None, Some(_)) => Seen { change: true, edit: true, deletion: None },
         (Some(old), Some(new)) if old.same_content(new) => Seen::default(),
+        // A restore from a backup is no edit, and must not activate a lazy policy.
+        _ if change.went_back() => Seen { change: true, ..Seen::default() },
         (Some(old), Some(new)) => Seen { change: true, edit: authored(old) != authored(new), deletion: None },
     }
 }

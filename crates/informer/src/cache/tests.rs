@@ -58,6 +58,27 @@ fn a_server_restored_from_backup_is_believed() {
 }
 
 #[test]
+fn a_list_or_a_reply_replaces_a_pruned_copy_of_the_same_version_and_no_event_undoes_that() {
+    let (pruned, mut whole) = (thing("a", 5), thing("a", 5).to_value().unwrap());
+    whole["spec"] = json!({"new": "field"});
+    let whole = Object::from_value(&whole).unwrap();
+    for is_listed in [true, false] {
+        let mut cache = Cache::default();
+        listed(&mut cache, &[]);
+        cache.observe(pruned.clone());
+        let change = if is_listed {
+            cache.start_list();
+            cache.observe(whole.clone()).filter(|_| cache.finish_list().is_empty())
+        } else {
+            cache.written(whole.clone(), cache.epoch())
+        };
+        assert!(change.unwrap().spec_changed());
+        assert!(cache.observe(pruned.clone()).is_none());
+        assert_eq!(cache.get(whole.key()).unwrap().json(), whole.json());
+    }
+}
+
+#[test]
 fn an_index_that_reads_status_follows_a_change_of_status_alone() {
     let in_phase = |phase: &str, revision: &str| {
         let metadata = json!({"name": "a", "uid": "a", "resourceVersion": revision});

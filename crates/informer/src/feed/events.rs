@@ -2,7 +2,10 @@
 //!
 //! An object's text is parsed once, by the sink. Only that of the last event is read again, to resume the watch.
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    time::{Duration, Instant},
+};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -17,6 +20,8 @@ const KEPT_ROOM: usize = 16 << 10;
 pub(super) struct Events {
     unfinished: Vec<u8>,
     last_object: String,
+    /// When an object was last added or changed.
+    last_applied: Option<Instant>,
 }
 
 impl Events {
@@ -40,6 +45,11 @@ impl Events {
     pub(super) fn finish(&mut self, sink: &dyn Sink) -> Result<(), Error> {
         let is_whole = serde_json::from_slice::<Event<'_>>(&self.unfinished).is_ok();
         if is_whole { self.take(b"\n", sink) } else { Ok(()) }
+    }
+
+    /// Whether an object was added or changed within the last `window`.
+    pub(super) fn has_object_within(&self, window: Duration) -> bool {
+        self.last_applied.is_some_and(|at| at.elapsed() < window)
     }
 
     /// The `resourceVersion` of the last event, if there was one.
@@ -67,7 +77,10 @@ impl Events {
             return Ok(());
         }
         let object = match usual_object(line).filter(|object| sink.offered(object)) {
-            Some(object) => object,
+            Some(object) => {
+                self.last_applied = Some(Instant::now());
+                object
+            }
             None => dispatch(line, sink)?,
         };
         self.last_object.clear();

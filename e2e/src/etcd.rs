@@ -1,0 +1,80 @@
+//! One etcd, and copies of its data.
+
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+    path::PathBuf,
+    process::Command,
+};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use crate::{Process, Signal, Site, free_port, output};
+
+/// Dropping it kills it. Its data goes with the site.
+pub(crate) struct Etcd {
+    address: String,
+    data: PathBuf,
+    process: Process,
+}
+
+/// An etcd's data at one moment, revisions included. See [`crate::ApiServer::snapshot`].
+pub struct EtcdSnapshot(PathBuf);
+
+impl Etcd {
+    /// Starts an empty etcd, or one with the data of `snapshot`, without waiting for it.
+    pub(crate) fn start(site: &Site, snapshot: Option<&EtcdSnapshot>) -> Result<Self> {
+        let data = new_directory(site)?;
+        if let Some(EtcdSnapshot(source)) = snapshot {
+            output(Command::new("cp").arg("-R").arg(source.join("member")).arg(&data), "")?;
+        }
+        let (address, peers) = (format!("127.0.0.1:{}", free_port()?), format!("http://127.0.0.1:{}", free_port()?));
+        let mut command = Command::new("etcd");
+        command.arg("--data-dir").arg(&data).args([
+            "--unsafe-no-fsync".to_owned(),
+            "--quota-backend-bytes=8000000000".to_owned(),
+            format!("--listen-client-urls=http://{address}"),
+            format!("--advertise-client-urls=http://{address}"),
+            format!("--listen-peer-urls={peers}"),
+            format!("--initial-advertise-peer-urls={peers}"),
+            format!("--initial-cluster=default={peers}"),
+        ]);
+        Ok(Self { address, data, process: site.spawn("etcd", command)? })
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// Copies the data while etcd is paused, as a snapshot of its disk would.
+    pub(crate) fn snapshot(&self, site: &Site) -> Result<EtcdSnapshot> {
+        let copy = new_directory(site)?;
+        // Asking for a hash makes etcd commit the writes that it still holds in memory.
+        self.post("maintenance/hash", "{}")?;
+        self.process.signal(Signal::STOP)?;
+        let copied = output(Command::new("cp").arg("-R").arg(self.data.join("member")).arg(&copy), "");
+        self.process.signal(Signal::CONT)?;
+        copied.map(|_| EtcdSnapshot(copy))
+    }
+
+    pub(crate) fn compact(&self, revision: &str) -> Result<()> {
+        self.post("kv/compaction", &json!({"revision": revision, "physical": true}).to_string())
+    }
+
+    fn post(&self, path: &str, body: &str) -> Result<()> {
+        let mut socket = TcpStream::connect(&self.address)?;
+        write!(socket, "POST /v3/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
+        let mut answer = String::new();
+        socket.read_to_string(&mut answer)?;
+        ensure!(answer.starts_with("HTTP/1.0 200"), "etcd refused {path}: {answer}");
+        Ok(())
+    }
+}
+
+/// Below `etcd`, which the site removes even when it keeps the logs.
+fn new_directory(site: &Site) -> Result<PathBuf> {
+    let parent = site.dir().join("etcd");
+    std::fs::create_dir_all(&parent)?;
+    Ok(tempfile::tempdir_in(parent)?.keep())
+}
