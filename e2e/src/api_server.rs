@@ -151,7 +151,7 @@ impl ApiServer {
     }
 
     /// Kills it, starts it on an etcd with the data of `snapshot`, and waits until it is ready. Objects and resource
-    /// versions go back to that moment. No other server is affected.
+    /// versions go back to that moment. No other server is affected. For a hub, see [`crate::World::restore_hub`].
     pub fn restore_snapshot(&self, snapshot: &EtcdSnapshot) -> Result<()> {
         self.move_to(Etcd::start(&self.site, Some(snapshot))?)
     }
@@ -170,9 +170,19 @@ impl ApiServer {
 
     /// Makes its etcd forget all earlier revisions.
     pub fn compact_etcd(&self) -> Result<()> {
-        let touch = json!({"metadata": {"annotations": {"compacted": fastrand::u64(..).to_string()}}});
-        let written = self.patch(NAMESPACE, "", "default", touch)?;
-        self.etcd.lock().compact(metadata(&written, "resourceVersion"))
+        let revision = self.advance_to(0)?;
+        self.etcd.lock().compact(revision)
+    }
+
+    /// Writes once, and then until its `resourceVersion` is at least `least`. Returns that version.
+    pub fn advance_to(&self, least: u64) -> Result<u64> {
+        loop {
+            let touch = json!({"metadata": {"annotations": {"touched": fastrand::u64(..).to_string()}}});
+            let version = metadata(&self.patch(NAMESPACE, "", "default", touch)?, "resourceVersion").parse()?;
+            if version >= least {
+                return Ok(version);
+            }
+        }
     }
 
     /// Writes a kubeconfig that presents `token`, such as `admin` or `manager`, and returns its path.

@@ -58,7 +58,7 @@ impl Etcd {
         copied.map(|_| EtcdSnapshot(copy))
     }
 
-    pub(crate) fn compact(&self, revision: &str) -> Result<()> {
+    pub(crate) fn compact(&self, revision: u64) -> Result<()> {
         self.post("kv/compaction", &json!({"revision": revision, "physical": true}).to_string())
     }
 

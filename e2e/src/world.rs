@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    ApiServer, AuditMark, Kind, Manager, Process, Request, Site,
+    ApiServer, AuditMark, EtcdSnapshot, Kind, Manager, Process, Request, Site,
     kinds::{CLUSTER, NAMESPACE, SECRET, WORK},
     objects::{With, base64, condition, object},
     until_eq,
@@ -58,14 +58,18 @@ impl WorldBuilder {
         let members = (1..=self.members).map(|number| ApiServer::launch(site, &format!("member{number}")));
         let members = members.collect::<Result<Vec<_>>>()?;
         hub.wait_ready()?;
-        hub.install_flotilla_crds()?;
-        for namespace in ["karmada-system", "karmada-cluster"] {
-            hub.create(&object(NAMESPACE, "", namespace))?;
-        }
+        prepare_hub(&hub)?;
         let collector = hub.start_collector()?;
         members.iter().try_for_each(ApiServer::wait_ready)?;
         Ok(World { manager: Manager::new(&hub, "manager", &self.flags)?, collector, members, hub })
     }
+}
+
+fn prepare_hub(hub: &ApiServer) -> Result<()> {
+    hub.install_flotilla_crds()?;
+    ["karmada-system", "karmada-cluster"]
+        .into_iter()
+        .try_for_each(|name| hub.create(&object(NAMESPACE, "", name)).map(drop))
 }
 
 /// A standalone hub with members. Dropping it stops everything.
@@ -102,6 +106,19 @@ impl World {
     /// The hub, then the members.
     pub fn servers(&self) -> impl Iterator<Item = &ApiServer> {
         iter::once(&self.hub).chain(&self.members)
+    }
+
+    /// Restores the hub, and restarts its garbage collector, whose watches would not notice.
+    pub fn restore_hub(&self, snapshot: &EtcdSnapshot) -> Result<()> {
+        self.hub.restore_snapshot(snapshot)?;
+        self.collector.restart()
+    }
+
+    /// Makes the hub an empty one with flotilla's CRDs and no member, and restarts its garbage collector.
+    pub fn rebuild_hub(&self) -> Result<()> {
+        self.hub.rebuild()?;
+        prepare_hub(&self.hub)?;
+        self.collector.restart()
     }
 
     /// Starts one more API server, which is not joined, and waits until it is ready.

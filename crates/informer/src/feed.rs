@@ -44,6 +44,8 @@ const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
 const OLD_SCHEMA_WINDOW: Duration = Duration::from_secs(3);
 /// A page that fails after this long was too large for the link: kube-apiserver ends any list request after a minute.
 const SLOW_PAGE: Duration = Duration::from_secs(30);
+/// After this many failed lists on a ready server, the fault is the kind's and no longer part of an outage.
+const LISTS_TO_BLAME_THE_KIND: u32 = 3;
 const PROBE_DEADLINE: Duration = Duration::from_secs(10);
 
 /// How a list and watch are doing.
@@ -98,6 +100,7 @@ impl Mirror {
             watch_timeout: WatchTimeout::default(),
             has_listed: false,
             broken: None,
+            failed_lists: 0,
         };
         Self { _task: AbortOnDropHandle::new(tokio::spawn(feed.run())) }
     }
@@ -137,6 +140,8 @@ struct Feed {
     watch_timeout: WatchTimeout,
     /// Held from a watch's failure until the next list, or until the failure proves to be this kind's alone.
     broken: Option<BrokenWatch>,
+    /// Since the watch broke, and while the server was ready.
+    failed_lists: u32,
 }
 
 impl Feed {
@@ -156,8 +161,9 @@ impl Feed {
         let mut catalogs = self.server.catalogs();
         let is_server_back = self.broken.is_some() && self.is_server_ready().await;
         let listed = self.list().await;
-        if listed.is_ok() || is_server_back {
-            self.broken = None;
+        self.failed_lists += u32::from(is_server_back);
+        if matches!(listed, Ok(_) | Err(Error::NotServed(_))) || self.failed_lists >= LISTS_TO_BLAME_THE_KIND {
+            (self.broken, self.failed_lists) = (None, 0);
         }
         let error = match listed {
             Ok((resource, version)) => {

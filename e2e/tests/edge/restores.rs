@@ -43,7 +43,7 @@ fn a_restored_hub_is_followed_although_its_versions_are_lower() -> Result<()> {
             edge.roll_out(ns, "web", replicas)?;
         }
 
-        edge.hub().restore_snapshot(&snapshot)?;
+        edge.world.restore_hub(&snapshot)?;
         edge.roll_out(ns, "web", 2)?;
         edge.scale(ns, "web", 5)?;
         edge.roll_out(ns, "web", 5)

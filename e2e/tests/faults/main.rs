@@ -11,6 +11,7 @@
 
 mod checks;
 mod proxy;
+mod restores;
 mod sabotage;
 mod stage;
 mod tally;
@@ -82,7 +83,9 @@ fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
 
     wishes.withdraw_all(&world.hub)?;
     checks::converged(world, &wishes).context("after deleting everything")?;
-    before.nothing_was_lost(world, &wishes).context("after deleting everything")
+    before.nothing_was_lost(world, &wishes).context("after deleting everything")?;
+
+    restores::are_followed(stage, seed, &mut dice)
 }
 
 fn setting(name: &str, default: u64) -> Result<u64> {

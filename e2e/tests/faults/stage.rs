@@ -70,10 +70,13 @@ impl<'a> Stage<'a> {
         world.install_everywhere(&custom_kind(GADGET, false))?;
         let aggregated_api = AggregatedApi::register(&world.members[0], "meters.example.io")?;
         world.manager.restart(&[&kubeconfig_flag])?;
-        for (member, proxy) in world.members.iter().zip(&proxies[1..]) {
-            world.join(member.name(), &proxy.url(), "manager")?;
-        }
-        Ok(Self { world, tally, proxies, aggregated_api, kubeconfig_flag, _runtime: runtime })
+        let stage = Self { world, tally, proxies, aggregated_api, kubeconfig_flag, _runtime: runtime };
+        stage.join_members().map(|()| stage)
+    }
+
+    pub(crate) fn join_members(&self) -> Result<()> {
+        let mut members = self.world.members.iter().zip(&self.proxies[1..]);
+        members.try_for_each(|(member, proxy)| self.world.join(member.name(), &proxy.url(), "manager"))
     }
 
     /// Begins `faults`, which last until the outage is ended.

@@ -24,6 +24,7 @@ const STEADY: usize = 6;
 const ALL: usize = 18;
 
 /// One template and the policy of the same name.
+#[derive(Clone)]
 pub(crate) struct Wish {
     pub(crate) kind: Kind<'static>,
     pub(crate) name: String,
@@ -33,6 +34,7 @@ pub(crate) struct Wish {
     has_policy: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Wishes {
     pub(crate) namespace: String,
     all: Vec<Wish>,
@@ -101,6 +103,15 @@ impl Wishes {
                 "edit a template"
             }
         })
+    }
+
+    /// Edits every template that exists.
+    pub(crate) fn edit_all(&mut self, hub: &Client) -> Result<()> {
+        for wish in self.all.iter_mut().filter(|wish| wish.has_template) {
+            wish.revision += 1;
+            hub.patch(wish.kind, &self.namespace, &wish.name, wish.template(&self.namespace))?;
+        }
+        Ok(())
     }
 
     /// Gives every template its policy again, so that it has exactly one right state on the members.

@@ -2,26 +2,14 @@
 
 use anyhow::ensure;
 use flotilla_e2e::{
-    ApiServer, Kind, Result, Signal, World,
-    kinds::{BINDING, CONFIG_MAP, DEPLOYMENT, NAMESPACE},
+    Kind, Result, Signal, World,
+    kinds::{BINDING, CONFIG_MAP, DEPLOYMENT},
     objects::{self, condition},
     until, until_eq,
 };
 use serde_json::json;
 
 use crate::{WORLD, deliver, holder};
-
-/// Writes until the server's `resourceVersion` is at least `least`, and returns it.
-fn advance(server: &ApiServer, least: u64) -> Result<u64> {
-    loop {
-        let touch = json!({"metadata": {"annotations": {"touched": fastrand::u64(..).to_string()}}});
-        let written = server.patch(NAMESPACE, "", "default", touch)?;
-        let version = written["metadata"]["resourceVersion"].as_str().unwrap_or_default().parse()?;
-        if version >= least {
-            return Ok(version);
-        }
-    }
-}
 
 fn wait_for_value(world: &World, ns: &str, name: &str, value: &str) -> Result<()> {
     until_eq(&format!("the copy of {name}"), || world.members[0].field(CONFIG_MAP, ns, name, "/data/v"), value)
@@ -47,11 +35,11 @@ fn a_hub_restored_from_an_etcd_snapshot_is_followed_and_no_copy_is_deleted() -> 
         let (snapshot, leader) = (world.hub.snapshot()?, holder(world, "restored")?);
         deliver(world, ns, "newer")?;
         edit(world, ns, "old", "2")?;
-        advance(&world.hub, advance(&world.hub, 0)? + 200)?;
+        world.hub.advance_to(world.hub.advance_to(0)? + 200)?;
         edit(world, ns, "old", "3")?;
 
         let mark = world.members[0].mark();
-        world.hub.restore_snapshot(&snapshot)?;
+        world.restore_hub(&snapshot)?;
         ensure!(!world.hub.has(CONFIG_MAP, ns, "newer")?);
         wait_for_value(world, ns, "old", "1")?;
         edit(world, ns, "old", "4")?;
@@ -77,17 +65,17 @@ fn a_member_that_was_restored_unseen_and_has_passed_its_old_versions_is_repaired
         world.hub.create(&objects::deployment(ns, "web", 1))?;
         until("web", || member.has(DEPLOYMENT, ns, "web"))?;
         let snapshot = member.snapshot()?;
-        advance(member, advance(member, 0)? + 100)?;
+        member.advance_to(member.advance_to(0)? + 100)?;
         deliver(world, ns, "newer")?;
         edit(world, ns, "old", "2")?;
         member.report_ready(DEPLOYMENT, ns, "web")?;
         let health = || world.hub.field(BINDING, ns, "web-deployment", "/status/aggregatedStatus/0/health");
         until_eq("the health", health, "Healthy")?;
 
-        let reached = advance(member, 0)?;
+        let reached = member.advance_to(0)?;
         world.manager.process()?.signal(Signal::STOP)?;
         member.restore_snapshot(&snapshot)?;
-        advance(member, reached)?;
+        member.advance_to(reached)?;
         world.manager.process()?.signal(Signal::CONT)?;
         wait_for_value(world, ns, "old", "2")?;
         wait_for_value(world, ns, "newer", "1")?;
