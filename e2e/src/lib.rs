@@ -28,6 +28,7 @@ mod broker;
 mod client;
 mod etcd;
 mod https;
+pub mod jobs;
 pub mod kinds;
 mod manager;
 pub mod objects;

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use flotilla_api::{Gvk, ObjectKey};
-use flotilla_apply::{Owner, Target};
+use flotilla_apply::{Owner, Run, Target};
 use flotilla_edge::bundle::ResourceId;
 use flotilla_informer::Object;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// One work's hold on one object. It is recorded before the object is first written.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Claim {
     pub object: ResourceId,
@@ -28,6 +29,11 @@ pub(crate) struct Claim {
     pub receipt: Option<String>,
     /// Whether the manifest of `digest` has been applied.
     pub applied: bool,
+    /// The generation and status with which the object ran to its end. It is not created again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Value>,
+    #[serde(skip)]
+    pub run: Run,
 }
 
 /// What an object must show to be the claim's.

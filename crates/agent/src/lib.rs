@@ -11,6 +11,7 @@
 mod claims;
 mod client;
 mod feedback;
+mod finished;
 mod heartbeat;
 mod inbound;
 mod path;
@@ -25,6 +26,7 @@ mod work;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use flotilla_api::keys;
+use flotilla_apply::Run;
 use flotilla_edge::{Config, ConfigError, Link, Role};
 use flotilla_informer::{Kinds, Scope, Server};
 use flotilla_interpreter::Interpreter;
@@ -32,7 +34,7 @@ use flotilla_runtime::{Priority, Queue, metrics};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use self::{claims::Claims, reconcile::Progress, record::Records};
+use self::{claims::Claims, finished::Ends, reconcile::Progress, record::Records};
 pub use self::{
     client::{ClientError, JSON_PATCH, MERGE_PATCH, Publisher, WorkClient},
     work::Work,
@@ -84,6 +86,7 @@ struct Agent {
     works: WorkClient<Link>,
     records: Records,
     claims: Arc<Mutex<Claims>>,
+    ends: Arc<Ends>,
     progress: Mutex<HashMap<String, Progress>>,
     kinds: Kinds,
     queue: Queue<String>,
@@ -96,8 +99,9 @@ pub async fn run(member: Server, config: Config, options: Options, on_ready: imp
     let client_id = format!("{cluster}-work-agent-{}", config.source_id());
     let (link, inbox) = Link::open(config, Role::Agent(cluster.clone()), &client_id)?;
     let (queue, claims) = (Queue::builder("agent", WORKERS, BACKOFF).build(), Arc::<Mutex<Claims>>::default());
+    let ends = Arc::<Ends>::default();
     let agent = Arc::new(Agent {
-        kinds: watch_claimed(&member, &claims, &queue),
+        kinds: watch_claimed(&member, &claims, &ends, &queue),
         records: Records::new(&member, &options.record_namespace, &identity),
         works: WorkClient::new(&cluster, link.clone()),
         interpreter: Interpreter::default(),
@@ -107,6 +111,7 @@ pub async fn run(member: Server, config: Config, options: Options, on_ready: imp
         member,
         link,
         claims,
+        ends,
         queue,
     });
     agent.restore().await?;
@@ -151,12 +156,16 @@ impl Agent {
     }
 }
 
-fn watch_claimed(member: &Server, claims: &Arc<Mutex<Claims>>, queue: &Queue<String>) -> Kinds {
-    let (claims, queue) = (claims.clone(), queue.clone());
+fn watch_claimed(member: &Server, claims: &Arc<Mutex<Claims>>, ends: &Arc<Ends>, queue: &Queue<String>) -> Kinds {
+    let (claims, ends, queue) = (claims.clone(), ends.clone(), queue.clone());
     Kinds::new(member, Scope::all().labelled(keys::MANAGED, "true"), move |change| {
         // Whoever starts a watch reads the first list for itself.
         if !change.is_initial() {
+            let end = Run::ended_by(change);
             for (id, _) in claims.lock().on(&change.last().as_ref().into()) {
+                if let Some(run) = &end {
+                    ends.note(id, (run.clone(), change.last().clone()));
+                }
                 queue.add_after(id.to_owned(), Priority::Normal, SETTLE);
             }
         }

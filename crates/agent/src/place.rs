@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::keys;
-use flotilla_apply::{Action, FieldManager, History, Known, Request, Target};
+use flotilla_apply::{Action, Cause, FieldManager, History, Known, Request, Run, Target};
 use flotilla_edge::bundle::{Bundle, ResourceId, ServerSideApply};
 use flotilla_informer::{Lookup, Object, Resource};
 use flotilla_manifest::metadata::{ANNOTATIONS, LABELS};
@@ -38,6 +38,8 @@ pub(crate) enum Failure {
     Member(#[from] flotilla_apply::Error),
     #[error("{0}")]
     Declined(String),
+    #[error("{0} is gone from the member, and may have finished")]
+    Gone(Target),
 }
 
 /// The object as it stands, and whether that took a write.
@@ -63,6 +65,7 @@ impl<'a> Placement<'a> {
             Strategy::CreateOnly | Strategy::ReadOnly => None,
         };
         let digest = crate::digest(&manifest.to_string());
+        let same_run = earlier.filter(|earlier| earlier.marks.template_uid == marks.template_uid);
         let earlier = earlier.filter(|earlier| earlier.writer == writer);
         let unchanged = earlier.filter(|earlier| earlier.digest == digest);
         let claim = Claim {
@@ -72,6 +75,8 @@ impl<'a> Placement<'a> {
             since: unchanged.map_or_else(|| Timestamp::now().as_millisecond(), |claim| claim.since),
             applied: unchanged.is_some_and(|claim| claim.applied),
             receipt: earlier.and_then(|claim| claim.receipt.clone()),
+            finished: same_run.and_then(|claim| claim.finished.clone()),
+            run: same_run.map(|claim| claim.run.clone()).unwrap_or_default(),
             object,
             marks,
             writer,
@@ -88,7 +93,29 @@ impl<'a> Placement<'a> {
 
     /// Makes the member hold the manifest. `cached` is what the watch of marked objects knows.
     pub(crate) async fn carry_out(&mut self, agent: &Agent, cached: Lookup) -> Result<Placed, Failure> {
-        let placed = match (self.terms.strategy.clone(), cached) {
+        let is_going = match &cached {
+            Lookup::Found(object) => object.is_deleting(),
+            Lookup::Absent => true,
+            Lookup::Unknown => false,
+        };
+        let result = match self.claim.finished.is_some() && is_going && self.is_claimed() {
+            true => Err(Failure::Gone(self.target.clone())),
+            false => self.follow_strategy(agent, cached).await,
+        };
+        let placed = match result {
+            Ok(placed) => {
+                self.claim.set_run(placed.0.as_ref().map(Run::of).unwrap_or_default());
+                placed
+            }
+            Err(Failure::Gone(_)) if self.claim.finished.is_some() => (self.claim.last_state(&self.manifest), false),
+            Err(failure) => return Err(failure),
+        };
+        self.claim.applied = true;
+        Ok(placed)
+    }
+
+    async fn follow_strategy(&mut self, agent: &Agent, cached: Lookup) -> Result<Placed, Failure> {
+        Ok(match (self.terms.strategy.clone(), cached) {
             (Strategy::Update, Lookup::Found(live)) => self.put(agent, Known::Present(live)).await?,
             (Strategy::Update, Lookup::Absent) if self.claim.receipt.is_none() => {
                 self.put(agent, Known::Absent).await?
@@ -103,9 +130,7 @@ impl<'a> Placement<'a> {
                 let live = self.live(agent, cached).await?;
                 self.apply(agent, &options, live).await?
             }
-        };
-        self.claim.applied = true;
-        Ok(placed)
+        })
     }
 
     pub(crate) async fn live(
@@ -127,14 +152,19 @@ impl<'a> Placement<'a> {
             owner: self.claim.marks.owner(&work),
             adopts: self.adopts,
             may_write: true,
+            may_create: self.claim.may_create(),
             history: History { receipt: self.receipt(), applied_without_receipt: false },
         };
-        let applied = flotilla_apply::put(&agent.member, &agent.interpreter, request, known).await?;
+        let applied = match flotilla_apply::put(&agent.member, &agent.interpreter, request, known).await {
+            Err(error) if matches!(error.cause(), Cause::Gone) => return Err(Failure::Gone(self.target.clone())),
+            result => result?,
+        };
         self.claim.receipt = Some(applied.receipt.to_string());
         Ok((Some(applied.object), applied.action != Action::Kept))
     }
 
     async fn create(&self, agent: &Agent) -> Result<Placed, Failure> {
+        self.check_may_create()?;
         Ok((Some(flotilla_apply::create(&agent.member, &self.target, &self.manifest).await?), true))
     }
 
@@ -159,8 +189,9 @@ impl<'a> Placement<'a> {
         live: Option<Arc<Object>>,
     ) -> Result<Placed, Failure> {
         let mut manifest = self.manifest.clone();
-        if let Some(live) = &live {
-            self.check_may_take(live)?;
+        match &live {
+            Some(live) => self.check_may_take(live)?,
+            None => self.check_may_create()?,
         }
         if !options.ignore_fields.is_empty() {
             let reduced = without_ignored(&manifest, options);
@@ -178,6 +209,10 @@ impl<'a> Placement<'a> {
         let applied = flotilla_apply::put_server_side(&agent.member, (&self.target, &manifest), manager, last).await?;
         self.claim.receipt = Some(applied.receipt.to_string());
         Ok((Some(applied.object), applied.action == Action::Updated))
+    }
+
+    fn check_may_create(&self) -> Result<(), Failure> {
+        if self.claim.may_create() { Ok(()) } else { Err(Failure::Gone(self.target.clone())) }
     }
 
     fn check_may_take(&self, live: &Object) -> Result<(), Failure> {

@@ -79,6 +79,12 @@ impl Agent {
 
     pub(crate) async fn reconcile(self: Arc<Self>, id: String) -> Result<Outcome, Error> {
         let mut progress = self.progress.lock().remove(&id).unwrap_or_default();
+        {
+            let mut all = self.claims.lock();
+            let mut claims = all.of(&id);
+            self.ends.record(&id, &mut claims);
+            all.set(&id, claims);
+        }
         let result = match self.works.get(&id) {
             Ok(work) => self.advance(&work, &mut progress).await,
             Err(_) => Ok(Outcome::Done),

@@ -48,6 +48,9 @@ pub enum Cause {
     /// A write is due, and the caller allowed none.
     #[error("something on the member keeps undoing it, so repairs are spaced out")]
     Withheld,
+    /// The member does not have the object, and the caller did not allow creating it.
+    #[error("it is gone from the member, and may have finished")]
+    Gone,
     /// The object changed between each read and write.
     #[error("it changed on the member meanwhile")]
     Changed,

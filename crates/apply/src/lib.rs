@@ -17,6 +17,7 @@ mod parts;
 mod put;
 mod receipt;
 mod remove;
+mod run;
 mod server_side;
 mod target;
 
@@ -27,5 +28,6 @@ pub use owner::{Owner, work_of};
 pub use put::{Action, Applied, Known, Request, put};
 pub use receipt::{InvalidReceipt, Receipt};
 pub use remove::{delete, find, release};
+pub use run::Run;
 pub use server_side::{FieldManager, create, mark, put_server_side, read};
 pub use target::Target;

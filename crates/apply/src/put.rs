@@ -28,6 +28,8 @@ pub struct Request<'a> {
     pub adopts: bool,
     /// If false, a write that is due fails with [`Cause::Withheld`].
     pub may_write: bool,
+    /// If false, a missing object fails with [`Cause::Gone`].
+    pub may_create: bool,
     /// What is known of earlier writes.
     pub history: History,
 }
@@ -77,7 +79,8 @@ pub async fn put(
     request: Request<'_>,
     known: Known,
 ) -> Result<Applied, Error> {
-    let step = Step { member, interpreter, request };
+    let manifest = flotilla_interpreter::without_time_to_live(&request.target.gvk, request.manifest);
+    let step = Step { member, interpreter, request: Request { manifest: &manifest, ..request } };
     step.check_scope().await?;
     let mut result = step.attempt(known).await;
     for _ in 1..ATTEMPTS {
@@ -131,6 +134,9 @@ impl Step<'_> {
     }
 
     async fn create(&self) -> Result<Applied, Error> {
+        if !self.request.may_create {
+            return Err(self.error(Verb::Apply, Cause::Gone));
+        }
         self.check_may_write()?;
         let created = self.member.create(self.request.manifest).await;
         self.written(created.map_err(|error| self.refused(Verb::Create, &error))?, Action::Created).await

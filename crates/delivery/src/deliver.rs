@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_apply::{Action, Applied, Cause, History, Known, Request, Verb};
+use flotilla_apply::{Action, Applied, Cause, History, Known, Request, Run, Verb};
 use flotilla_informer::{Lookup, Server};
 use flotilla_work::{Manifest, WorkView};
 
@@ -98,6 +98,12 @@ impl<'a> Pass<'a> {
         for (manifest, placed) in entries {
             let was_delivered = placed.is_delivered;
             let result = self.apply(server, manifest, placed).await;
+            let is_gone = result.as_ref().is_err_and(|error| matches!(error.cause(), Cause::Gone | Cause::Terminating));
+            if is_gone && placed.run.is_finished() {
+                self.applied += 1;
+                placed.is_delivered = true;
+                continue;
+            }
             metrics::count_put(self.member.name(), &manifest.target, &result, was_delivered);
             let created = match &result {
                 Ok(Applied { action: Action::Kept, .. }) => None,
@@ -129,6 +135,7 @@ impl<'a> Pass<'a> {
         let watch = placed.watch.get_or_insert_with(|| self.delivery.watches.of(server, &target.gvk)).clone();
         let known = match watch.lookup(&target.key).await {
             Lookup::Found(object) if !object.is_older_than(&placed.version) => Known::Present(object),
+            Lookup::Absent if placed.run.is_finished() => Known::Absent,
             Lookup::Absent if !placed.may_exist && placed.version.is_empty() => Known::Absent,
             _ => Known::Nothing,
         };
@@ -138,6 +145,7 @@ impl<'a> Pass<'a> {
             owner: self.work.owner(Some(manifest)),
             adopts: self.work.adopts(manifest),
             may_write: placed.contest.pause(Instant::now()).is_none(),
+            may_create: placed.run.may_create(),
             history: placed.history,
         };
         let result = flotilla_apply::put(server, &self.delivery.interpreter, request, known).await;
@@ -163,6 +171,7 @@ impl<'a> Pass<'a> {
         placed.history = History { receipt: Some(*receipt), applied_without_receipt: false };
         placed.version = object.resource_version().to_owned();
         placed.is_delivered = true;
+        placed.run = Run::of(object);
     }
 
     /// Returns the event that would make another try worthwhile at once.
@@ -177,6 +186,11 @@ impl<'a> Pass<'a> {
             Cause::NotServed(_) => {
                 self.retry(Pace::BRISK);
                 return Some(Awaited::Kinds(self.member.name().to_owned()));
+            }
+            Cause::Gone => {
+                placed.run.note_missing();
+                self.unchecked += 1;
+                self.retry(Pace::BRISK);
             }
             Cause::Withheld => {
                 let pause = placed.contest.pause(Instant::now()).unwrap_or_default();

@@ -9,6 +9,7 @@ use flotilla_work::{WorkView, admit};
 
 use crate::{
     deliver::deliver,
+    finished,
     record::{Hindrance, Record},
     state::{Delivery, Destination, Error},
     withdraw::withdraw,
@@ -22,6 +23,7 @@ pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey, priority:
     let earlier = delivery.records.lock().get(&key).cloned();
     let mut record = earlier.as_deref().cloned().unwrap_or_default();
     delivery.waiting.end(&key, &mut record.awaits);
+    delivery.ends.take(&key, &mut record.ends);
 
     let is_present = work.is_some();
     let result = match work.or_else(|| record.departed.clone()) {
@@ -57,6 +59,7 @@ async fn execute(delivery: &Delivery, work: Arc<Object>, record: &mut Record) ->
         record.succeed(&predecessor);
     }
     record.pin_id(&mut work);
+    finished::record_ends(&work, record);
     if work.object.is_deleting() {
         return withdraw(delivery, &mut work, destination, record).await;
     }

@@ -15,6 +15,7 @@ mod brake;
 mod contest;
 mod deliver;
 mod execute;
+mod finished;
 mod latency;
 mod metrics;
 mod observe;

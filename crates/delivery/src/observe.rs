@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use flotilla_apply::Run;
 use flotilla_informer::{Error, Lookup, Object, Server};
-use flotilla_work::{Manifest, Reading, WorkView, unknown_status};
+use flotilla_work::{Manifest, Reading, WorkView, identified, unknown_status};
 
 use crate::{
     record::{Placed, Record},
@@ -57,6 +58,17 @@ impl<'a> Look<'a> {
     async fn add(&mut self, manifest: &Manifest, placed: Option<&Placed>) {
         let mut entry = unknown_status(manifest.ordinal, &manifest.target);
         let object = self.read(manifest, placed).await.filter(|object| self.work.owner(Some(manifest)).owns(object));
+        let object = match (object, placed.map(|placed| &placed.run)) {
+            (None, Some(Run::Finished(Some(last)))) => Some(last.clone()),
+            (None, Some(Run::Finished(None))) => {
+                let mut stored = self.work.status.manifest_statuses.iter();
+                if let Some(last) = stored.find(|it| identified(&it.identifier).is_same_object(&manifest.target)) {
+                    (entry.status, entry.health) = (last.status.clone(), last.health);
+                }
+                None
+            }
+            (object, _) => object,
+        };
         if let Some((object, value)) = object.and_then(|object| object.to_value().ok().map(|value| (object, value))) {
             let reading = Reading::of(&self.delivery.cx, &self.delivery.interpreter, self.work, &value).await;
             self.must_repeat |= reading.has_failed;

@@ -9,12 +9,13 @@ use std::{
 };
 
 use flotilla_api::{ObjectMeta, OwnerReference, conditions, work};
-use flotilla_apply::{History, Receipt, Target};
+use flotilla_apply::{History, Receipt, Run, Target};
 use flotilla_informer::Object;
-use flotilla_work::{WorkView, identified};
+use flotilla_work::{Manifest, WorkView, identified};
 
 use crate::{
     contest::Contest,
+    finished::{self, End},
     retry::{Pace, Setback},
     status,
     waiting::Awaited,
@@ -44,6 +45,8 @@ pub(crate) struct Record {
     pub(crate) hindrance: Option<Hindrance>,
     pub(crate) setback: Setback,
     pub(crate) awaits: Vec<Awaited>,
+    /// Ends of runs that have yet to be applied to `placed`.
+    pub(crate) ends: Vec<End>,
     /// Set while nothing is left to do: a digest of what, besides the member's objects, that rests on.
     pub(crate) settled_on: Option<u64>,
     /// Whether our finalizer is off. The cache may show it for a moment longer.
@@ -87,6 +90,9 @@ pub(crate) struct Placed {
     pub(crate) version: String,
     /// The `generation` that our last write gave the object.
     pub(crate) written_generation: i64,
+    pub(crate) run: Run,
+    /// The [`finished::run_id`] that `run` is about.
+    pub(crate) run_id: Option<Box<str>>,
     pub(crate) contest: Contest,
     pub(crate) watch: Option<Arc<Watch>>,
 }
@@ -114,7 +120,8 @@ impl Record {
             },
             is_delivered,
             may_exist: applied.is_some(),
-            ..Placed::new(&manifest.target)
+            run: finished::recall(work, manifest, is_delivered),
+            ..Placed::new(work, manifest)
         });
         let mut record = Self {
             uid: work.object.uid().to_owned(),
@@ -132,6 +139,8 @@ impl Record {
 
     /// Takes over the receipts of an earlier Work of the same name, whose objects may still be there.
     pub(crate) fn succeed(&mut self, predecessor: &Self) {
+        continue_runs(&mut self.placed, &predecessor.placed);
+        self.ends.clone_from(&predecessor.ends);
         for placed in self.placed.iter_mut().filter(|_| predecessor.departed.is_some()) {
             if let Some(earlier) = predecessor.placed.iter().find(|earlier| earlier.target == placed.target) {
                 placed.history = History { receipt: earlier.history.receipt, applied_without_receipt: false };
@@ -151,20 +160,24 @@ impl Record {
         if self.generation == work.object.generation() {
             return;
         }
-        let Self { uid, first_id, placed: earlier, mut dropped, awaits, is_finalized, .. } = std::mem::take(self);
-        let carried_over = |target: &Target| match earlier.iter().find(|earlier| earlier.target == *target) {
+        let Self { uid, first_id, placed: earlier, mut dropped, awaits, ends, is_finalized, .. } = std::mem::take(self);
+        let carried_over = |manifest: &Manifest| match earlier.iter().find(|earlier| earlier.target == manifest.target)
+        {
             Some(earlier) => Placed {
                 history: History { receipt: earlier.history.receipt, applied_without_receipt: false },
                 is_delivered: false,
                 contest: Contest::default(),
+                run: Run::Due,
+                run_id: finished::run_id(work, manifest),
                 ..earlier.clone()
             },
-            None => Placed::new(target),
+            None => Placed::new(work, manifest),
         };
-        let placed = work.manifests.iter().map(|manifest| carried_over(&manifest.target)).collect();
+        let mut placed: Vec<_> = work.manifests.iter().map(carried_over).collect();
+        continue_runs(&mut placed, &earlier);
         dropped.extend(earlier.into_iter().map(|earlier| earlier.target));
         let generation = work.object.generation();
-        *self = Self { uid, first_id, generation, placed, dropped, awaits, is_finalized, ..Self::default() };
+        *self = Self { uid, first_id, generation, placed, dropped, awaits, ends, is_finalized, ..Self::default() };
         self.forget_listed_drops();
         self.spec_hash = spec_hash(&work.object);
     }
@@ -211,6 +224,15 @@ fn spec_hash(work: &Object) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(work.spec_json())
 }
 
+/// Carries over the runs of the templates that are still the same.
+fn continue_runs(placed: &mut [Placed], earlier: &[Placed]) {
+    for placed in placed.iter_mut().filter(|placed| placed.run_id.is_some()) {
+        if let Some(earlier) = earlier.iter().find(|earlier| earlier.run_id == placed.run_id) {
+            placed.run = earlier.run.clone();
+        }
+    }
+}
+
 /// Whether `target` is the Namespace that namespace sync made `work` for.
 fn is_synced_namespace(target: &Target, work: &WorkView) -> bool {
     let is_target = |owner: &OwnerReference| owner.kind == target.gvk.kind() && owner.name == target.key.name();
@@ -235,9 +257,11 @@ impl Placed {
         cached.is_some_and(|object| object.resource_version() == self.version)
     }
 
-    fn new(target: &Target) -> Self {
+    fn new(work: &WorkView, manifest: &Manifest) -> Self {
         Self {
-            target: target.clone(),
+            target: manifest.target.clone(),
+            run: Run::Due,
+            run_id: finished::run_id(work, manifest),
             history: History::default(),
             is_delivered: false,
             may_exist: false,

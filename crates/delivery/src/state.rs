@@ -19,8 +19,8 @@ use flotilla_work::Outline;
 use parking_lot::Mutex;
 
 use crate::{
-    Halves, brake::Brake, latency::Latency, record::Record, report::Reported, retry::Pace, waiting::Waiting, wake,
-    watches::Watches,
+    Halves, brake::Brake, finished::Ends, latency::Latency, record::Record, report::Reported, retry::Pace,
+    waiting::Waiting, wake, watches::Watches,
 };
 
 pub(crate) struct Delivery {
@@ -37,6 +37,7 @@ pub(crate) struct Delivery {
     pub(crate) records: Mutex<HashMap<ObjectKey, Arc<Record>>>,
     pub(crate) reported: Mutex<HashMap<ObjectKey, Reported>>,
     pub(crate) waiting: Waiting,
+    pub(crate) ends: Ends,
     pub(crate) brake: Brake,
     pub(crate) latency: Latency,
 }
@@ -83,6 +84,7 @@ impl Delivery {
             records: Mutex::default(),
             reported: Mutex::default(),
             waiting: Waiting::default(),
+            ends: Ends::default(),
             brake: Brake::new(&cx),
             latency: Latency::default(),
             cx,

@@ -15,6 +15,7 @@ use flotilla_work::{
 
 use crate::{
     brake::RELEASE,
+    finished::{self, FINISHED},
     record::{Hindrance, Record, Verdict},
 };
 
@@ -53,6 +54,7 @@ pub(crate) fn plan(work: &WorkView, record: Option<&Record>, sight: Sight, now: 
     if let Some(record) = record {
         put(REMOVAL_PENDING, record.hindrance.as_ref().map(removal_pending));
         if !work.object.is_deleting() {
+            put(FINISHED, finished::condition(record));
             put(DISPATCHING, Some(dispatching(work.is_suspended)));
         }
         // Success beside the status of an older object would pass for a finished rollout.

@@ -89,7 +89,8 @@ fn on_member_object(delivery: &Delivery, member: &str, change: &Change) {
     works.dedup();
     // Controllers copy annotations to what they make, and another control plane may use the same names.
     for work in works.iter().filter_map(|work| delivery.works.get(work).found()) {
-        if delivery.halves.execution && change.spec_changed() && !is_as_applied(delivery, work.key(), change) {
+        let may_have_drifted = || change.spec_changed() && !is_as_applied(delivery, work.key(), change);
+        if delivery.halves.execution && (delivery.ends.note(work.key(), change) || may_have_drifted()) {
             delivery.executions.add(work.key().clone(), Priority::of(change));
         }
         if delivery.halves.work_status {

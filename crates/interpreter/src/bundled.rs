@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 use flotilla_api::Gvk;
 use serde_json::Value;
 
-use self::rule::Rule;
+pub(crate) use self::rule::Rule;
 use crate::rules::Rules;
 
 static FILES: [File; 7] = [
@@ -55,8 +55,12 @@ impl File {
 }
 
 pub(crate) fn rules_for(gvk: &Gvk) -> Option<&'static dyn Rules> {
+    Some(rule_for(gvk)?)
+}
+
+pub(crate) fn rule_for(gvk: &Gvk) -> Option<&'static Rule> {
     let file = FILES.iter().find(|file| file.domains.iter().any(|domain| gvk.group().ends_with(domain)))?;
-    Some(file.rules().iter().find(|rule| rule.covers(gvk))?)
+    file.rules().iter().find(|rule| rule.covers(gvk))
 }
 
 /// Goes through JSON, where an enum is plainly a string or a map with one key.

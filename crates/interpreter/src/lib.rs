@@ -14,6 +14,7 @@ mod breaker;
 mod builtin;
 mod bundled;
 mod call;
+mod completion;
 mod error;
 #[cfg(test)]
 mod fixtures;
@@ -27,6 +28,7 @@ mod rules;
 mod webhook;
 
 pub use answer::Replicas;
+pub use completion::{can_finish, has_finished, without_time_to_live};
 pub use error::{Error, Source};
 pub use hooks::{Changed, Changes};
 pub use interpreter::{Interpreter, Options};

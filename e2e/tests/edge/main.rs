@@ -1,6 +1,7 @@
 //! An edge member: the manager, a real broker, the real agent and a real API server.
 
 mod delivery;
+mod finished;
 mod outages;
 mod restores;
 

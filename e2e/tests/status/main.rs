@@ -1,6 +1,7 @@
 //! What tools read on the hub is true of the members.
 
 mod custom_kinds;
+mod finished;
 mod interpreters;
 mod members;
 mod workloads;

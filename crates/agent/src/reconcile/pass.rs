@@ -136,6 +136,11 @@ impl<'a> Pass<'a> {
                 self.poll_within(self.agent.options.status_sync_interval);
                 (applied, Presence::Unknown(error.to_string()))
             }
+            Err(failure @ Failure::Gone(_)) => {
+                placement.claim.run.note_missing();
+                self.poll_within(BRISK_POLL);
+                (if placement.claim.applied { Ok(()) } else { Err(failure.to_string()) }, Presence::Absent)
+            }
             Err(failure) => {
                 placement.claim.applied = false;
                 let is_ours = |object: &&Object| !self.work.is_flotillas() || placement.claim.marks.are_on(object);

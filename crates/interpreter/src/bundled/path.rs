@@ -76,6 +76,18 @@ impl Path {
         }
         *place = value;
     }
+
+    /// Removes the field at a path of plain keys.
+    pub(super) fn remove(&self, root: &mut Value) {
+        let Some((Step::Key(last), parents)) = self.steps.split_last() else { return };
+        let parent = parents.iter().try_fold(root, |place, step| match step {
+            Step::Key(key) => place.get_mut(key),
+            _ => None,
+        });
+        if let Some(Value::Object(parent)) = parent {
+            parent.remove(last);
+        }
+    }
 }
 
 impl Step {

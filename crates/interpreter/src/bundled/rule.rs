@@ -26,7 +26,7 @@ const OBSERVED_GENERATION: &str = "observedGeneration";
 /// What some kinds of one group mean. An operation whose field is absent has no hook.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Rule {
+pub(crate) struct Rule {
     pub(super) group: String,
     pub(super) kinds: Vec<String>,
     pub(super) versions: Vec<String>,
@@ -50,6 +50,10 @@ pub(super) struct Rule {
     #[serde(default)]
     copy_sole_member: bool,
     healthy: Option<Test>,
+    /// Whether the object has run to its end. Only job kinds have this.
+    finished: Option<Test>,
+    /// The field by which the member deletes the finished object. It is not sent, and a member's value stays.
+    time_to_live: Option<Path>,
 }
 
 /// Where an object names what it needs from its own namespace.
@@ -71,6 +75,20 @@ impl Rule {
             && self.kinds.iter().any(|kind| kind == gvk.kind())
             && self.versions.iter().any(|version| version == gvk.version())
     }
+
+    pub(crate) fn can_finish(&self) -> bool {
+        self.finished.is_some()
+    }
+
+    pub(crate) fn has_finished(&self, object: &Value) -> bool {
+        self.finished.as_ref().is_some_and(|test| test.holds(object))
+    }
+
+    pub(crate) fn remove_time_to_live(&self, manifest: &mut Value) {
+        if let Some(path) = &self.time_to_live {
+            path.remove(manifest);
+        }
+    }
 }
 
 impl Rules for Rule {
@@ -83,7 +101,7 @@ impl Rules for Rule {
                 self.replicas.as_ref().is_some_and(|rule| rule.count.is_some()) || sized_by(&[SizedBy::RayService])
             }
             Operation::InterpretDependency => self.dependencies.is_some(),
-            Operation::Retain => self.retain.is_some(),
+            Operation::Retain => self.retain.is_some() || self.time_to_live.is_some(),
             Operation::InterpretStatus => self.reflect.is_some(),
             Operation::AggregateStatus => self.status.is_some(),
             Operation::InterpretHealth => self.healthy.is_some(),
@@ -141,7 +159,7 @@ impl Rules for Rule {
     }
 
     fn retain(&self, desired: &mut Value, observed: &Value) -> Result<(), Invalid> {
-        for path in self.retain.iter().flatten() {
+        for path in self.retain.iter().flatten().chain(&self.time_to_live) {
             if let Some(value) = path.first(observed) {
                 path.set(desired, value.clone());
             }

@@ -21,6 +21,8 @@
     conditions:
       conditions: {all: [Completed], any: [PodRunning, SpecWarning, SpecError, MetricsError, ArtifactGCError]}
   healthy: {is: [status.phase, [Pending, Running, Succeeded]]}
+  finished: {is: [status.phase, [Succeeded, Failed, Error]]}
+  timeToLive: spec.ttlStrategy
 
 - group: argoproj.io
   kinds: [Rollout]

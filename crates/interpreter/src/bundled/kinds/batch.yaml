@@ -32,6 +32,8 @@
   healthy:
     is: [status.state.phase,
          [Pending, Running, Restarting, Completing, Completed, Aborting, Aborted, Terminating, Terminated]]
+  finished: {is: [status.state.phase, [Completed, Failed, Terminated]]}
+  timeToLive: spec.ttlSecondsAfterFinished
 
 - group: flink.apache.org
   kinds: [FlinkDeployment]
@@ -68,6 +70,11 @@
           - not: {present: status.jobStatus.state}
           - is: [status.jobManagerDeploymentStatus, [READY]]
           - is: [status.lifecycleState, [STABLE]]
+  # A job that is stopped with a savepoint, for a suspension or an upgrade, is FINISHED too.
+  finished:
+    all:
+      - is: [status.jobStatus.state, [FINISHED, FAILED]]
+      - not: {is: [status.lifecycleState, [SUSPENDED, UPGRADING, ROLLING_BACK]]}
 
 - group: sparkoperator.k8s.io
   kinds: [SparkApplication]
@@ -94,3 +101,5 @@
     all:
       - present: status.applicationState.state
       - not: {is: [status.applicationState.state, [FAILED]]}
+  finished: {is: [status.applicationState.state, [COMPLETED, FAILED]]}
+  timeToLive: spec.timeToLiveSeconds

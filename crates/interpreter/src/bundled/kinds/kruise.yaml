@@ -128,6 +128,8 @@
       - positive: status.desired
       - not: {positive: status.failed}
       - any: [{positive: status.active}, {positive: status.succeeded}]
+  finished: {is: [status.phase, [completed, failed]]}
+  timeToLive: spec.completionPolicy.ttlSecondsAfterFinished
 
 - group: apps.kruise.io
   kinds: [AdvancedCronJob]

@@ -19,6 +19,11 @@
     all:
       - present: status.conditions
       - not: {is: [status.conditions(type=Failed).status, ["True"]]}
+  finished: &ended
+    any:
+      - is: [status.conditions(type=Succeeded).status, ["True"]]
+      - is: [status.conditions(type=Failed).status, ["True"]]
+  timeToLive: &time-to-live spec.runPolicy.ttlSecondsAfterFinished
 
 - group: kubeflow.org
   kinds: [TFJob]
@@ -33,6 +38,8 @@
   status: *training-status
   required: *training-required
   healthy: *not-failed
+  finished: *ended
+  timeToLive: *time-to-live
 
 - group: kubeflow.org
   kinds: [MPIJob]
@@ -54,6 +61,8 @@
     all:
       - present: status.conditions.*
       - *not-failed
+  finished: *ended
+  timeToLive: *time-to-live
 
 - group: kubeflow.org
   kinds: [Notebook]

@@ -57,6 +57,8 @@
     any:
       - is: [status.jobDeploymentStatus, [Running]]
       - all: [{is: [status.jobDeploymentStatus, [Complete]]}, {is: [status.jobStatus, [SUCCEEDED]]}]
+  # `ttlSecondsAfterFinished` is sent, because it is what shuts down the job's RayCluster.
+  finished: {is: [status.jobDeploymentStatus, [Complete, Failed]]}
 
 - group: ray.io
   kinds: [RayService]
