@@ -93,6 +93,7 @@ rbac:
   extraSubjects: []
 
 # The broker's config file, for edgeSource and the agent. The whole Secret is mounted at /etc/flotilla/mqtt.
+# TLS is on, with the image's root certificates unless the file names a caFile. `plainText: true` there turns it off.
 mqtt:
   secretName: ""
   key: config.yaml

@@ -55,6 +55,7 @@ struct File {
     pub_qos: Option<u8>,
     #[serde(rename = "subQoS")]
     sub_qos: Option<u8>,
+    plain_text: Option<bool>,
     ca_file: Option<String>,
     ca_data: Option<String>,
     client_cert_file: Option<String>,
@@ -88,6 +89,7 @@ impl Config {
         })?;
         let (host, port) = address(&given(&file.broker_host).ok_or("brokerHost is required")?)?;
         Ok(Self {
+            tls: Tls::of(&file, &host, port)?,
             host,
             port,
             username: given(&file.username),
@@ -96,7 +98,6 @@ impl Config {
             dial_timeout: given(&file.dial_timeout).map_or(Ok(Duration::from_secs(60)), |text| timeout(&text))?,
             publish_qos: qos("pubQoS", file.pub_qos)?,
             subscribe_qos: qos("subQoS", file.sub_qos)?,
-            tls: Tls::of(&file)?,
             topics: file.topics.unwrap_or_default().parse()?,
             path: path.into(),
         })

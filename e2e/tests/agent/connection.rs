@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     MEMBER,
-    rig::{Rig, agent, maps},
+    rig::{Rig, agent, agent_command, maps},
 };
 
 #[test]
@@ -36,6 +36,33 @@ fn a_password_goes_over_tls_with_a_ca_alone() -> Result<()> {
         Rig::on(broker, member, ns, login("right-word", &pki.ca))?
             .apply("w", 1, &maps(ns, &["a"], "1"), "True")
             .map(drop)
+    })
+}
+
+#[test]
+fn without_a_ca_the_systems_roots_are_trusted_and_nothing_goes_in_clear() -> Result<()> {
+    MEMBER.test(|member, ns| {
+        let (site, pki) = (member.site(), member.site().pki());
+        let files = [("c.ca", &pki.ca), ("c.crt", &pki.certificate), ("c.key", &pki.key)];
+        let [roots, certificate, key] = files.map(|(name, text)| site.write(name, text));
+        let (roots, certificate, key) = (roots?, certificate?, key?);
+        let start = |broker: &Broker, name: &str| {
+            let config = broker.config(name, json!({"plainText": false}))?;
+            let mut command = agent_command(member, ns, &config, free_port()?)?;
+            command.env("SSL_CERT_FILE", &roots);
+            site.spawn(name, command)
+        };
+        let has_client = |broker: &Broker| Ok(broker.process.log()?.contains("New client connected"));
+
+        let plain = Broker::start(site)?;
+        let refusing = start(&plain, "plain-broker")?;
+        until("the advice", || Ok(refusing.log()?.contains("plainText: true")))?;
+        assert!(!has_client(&plain)?);
+
+        let settings = format!("certfile {}\nkeyfile {}\nallow_anonymous true", certificate.display(), key.display());
+        let secure = Broker::with_settings(site, &settings)?;
+        let _agent = start(&secure, "secure-broker")?;
+        until("the connection", || has_client(&secure))
     })
 }
 

@@ -4,6 +4,7 @@ use std::{
     io::{Read, Write},
     net::TcpStream,
     path::Path,
+    process::Command,
     sync::Arc,
 };
 
@@ -122,6 +123,11 @@ impl Rig {
 
 /// An agent that keeps its records in the namespace that is named like its cluster.
 pub(crate) fn agent(member: &ApiServer, cluster: &str, config: &Path, metrics_port: u16) -> Result<Process> {
+    let command = agent_command(member, cluster, config, metrics_port)?;
+    member.site().spawn(&format!("agent-{cluster}-{metrics_port}"), command)
+}
+
+pub(crate) fn agent_command(member: &ApiServer, cluster: &str, config: &Path, metrics_port: u16) -> Result<Command> {
     let mut command = flotilla()?;
     let token = member.account_token(
         &format!("agent-{metrics_port}"),
@@ -136,7 +142,7 @@ pub(crate) fn agent(member: &ApiServer, cluster: &str, config: &Path, metrics_po
             format!("--metrics-bind-address=127.0.0.1:{metrics_port}"),
         ],
     );
-    member.site().spawn(&format!("agent-{cluster}-{metrics_port}"), command)
+    Ok(command)
 }
 
 /// A bundle of ConfigMaps whose key `v` has `value`.

@@ -15,13 +15,13 @@ bXOt6a6Kvi8TqIshurPyWq9OCKgWZ6JryCcF
 ";
 
 fn parse(more: &str) -> Result<Config, String> {
-    Config::parse(Path::new("mqtt.yaml"), &format!("brokerHost: broker.test:1883\n{TOPICS}{more}"))
+    Config::parse(Path::new("mqtt.yaml"), &format!("brokerHost: localhost:1883\n{TOPICS}{more}"))
 }
 
 #[test]
 fn defaults_apply_and_unknown_keys_are_ignored() {
     let config = parse("colour: green\n").unwrap();
-    assert_eq!((&*config.host, config.port, config.source_id()), ("broker.test", 1883, "hub"));
+    assert_eq!((&*config.host, config.port, config.source_id()), ("localhost", 1883, "hub"));
     assert_eq!((config.keep_alive_seconds, config.dial_timeout.as_secs(), config.publish_qos), (60, 60, 1));
     assert!(config.tls.is_none());
     assert_eq!(parse("dialTimeout: 1m30s").unwrap().dial_timeout.as_secs(), 90);
@@ -41,6 +41,21 @@ fn only_a_subscription_is_shared() {
     assert_eq!(topic.filter("hub", "+").unwrap(), "$share/all/sources/hub/consumers/+/agentevents");
     assert_eq!(topic.name("+", "shop").unwrap(), "sources/hub/consumers/shop/agentevents");
     assert_eq!(topic.name("other", "shop"), None);
+}
+
+#[test]
+fn plain_text_is_for_loopback_or_an_explicit_setting() {
+    // Without the system's roots TLS is an error, which is no plain text either.
+    let is_plain = |address: &str, more: &str| {
+        let text = format!("brokerHost: \"{address}\"\n{TOPICS}{more}");
+        Config::parse(Path::new("mqtt.yaml"), &text).is_ok_and(|config| config.tls.is_none())
+    };
+    for address in ["localhost:1883", "127.0.0.1:1884", "[::1]:1883"] {
+        assert!(is_plain(address, "") && !is_plain(address, "plainText: false"), "{address}");
+    }
+    for address in ["broker.test:1883", "broker.test:8883", "10.0.0.1:1883", "localhost.test:1883", "127.0.0.1:8883"] {
+        assert!(!is_plain(address, "") && is_plain(address, "plainText: true"), "{address}");
+    }
 }
 
 #[test]
@@ -71,6 +86,7 @@ fn faults_name_the_place_and_quote_no_credential() {
         ("password: \"hunter2", "line 5"),
         ("password: [hunter2]", "line 5"),
         ("keepAlive: hunter2", "line 5"),
+        ("plainText: true\ncaFile: hunter2", "plainText cannot be true"),
         ("pubQoS: 3", "pubQoS"),
         ("dialTimeout: -1s", "dialTimeout"),
         ("clientKeyData: hunter2!", "clientKeyData is not base64"),

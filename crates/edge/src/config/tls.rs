@@ -1,6 +1,6 @@
 //! Certificates for the broker.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{fs, net::IpAddr, path::PathBuf, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rustls::{
@@ -10,6 +10,9 @@ use rustls::{
 };
 
 use super::{File, given};
+
+/// The port that IANA has assigned to MQTT over TLS.
+const TLS_PORT: u16 = 8883;
 
 /// Whom to trust, and who we are.
 #[derive(Clone)]
@@ -26,15 +29,19 @@ enum Pem {
 }
 
 impl Tls {
-    /// `None` if the file names no certificate, which means plain TCP.
-    pub(super) fn of(file: &File) -> Result<Option<Self>, String> {
+    /// `None` means plain TCP.
+    pub(super) fn of(file: &File, host: &str, port: u16) -> Result<Option<Self>, String> {
         let ca = Pem::of("ca", &file.ca_data, &file.ca_file)?;
         let certificate = Pem::of("clientCert", &file.client_cert_data, &file.client_cert_file)?;
         let key = Pem::of("clientKey", &file.client_key_data, &file.client_key_file)?;
         if certificate.is_some() != key.is_some() {
             return Err("a client certificate and its key must be given together".into());
         }
-        if ca.is_none() && key.is_none() {
+        let has_certificates = ca.is_some() || key.is_some();
+        if has_certificates && file.plain_text == Some(true) {
+            return Err("plainText cannot be true beside a CA or a client certificate".into());
+        }
+        if !has_certificates && file.plain_text.unwrap_or_else(|| is_plain_by_default(host, port)) {
             return Ok(None);
         }
         let tls = Self { ca, identity: certificate.zip(key) };
@@ -72,6 +79,12 @@ impl Tls {
         roots.add_parsable_certificates(certificates);
         if roots.is_empty() { Err("there is no usable CA certificate: set caFile or caData".into()) } else { Ok(roots) }
     }
+}
+
+/// Whether the connection stays on this machine, and the port does not ask for TLS.
+fn is_plain_by_default(host: &str, port: u16) -> bool {
+    let is_loopback = host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    is_loopback && port != TLS_PORT
 }
 
 impl Pem {

@@ -3,8 +3,8 @@
 use std::{convert::Infallible, sync::Arc};
 
 use rumqttc::{
-    AsyncClient, Broker, Event, EventLoop, MqttOptions, Packet, Publish, PublishNoticeError, PublishOptions,
-    PublishProperties, QoS, SubscribeReasonCode, TlsConfiguration, Transport,
+    AsyncClient, Broker, ConnectionError, Event, EventLoop, MqttOptions, Packet, Publish, PublishNoticeError,
+    PublishOptions, PublishProperties, QoS, SubscribeReasonCode, TlsConfiguration, Transport,
 };
 
 use crate::{Config, PublishError, event::Message};
@@ -60,7 +60,7 @@ pub(super) async fn session(
     }
     let mut unconfirmed = filters.len();
     loop {
-        match events.poll().await.map_err(|error| error.to_string())? {
+        match events.poll().await.map_err(describe)? {
             Event::Incoming(Packet::ConnAck(ack)) => {
                 let limit = ack.properties.and_then(|properties| properties.max_packet_size);
                 publisher.max_packet_bytes = limit.map_or(usize::MAX, |limit| limit as usize);
@@ -82,6 +82,15 @@ pub(super) async fn session(
             }
             _ => {}
         }
+    }
+}
+
+fn describe(error: ConnectionError) -> String {
+    match error {
+        ConnectionError::Tls(_) => {
+            format!("{error} (a private CA needs caFile, and a broker without TLS plainText: true)")
+        }
+        _ => error.to_string(),
     }
 }
 

@@ -52,7 +52,9 @@ fn instructions(name: &str, EdgeFlags { broker, source_id, .. }: &EdgeFlags) -> 
 brokerHost: "{broker}"
 # username: {name}
 # password: ...
+# TLS is on, with the system's roots, unless the broker is on loopback. Name a private CA, or turn TLS off:
 # caFile: ca.crt
+# plainText: true
 topics:
   sourceEvents: sources/{source_id}/clusters/+/sourceevents
   agentEvents: sources/{source_id}/clusters/+/agentevents
