@@ -8488,8 +8488,9 @@ spec:
   validations:
   - expression: >-
       oldObject == null || variables.id == '' ||
-      object.metadata.?labels[?variables.label].orValue('') == variables.id || request.options.?fieldManager.orValue('') ==
-      'flotilla'
+      object.metadata.?labels[?variables.label].orValue('') == variables.id || (request.options.?fieldManager.orValue('')
+      == 'flotilla' && authorizer.group('policy.karmada.io')
+      .resource('clusterpropagationpolicies').check('update').allowed())
     message: "metadata.labels: the permanent-id label cannot be changed or removed; use kubectl apply, not replace"
   variables:
   - expression: "has(object.metadata.namespace) ? 'propagationpolicy.karmada.io/permanent-id' : 'clusterpropagationpolicy.karmada.io/permanent-id'"

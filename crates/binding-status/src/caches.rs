@@ -71,7 +71,10 @@ impl Caches {
 
     pub(crate) fn works_of(&self, binding: &Object) -> Vec<Arc<Object>> {
         let id = binding.label(keys::binding_id(binding.namespace()));
-        id.map(|id| self.works_by_binding_id.get(&id)).unwrap_or_default()
+        let mut works = id.map(|id| self.works_by_binding_id.get(&id)).unwrap_or_default();
+        // A binding in another namespace may have copied the id.
+        works.retain(|work| work.annotation(keys::BINDING_NAMESPACE).is_none_or(|own| own == binding.namespace()));
+        works
     }
 
     /// Whether the member answers; `None` while the hub cannot say.

@@ -103,6 +103,10 @@ impl Controller {
 
     /// The very object that the binding was made for. One that is not cached yet wakes the binding when it is.
     async fn summable_template(&self, binding: &Object, spec: &BindingSpec) -> Option<Summable> {
+        // A binding has no power over another namespace's template.
+        if !["", binding.namespace()].contains(&spec.resource.namespace.as_str()) {
+            return None;
+        }
         let gvk = spec.resource.gvk();
         let has_rule = self.interpreter.has_hook(&gvk, Operation::AggregateStatus);
         let store = self.remember(binding, |memory| memory.watch(&self.templates, has_rule.then_some(&gvk)))?;

@@ -42,6 +42,7 @@ impl Controller {
             return Ok(Outcome::Done);
         };
 
+        self.warn_of_foreign_references(&parent, &template, &references);
         let recorded = References::recorded(parent.metadata.annotation(keys::DEPENDENCIES));
         if has_finalizer && recorded.is_some_and(|recorded| recorded.same_set(&references)) {
             return Ok(Outcome::Done);
@@ -55,6 +56,17 @@ impl Controller {
         let Some(references) = self.interpreter.dependencies(object).await?.map(References) else { return Ok(None) };
         let catalog = self.cx.hub.catalog();
         Ok(Some(references.scoped(namespace, |gvk| catalog.resource(gvk).ok().map(|resource| resource.namespaced))))
+    }
+
+    fn warn_of_foreign_references(&self, parent: &Binding, template: &Object, references: &References) {
+        for reference in references.0.iter().filter(|reference| !plan::may_reach(parent, &reference.namespace)) {
+            let message = format!(
+                "{:?} {:?} is outside the workload's namespace, so it follows only under a ClusterPropagationPolicy",
+                reference.kind,
+                ObjectKey::new(&reference.namespace, &reference.name).to_string(),
+            );
+            self.cx.events.warning(template, "DependencyOutsideNamespace", message);
+        }
     }
 
     fn warn_of_unserved_kinds(&self, parent: &Object, references: &References) {

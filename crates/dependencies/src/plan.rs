@@ -21,7 +21,7 @@ pub(crate) enum Need {
     Everywhere,
     /// It no longer refers to it, but its copies in these clusters still may.
     StillIn(BTreeSet<String>),
-    /// Nobody can tell, so nothing changes.
+    /// Nobody can tell, or the parent has no power over the dependency, so nothing changes.
     Unknown,
     /// It is gone, going, or takes no dependencies along.
     Nowhere,
@@ -41,6 +41,11 @@ pub(crate) fn takes_dependencies_along(parent: &Binding) -> bool {
     parent.spec.propagate_deps && !parent.metadata.is_deleting()
 }
 
+/// Whether `parent` may take along objects of `namespace`. Only a ClusterPropagationPolicy reaches beyond its own.
+pub(crate) fn may_reach(parent: &Binding, namespace: &str) -> bool {
+    parent.metadata.namespace == namespace || parent.metadata.label(keys::CLUSTER_POLICY_ID).is_some()
+}
+
 /// The need as far as the parent's binding tells it. For a former reference, the clusters are yet to be filled in.
 pub(crate) fn need(parent: &Binding, dependency: &Dependency, labels: Option<&StringMap>) -> Need {
     if !takes_dependencies_along(parent) {
@@ -48,9 +53,9 @@ pub(crate) fn need(parent: &Binding, dependency: &Dependency, labels: Option<&St
     }
     let references = References::recorded(parent.metadata.annotation(keys::DEPENDENCIES));
     match references.and_then(|references| references.include(dependency, labels)) {
-        Some(true) => Need::Everywhere,
+        Some(true) if may_reach(parent, dependency.key.namespace()) => Need::Everywhere,
         Some(false) => Need::StillIn(BTreeSet::new()),
-        None => Need::Unknown,
+        Some(true) | None => Need::Unknown,
     }
 }
 

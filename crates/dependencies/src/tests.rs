@@ -53,6 +53,16 @@ fn clusters(binding: &Binding) -> Vec<&str> {
 }
 
 #[test]
+fn a_parent_in_another_namespace_needs_a_cluster_propagation_policy() {
+    for (claim, wanted) in [(keys::POLICY_ID, Need::Unknown), (keys::CLUSTER_POLICY_ID, Need::Everywhere)] {
+        let annotations = json!({keys::DEPENDENCIES: json!([reference(json!({"name": "settings"}))]).to_string()});
+        let metadata = json!({"namespace": "other", "labels": {claim: "id"}, "annotations": annotations});
+        let parent = from_value(json!({"metadata": metadata, "spec": {"propagateDeps": true}})).unwrap();
+        assert_eq!(plan::need(&parent, &settings(), None), wanted);
+    }
+}
+
+#[test]
 fn a_need_is_read_from_the_parents_binding() {
     let former = Need::StillIn([].into());
     let labels = StringMap::from([("a".into(), "b".into())]);
@@ -70,7 +80,7 @@ fn a_need_is_read_from_the_parents_binding() {
     ];
     for (propagates, recorded, labels, wanted) in cases {
         let mut binding = Binding::default();
-        binding.spec.propagate_deps = propagates;
+        (binding.metadata.namespace, binding.spec.propagate_deps) = ("shop".into(), propagates);
         binding.metadata.annotations.extend(recorded.iter().map(|list| (keys::DEPENDENCIES.into(), list.to_string())));
         assert_eq!(plan::need(&binding, &settings(), labels), wanted, "{recorded:?}");
     }

@@ -109,6 +109,7 @@ mod tests {
     /// A binding made for `deployment`, at its version 20.
     fn binding(deployment: &Value, with_revision: bool) -> Binding {
         let mut binding = Binding::default();
+        binding.metadata.namespace = "team".into();
         claim::set(&mut binding.metadata, template(deployment).claim.as_ref());
         (binding.spec.placement, binding.spec.resource.resource_version) = (Some(Default::default()), "20".into());
         let revision = with_revision.then(|| TemplateRevision::of(deployment, true).to_string());

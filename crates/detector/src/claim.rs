@@ -16,22 +16,30 @@ pub(crate) struct Claim {
 impl Claim {
     /// The claim on a cached object.
     pub(crate) fn on(object: &Object) -> Option<Self> {
-        Self::read(|key| object.label(key), |key| object.annotation(key))
+        Self::read(object.namespace(), |key| object.label(key), |key| object.annotation(key))
     }
 
     /// The claim in decoded metadata.
     pub(crate) fn in_metadata(metadata: &ObjectMeta) -> Option<Self> {
-        Self::read(|key| metadata.labels.get(key).cloned(), |key| metadata.annotations.get(key).cloned())
+        Self::read(
+            &metadata.namespace,
+            |key| metadata.labels.get(key).cloned(),
+            |key| metadata.annotations.get(key).cloned(),
+        )
     }
 
-    /// Of two complete sets, the PropagationPolicy's counts.
-    fn read(label: impl Fn(&str) -> Option<String>, annotation: impl Fn(&str) -> Option<String>) -> Option<Self> {
+    /// Of two complete sets, the PropagationPolicy's counts, unless it names another namespace than the object's.
+    fn read(
+        namespace: &str,
+        label: impl Fn(&str) -> Option<String>,
+        annotation: impl Fn(&str) -> Option<String>,
+    ) -> Option<Self> {
         let label = |key| label(key).filter(|value| !value.is_empty());
         let annotation = |key| annotation(key).filter(|value| !value.is_empty());
         let namespaced = || {
             let id = label(keys::POLICY_ID)?;
             let policy = ObjectKey::new(&annotation(keys::POLICY_NAMESPACE)?, &annotation(keys::POLICY_NAME)?);
-            Some(Self { policy, id })
+            (policy.namespace() == namespace).then_some(Self { policy, id })
         };
         let global = || {
             let id = label(keys::CLUSTER_POLICY_ID)?;
@@ -66,7 +74,8 @@ mod tests {
 
     #[test]
     fn a_claim_replaces_the_other_scopes_marks_and_nothing_else() {
-        let own = ObjectMeta { labels: [("app".into(), "web".into())].into(), ..ObjectMeta::default() };
+        let labels = [("app".into(), "web".into())].into();
+        let own = ObjectMeta { namespace: "team".into(), labels, ..ObjectMeta::default() };
         let mut metadata = own.clone();
         for (policy, annotations) in [(ObjectKey::new("team", "p"), 2), (ObjectKey::global("c"), 1)] {
             let claim = Claim { policy, id: "1".into() };
@@ -79,8 +88,10 @@ mod tests {
     }
 
     #[test]
-    fn marks_with_a_part_missing_are_no_claim() {
-        let mut metadata = ObjectMeta::default();
+    fn marks_of_another_namespace_or_with_a_part_missing_are_no_claim() {
+        let mut metadata = ObjectMeta { namespace: "team".into(), ..ObjectMeta::default() };
+        set(&mut metadata, Some(&Claim { policy: ObjectKey::new("other", "p"), id: "1".into() }));
+        assert_eq!(Claim::in_metadata(&metadata), None);
         set(&mut metadata, Some(&Claim { policy: ObjectKey::new("team", "p"), id: "1".into() }));
         metadata.annotations.remove(keys::POLICY_NAMESPACE);
         assert_eq!(Claim::in_metadata(&metadata), None);

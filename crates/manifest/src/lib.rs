@@ -8,13 +8,15 @@
 
 mod json_text;
 pub mod metadata;
+mod originals;
 mod overrides;
 mod patch;
 mod prune;
 mod seal;
 mod yaml;
 
-pub use overrides::{AppliedOverrides, AppliedRule, OverrideError, apply_overrides};
+pub use originals::{drop_last_applied, drop_replaced_secret_values};
+pub use overrides::{AppliedOverrides, AppliedRule, Bounds, OverrideError, apply_overrides};
 pub use prune::prune;
 pub use seal::{WorkIdentity, seal, stamp};
 

@@ -1,6 +1,7 @@
 //! Override policies: which rules apply to a manifest in a cluster, and in which order.
 
 mod applied;
+mod bounds;
 mod containers;
 mod fields;
 mod image;
@@ -8,6 +9,7 @@ mod image;
 mod tests;
 
 pub use applied::{AppliedOverrides, AppliedRule};
+pub use bounds::Bounds;
 use flotilla_api::{
     Gvk, ObjectKey,
     cluster::Cluster,
@@ -54,6 +56,8 @@ enum Cause {
     NotAnImage,
     #[error("the value there must be {0}")]
     Expected(&'static str),
+    #[error("only a ClusterOverridePolicy may change an object's API group, kind or namespace")]
+    OutOfBounds,
 }
 
 impl Cause {
@@ -67,6 +71,8 @@ impl Cause {
 ///
 /// This is one stage. Call it with the ClusterOverridePolicies, then with the OverridePolicies of the manifest's
 /// namespace, whose selectors see what the first stage did. After an error `manifest` is half done and must be dropped.
+///
+/// OverridePolicies fail if their result has other [`Bounds`] than `manifest` came with, by whatever overrider.
 pub fn apply_overrides<'a>(
     manifest: &mut Value,
     cluster: &Cluster,
@@ -77,13 +83,14 @@ pub fn apply_overrides<'a>(
         policies.into_iter().filter_map(|policy| Some((rank(policy, manifest)?, policy))).collect();
     selecting.sort_by_key(|(rank, policy)| (*rank, policy.metadata.name.as_str()));
 
+    let (bounds, mut out_of_bounds) = (Bounds::of(manifest), None);
     let mut applied = AppliedOverrides::default();
     for (_, policy) in selecting {
         for (index, (target, overriders)) in policy.spec.rules().enumerate() {
             if target.is_some_and(|target| !target.matches(cluster)) {
                 continue;
             }
-            apply_rule(manifest, overriders, dialect).map_err(|fault| OverrideError {
+            let failure = |fault: Fault| OverrideError {
                 policy: policy.metadata.key(),
                 rule: if policy.spec.override_rules.is_empty() {
                     String::new()
@@ -91,11 +98,17 @@ pub fn apply_overrides<'a>(
                     format!("overrideRules[{index}].")
                 },
                 fault: fault.into(),
-            })?;
+            };
+            apply_rule(manifest, overriders, dialect).map_err(failure)?;
+            if !policy.metadata.namespace.is_empty() {
+                let fault = |path| Fault { overrider: "overriders".into(), ..Cause::OutOfBounds.at(path) };
+                let changed = bounds.changed_path(&Bounds::of(manifest));
+                out_of_bounds = changed.map(|path| out_of_bounds.unwrap_or_else(|| failure(fault(path))));
+            }
             applied.rules.push(AppliedRule { policy: policy.metadata.key(), index, overriders: overriders.clone() });
         }
     }
-    Ok(applied)
+    out_of_bounds.map_or(Ok(applied), Err)
 }
 
 fn rank(policy: &OverridePolicy, manifest: &Value) -> Option<Rank> {

@@ -11,7 +11,7 @@ use flotilla_api::{
 use flotilla_informer::{Index, Lookup, Object, Scope, Server, Store};
 use serde::Deserialize;
 
-use crate::{owner, policies::Policies};
+use crate::{controller::cluster_of, owner, policies::Policies};
 
 pub(crate) struct Caches {
     pub(crate) bindings: Bindings,
@@ -37,9 +37,13 @@ impl Caches {
     }
 
     /// The Works that carry a binding's permanent id or its name. The latter may be those of an earlier namesake.
+    ///
+    /// A tenant may be able to write bindings and Works in its own namespace, with any id and name on them.
     pub(crate) fn works_of(&self, binding: &ObjectKey, id: &str) -> Vec<Arc<Object>> {
         let mut works = self.works_by_owner.get(&binding.to_string());
         works.extend(self.works_by_owner.get(id));
+        let is_foreign = |work: &Object| owner::key_on(work).is_some_and(|key| key.namespace() != binding.namespace());
+        works.retain(|work| cluster_of(work).is_some() && !is_foreign(work));
         works.sort_by(|left, right| left.key().cmp(right.key()));
         works.dedup_by(|left, right| left.key() == right.key());
         works

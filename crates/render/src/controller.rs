@@ -109,13 +109,14 @@ impl Controller {
             Lookup::Absent => {
                 self.renamed.lock().remove(&key);
                 self.awaiting_shares.lock().remove(&key);
+                self.works_within_bounds(&key, None, "").await?;
                 return self.clean_up_after(&key).await;
             }
         };
         let unreadable =
             |error: &DecodeError| self.cx.events.warning(&stored, crate::report::SYNC_FAILED, error.to_string());
         let binding: Binding = stored.decode().inspect_err(unreadable)?;
-        let works = self.caches.works_of(&key, owner::id(&binding.metadata));
+        let works = self.works_within_bounds(&key, Some(&stored), owner::id(&binding.metadata)).await?;
         if stored.is_deleting() {
             return self.finalize(&stored, &binding, &works).await;
         }

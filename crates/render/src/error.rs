@@ -17,6 +17,9 @@ pub enum RenderError {
     /// The interpreter could not set the cluster's replica count.
     #[error(transparent)]
     Interpreter(#[from] flotilla_interpreter::Error),
+    /// A ResourceBinding names a template that it has no power over.
+    #[error("a ResourceBinding cannot place a template that is outside its namespace")]
+    ForeignTemplate,
     /// The binding names a cluster that is not joined.
     #[error("there is no such Cluster")]
     NoCluster,

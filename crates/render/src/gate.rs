@@ -31,6 +31,16 @@ pub(crate) fn awaits_shares(binding: &Binding) -> bool {
     is_due && !shares_fit && !spec.clusters.is_empty()
 }
 
+/// Whether a ResourceBinding names a template outside its namespace. Only a cluster-scoped dependency may be, and its
+/// binding has no clusters of its own.
+pub(crate) fn names_foreign_template(binding: &Binding) -> bool {
+    match (binding.metadata.namespace.as_str(), binding.spec.resource.namespace.as_str()) {
+        ("", _) => false,
+        (_, "") => !binding.spec.clusters.is_empty(),
+        (own, named) => own != named,
+    }
+}
+
 /// Whether `template` is the object that the binding names, and at least as new.
 pub(crate) fn is_named(binding: &Binding, template: &Object) -> bool {
     let resource = &binding.spec.resource;

@@ -13,6 +13,7 @@ mod error;
 mod gate;
 mod manifests;
 mod metrics;
+mod outside;
 mod owner;
 mod pass;
 mod place;

@@ -12,7 +12,7 @@ use flotilla_api::{
 };
 use flotilla_interpreter::Interpreter;
 use flotilla_manifest::{
-    AppliedOverrides, Dialect, apply_overrides,
+    AppliedOverrides, Dialect, apply_overrides, drop_last_applied, drop_replaced_secret_values,
     metadata::{self, ANNOTATIONS, LABELS},
     prune,
 };
@@ -64,6 +64,8 @@ impl Rendered {
     pub fn manifest(&self) -> Value {
         let mut manifest = self.object.clone();
         prune(&mut manifest, Dialect::Flotilla);
+        drop_last_applied(&mut manifest, None);
+        drop_replaced_secret_values(&mut manifest);
         manifest
     }
 }

@@ -73,6 +73,9 @@ impl Controller {
 
     /// The binding's template, if the cache has it. Unless it is the admitted one, its next change wakes the binding.
     async fn template(&self, binding: &Binding) -> Result<Option<Template>, RenderError> {
+        if gate::names_foreign_template(binding) {
+            return Err(RenderError::ForeignTemplate);
+        }
         let (gvk, key) = (binding.spec.resource.gvk(), binding.spec.resource.key());
         self.awaited.insert(key.clone(), binding.metadata.key());
         // The handler that starts the kind's watch is yet to see this binding, and will queue it again.

@@ -20,6 +20,7 @@ use serde_json::{Value, from_value, json};
 use crate::{
     RenderError, Rendered, Renderer, gate,
     manifests::Identity,
+    outside::object_out_of_bounds,
     place::{self, Place},
     report, targets,
     works::{Draft, manifest_of},
@@ -205,6 +206,85 @@ fn a_cause_that_many_clusters_share_is_said_once() {
     let failures = ["a", "b", "c", "d", "e", "f", "g"].map(|cluster| (Some(cluster), RenderError::NoCluster));
     assert_eq!(report::describe(&failures).unwrap().1, "for a, b, c, d, e and 2 more: there is no such Cluster");
     assert_eq!(report::describe(&[]), None);
+}
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+#[test]
+fn the_last_applied_annotation_goes_with_the_next_edit_and_from_an_overridden_secret_at_once() {
+    let overridden = [labelling("shop", "local", json!([]))];
+    for (api_version, kind, policies, stays) in [
+        ("v1", "Secret", &overridden[..], false),
+        ("v1", "Secret", &[], true),
+        ("v1", "ConfigMap", &overridden, true),
+        ("example.io/v1", "Workflow", &[], true),
+    ] {
+        let mut template = template(api_version, kind, json!({}));
+        ANNOTATIONS.set(&mut template, LAST_APPLIED, "{}");
+        let binding = binding(&template, json!({"clusters": [{"name": "east"}]}));
+        let has_it = |work: &Value| work.to_string().contains(LAST_APPLIED);
+        let mut work = pass(None, &binding, &template, policies).unwrap();
+        let mut earlier = work.clone();
+        let manifest = &mut earlier["spec"]["workload"]["manifests"][0];
+        ANNOTATIONS.set(manifest, LAST_APPLIED, "{}");
+        flotilla_manifest::stamp(manifest, "");
+        if kind == "Workflow" {
+            template["metadata"]["generation"] = 2.into();
+        }
+        assert!(!has_it(&work) && pass(Some(&work), &binding, &template, policies).is_none(), "{kind}");
+
+        let written = [pass(Some(&earlier), &binding, &template, policies), Draft::update(earlier.clone()).finish()];
+        assert_eq!(written.map(|work| work.as_ref().map(has_it)), [(!stays).then_some(false); 2], "{kind}");
+        template["spec"]["edited"] = true.into();
+        work = pass(Some(&earlier), &binding, &template, policies).unwrap();
+        assert!(!has_it(&work), "{kind}");
+    }
+}
+
+#[test]
+fn a_work_is_out_of_bounds_only_by_an_override_policy() {
+    let moving = |namespace: &str| {
+        let edit = json!({"path": "/metadata/namespace", "operator": "replace", "value": namespace});
+        json!([{"policyName": "p", "overriders": {"plaintext": [edit]}}]).to_string()
+    };
+    let mut binding = json!(binding(&deployment(), json!({})));
+    (binding["apiVersion"], binding["kind"]) = (Binding::GVK.api_version().into(), Binding::GVK.kind().into());
+    let (binding, key) = (Object::from_value(&binding).unwrap(), ObjectKey::new("shop", "web-deployment"));
+    let [namespaced, global] = [keys::APPLIED_OVERRIDES, keys::APPLIED_CLUSTER_OVERRIDES];
+    for (kind, namespace, records, wanted) in [
+        ("Deployment", "shop", json!({namespaced: "[]"}), false),
+        ("Deployment", "other", json!({namespaced: moving("other")}), true),
+        ("DaemonSet", "shop", json!({namespaced: "[]"}), true),
+        ("Deployment", "other", json!({global: moving("other")}), false),
+        ("Deployment", "other", json!({global: moving("other"), namespaced: "[]"}), false),
+        ("Deployment", "third", json!({global: moving("other"), namespaced: moving("third")}), true),
+    ] {
+        let manifest =
+            json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"namespace": namespace, "name": "web"}});
+        let work = json!({"apiVersion": "v1", "kind": "Work", "metadata": {"name": "w", "annotations": records},
+            "spec": {"workload": {"manifests": [manifest]}}});
+        let work = Object::from_value(&work).unwrap();
+        let found = [Some(&*binding), None].map(|binding| object_out_of_bounds(&work, &key, binding).is_some());
+        assert_eq!(found, [wanted; 2], "{kind} {namespace} {records}");
+    }
+}
+
+#[test]
+fn a_work_of_another_namespace_with_the_same_name_is_avoided() {
+    let in_namespace = |namespace: &str| {
+        let mut template = deployment();
+        template["metadata"]["namespace"] = namespace.into();
+        template
+    };
+    let [victim, rival] = ["team-sydhww", "team-bwuriy"].map(in_namespace);
+    let [usual, same] = [&victim, &rival].map(Identity::of).map(|it| names::work(&it.gvk, &it.key));
+    assert_eq!(usual, same);
+    let mut binding = binding(&victim, json!({"clusters": [{"name": "east"}]}));
+    let work = Object::from_value(&pass(None, &binding, &victim, &[]).unwrap()).unwrap();
+    binding.metadata.labels.insert(keys::BINDING_ID.into(), "b2".into());
+    let stored = |key: &ObjectKey| (key.name() == usual).then(|| work.clone());
+    let found = place::find(&binding.metadata, &Identity::of(&rival), "east", stored).unwrap();
+    assert!(matches!(found, Place::Free(key) if key.name() != usual));
 }
 
 fn states() -> impl Strategy<Value = (Binding, Vec<Arc<OverridePolicy>>)> {

@@ -9,14 +9,14 @@ use flotilla_api::{
 };
 use flotilla_informer::Object;
 use flotilla_manifest::{
-    Dialect, WorkIdentity,
+    Dialect, WorkIdentity, drop_last_applied, drop_replaced_secret_values,
     metadata::{self, ANNOTATIONS, LABELS},
     seal,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Rendered, manifests::Identity, owner};
+use crate::{Rendered, manifests::Identity, outside::LEFT_OUTSIDE, owner};
 
 const MANIFEST: &str = "/spec/workload/manifests/0";
 
@@ -61,6 +61,7 @@ impl Draft {
     /// Sets all that does not depend on the template: whose Work it is, and how it is dispatched and deleted.
     pub(crate) fn follow_binding(&mut self, binding: &Binding, cluster: &str) {
         self.assign_to(Some(binding));
+        LABELS.remove(&mut self.wanted, LEFT_OUTSIDE);
         if LABELS.get(&self.wanted, keys::WORK_ID).is_none_or(str::is_empty) {
             LABELS.set(&mut self.wanted, keys::WORK_ID, names::new_permanent_id());
         }
@@ -82,6 +83,14 @@ impl Draft {
         owner::unname(&mut self.wanted);
     }
 
+    /// Ends all writes to an object that an OverridePolicy of `namespace` has placed out of bounds.
+    pub(crate) fn set_aside(&mut self, namespace: &str) {
+        self.assign_to(None);
+        LABELS.set(&mut self.wanted, LEFT_OUTSIDE, namespace);
+        self.set_spec("suspendDispatching", true.into());
+        self.preserve(true);
+    }
+
     pub(crate) fn preserve(&mut self, preserves: bool) {
         self.set_spec("preserveResourcesOnDeletion", preserves.into());
     }
@@ -97,9 +106,15 @@ impl Draft {
         if let Some(resolution) = ANNOTATIONS.get(&manifest, keys::CONFLICT_RESOLUTION) {
             ANNOTATIONS.set(&mut self.wanted, keys::CONFLICT_RESOLUTION, resolution);
         }
-        if inline_status && let Some(stored) = self.stored.as_ref().and_then(manifest_of) {
-            manifest = unless_only_generation_differs(manifest, stored);
-        }
+        let stored = self.stored.as_ref().and_then(manifest_of);
+        let backdated = |manifest| match stored {
+            Some(stored) if inline_status => unless_only_generation_differs(manifest, stored),
+            _ => manifest,
+        };
+        // The stored manifest may have the last-applied annotation or lack it, so both forms are compared.
+        let mut manifest = backdated(manifest);
+        drop_last_applied(&mut manifest, stored);
+        let manifest = backdated(manifest);
         self.set_spec("workload", Value::from_iter([("manifests", vec![manifest])]));
 
         // Karmada leaves a record behind when the last override goes. That is no reason to write a Work of its.
@@ -121,6 +136,12 @@ impl Draft {
     /// The Work to write, or `None` if the stored one is right. One that Karmada wrote is not written merely to note
     /// what it is rendered from.
     pub(crate) fn finish(mut self) -> Option<Value> {
+        // Not in `fill`, because a manifest that is not rendered again must lose these values too.
+        let records = [keys::APPLIED_CLUSTER_OVERRIDES, keys::APPLIED_OVERRIDES];
+        let is_overridden = records.iter().any(|key| ANNOTATIONS.get(&self.wanted, key).is_some());
+        if let Some(manifest) = self.wanted.pointer_mut(MANIFEST).filter(|_| is_overridden) {
+            drop_replaced_secret_values(manifest);
+        }
         if self.stored.as_ref() == Some(&self.wanted) && !self.is_ours() {
             return None;
         }

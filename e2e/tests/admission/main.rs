@@ -159,6 +159,8 @@ fn schemas_fill_in_defaults() -> Result<()> {
 #[test]
 fn a_policy_keeps_its_id_and_its_scheduler() -> Result<()> {
     HUB.test(|hub, name| {
+        let rules = json!([{"apiGroups": ["policy.karmada.io"], "resources": ["propagationpolicies"], "verbs": ["*"]}]);
+        let tenant = Client::new(hub.url(), hub.site().pki(), &hub.account_token(name, rules)?)?;
         for (kind, ns) in [(POLICY, name), (CLUSTER_POLICY, "")] {
             let label = format!("{}.karmada.io/permanent-id", kind.name.to_lowercase());
             let id = |value: Value| json!({"metadata": {"labels": {&label: value}}});
@@ -171,7 +173,13 @@ fn a_policy_keeps_its_id_and_its_scheduler() -> Result<()> {
             expect_refusal(patch(json!({"spec": {"schedulerName": "mine"}})), "schedulerName cannot be changed")?;
             expect_refusal(patch(json!({"spec": {"preemption": "Always"}})), "every selector needs a name")?;
             patch(json!({"metadata": {"labels": {"team": "web"}}, "spec": {"priority": 3}}))?;
-            hub.call("PATCH", &(hub.path(kind, ns, name)? + "?fieldManager=flotilla"), Some(&id(json!("renewed"))))?;
+            let path = hub.path(kind, ns, name)? + "?fieldManager=flotilla";
+            let renew = |client: &Client| client.call("PATCH", &path, Some(&id(json!("renewed"))));
+            if kind == POLICY {
+                until("the tenant's rights", || tenant.has(kind, ns, name))?;
+                expect_refusal(renew(&tenant), "permanent-id label cannot be changed")?;
+            }
+            renew(hub)?;
         }
         Ok(())
     })

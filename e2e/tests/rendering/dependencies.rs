@@ -1,7 +1,7 @@
 use anyhow::ensure;
 use flotilla_e2e::{
     Kind, Result, World,
-    kinds::{BINDING, CLUSTER_ROLE, CONFIG_MAP, CUSTOMIZATION, DEPLOYMENT, NAMESPACE, POLICY},
+    kinds::{BINDING, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, CUSTOMIZATION, DEPLOYMENT, NAMESPACE, POLICY},
     objects::{self, With},
     pages, stays, until, until_eq,
 };
@@ -131,9 +131,12 @@ fn namespaces_share_a_cluster_scoped_dependency() -> Result<()> {
         world.hub.create(&objects::object(NAMESPACE, "", &other))?;
         world.hub.create(&objects::object(CLUSTER_ROLE, "", ns))?;
         let uid = || world.members[0].field(CLUSTER_ROLE, "", ns, "/metadata/uid");
+        world
+            .hub
+            .create(&objects::policy("", ns, &[kind.all()], &["member1"]).with_spec(json!({"propagateDeps": true})))?;
         for namespace in [ns, &other] {
             let tenant = objects::object(kind, namespace, "t").with_spec(json!({"needs": [CLUSTER_ROLE.named(ns)]}));
-            spread(world, &tenant, &["member1"], json!({"propagateDeps": true}))?;
+            world.hub.create(&tenant)?;
             until("the role", || {
                 Ok(world.hub.has(BINDING, namespace, &format!("{ns}-clusterrole"))? && uid()?.is_string())
             })?;
@@ -145,6 +148,34 @@ fn namespaces_share_a_cluster_scoped_dependency() -> Result<()> {
         assert_eq!(uid()?, first_uid);
         world.hub.delete(kind, &other, "t")?;
         until_eq("after the last tenant", uid, Value::Null)
+    })
+}
+
+#[test]
+fn only_a_cluster_propagation_policy_takes_dependencies_from_outside_the_namespace() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let (kind, other) = (Kind::new("needs.example.io/v1", "Borrower"), format!("{ns}-other"));
+        install_needy_kind(world, kind)?;
+        world.hub.create(&objects::object(NAMESPACE, "", &other))?;
+        let needed = [(CONFIG_MAP, ns), (CONFIG_MAP, other.as_str()), (CLUSTER_ROLE, "")];
+        for (kind, namespace) in needed {
+            world.hub.create(&objects::object(kind, namespace, ns))?;
+        }
+        let needs = needed.map(|(kind, namespace)| kind.named(ns).with(json!({"namespace": namespace})));
+        let borrower = objects::object(kind, ns, "b").with_spec(json!({"needs": needs}));
+        spread(world, &borrower, &["member1"], json!({"propagateDeps": true}))?;
+        let held = || needed.iter().map(|(kind, at)| world.members[0].has(*kind, at, ns)).collect::<Result<Vec<_>>>();
+        until("the report", || Ok(!world.hub.events(ns, "b", "DependencyOutsideNamespace")?.is_empty()))?;
+        until_eq("its own namespace's", held, [true, false, false])?;
+        stays("its own namespace's", held, [true, false, false])?;
+
+        let global = objects::policy("", ns, &[kind.all()], &["member1"]).with_spec(json!({"propagateDeps": true}));
+        world.hub.create(&global)?;
+        world.hub.delete(POLICY, ns, "b")?;
+        until_eq("all of them", held, [true; 3])?;
+        world.hub.delete(CLUSTER_POLICY, "", ns)?;
+        until("the release", || Ok(!world.hub.has(CLUSTER_POLICY, "", ns)?))?;
+        stays("what has followed", held, [true; 3])
     })
 }
 

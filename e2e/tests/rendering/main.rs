@@ -2,6 +2,7 @@
 
 mod dependencies;
 mod overrides;
+mod tenants;
 mod works;
 
 use flotilla_e2e::{Kind, Result, Shared, World, objects, objects::With, until_eq};

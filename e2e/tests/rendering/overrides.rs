@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 
 use crate::{BOTH, WORLD, on_members, spread};
 
-fn override_policy(namespace: &str, target: Value, overriders: Value) -> Value {
+pub(crate) fn override_policy(namespace: &str, target: Value, overriders: Value) -> Value {
     let rule = json!({"targetCluster": target, "overriders": overriders});
     objects::object(OVERRIDE_POLICY, namespace, "tuning").with_spec(json!({"overrideRules": [rule]}))
 }
 
-fn setting(path: &str, value: &str) -> Value {
+pub(crate) fn setting(path: &str, value: &str) -> Value {
     json!({"plaintext": [{"path": path, "operator": "add", "value": value}]})
 }
 
@@ -22,7 +22,7 @@ fn condition(world: &World, namespace: &str, binding: &str, condition_type: &str
     Ok(objects::condition(&world.hub.get(BINDING, namespace, binding)?, condition_type))
 }
 
-fn render_failure(world: &World, namespace: &str, binding: &str) -> Result<String> {
+pub(crate) fn render_failure(world: &World, namespace: &str, binding: &str) -> Result<String> {
     until_some("a failure", || {
         Ok(condition(world, namespace, binding, "Rendered")?["message"].as_str().map(String::from))
     })

@@ -179,3 +179,58 @@ fn the_record_is_sorted_by_policy_and_keeps_an_equal_text() {
     AppliedOverrides::default().record(&mut work, "record");
     assert_eq!(ANNOTATIONS.get(&work, "record"), None);
 }
+
+fn patching(edits: &[(&str, &str, Value)]) -> Value {
+    let edit = |(operator, path, value): &(_, _, Value)| json!({"operator": operator, "path": path, "value": value});
+    json!({"plaintext": edits.iter().map(edit).collect::<Value>()})
+}
+
+/// Rules that change the bounds of [`deployment`], each with the path that its error names.
+fn rules_out_of_bounds() -> Vec<(Value, &'static str)> {
+    let as_image = |path| json!({"imageOverrider": [{"predicate": {"path": path}, "component": "Repository", "operator": "replace", "value": "other"}]});
+    let list = [("add", "/items", json!([])), ("replace", "/kind", json!("List"))];
+    vec![
+        (patching(&[("replace", "/apiVersion", json!("example.io/v1"))]), "/apiVersion"),
+        (patching(&[("replace", "/kind", json!("DaemonSet"))]), "/kind"),
+        (patching(&list), "/kind"),
+        (patching(&[("replace", "/metadata/namespace", json!("kube-system"))]), "/metadata/namespace"),
+        (patching(&[("replace", "/metadata/namespace", json!(["shop"]))]), "/metadata/namespace"),
+        (patching(&[("remove", "/metadata/namespace", Value::Null)]), "/metadata/namespace"),
+        (patching(&[("replace", "/metadata", json!({"name": "web"}))]), "/metadata/namespace"),
+        (as_image("/metadata/namespace"), "/metadata/namespace"),
+    ]
+}
+
+#[test]
+fn only_a_cluster_override_policy_changes_group_kind_or_namespace() {
+    let before = Bounds::of(&deployment("b"));
+    for (overriders, path) in rules_out_of_bounds() {
+        let error = overridden(deployment("b"), overriders.clone()).unwrap_err();
+        let wanted = format!("OverridePolicy shop/p, overrideRules[0].overriders, path {path:?}: only a Cluster");
+        assert!(error.starts_with(&wanted), "{error}");
+
+        let (mut global, mut manifest) = (policy("p", json!({"overriders": overriders})), deployment("b"));
+        global.metadata.namespace.clear();
+        let record = apply_overrides(&mut manifest, &cluster(), [&global], Dialect::Flotilla).unwrap().annotation();
+        let after = Bounds::of(&manifest);
+        assert!(after.follow_from(&before, record.as_deref()) && !after.follow_from(&before, None), "{overriders}");
+    }
+}
+
+#[test]
+fn bounds_are_judged_by_the_result() {
+    let kind = |kind: &str| json!({"overriders": patching(&[("replace", "/kind", json!(kind))])});
+    let apply = |rules: Value| {
+        let policy = policy("p", json!({"overrideRules": rules}));
+        apply_overrides(&mut deployment("b"), &cluster(), [&policy], Dialect::Flotilla).map_err(|it| it.to_string())
+    };
+    assert!(apply(json!([kind("Other"), kind("Deployment")])).is_ok());
+    let error = apply(json!([kind("Deployment"), kind("Other"), {"overriders": {}}])).unwrap_err();
+    assert!(error.contains("overrideRules[1]"), "{error}");
+
+    let within = [
+        ("replace", "/apiVersion", json!("apps/v2")),
+        ("replace", "/metadata", json!({"namespace": "shop", "name": "renamed"})),
+    ];
+    assert_eq!(overridden(deployment("b"), patching(&within)).unwrap()["metadata"]["name"], "renamed");
+}

@@ -4,7 +4,7 @@ use flotilla_api::{
     ObjectKey, ObjectMeta, OwnerReference, cluster::Cluster, keys, names, policy::OverridePolicy, work::Work,
 };
 use flotilla_manifest::{
-    Dialect, OverrideError, WorkIdentity, apply_overrides,
+    Dialect, OverrideError, WorkIdentity, apply_overrides, drop_last_applied,
     metadata::{self, LABELS},
     seal,
 };
@@ -58,6 +58,7 @@ pub(super) fn plan<'a>(
     let applied = apply_overrides(&mut manifest, cluster, policies, Dialect::Flotilla)?;
     let identity = WorkIdentity { namespace: key.namespace(), name: key.name(), permanent_id: &permanent_id };
     seal(&mut manifest, &identity, Dialect::Flotilla);
+    drop_last_applied(&mut manifest, work.pointer("/spec/workload/manifests/0"));
 
     LABELS.set(&mut work, keys::WORK_ID, permanent_id);
     applied.record(&mut work, keys::APPLIED_CLUSTER_OVERRIDES);

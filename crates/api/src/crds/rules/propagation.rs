@@ -33,7 +33,8 @@ pub(super) fn policy() -> Policy {
 }
 
 /// Claims name a policy by its id, so only the manager may replace one, as it must when a policy is a copy of another.
-/// Anyone can call themselves its field manager: the rule guards against accidents, not against intent.
+/// Anyone can send its field manager's name, which only stops an administrator's slip. The right to update
+/// ClusterPropagationPolicies tells the manager from a tenant.
 pub(super) fn identity() -> Policy {
     let (namespaced, global) = (keys::POLICY_ID, keys::CLUSTER_POLICY_ID);
     Policy {
@@ -48,7 +49,8 @@ pub(super) fn identity() -> Policy {
             "metadata.labels: the permanent-id label cannot be changed or removed; use kubectl apply, not replace",
             "oldObject == null || variables.id == ''
                 || object.metadata.?labels[?variables.label].orValue('') == variables.id
-                || request.options.?fieldManager.orValue('') == 'flotilla'",
+                || (request.options.?fieldManager.orValue('') == 'flotilla' && authorizer.group('policy.karmada.io')
+                    .resource('clusterpropagationpolicies').check('update').allowed())",
         )],
     }
 }

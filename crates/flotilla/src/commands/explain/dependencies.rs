@@ -16,6 +16,9 @@ pub(super) struct Dependency {
     object: String,
     /// `None` if the hub would not say, as without the right to read Secrets.
     on_hub: Option<bool>,
+    /// Whether it is outside the workload's namespace, and no ClusterPropagationPolicy claims the workload.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    out_of_reach: bool,
 }
 
 /// The dependencies that the binding records.
@@ -29,7 +32,9 @@ pub(super) async fn read(hub: &Hub, binding: &Binding) -> Vec<Dependency> {
             other => other.ok(),
         };
         let name = if reference.name.is_empty() { "selected by labels" } else { &reference.name };
-        dependencies.push(Dependency { object: format!("{} {name}", reference.kind), on_hub });
+        let out_of_reach = reference.namespace != binding.metadata.namespace
+            && binding.metadata.label(keys::CLUSTER_POLICY_ID).is_none();
+        dependencies.push(Dependency { object: format!("{} {name}", reference.kind), on_hub, out_of_reach });
     }
     dependencies.sort_by(|a, b| a.object.cmp(&b.object));
     dependencies
@@ -51,6 +56,10 @@ async fn exists(hub: &Hub, reference: &DependentObjectReference) -> Result<bool,
 
 impl Dependency {
     pub(super) fn problem(&self) -> Option<Problem> {
+        if self.out_of_reach {
+            let what = format!("it depends on {}, which is outside its namespace and does not follow it", self.object);
+            return Some(Problem::new(what, "select the workload with a ClusterPropagationPolicy instead"));
+        }
         let remedy = "create it on the hub, unless it is optional or each member has its own";
         (self.on_hub == Some(false))
             .then(|| Problem::new(format!("it depends on {}, which the hub lacks", self.object), remedy))
@@ -58,6 +67,7 @@ impl Dependency {
 
     pub(super) fn node(&self) -> Node {
         match self.on_hub {
+            _ if self.out_of_reach => Node::new(format!("{}: outside the namespace", self.object)).toned(Tone::Bad),
             Some(true) => Node::new(&self.object),
             Some(false) => Node::new(format!("{}: missing on the hub", self.object)).toned(Tone::Bad),
             None => Node::new(format!("{}: cannot be read", self.object)),
