@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use flotilla_api::nesting;
 use flotilla_edge::bundle::{Bundle, FeedbackRule, IgnoreFields, ManifestConfig, ResourceId, ServerSideApply};
 use serde_json::{Map, Value};
 
@@ -78,6 +79,9 @@ pub(crate) fn refusals(bundle: &Bundle) -> Vec<String> {
     }
     for (index, config) in bundle.manifest_configs.iter().enumerate() {
         found.config(&format!("manifestConfigs[{index}]."), config);
+    }
+    if bundle.manifests.iter().any(|manifest| nesting::check(manifest).is_err()) {
+        found.0.push(format!("objects that are nested deeper than {} levels", nesting::MAX_DEPTH));
     }
     found.0
 }

@@ -185,12 +185,17 @@ impl Cluster {
         conditions::is_true(&self.status.conditions, READY)
     }
 
+    /// Whether it was found to be the hub, or a second name for a member.
+    pub fn is_refused(&self) -> bool {
+        crate::identity::is_refused(&self.status.conditions)
+    }
+
     /// Whether it was deleted while known to be down, which asks to leave the member as it is. An outage that begins
-    /// afterwards asks nothing.
+    /// afterwards asks nothing. The hub, or a member under a second name, is left as it is whenever that was found out.
     pub fn was_unjoined_while_down(&self) -> bool {
         let since = conditions::find(&self.status.conditions, READY).map(|ready| ready.last_transition_time);
         let was_down_at = |deleted| !self.is_ready() && since.is_none_or(|since| since <= deleted);
-        self.metadata.deletion_timestamp.is_some_and(was_down_at)
+        self.metadata.deletion_timestamp.is_some_and(|deleted| was_down_at(deleted) || self.is_refused())
     }
 }
 

@@ -1,9 +1,17 @@
 //! Reads manifests as people save them.
 
+use std::io::{self, Read};
+
 use serde_json::Value;
 
-/// Deep enough for any CRD, and the same as the limit on JSON.
-const MAX_DEPTH: usize = 128;
+use crate::nesting::{self, TooDeep};
+
+/// The most bytes in a file that a user names.
+pub const MAX_BYTES: usize = 8 << 20;
+/// The most keys and values in a file, with YAML's aliases expanded. In memory each can take a few hundred bytes.
+pub const MAX_NODES: usize = 500_000;
+/// Where the JSON parser stops. It leaves room for the lists around an object of [`nesting::MAX_DEPTH`] levels.
+const PARSER_DEPTH: usize = 128;
 
 /// Why a file holds no usable manifests. No message quotes the file's lines, which may hold Secrets.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,6 +32,35 @@ pub enum ReadError {
         /// Which of the documents that are not empty, from 1.
         document: usize,
     },
+    /// The input is beyond [`MAX_BYTES`].
+    #[error("the input is too large: the limit is {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    /// The input is beyond [`MAX_NODES`].
+    #[error("the input is too large: the limit is {MAX_NODES} keys and values, with YAML aliases expanded; split it")]
+    TooManyNodes,
+    /// An object is beyond [`nesting::MAX_DEPTH`].
+    #[error(transparent)]
+    TooDeep(#[from] TooDeep),
+}
+
+/// All that `source` holds. Reading stops, with an error, at the first byte beyond [`MAX_BYTES`].
+pub fn load(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_BYTES {
+        Err(io::Error::new(io::ErrorKind::FileTooLarge, ReadError::TooLarge))
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// How many keys and values `value` counts towards [`MAX_NODES`].
+pub fn nodes(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(nodes).sum(),
+        Value::Object(fields) => fields.values().map(|field| 1 + nodes(field)).sum(),
+        _ => 0,
+    }
 }
 
 /// The objects in a YAML or JSON file, in order, with lists replaced by their items and empty documents skipped.
@@ -38,6 +75,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Value>, ReadError> {
         if !items.iter().all(Value::is_object) {
             return Err(ReadError::NotAnObject { document: index + 1 });
         }
+        items.iter().try_for_each(nesting::check)?;
         objects.extend(items);
     }
     Ok(objects)
@@ -79,27 +117,50 @@ fn parse(text: &str) -> Result<Vec<Value>, ReadError> {
     if !text.trim_start().starts_with(['{', '[']) {
         return parse_yaml(text);
     }
-    let json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
-    json.or_else(|not_json| match parse_yaml(text) {
-        Err(_) if !text.contains("\n---") => Err(ReadError::Syntax(not_json.to_string())),
-        outcome => outcome,
-    })
+    // Each key and value comes after one of these, or opens a document.
+    if nesting::punctuation(text).filter(|(_, byte)| !b"]}".contains(byte)).nth(MAX_NODES).is_some() {
+        return Err(ReadError::TooManyNodes);
+    }
+    let documents = serde_json::Deserializer::from_str(text).into_iter();
+    match documents.take(MAX_NODES + 1).collect::<Result<Vec<Value>, _>>() {
+        Ok(documents) if documents.len() > MAX_NODES => Err(ReadError::TooManyNodes),
+        Ok(documents) => Ok(documents),
+        Err(error) if nesting::stopped_the_parser(&error) => Err(TooDeep.into()),
+        Err(not_json) => match parse_yaml(text) {
+            Err(ReadError::Syntax(_)) if !text.contains("\n---") => Err(ReadError::Syntax(not_json.to_string())),
+            outcome => outcome,
+        },
+    }
 }
 
 fn parse_yaml(text: &str) -> Result<Vec<Value>, ReadError> {
+    use serde_saphyr::{Error, budget::BudgetBreach};
+
     let mut options = serde_saphyr::Options::default();
     options.with_snippet = false;
     options.legacy_octal_numbers = true;
     if let Some(budget) = &mut options.budget {
-        // The limits grow with the file: an export of any size is read, and aliases still cannot blow it up.
-        budget.max_depth = MAX_DEPTH;
-        budget.max_documents += text.len();
-        budget.max_events += 2 * text.len();
-        budget.max_nodes += text.len();
-        budget.max_total_scalar_bytes += text.len();
+        budget.max_depth = PARSER_DEPTH;
+        (budget.max_documents, budget.max_nodes, budget.max_events) = (MAX_NODES, MAX_NODES, 4 * MAX_NODES);
+        // UTF-16 grows by up to half as UTF-8.
+        budget.max_total_scalar_bytes = 2 * MAX_BYTES;
+        // The limits above count what aliases expand to, so one anchor may be used any number of times.
+        budget.enforce_alias_anchor_ratio = false;
     }
-    serde_saphyr::from_multiple_with_options(text, options)
-        .map_err(|error| ReadError::Syntax(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| match error {
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => TooDeep.into(),
+        Error::Budget { breach: BudgetBreach::Nodes { .. } | BudgetBreach::Events { .. }, .. } => {
+            ReadError::TooManyNodes
+        }
+        Error::Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => ReadError::TooLarge,
+        // A breach within an alias comes only as text.
+        error => match error.render_with_formatter(&serde_saphyr::UserMessageFormatter) {
+            message if message.contains("limits breached: Nodes") => ReadError::TooManyNodes,
+            message if message.contains("limits breached: ScalarBytes") => ReadError::TooLarge,
+            message if message.contains("limits breached: Depth") => TooDeep.into(),
+            message => ReadError::Syntax(message),
+        },
+    })
 }
 
 /// The items of a list or array, or else the document itself.

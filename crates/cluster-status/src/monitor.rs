@@ -13,7 +13,7 @@ use flotilla_api::{
 use flotilla_informer::{ConnectError, Object, Server};
 use flotilla_runtime::{Context, Gate, Priority, Queue};
 use parking_lot::{Mutex, MutexGuard};
-use tokio::{sync::watch, time::sleep};
+use tokio::{sync::watch, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
@@ -32,6 +32,7 @@ const FIRST_WRITE_DELAY: Duration = Duration::from_secs(1);
 /// Findings that arrive within this time share a write.
 const WRITE_DELAY: Duration = Duration::from_millis(200);
 /// A version changes with an upgrade, which mostly shows as an outage, so it is rarely asked for.
+/// The same holds for the member's identity.
 const ROUNDS_PER_VERSION: u32 = 6;
 
 /// Watches one member until it is dropped.
@@ -77,6 +78,7 @@ impl Monitor {
             self.member.census.get().and_then(|census| census.read(models, settings.cluster_failure_threshold));
         let mut findings = self.member.findings.lock();
         findings.capacity = capacity;
+        findings.identity = self.member.cx.members.identity(&self.member.cluster);
         findings
     }
 }
@@ -87,11 +89,15 @@ impl Member {
         let period = self.cx.settings.cluster_status_update_frequency;
         let has_ready = |cluster: Arc<Cluster>| conditions::find(&cluster.status.conditions, READY).is_some();
         let mut is_new = !self.cluster.memo().is_ok_and(has_ready);
+        let mut rounds_until_confirmation = ROUNDS_PER_VERSION;
         loop {
             let began = Instant::now();
-            let pause = match self.cx.members.get(self.cluster.name()).await {
-                Ok(server) => {
-                    let probe = probe(&server).await;
+            let pause = match self.probe(rounds_until_confirmation == 0).await {
+                Ok((server, probe)) => {
+                    rounds_until_confirmation = match probe.is_healthy() {
+                        true => rounds_until_confirmation.checked_sub(1).unwrap_or(ROUNDS_PER_VERSION),
+                        false => 0,
+                    };
                     metrics::record_probe(self.cluster.name(), began.elapsed());
                     let more_follows = is_new && probe.is_healthy();
                     healthy.send_replace(probe.is_healthy().then_some(server));
@@ -103,6 +109,15 @@ impl Member {
                     self.record(Probe::Misconfigured(cause), Duration::ZERO);
                     period.min(MISCONFIGURED_PAUSE)
                 }
+                Err(ConnectError::Unidentified(error)) => {
+                    metrics::record_probe(self.cluster.name(), began.elapsed());
+                    self.record(Probe::failed(&error), Duration::ZERO);
+                    period
+                }
+                Err(ConnectError::Refused(refusal)) => {
+                    self.record(Probe::Refused(refusal), Duration::ZERO);
+                    period
+                }
                 // The hub is at fault, which says nothing about the member.
                 Err(error) => {
                     self.cx.events.warning(&self.cluster, "StatusCollectionFailed", error.to_string());
@@ -110,8 +125,18 @@ impl Member {
                     period
                 }
             };
-            sleep(pause.saturating_sub(began.elapsed())).await;
+            let refused = self.cx.members.newly_refused(self.cluster.name());
+            let _ = timeout(pause.saturating_sub(began.elapsed()), refused).await;
         }
+    }
+
+    /// If it `confirms`, a member that answers must also prove to be neither the hub nor another Cluster's.
+    async fn probe(&self, confirms: bool) -> Result<(Server, Probe), ConnectError> {
+        let (members, name) = (&self.cx.members, self.cluster.name());
+        let probe = probe(&members.get(name).await?).await;
+        // Asking again also finds an edit that was made during the probe.
+        let server = if confirms && probe.is_healthy() { members.confirm(name).await } else { members.get(name).await };
+        Ok((server?, probe))
     }
 
     fn record(&self, probe: Probe, write_within: Duration) {
@@ -174,6 +199,6 @@ pub(crate) async fn probe(server: &Server) -> Probe {
     };
     match answer {
         Ok((code, _)) => Probe::Answered(code),
-        Err(error) => error.code().map_or_else(|| Probe::Unreachable(error.to_string()), Probe::Answered),
+        Err(error) => Probe::failed(&error),
     }
 }

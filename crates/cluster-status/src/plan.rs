@@ -4,6 +4,7 @@ use flotilla_api::{
     Condition, Time,
     cluster::{COMPLETE_API_ENABLEMENTS, ClusterStatus, READY, STALE_RESOURCE_SUMMARY},
     conditions,
+    identity::Identity,
 };
 
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
     pub(crate) health: Option<Streak>,
+    pub(crate) identity: Option<Identity>,
     pub(crate) version: Option<String>,
     pub(crate) apis: Option<Discovered>,
     /// The error says why nodes or pods have been unknown for too long.
@@ -28,6 +30,9 @@ pub(crate) fn plan(stored: &ClusterStatus, found: &Findings, limits: Thresholds,
     let mut status = stored.clone();
     if let Some(ready) = health.verdict(conditions::find(&stored.conditions, READY), limits) {
         conditions::set(&mut status.conditions, ready, now);
+    }
+    if let Some(identity) = &found.identity {
+        conditions::set(&mut status.conditions, identity.condition(), now);
     }
     if health.latest.is_healthy() && conditions::is_true(&status.conditions, READY) {
         if let Some(version) = &found.version {

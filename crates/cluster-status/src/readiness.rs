@@ -2,7 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use flotilla_api::{Condition, ConditionStatus, cluster::READY};
+use flotilla_api::{
+    Condition, ConditionStatus,
+    cluster::READY,
+    identity::{DUPLICATE, IS_HUB, Refusal},
+};
 
 const MISCONFIGURED: &str = "StatusCollectionFailed";
 
@@ -15,9 +19,15 @@ pub(crate) enum Probe {
     Unreachable(String),
     /// The Cluster and its Secret do not say how to reach the member, for this reason.
     Misconfigured(String),
+    /// The endpoint is the hub, or another Cluster's member.
+    Refused(Refusal),
 }
 
 impl Probe {
+    pub(crate) fn failed(error: &flotilla_informer::Error) -> Self {
+        error.code().map_or_else(|| Self::Unreachable(error.to_string()), Self::Answered)
+    }
+
     pub(crate) fn is_healthy(&self) -> bool {
         *self == Self::Answered(200)
     }
@@ -27,6 +37,7 @@ impl Probe {
         match self {
             Self::Answered(code) => format!("the health endpoint answered {code}"),
             Self::Unreachable(cause) | Self::Misconfigured(cause) => cause.clone(),
+            Self::Refused(refusal) => refusal.to_string(),
         }
     }
 
@@ -46,6 +57,7 @@ impl Probe {
             ),
             Self::Unreachable(_) => ("ClusterNotReachable", UNREACHABLE.to_owned()),
             Self::Misconfigured(cause) => (MISCONFIGURED, format!("failed to create a ClusterClient: {cause}")),
+            Self::Refused(refusal) => return refusal.condition(),
         };
         Condition::new(READY, self.is_healthy(), reason, message)
     }
@@ -79,6 +91,7 @@ impl Streak {
     /// A streak starts with this process, so the thresholds also hold just after a restart.
     pub(crate) fn verdict(&self, published: Option<&Condition>, thresholds: Thresholds) -> Option<Condition> {
         let needed = match published {
+            _ if matches!(self.latest, Probe::Refused(_)) => Duration::ZERO,
             Some(ready) if ready.is_true() && !self.latest.is_healthy() => thresholds.failure,
             Some(ready) if self.latest.is_healthy() && was_found_unhealthy(ready) => thresholds.success,
             _ => Duration::ZERO,
@@ -87,9 +100,9 @@ impl Streak {
     }
 }
 
-/// A mended Secret says nothing about a flapping member, so it need not wait.
+/// A mended Secret or endpoint says nothing about a flapping member, so it need not wait.
 fn was_found_unhealthy(ready: &Condition) -> bool {
-    ready.status != ConditionStatus::True && ready.reason != MISCONFIGURED
+    ready.status != ConditionStatus::True && ![MISCONFIGURED, IS_HUB, DUPLICATE].contains(&ready.reason.as_str())
 }
 
 #[cfg(test)]
@@ -140,6 +153,11 @@ mod tests {
     fn recovery_takes_the_success_threshold_unless_a_secret_was_mended() {
         assert_eq!(history(Some(DOWN), &[UP; 3]), [false, false, true]);
         assert_eq!(history(Some(Probe::Misconfigured("no Secret".into())), &[UP]), [true]);
+    }
+
+    #[test]
+    fn a_refusal_and_its_end_wait_for_no_threshold() {
+        assert_eq!(history(Some(UP), &[Probe::Refused(Refusal::Hub), UP]), [false, true]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use flotilla_api::{
     Time,
     cluster::{ClusterStatus, ResourceModel},
+    identity::Identity,
 };
 use flotilla_informer::Server;
 
@@ -13,7 +14,7 @@ use crate::{
     enablements::Discovered,
     monitor::{PROBE_DEADLINE, probe},
     plan::{Findings, plan},
-    readiness::{Streak, Thresholds},
+    readiness::{Probe, Streak, Thresholds},
 };
 
 /// Keeps the status that `clusterStatus` would write for a member, with no hub.
@@ -42,7 +43,15 @@ impl SelfCheck {
     /// Probes once, and returns the status with nodes graded by `models`. Discovery that hangs is not waited for.
     pub async fn round(&mut self, models: &[ResourceModel]) -> &ClusterStatus {
         let (server, found) = (&self.server, &mut self.findings);
-        let probe = probe(server).await;
+        let mut probe = probe(server).await;
+        let was_healthy = found.health.as_ref().is_some_and(|health| health.latest.is_healthy());
+        // The hub must learn which cluster this is no later than that it is Ready.
+        if probe.is_healthy() && !was_healthy {
+            match server.cluster_uid().await {
+                Ok(uid) => found.identity = Some(Identity { uid, address: None }),
+                Err(error) => probe = Probe::failed(&error),
+            }
+        }
         if probe.is_healthy() {
             let discovery = tokio::time::timeout(PROBE_DEADLINE, server.discover(PROBE_DEADLINE));
             let (version, catalog) = tokio::join!(server.version(PROBE_DEADLINE), discovery);

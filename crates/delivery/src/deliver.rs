@@ -96,6 +96,10 @@ impl<'a> Pass<'a> {
         let mut entries: Vec<_> = self.work.manifests.iter().zip(&mut record.placed).collect();
         entries.sort_by_key(|(manifest, _)| !manifest.target.is_container());
         for (manifest, placed) in entries {
+            if let Some(refusal) = manifest.refusal() {
+                self.failures.push(refusal);
+                continue;
+            }
             let was_delivered = placed.is_delivered;
             let result = self.apply(server, manifest, placed).await;
             let is_gone = result.as_ref().is_err_and(|error| matches!(error.cause(), Cause::Gone | Cause::Terminating));

@@ -11,9 +11,21 @@ pub(crate) fn edited<T: Serialize + PartialEq>(stored: &Object, before: &T, afte
     if before == after {
         return Ok(None);
     }
-    let mut value = stored.to_value()?;
-    carry_over(&mut value, &serde_json::to_value(before)?, serde_json::to_value(after)?);
-    Ok(Some(value))
+    changed(stored.to_value()?, before, after).map(Some)
+}
+
+/// Like [`edited`], for an object of any depth. The result may be cut short, so only its difference may be written.
+pub(crate) fn to_patch<T: Serialize + PartialEq>(
+    stored: &Object,
+    before: &T,
+    after: &T,
+) -> Result<Option<Value>, Error> {
+    (before != after).then(|| changed(stored.decode()?, before, after)).transpose()
+}
+
+fn changed<T: Serialize>(mut stored: Value, before: &T, after: &T) -> Result<Value, Error> {
+    carry_over(&mut stored, &serde_json::to_value(before)?, serde_json::to_value(after)?);
+    Ok(stored)
 }
 
 /// Recursion is as deep as the view's type.

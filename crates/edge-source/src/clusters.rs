@@ -9,12 +9,18 @@ use flotilla_api::{
     ConditionStatus, ObjectKey, Time,
     cluster::{ClusterStatus, READY, ResourceModel},
     conditions,
+    identity::{Identity, Refusal},
 };
-use flotilla_edge::{Body, heartbeat::ReportRequest};
+use flotilla_edge::{
+    Body,
+    heartbeat::{Report, ReportRequest},
+};
+use flotilla_informer::ConnectError;
 use flotilla_runtime::{Gate, Outcome, Priority};
 use flotilla_work::Error;
 use serde_json::json;
 
+pub(crate) use self::status::is_admitted;
 use crate::state::{Member, Source};
 
 /// How many heartbeats in a row may be missed, however short the grace period.
@@ -68,12 +74,20 @@ async fn keep_status(source: &Source, member: &Member) -> Result<(), Error> {
     };
     let (is_silent, report) = source.with_peer(member, |peer| {
         let is_silent = peer.heard.elapsed() > grace.max(peer.heartbeat_period * MISSED_HEARTBEATS);
-        let shows_nothing = ready.is_none_or(|ready| ready.status == ConditionStatus::Unknown);
+        let shows_nothing =
+            ready.is_none_or(|ready| ready.status == ConditionStatus::Unknown) || member.cluster.is_refused();
         if is_silent || (shows_nothing && peer.report.is_none()) {
             peer.drop_report();
         }
         (is_silent, peer.report.clone())
     });
+    // The report is kept, so that the Cluster is admitted once the other name has gone.
+    if let Some(report) = &report
+        && let Some(refusal) = refusal(source, member, report).await?
+    {
+        let wanted = status::refused(stored, &refusal, Time::now());
+        return if let Some(wanted) = wanted { write(source, member, &wanted).await } else { Ok(()) };
+    }
     let wanted = match &report {
         Some(report) => status::reported(stored, report, settings.enable_cluster_resource_modeling, Time::now()),
         None if is_silent => status::silent(stored, Time::now()),
@@ -86,6 +100,16 @@ async fn keep_status(source: &Source, member: &Member) -> Result<(), Error> {
         source.with_peer(member, |peer| peer.report.take_if(|latest| Arc::ptr_eq(latest, &report)));
     }
     Ok(())
+}
+
+async fn refusal(source: &Source, member: &Member, report: &Report) -> Result<Option<Refusal>, Error> {
+    // An agent knows no address at which the hub reaches its cluster.
+    let Some(Identity { uid, .. }) = Identity::recorded(&report.status.conditions) else { return Ok(None) };
+    match source.cx.members.admit(&member.object, Identity { uid, address: None }).await {
+        Ok(()) => Ok(None),
+        Err(ConnectError::Refused(refusal)) => Ok(Some(refusal)),
+        Err(error) => Err(Error::Identity(error)),
+    }
 }
 
 async fn write(source: &Source, member: &Member, wanted: &ClusterStatus) -> Result<(), Error> {

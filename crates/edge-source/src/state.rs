@@ -41,6 +41,11 @@ impl Member {
     pub(crate) fn name(&self) -> &str {
         self.object.name()
     }
+
+    /// Whether its agent may be sent works and deletions.
+    pub(crate) fn is_admitted(&self) -> bool {
+        crate::clusters::is_admitted(&self.cluster.status)
+    }
 }
 
 impl Source {
@@ -131,6 +136,7 @@ impl Source {
 }
 
 /// `None` for a Cluster that is no edge member.
-fn readiness(cluster: &Object) -> Option<bool> {
-    cluster.memo::<Cluster>().ok().filter(|cluster| cluster.is_edge()).map(|cluster| cluster.is_ready())
+fn readiness(cluster: &Object) -> Option<(bool, bool)> {
+    let cluster = cluster.memo::<Cluster>().ok().filter(|cluster| cluster.is_edge())?;
+    Some((cluster.is_ready(), crate::clusters::is_admitted(&cluster.status)))
 }

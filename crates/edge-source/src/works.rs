@@ -108,8 +108,8 @@ impl Turn<'_> {
         let (is_due, wait) = self.source.with_exchange(self.member, &self.work.object, |exchange| {
             exchange.aim(notice, was_acknowledged, now);
             match exchange.wait(now) {
-                // The next connection wakes every Work.
-                _ if !is_connected => (false, None),
+                // The next connection, or the member's admission, wakes every Work.
+                _ if !is_connected || !self.member.is_admitted() => (false, None),
                 Some(wait) if wait.is_zero() => (true, Some(exchange.attempt(self.member.cluster.is_ready(), now))),
                 wait => (false, wait),
             }

@@ -6,7 +6,7 @@ mod tls;
 mod topic;
 
 use std::{
-    fmt, fs,
+    fmt, fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -68,7 +68,8 @@ struct File {
 impl Config {
     /// Reads and checks the file, and the certificates that it names.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        let text = fs::read_to_string(path).map_err(|error| format!("cannot read it: {error}"));
+        let text = read(path).and_then(|bytes| io::read_to_string(&*bytes));
+        let text = text.map_err(|error| format!("cannot read it: {error}"));
         text.and_then(|text| Self::parse(path, &text)).map_err(|fault| ConfigError { path: path.into(), fault })
     }
 
@@ -108,6 +109,10 @@ impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config").field("path", &self.path).finish_non_exhaustive()
     }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    fs::File::open(path).and_then(flotilla_api::documents::load)
 }
 
 fn given(value: &Option<String>) -> Option<String> {

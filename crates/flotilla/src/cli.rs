@@ -5,6 +5,7 @@ mod habits;
 use std::{io, num::NonZeroU8, process::ExitCode};
 
 use clap::{Parser, Subcommand};
+use flotilla_runtime::printable;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::{agent, commands, manager};
@@ -93,10 +94,4 @@ fn runtime(threads: NonZeroU8) -> io::Result<Runtime> {
 /// As under `| head`.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// `text` with the control characters that could drive a terminal escaped. Line breaks stay.
-pub(crate) fn printable(text: &str) -> String {
-    let escape = |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(escape).collect()
 }

@@ -1,8 +1,13 @@
 //! Finds an API server as kubectl does.
 
-use std::path::Path;
+use std::{
+    env,
+    fs::File,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail};
+use flotilla_api::documents;
 use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig},
@@ -12,8 +17,20 @@ use kube::{
 pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<Config> {
     let path = path.filter(|path| !path.as_os_str().is_empty());
     let (file, shown) = match path {
-        Some(path) => (Kubeconfig::read_from(path), path.display().to_string()),
-        None => (Kubeconfig::read(), "in $KUBECONFIG or ~/.kube/config".to_owned()),
+        // A pipe can be read only once, and has no folder that paths in it could be relative to.
+        Some(path) if path.exists() && !path.is_file() => {
+            (Kubeconfig::from_yaml(&String::from_utf8_lossy(&within_limit(path)?)), path.display().to_string())
+        }
+        Some(path) => {
+            check_sizes([path.to_owned()])?;
+            (Kubeconfig::read_from(path), path.display().to_string())
+        }
+        None => {
+            let listed = env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
+            let usual = env::home_dir().filter(|_| listed.is_none()).map(|home| home.join(".kube/config"));
+            check_sizes(listed.iter().flat_map(env::split_paths).chain(usual))?;
+            (Kubeconfig::read(), "in $KUBECONFIG or ~/.kube/config".to_owned())
+        }
     };
     let file = match file {
         Ok(file) => file,
@@ -34,6 +51,19 @@ pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<C
     Config::from_custom_kubeconfig(file, &options)
         .await
         .with_context(|| format!("cannot use the kubeconfig {shown}; check it with `kubectl config view`"))
+}
+
+/// kube reads a file of any size.
+fn check_sizes(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    let is_large = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > documents::MAX_BYTES as u64);
+    match paths.into_iter().find(is_large) {
+        Some(path) => bail!("cannot read the kubeconfig {}: {}", path.display(), documents::ReadError::TooLarge),
+        None => Ok(()),
+    }
+}
+
+fn within_limit(path: &Path) -> Result<Vec<u8>> {
+    File::open(path).and_then(documents::load).with_context(|| format!("cannot read the kubeconfig {}", path.display()))
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {

@@ -2,6 +2,7 @@
 
 mod fields;
 mod layout;
+mod shallow;
 #[cfg(test)]
 mod tests;
 
@@ -12,27 +13,39 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use flotilla_api::{Gvk, ObjectKey};
+use flotilla_api::{
+    Gvk, ObjectKey,
+    nesting::{self, TooDeep},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::{fields::string_at, layout::Layout};
+use self::{
+    fields::string_at,
+    layout::{Layout, Span},
+};
 use crate::{DecodeError, error::without_values};
 
 /// An immutable object: its JSON without `managedFields`, and where the parts lie in that text.
 ///
 /// Reading a part parses only that part. A change starts from the owned copy that [`Object::to_value`] makes.
+///
+/// Nesting never makes an object unreadable, so it can always be reported on and deleted: where the parser would give
+/// up, the deepest maps and lists read as empty. What is left is still beyond [`nesting::MAX_DEPTH`], and so is never
+/// delivered. Only [`Object::to_value`], whose result may be written back, fails instead.
 pub struct Object {
     gvk: Arc<Gvk>,
     layout: Layout,
     memo: OnceLock<Arc<dyn Any + Send + Sync>>,
+    /// The JSON with its deepest levels blanked, once they have stopped the parser.
+    shallow: OnceLock<Box<str>>,
 }
 
 impl Object {
     /// Reads an object of a known kind. Items of a list may lack `apiVersion` and `kind`; they are added.
     pub(crate) fn parse(gvk: &Arc<Gvk>, json: &str) -> Result<Self, DecodeError> {
         match Layout::compact(gvk, json) {
-            Ok(layout) => Ok(Self { gvk: gvk.clone(), layout, memo: OnceLock::new() }),
+            Ok(layout) => Ok(Self { gvk: gvk.clone(), layout, memo: OnceLock::new(), shallow: OnceLock::new() }),
             Err(cause) => Err(DecodeError { object: format!("a {}", gvk.kind()), cause }),
         }
     }
@@ -141,27 +154,27 @@ impl Object {
 
     /// An owned copy with every field, those that we do not know included.
     pub fn to_value(&self) -> Result<Value, DecodeError> {
-        self.decode()
+        serde_json::from_str(self.json()).map_err(|error| self.unreadable(&error))
     }
 
     /// The whole object as `T`. A narrow `T` skips the rest without building it.
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
-        self.read(self.json())
+        self.read(self.layout.whole())
     }
 
     /// `metadata` as `T`.
     pub fn metadata<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
-        self.read(self.layout.text(self.layout.metadata))
+        self.read(self.layout.metadata)
     }
 
     /// `spec` as `T`; a missing one reads as `{}`.
     pub fn spec<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
-        self.read(self.spec_json())
+        self.read(self.layout.spec)
     }
 
     /// `status` as `T`; a missing one reads as `{}`.
     pub fn status<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
-        self.read(self.status_json())
+        self.read(self.layout.status)
     }
 
     /// Like [`Object::decode`], but keeps the result with the object. Only the first type asked for is kept.
@@ -202,12 +215,25 @@ impl Object {
         Some(content)
     }
 
-    fn read<'a, T: Deserialize<'a>>(&self, text: &'a str) -> Result<T, DecodeError> {
-        let text = if matches!(text, "" | "null") { "{}" } else { text };
-        serde_json::from_str(text).map_err(|error| {
-            let cause = if self.gvk.kind() == "Secret" { without_values(&error) } else { error.to_string() };
-            DecodeError { object: self.to_string(), cause }
-        })
+    fn read<'a, T: Deserialize<'a>>(&'a self, part: Span) -> Result<T, DecodeError> {
+        let parse =
+            |json| serde_json::from_str(Some(part.of(json)).filter(|it| !matches!(*it, "" | "null")).unwrap_or("{}"));
+        match parse(self.json()) {
+            Err(error) if nesting::stopped_the_parser(&error) => {
+                parse(self.shallow.get_or_init(|| shallow::blank_deepest(self.json())))
+            }
+            outcome => outcome,
+        }
+        .map_err(|error| self.unreadable(&error))
+    }
+
+    fn unreadable(&self, error: &serde_json::Error) -> DecodeError {
+        let cause = match self.gvk.kind() {
+            _ if nesting::stopped_the_parser(error) => TooDeep.to_string(),
+            "Secret" => without_values(error),
+            _ => error.to_string(),
+        };
+        DecodeError { object: self.to_string(), cause }
     }
 }
 

@@ -107,7 +107,7 @@ impl Server {
 
     /// Sends only what differs between `current` and `wanted`, as a [`Server::merge_patch`].
     pub async fn patch_to(&self, current: &Object, wanted: &Value) -> Result<Arc<Object>, Error> {
-        let before = current.to_value().map_err(|error| Error::BadRequest(error.to_string()))?;
+        let before = current.decode().map_err(|error| Error::BadRequest(error.to_string()))?;
         self.merge_patch(current, merge_patch::between(&before, wanted)).await
     }
 

@@ -32,6 +32,9 @@ pub enum RenderError {
     /// The hub does not store objects of this size, in bytes.
     #[error("the object is too large to fit into a Work: the hub refuses one of {0} bytes")]
     TooLarge(usize),
+    /// The manifest has more levels than any that is delivered.
+    #[error(transparent)]
+    TooDeep(#[from] flotilla_api::nesting::TooDeep),
     /// The hub does not accept the Work for another reason.
     #[error("the hub refuses the Work: {0}")]
     Refused(String),

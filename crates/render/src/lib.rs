@@ -24,6 +24,7 @@ mod sync;
 #[cfg(test)]
 mod tests;
 mod triggers;
+mod update;
 mod works;
 
 pub use controller::run;

@@ -13,6 +13,7 @@ use crate::{
     caches,
     controller::{Controller, Error, cluster_of},
     manifests::Identity,
+    update::update,
     works::{self, Draft},
 };
 
@@ -45,10 +46,10 @@ impl Controller {
         key: &ObjectKey,
         binding: Option<&Object>,
     ) -> Result<(), Error> {
-        let mut draft = Draft::update(work.to_value()?);
+        let mut draft = Draft::update(work.decode()?);
         draft.set_aside(key.namespace());
         if let Some(edited) = draft.finish() {
-            self.cx.hub.replace(&edited).await?;
+            update(&self.cx.hub, work, &edited).await?;
         }
         let message = format!(
             "an OverridePolicy of namespace {} has placed {:?} {:?} in {}, which only a ClusterOverridePolicy may do. \

@@ -6,11 +6,12 @@ use flotilla_api::{
     ObjectKey,
     binding::{Binding, TargetCluster},
     cluster::Cluster,
+    nesting,
     revision::RENDERED_FROM,
     work::Work,
 };
 use flotilla_informer::{Lookup, Object};
-use flotilla_manifest::Dialect;
+use flotilla_manifest::{Dialect, metadata};
 use flotilla_runtime::Gate;
 use serde_json::Value;
 
@@ -20,6 +21,7 @@ use crate::{
     manifests::Identity,
     owner,
     place::{self, Place},
+    update::update,
     works::Draft,
 };
 
@@ -121,14 +123,14 @@ impl Pass<'_> {
 
     fn are_intact(&self, present: &[&Arc<Object>]) -> Result<bool, Setback> {
         match present {
-            [work] if self.is_own(work) => Ok(!Draft::update(work.to_value()?).was_edited()),
+            [work] if self.is_own(work) => Ok(!Draft::update(work.decode()?).was_edited()),
             _ => Ok(false),
         }
     }
 
     async fn keep_manifests(&self, cluster: &str, present: &[&Arc<Object>]) -> Result<(), Setback> {
         for work in present.iter().filter(|work| self.is_own(work) && !work.is_deleting()) {
-            let mut draft = Draft::update(work.to_value()?);
+            let mut draft = Draft::update(work.decode()?);
             draft.follow_binding(self.binding, cluster);
             self.write(draft).await?;
         }
@@ -151,6 +153,10 @@ impl Pass<'_> {
             injects_failover_labels: controller.cx.settings.enabled(Gate::StatefulFailoverInjection),
         };
         let rendered = renderer.render(target, cluster).await?;
+        // What is too deep may be in a part that is not sent.
+        nesting::check(&rendered.object)
+            .or_else(|_| nesting::check(&rendered.manifest()))
+            .map_err(RenderError::from)?;
         let Some((key, mut draft)) = self.open_draft(&rendered, &target.name)? else { return Ok(None) };
         draft.follow_binding(binding, &target.name);
         draft.set_current(binding, &target.name);
@@ -187,7 +193,7 @@ impl Pass<'_> {
                 Place::Foreign(work) if self.is_delivered_by_another(&work, cluster) => return Ok(None),
                 Place::Own(work) | Place::Foreign(work) => work,
             };
-        Ok(Some((work.key().clone(), Draft::update(work.to_value()?))))
+        Ok(Some((work.key().clone(), Draft::update(work.decode()?))))
     }
 
     fn is_delivered_by_another(&self, work: &Object, cluster: &str) -> bool {
@@ -198,7 +204,11 @@ impl Pass<'_> {
     async fn write(&self, draft: Draft) -> Result<(), Setback> {
         let (hub, is_new) = (&self.controller.cx.hub, draft.is_new());
         let Some(work) = draft.finish() else { return Ok(()) };
-        let written = if is_new { hub.create(&work).await } else { hub.replace(&work).await };
+        let written = match self.controller.caches.works.get(&metadata::key(&work)).found() {
+            _ if is_new => hub.create(&work).await,
+            Some(stored) => update(hub, &stored, &work).await,
+            None => return Err(Setback::NotYet),
+        };
         let Err(error) = written else { return Ok(()) };
         if error.is_not_found() || error.is_conflict() || error.is_already_exists() {
             return Err(Setback::NotYet);

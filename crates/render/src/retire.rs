@@ -15,6 +15,7 @@ use crate::{
     controller::{Controller, Error, cluster_of},
     manifests::Identity,
     sync::WRITES_AT_ONCE,
+    update::update,
     works::{self, Draft},
 };
 
@@ -87,7 +88,7 @@ impl Controller {
             return Ok(Outcome::After(SUCCESSOR_POLL));
         }
         // The manifest has inherited the template's claim.
-        let work = work.to_value()?;
+        let work = work.decode()?;
         let marks = works::manifest_of(&work).and_then(|manifest| manifest.get("metadata")).cloned();
         let marks: ObjectMeta = marks.and_then(|marks| serde_json::from_value(marks).ok()).unwrap_or_default();
         let wish = wish::of_policy(&self.cx.hub, &marks).await?;
@@ -145,7 +146,7 @@ impl Controller {
     ) -> Result<(), Error> {
         let heir = self.heir(binding, work, cluster);
         let stays = !work.is_deleting() && (heir.is_some() || is_namespace_sync(work));
-        let mut draft = Draft::update(work.to_value()?);
+        let mut draft = Draft::update(work.decode()?);
         if stays {
             draft.assign_to(heir.as_ref());
         } else if let Some(wish) = wish.filter(|wish| *wish != preserves(work)) {
@@ -155,7 +156,7 @@ impl Controller {
             draft.supersede();
         }
         let current = match draft.finish() {
-            Some(edited) => match self.cx.hub.replace(&edited).await {
+            Some(edited) => match update(&self.cx.hub, work, &edited).await {
                 Err(error) if error.is_not_found() => return Ok(()),
                 written => written?,
             },

@@ -1,6 +1,7 @@
 //! Serves `/metrics`, `/healthz` and `/readyz`.
 
 use std::{
+    collections::VecDeque,
     fmt, io,
     net::{Ipv4Addr, Ipv6Addr},
     str::FromStr,
@@ -8,6 +9,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
+    time::Duration,
 };
 
 use axum::{
@@ -15,9 +17,20 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
     routing::get,
+    serve::Listener,
 };
+use hyper::server::conn::http1;
+use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use prometheus::TextEncoder;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::{net::TcpListener, task::JoinSet, time::timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::printable::escaped;
+
+/// How long a connection may take over its one request and the answer. This is Prometheus' default scrape timeout.
+const CONNECTION_DEADLINE: Duration = Duration::from_secs(10);
+/// Beyond this many on a port, the oldest is dropped: idle ones can neither use up file descriptors nor keep a probe out.
+const MOST_CONNECTIONS: usize = 128;
 
 /// Where to listen: `host:port`, `:port` for all interfaces, or `0` for nowhere.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +72,7 @@ impl BindAddress {
 /// The HTTP servers, which run until this is dropped.
 pub struct Endpoints {
     ready: Arc<AtomicBool>,
-    _servers: JoinSet<io::Result<()>>,
+    _servers: JoinSet<()>,
 }
 
 impl Endpoints {
@@ -81,7 +94,7 @@ impl Endpoints {
         let mut servers = JoinSet::new();
         for (address, routes) in sites {
             if let Some(listener) = address.listen().await? {
-                servers.spawn(axum::serve(listener, routes).into_future());
+                servers.spawn(accept(listener, routes));
             }
         }
         Ok(Self { ready, _servers: servers })
@@ -93,15 +106,92 @@ impl Endpoints {
     }
 }
 
+async fn accept(mut listener: impl Listener, routes: Router) {
+    let mut connections = VecDeque::<AbortOnDropHandle<_>>::new();
+    loop {
+        let (stream, _) = listener.accept().await;
+        let service = TowerToHyperService::new(routes.clone());
+        let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+        connections.retain(|connection| !connection.is_finished());
+        if connections.len() == MOST_CONNECTIONS {
+            connections.pop_front();
+        }
+        connections.push_back(AbortOnDropHandle::new(tokio::spawn(timeout(CONNECTION_DEADLINE, connection))));
+    }
+}
+
+/// Label values may be users' text, such as the kind of a manifest. The encoder escapes only their line feeds.
+fn without_controls(exposition: &str) -> String {
+    escaped(exposition, |character| match character {
+        '\n' => "\n".into(),
+        _ => format!("\\{}", character.escape_unicode()),
+    })
+}
+
 async fn scrape() -> impl IntoResponse {
-    let text = TextEncoder::new().encode_to_string(&prometheus::gather());
+    let text = TextEncoder::new().encode_to_string(&prometheus::gather()).map(|text| without_controls(&text));
     text.map(|text| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text))
         .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
 }
 
 #[cfg(test)]
 mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt, DuplexStream, duplex},
+        sync::mpsc,
+        time::Instant,
+    };
+
     use super::*;
+
+    /// Connections in memory, with which the paused clock moves only when nothing is on its way.
+    struct Pipes(mpsc::UnboundedReceiver<DuplexStream>);
+
+    impl Listener for Pipes {
+        type Io = DuplexStream;
+        type Addr = ();
+
+        async fn accept(&mut self) -> (DuplexStream, ()) {
+            (self.0.recv().await.unwrap(), ())
+        }
+
+        fn local_addr(&self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn idle_and_half_sent_connections_are_dropped_and_keep_no_scrape_out() {
+        flotilla_informer::metrics::int_gauge("kinds", "Kinds.", &["kind"])
+            .with_label_values(&["\x1b[2J\u{202e}"])
+            .set(1);
+        let (dial, pipes) = mpsc::unbounded_channel();
+        let _server = AbortOnDropHandle::new(tokio::spawn(accept(Pipes(pipes), Router::new().route("/", get(scrape)))));
+        let send = async |request: &str| {
+            let (mut client, server) = duplex(1024);
+            dial.send(server).unwrap();
+            client.write_all(request.as_bytes()).await.unwrap();
+            client
+        };
+        let began = Instant::now();
+        let read_until_closed = async |mut client: DuplexStream| {
+            let mut answer = String::new();
+            client.read_to_string(&mut answer).await.unwrap();
+            (answer, began.elapsed())
+        };
+        let mut idle = VecDeque::new();
+        for _ in 0..MOST_CONNECTIONS {
+            idle.push_back(send("").await);
+        }
+        let half_sent = send("GET / HTTP/1.1\r\nHost: a").await;
+
+        let (answer, took) = read_until_closed(send("GET / HTTP/1.1\r\nHost: a\r\n\r\n").await).await;
+        assert!(answer.contains(r#"kinds{kind="\\u{1b}[2J\\u{202e}"} 1"#) && took.is_zero(), "{answer}");
+        assert_eq!(read_until_closed(idle.pop_front().unwrap()).await.1, Duration::ZERO);
+        for client in [half_sent, idle.pop_back().unwrap()] {
+            assert_eq!(read_until_closed(client).await.1, CONNECTION_DEADLINE);
+        }
+    }
 
     #[test]
     fn addresses_are_read_as_pods_are_given_them() {

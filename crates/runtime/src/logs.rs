@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use tracing_subscriber::EnvFilter;
 
+use crate::printable::{escaped, json_escape};
+
 /// How log lines are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum LogFormat {
@@ -35,15 +37,7 @@ struct OneLine<W>(W);
 
 impl<W: Write> Write for OneLine<W> {
     fn write(&mut self, record: &[u8]) -> io::Result<usize> {
-        let mut line = String::with_capacity(record.len());
-        for character in String::from_utf8_lossy(record).trim_end_matches('\n').chars() {
-            if character.is_control() {
-                line.push_str(&format!("\\u{:04x}", u32::from(character)));
-            } else {
-                line.push(character);
-            }
-        }
-        line.push('\n');
+        let line = escaped(String::from_utf8_lossy(record).trim_end_matches('\n'), json_escape) + "\n";
         self.0.write_all(line.as_bytes()).map(|()| record.len())
     }
 
@@ -59,7 +53,7 @@ mod tests {
     #[test]
     fn a_record_stays_one_plain_line() {
         let mut out = OneLine(Vec::new());
-        out.write_all("é\nINFO fake \u{1b}[2J\n".as_bytes()).unwrap();
-        assert_eq!(String::from_utf8(out.0).unwrap(), "é\\u000aINFO fake \\u001b[2J\n");
+        out.write_all("é\nINFO fake \u{1b}[2J\u{202e}\n".as_bytes()).unwrap();
+        assert_eq!(String::from_utf8(out.0).unwrap(), "é\\u000aINFO fake \\u001b[2J\\u202e\n");
     }
 }

@@ -24,6 +24,9 @@ pub enum Error {
     /// An object does not have its kind's shape.
     #[error(transparent)]
     Unreadable(#[from] flotilla_informer::DecodeError),
+    /// The hub could not be asked which cluster it is.
+    #[error(transparent)]
+    Identity(flotilla_informer::ConnectError),
     /// This step failed.
     #[error("cannot {0}: {1}")]
     Hub(&'static str, #[source] flotilla_informer::Error),

@@ -1,6 +1,6 @@
 //! What the interpreter makes of one of the member's objects.
 
-use flotilla_api::work::Health;
+use flotilla_api::{nesting, work::Health};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::Context;
 use serde_json::Value;
@@ -29,6 +29,10 @@ impl Reading {
         let health = interpreter.health(object).await.inspect_err(|error| warn("InterpretHealthFailed", error));
         let has_failed = status.is_err() || health.is_err();
         let status = status.ok().flatten().filter(Value::is_object);
+        if let Some(Err(fault)) = status.as_ref().map(nesting::check) {
+            cx.events.warning(&work.object, "ReflectStatusFailed", format!("The status is left out: {fault}"));
+            return Self { status: None, health: Health::Unknown, observed_generation: None, has_failed };
+        }
         let health = match health {
             Ok(Some(false)) => Health::Unhealthy,
             Ok(Some(true) | None) => Health::Healthy,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::{
-    Gvk, ObjectKey, keys,
+    Gvk, ObjectKey, keys, nesting,
     revision::{RENDERED_FROM, RenderedFrom},
     work::{Health, ManifestStatus, ResourceIdentifier, WorkSpec, WorkStatus},
 };
@@ -127,6 +127,11 @@ impl WorkView {
 }
 
 impl Manifest {
+    /// Why it must not be sent to a member. Its object, if it is there already, stays until the Work is deleted.
+    pub fn refusal(&self) -> Option<String> {
+        nesting::check(&self.value).err().map(|fault| format!("{}: {fault}", self.target))
+    }
+
     /// The UID of the template that it was rendered from.
     pub fn template_uid(&self) -> Option<&str> {
         ANNOTATIONS.get(&self.value, keys::TEMPLATE_UID).filter(|uid| !uid.is_empty())

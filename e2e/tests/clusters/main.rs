@@ -1,6 +1,7 @@
 //! Members: their status, their namespaces, eviction from them, and unjoining.
 
 mod eviction;
+mod identity;
 mod namespaces;
 mod status;
 mod unjoining;

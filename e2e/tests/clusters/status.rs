@@ -58,7 +58,9 @@ fn each_fault_of_the_secret_is_named() -> Result<()> {
             })
         };
         let secret = json!({"namespace": "karmada-cluster", "name": name});
-        let spec = json!({"syncMode": "Push", "apiEndpoint": world.members[0].url(), "secretRef": secret});
+        // The last token cannot read kube-system, so under another address the member passes for another cluster.
+        let endpoint = world.members[0].url().replace("127.0.0.1", "localhost");
+        let spec = json!({"syncMode": "Push", "apiEndpoint": endpoint, "secretRef": secret});
         world.hub.create(&object(CLUSTER, "", name).with_spec(spec))?;
         says("does not exist")?;
         assert_eq!(taint_keys(world, name)?, ["cluster.karmada.io/not-ready"]);
@@ -76,6 +78,7 @@ fn each_fault_of_the_secret_is_named() -> Result<()> {
 
         set_secret(world, name, "token", &world.members[0].account_token(name, json!([]))?)?;
         world.wait_ready(name)?;
+        assert_eq!(condition_text(world, name, "Identified", "reason")?, "NamespaceUnreadable");
         until("the summary to be called stale", || {
             Ok(condition_text(world, name, "StaleResourceSummary", "message")?.contains("forbidden"))
         })?;

@@ -5,6 +5,7 @@
 mod applying;
 mod brake;
 mod failures;
+mod nesting;
 mod removal;
 mod restarts;
 

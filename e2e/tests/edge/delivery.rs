@@ -115,6 +115,27 @@ fn a_pull_cluster_without_the_mark_is_left_alone() -> Result<()> {
 }
 
 #[test]
+fn an_agent_in_the_hub_or_in_a_joined_member_is_refused() -> Result<()> {
+    EDGE.exclusive(|edge, ns| {
+        let hub = edge.hub();
+        for (name, server, reason) in [("twin", edge.member(), "DuplicateCluster"), ("itself", hub, "ClusterIsHub")] {
+            let config = edge.world.site().write(&format!("{name}.yaml"), join(&edge.world, name, &edge.broker)?)?;
+            let spec = json!({"workload": {"manifests": [objects::config_map(ns, name, json!({}))]}});
+            let work = objects::object(WORK, &format!("karmada-es-{name}"), name).with_spec(spec);
+            until("a Work for it", || Ok(hub.create(&work).is_ok()))?;
+            let _agent = edge.world.site().spawn(name, agent(server, name, config)?)?;
+            let ready = || Ok(condition(&hub.get(CLUSTER, "", name)?, "Ready")["reason"].clone());
+            until_eq("the refusal", ready, reason)?;
+            stays("no delivery", || server.has(CONFIG_MAP, ns, name), false)?;
+            hub.delete(CLUSTER, "", name)?;
+            until_eq("the Cluster to go", || hub.has(CLUSTER, "", name), false)?;
+        }
+        assert_eq!(edge.world.cluster_condition(SHOP, "Ready")?, "True");
+        Ok(())
+    })
+}
+
+#[test]
 fn unjoining_removes_workloads_but_no_namespace() -> Result<()> {
     EDGE.exclusive(|edge, ns| {
         let (hub, member) = (edge.hub(), edge.world.spare_server("kiosk")?);

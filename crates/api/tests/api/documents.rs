@@ -1,4 +1,9 @@
-use flotilla_api::documents::{ReadError, read};
+use std::io;
+
+use flotilla_api::{
+    documents::{MAX_BYTES, MAX_NODES, ReadError, load, read},
+    nesting::{MAX_DEPTH, TooDeep},
+};
 use serde_json::json;
 
 #[test]
@@ -55,6 +60,36 @@ fn large_exports_are_read_and_alias_bombs_are_not() {
     assert_eq!(read("kind: A\n---\n".repeat(2000).as_bytes()).unwrap().len(), 2000);
     assert_eq!(read(b""), Ok(Vec::new()));
     let levels: String = (1..40).map(|level| format!("l{level}: &l{level} [*l{0}, *l{0}]\n", level - 1)).collect();
-    assert!(read(format!("l0: &l0 x\n{levels}").as_bytes()).is_err());
+    assert_eq!(read(format!("l0: &l0 x\n{levels}").as_bytes()), Err(ReadError::TooManyNodes));
     assert!(read("[".repeat(100_000).as_bytes()).is_err());
+}
+
+#[test]
+fn an_endless_source_is_refused_at_the_limit() {
+    assert_eq!(load(&*vec![b' '; MAX_BYTES]).unwrap().len(), MAX_BYTES);
+    assert!(load(io::repeat(b' ')).unwrap_err().to_string().contains("8 MiB"));
+}
+
+#[test]
+fn a_small_file_that_would_fill_the_memory_is_refused() {
+    assert_eq!(read(format!("[{}{{}}]", r#"{"":0},"#.repeat(MAX_NODES / 2)).as_bytes()), Err(ReadError::TooManyNodes));
+    let aliased = |count| format!("text: &text {}\ncopies:\n{}", "x".repeat(100_000), "- *text\n".repeat(count));
+    assert_eq!(read(aliased(150).as_bytes()).unwrap()[0]["copies"].as_array().unwrap().len(), 150);
+    assert_eq!(read(aliased(20_000).as_bytes()), Err(ReadError::TooLarge));
+}
+
+#[test]
+fn json_and_yaml_have_the_same_limit_on_nesting() {
+    // Commands read on the main thread, whose stack is larger than a test's. Unoptimised, the YAML parser needs that.
+    let read = |bytes: &[u8]| {
+        let (bytes, main_thread) = (bytes.to_vec(), std::thread::Builder::new().stack_size(8 << 20));
+        main_thread.spawn(move || read(&bytes)).unwrap().join().unwrap()
+    };
+    for key in ["{\"a\": #}", "a: #"] {
+        let nested = |levels: usize| key.replace('#', &("[".repeat(levels - 1) + &"]".repeat(levels - 1)));
+        assert!(read(nested(MAX_DEPTH).as_bytes()).is_ok());
+        for levels in [MAX_DEPTH + 1, 200] {
+            assert_eq!(read(nested(levels).as_bytes()), Err(TooDeep.into()), "{key} {levels}");
+        }
+    }
 }

@@ -70,7 +70,7 @@ impl Detector {
         let resource = &stored.binding.spec.resource;
         let is_comparable = resource.gvk() == *object.gvk() && resource.uid == object.uid() && !object.is_deleting();
         let revision =
-            if is_comparable { Some(self.revision_of(object.gvk(), &object.to_value()?).await?) } else { None };
+            if is_comparable { Some(self.revision_of(object.gvk(), &object.decode()?).await?) } else { None };
         self.unmark(&stored, revision.as_ref()).await
     }
 

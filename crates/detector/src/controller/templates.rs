@@ -17,7 +17,7 @@ use crate::{
     activation::DORMANT,
     choice::{Choice, Title, choose},
     claim::{self, Claim},
-    edit::edited,
+    edit::to_patch,
     error::Error,
     metrics,
     policy::Match,
@@ -156,7 +156,8 @@ impl Detector {
         claim::set(&mut wanted, claim);
         wanted.annotations.remove(DORMANT);
         wanted.annotations.extend(dormant.map(|hash| (DORMANT.to_owned(), hash)));
-        let Some(marked) = edited(object, &View { metadata: &template.metadata }, &View { metadata: &wanted })? else {
+        let Some(marked) = to_patch(object, &View { metadata: &template.metadata }, &View { metadata: &wanted })?
+        else {
             return Ok(None);
         };
         self.cx.hub.patch_to(object, &marked).await.map(Some).map_err(|error| Error::writing(object, error))

@@ -6,13 +6,17 @@ use flotilla_api::{
     Condition, ConditionStatus, Time,
     cluster::{COMPLETE_API_ENABLEMENTS, ClusterStatus, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY},
     conditions,
+    identity::{self, IDENTIFIED, Refusal},
 };
 use flotilla_edge::heartbeat::Report;
 
 /// The reason of a `Ready` that an operator wrote for an agent which reports none.
 const DECLARED: &str = "Declared";
+/// The reason of a `Ready` for a Cluster whose agent has never been heard.
+const NEVER_UPDATED: &str = "ClusterStatusNeverUpdated";
 /// The conditions that are an agent's to tell.
-const REPORTED: [&str; 4] = [READY, COMPLETE_API_ENABLEMENTS, INVALID_API_ENABLEMENTS, STALE_RESOURCE_SUMMARY];
+const REPORTED: [&str; 5] =
+    [READY, IDENTIFIED, COMPLETE_API_ENABLEMENTS, INVALID_API_ENABLEMENTS, STALE_RESOURCE_SUMMARY];
 
 pub(super) fn is_declared(status: &ClusterStatus) -> bool {
     conditions::find(&status.conditions, READY).is_some_and(|ready| ready.reason == DECLARED)
@@ -51,12 +55,25 @@ pub(super) fn reported(
     (status != *stored).then_some(status)
 }
 
+/// Whether the agent may be sent works and deletions: it has reported or was declared, and its cluster was not refused.
+pub(crate) fn is_admitted(status: &ClusterStatus) -> bool {
+    let is_known = conditions::find(&status.conditions, READY).is_some_and(|ready| ready.reason != NEVER_UPDATED);
+    is_known && !identity::is_refused(&status.conditions)
+}
+
+/// The status to write for an agent that runs in the hub, or in another Cluster's member.
+pub(super) fn refused(stored: &ClusterStatus, refusal: &Refusal, now: Time) -> Option<ClusterStatus> {
+    let mut status = stored.clone();
+    conditions::set(&mut status.conditions, refusal.condition(), now).then_some(status)
+}
+
 /// The status to write when the agent has not been heard for the grace period.
 pub(super) fn silent(stored: &ClusterStatus, now: Time) -> Option<ClusterStatus> {
     let (reason, message) = match conditions::find(&stored.conditions, READY) {
         Some(ready) if ready.status == ConditionStatus::Unknown || is_declared(stored) => return None,
+        Some(_) if identity::is_refused(&stored.conditions) => return None,
         Some(_) => ("ClusterStatusUnknown", "The edge agent has stopped reporting; check it and the broker."),
-        None => ("ClusterStatusNeverUpdated", "No edge agent has reported; check it and the broker."),
+        None => (NEVER_UPDATED, "No edge agent has reported; check it and the broker."),
     };
     let mut status = stored.clone();
     conditions::set(&mut status.conditions, Condition::new(READY, ConditionStatus::Unknown, reason, message), now);
@@ -104,6 +121,16 @@ mod tests {
         let written = after(&status(&[], &[("Other", true, "R")]), told.clone()).unwrap();
         assert_eq!(written.conditions.iter().map(|it| it.type_.as_str()).collect::<Vec<_>>(), ["Other", READY]);
         assert_eq!(after(&written, told), None);
+    }
+
+    #[test]
+    fn an_agent_is_sent_nothing_before_its_first_report_or_after_a_refusal() {
+        let (new, now) = (ClusterStatus::default(), Time::from_unix(1));
+        let ready = status(&[], &[(READY, true, "ClusterReady")]);
+        let hub = refused(&ready, &Refusal::Hub, now).unwrap();
+        let states = [&new, &silent(&new, now).unwrap(), &hub, &ready, &silent(&ready, now).unwrap()];
+        assert_eq!(states.map(is_admitted), [false, false, false, true, true]);
+        assert_eq!(silent(&hub, now), None);
     }
 
     #[test]

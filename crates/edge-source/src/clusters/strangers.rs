@@ -23,7 +23,8 @@ pub(super) async fn sweep(source: &Source, member: &Member) -> Result<(), Error>
         peer.strangers.iter().filter(|(_, since)| since.elapsed() > GRACE).map(|(id, _)| id.clone()).collect()
     });
     let is_safe = |works: &[Arc<Object>]| source.with_peer(member, |peer| holds_all(peer, works));
-    if ripe.is_empty() || member.object.is_deleting() || !source.is_connected() || !is_safe(&source.works_of(member)) {
+    let is_in_use = member.is_admitted() && !member.object.is_deleting();
+    if ripe.is_empty() || !is_in_use || !source.is_connected() || !is_safe(&source.works_of(member)) {
         return Ok(());
     }
     let scope = Scope::all().in_namespace(&names::execution_namespace(member.name()));

@@ -73,6 +73,9 @@ pub(super) fn spec(work: &WorkView, terms: Terms, plural: impl Fn(&Gvk) -> Optio
     if !work.faults.is_empty() {
         return Err(work.faults.join("; "));
     }
+    if let Some(refusal) = work.manifests.iter().find_map(Manifest::refusal) {
+        return Err(refusal);
+    }
     let version = terms.version.try_into().map_err(|_| "its generation does not fit into 32 bits".to_owned())?;
     let id = |Target { gvk, key }: &Target| ResourceId {
         group: gvk.group().to_owned(),

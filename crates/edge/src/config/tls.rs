@@ -1,6 +1,6 @@
 //! Certificates for the broker.
 
-use std::{fs, net::IpAddr, path::PathBuf, sync::Arc};
+use std::{net::IpAddr, path::PathBuf, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rustls::{
@@ -100,7 +100,7 @@ impl Pem {
         match self {
             Self::Inline(_, bytes) => Ok(bytes.clone()),
             // The path is not repeated, as it may be a key that was pasted into the wrong field.
-            Self::File(key, path) => fs::read(path).map_err(|error| format!("cannot read {key}: {error}")),
+            Self::File(key, path) => super::read(path).map_err(|error| format!("cannot read {key}: {error}")),
         }
     }
 

@@ -1,21 +1,41 @@
 //! Reads the files that users name, where `-` is standard input.
 
 use std::{
-    fs,
-    io::{self, Read},
+    fs::{self, File},
+    io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use flotilla_api::documents;
+use flotilla_api::documents::{self, MAX_BYTES, MAX_NODES, ReadError};
 use serde_json::Value;
+
+/// Reads several files within the limits of one.
+#[derive(Default)]
+pub(super) struct Reader {
+    bytes: usize,
+    nodes: usize,
+}
+
+impl Reader {
+    pub(super) fn read(&mut self, path: &Path) -> Result<Vec<Value>> {
+        let in_all = |fault: ReadError| format!("{} and the files before it: {fault}", path.display());
+        let bytes = load(path)?;
+        self.bytes += bytes.len();
+        ensure!(self.bytes <= MAX_BYTES, in_all(ReadError::TooLarge));
+        let objects = parse(path, &bytes)?;
+        self.nodes += objects.iter().map(documents::nodes).sum::<usize>();
+        ensure!(self.nodes <= MAX_NODES, in_all(ReadError::TooManyNodes));
+        Ok(objects)
+    }
+}
 
 /// The documents of all `paths`. Of a folder, its YAML and JSON files count, as with `kubectl apply -f`.
 pub(super) fn read_all(paths: &[PathBuf]) -> Result<Vec<Value>> {
-    let mut all = Vec::new();
+    let (mut reader, mut all) = (Reader::default(), Vec::new());
     for path in paths {
         for file in files_at(path).with_context(|| format!("cannot read {}", path.display()))? {
-            all.extend(read(&file)?);
+            all.extend(reader.read(&file)?);
         }
     }
     ensure!(!all.is_empty(), "the files hold no object");
@@ -34,17 +54,9 @@ fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<Value>> {
-    parse(path, &load(path)?)
-}
-
 pub(super) fn load(path: &Path) -> Result<Vec<u8>> {
-    let bytes = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        fs::read(path)
-    };
+    let bytes =
+        if path == Path::new("-") { documents::load(io::stdin()) } else { File::open(path).and_then(documents::load) };
     bytes.with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -11,11 +11,11 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use flotilla_api::{Gvk, ObjectKey, binding::AggregatedStatusItem};
 use flotilla_interpreter::{Interpreter, Operation};
+use flotilla_runtime::printable;
 use serde_json::{Value, json};
 
 use self::input::Input;
 use super::{files, output::Format};
-use crate::cli::printable;
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -88,7 +88,12 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let request = Request {
         operation,
         replicas: flags.replicas.unwrap_or_default(),
-        observed: flags.observed.as_deref().map(files::read).transpose()?.unwrap_or_default(),
+        observed: flags
+            .observed
+            .as_deref()
+            .map(|path| files::Reader::default().read(path))
+            .transpose()?
+            .unwrap_or_default(),
         items: flags.status.as_deref().map(input::status_items).transpose()?.unwrap_or_default(),
     };
     let mut errors = Vec::new();
@@ -185,8 +190,8 @@ fn describe(object: &Value) -> String {
 
 fn print(format: Format, title: &str, result: &Value) -> Result<()> {
     let text = match format {
-        Format::Yaml => format!("--- # {}\n{}", printable(title), serde_saphyr::to_string(result)?),
-        Format::Json => serde_json::to_string_pretty(result)?,
+        Format::Yaml => format!("--- # {}\n{}", printable(title), format.document(result)?),
+        Format::Json => format.document(result)?,
     };
     Ok(writeln!(io::stdout(), "{}", text.strip_suffix('\n').unwrap_or(&text))?)
 }

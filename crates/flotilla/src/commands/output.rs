@@ -3,14 +3,27 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
+use flotilla_runtime::{printable, printable_json};
 use serde::Serialize;
-
-use crate::cli::printable;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Format {
     Json,
     Yaml,
+}
+
+impl Format {
+    /// `value` with a final line break, and with no character that could drive a terminal.
+    pub(super) fn document(self, value: &impl Serialize) -> Result<String> {
+        if let Self::Yaml = self {
+            let yaml = serde_saphyr::to_string(value)?;
+            if printable(&yaml) == yaml {
+                return Ok(yaml);
+            }
+        }
+        // JSON is YAML too, and can escape any character.
+        Ok(printable_json(&serde_json::to_string_pretty(value)?) + "\n")
+    }
 }
 
 #[derive(clap::Args)]
@@ -27,8 +40,8 @@ impl OutputFlags {
 
     pub(super) fn render<T: Serialize>(&self, report: &T, text: impl FnOnce(&T, Style) -> String) -> Result<String> {
         Ok(match self.output {
-            Some(Format::Json) => serde_json::to_string_pretty(report)? + "\n",
-            Some(Format::Yaml) => format!("---\n{}", serde_saphyr::to_string(report)?),
+            Some(Format::Json) => Format::Json.document(report)?,
+            Some(Format::Yaml) => format!("---\n{}", Format::Yaml.document(report)?),
             None => text(report, Style::of_stdout()),
         })
     }
@@ -82,6 +95,7 @@ impl Style {
 
     /// Columns as kubectl sets them.
     pub(super) fn table<const N: usize>(self, head: [&str; N], rows: Vec<(Tone, [String; N])>) -> String {
+        let rows = rows.into_iter().map(|(tone, cells)| (tone, cells.map(|cell| one_line(&cell))));
         let rows: Vec<_> = [(Tone::Plain, head.map(str::to_owned))].into_iter().chain(rows).collect();
         let mut widths = [0; N];
         for (column, cell) in rows.iter().flat_map(|(_, cells)| cells.iter().enumerate()) {
@@ -138,6 +152,16 @@ fn one_line(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn documents_keep_their_values_and_hold_no_control_character() {
+        let value = serde_json::json!({"a\u{202e}": "b\u{202e}", "c": "\u{9b}\x1b\n\t"});
+        for format in [Format::Json, Format::Yaml] {
+            let text = format.document(&value).unwrap();
+            assert!(text.bytes().all(|byte| byte == b'\n' || (b' '..=b'~').contains(&byte)), "{text:?}");
+            assert_eq!(flotilla_api::documents::read(text.as_bytes()).unwrap()[0], value);
+        }
+    }
 
     #[test]
     fn tables_and_trees_keep_users_text_on_its_line() {

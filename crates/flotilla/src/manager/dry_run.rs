@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use flotilla_informer::Difference;
+use flotilla_runtime::printable;
 
 use super::{Flags, Selection, Stage, Webhook, advice, warning};
-use crate::{cli::printable, field_changes, field_changes::FieldChange, kubeconfig};
+use crate::{field_changes, field_changes::FieldChange, kubeconfig};
 
 const MOST_FIELDS: usize = 6;
 

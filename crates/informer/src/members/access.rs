@@ -11,13 +11,13 @@ use serde::Deserialize;
 use crate::{Endpoint, Object};
 
 /// The part of a Cluster's spec that says how to reach it.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Address {
     pub(super) secret: ObjectKey,
     spec: Spec,
 }
 
-#[derive(Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Default, Deserialize, PartialEq, Eq)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     api_endpoint: String,
@@ -29,7 +29,7 @@ struct Spec {
     proxy_header: BTreeMap<String, String>,
 }
 
-#[derive(Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Default, Deserialize, PartialEq, Eq)]
 #[serde(default)]
 struct SecretRef {
     namespace: String,
@@ -50,14 +50,14 @@ impl Address {
 }
 
 /// All that a connection depends on. While it stays equal, so does the connection.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Access {
     address: Address,
     data: Credentials,
 }
 
 /// Both still in base64.
-#[derive(Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Default, Deserialize, PartialEq, Eq)]
 #[serde(default, rename_all = "camelCase")]
 struct Credentials {
     token: Option<String>,

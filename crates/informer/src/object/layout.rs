@@ -12,6 +12,12 @@ pub(super) struct Span {
     end: u32,
 }
 
+impl Span {
+    pub(super) fn of(self, json: &str) -> &str {
+        json.get(self.start as usize..self.end as usize).unwrap_or_default()
+    }
+}
+
 pub(super) struct Layout {
     pub(super) json: Box<str>,
     pub(super) key: ObjectKey,
@@ -86,7 +92,11 @@ impl Layout {
     }
 
     pub(super) fn text(&self, span: Span) -> &str {
-        self.json.get(span.start as usize..span.end as usize).unwrap_or_default()
+        span.of(&self.json)
+    }
+
+    pub(super) fn whole(&self) -> Span {
+        Span { start: 0, end: self.json.len() as u32 }
     }
 }
 

@@ -59,3 +59,17 @@ fn the_order_of_fields_is_no_content() {
     assert!(with(r#""\u003c""#).same_content(&with(r#""<""#)));
     assert!(!with(r#"{"b":1,"a":2}"#).same_content(&with(r#"{"a":1,"b":2}"#)));
 }
+
+#[test]
+fn nesting_hides_no_other_field_and_is_never_written_back_cut_short() {
+    for levels in [126, 127, 5000] {
+        let deep = format!(r#"{}"é]\""{}"#, r#"{"a":"#.repeat(levels), "}".repeat(levels));
+        let json =
+            format!(r#"{{"metadata":{{"name":"a"}},"spec":{{"x":{deep},"y":{deep},"z":1}},"status":{{"n":2}}}}"#);
+        let object = parse("Thing", &json).unwrap();
+        let (whole, spec): (Value, Value) = (object.decode().unwrap(), object.spec().unwrap());
+        assert_eq!([&whole["spec"]["z"], &spec["z"], &whole["status"]["n"]], [1, 1, 2]);
+        assert_eq!(nesting::check(&spec["y"]), Err(TooDeep));
+        assert!(object.to_value().unwrap_err().to_string().contains("the limit is 100 levels"));
+    }
+}

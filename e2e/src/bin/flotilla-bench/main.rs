@@ -1,7 +1,9 @@
 //! Measures what members cost: the manager's memory while they idle, and the time to send one template to all.
 //!
 //! Usage: `flotilla-bench PLOT.svg [MEMBERS...]`. Prints one JSON line per size. All Clusters share two real API
-//! servers, so an override gives each its own copy of the template.
+//! servers, so an override gives each its own copy of the template. The manager refuses a second name for one member,
+//! so it gets nothing to recognise the servers by: its token cannot read `kube-system`, and each Cluster has a proxy
+//! header, with which its address says nothing.
 
 mod plot;
 
@@ -13,7 +15,7 @@ use std::{
 use anyhow::{Context, ensure};
 use flotilla_e2e::{
     Result, World,
-    kinds::{CLUSTER, CONFIG_MAP, OVERRIDE_POLICY, POLICY, WORK},
+    kinds::{CLUSTER, CONFIG_MAP, OVERRIDE_POLICY, POLICY, SECRET, WORK},
     objects::{self, With, condition},
     until, until_eq,
 };
@@ -25,6 +27,7 @@ const POLL: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_secs(120);
 /// Exists on every server, so that no namespace has to be synced.
 const NAMESPACE: &str = "default";
+const SECRETS: &str = "karmada-cluster";
 /// The manager's defaults, without the rate limit, which is not what is measured.
 const FLAGS: [&str; 4] = [
     "--cluster-status-update-frequency=10s",
@@ -50,6 +53,12 @@ fn main() -> Result<()> {
     ensure!(sizes.is_sorted() && sizes[0] > 0, "sizes must be above 0 and ascending");
 
     let world = World::builder().members(2).flags(&FLAGS).start_idle()?;
+    let rules = json!([{"apiGroups": [""], "resources": ["configmaps", "nodes", "pods"], "verbs": ["*"]}]);
+    for server in &world.members {
+        let token = server.account_token("bench", rules.clone())?;
+        let data = json!({"token": objects::base64(token), "caBundle": objects::base64(&world.site().pki().ca)});
+        world.hub.create(&objects::object(SECRET, SECRETS, server.name()).with(json!({"data": data})))?;
+    }
     let mut samples = Vec::new();
     for members in sizes {
         let sample = measure(&world, members)?;
@@ -66,7 +75,10 @@ fn measure(world: &World, members: usize) -> Result<Sample> {
     let names: Vec<_> = (0..members).map(|number| format!("m{number}")).collect();
     let joined = world.hub.list(CLUSTER, "")?.len();
     for (name, server) in names.iter().zip(world.members.iter().cycle()).skip(joined) {
-        world.join(name, server.url(), "manager")?;
+        world.hub.create(&objects::object(CLUSTER, "", name).with_spec(json!({
+            "syncMode": "Push", "apiEndpoint": server.url(), "proxyHeader": {"X-Member": name},
+            "secretRef": {"namespace": SECRETS, "name": server.name()},
+        })))?;
     }
     // A new process, so that its memory owes nothing to the last round.
     world.manager.restart(&[])?;

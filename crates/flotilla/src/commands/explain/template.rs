@@ -15,6 +15,7 @@ use flotilla_api::{
 use flotilla_detector::{Explanation, Template};
 use flotilla_informer::{Object, Scope};
 use flotilla_runtime::Settings;
+use flotilla_runtime::printable;
 use flotilla_scheduler::Options;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,13 +25,10 @@ use super::{
     matching::{Matching, is_namespace, policy_name, selected_by, warnings},
     placement,
 };
-use crate::{
-    cli::printable,
-    commands::{
-        diagnosis::{self, Problem, State},
-        hub::Hub,
-        output::{Node, Style, Tone},
-    },
+use crate::commands::{
+    diagnosis::{self, Problem, State},
+    hub::Hub,
+    output::{Node, Style, Tone},
 };
 
 /// Reasons of Events whose cause, for as long as it lasts, a binding's status tells.

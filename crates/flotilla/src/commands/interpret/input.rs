@@ -11,7 +11,7 @@ use flotilla_api::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::commands::files::{load, parse, read};
+use crate::commands::files::{Reader, load, parse};
 
 /// The documents of all `--filename` files, sorted by what they are for.
 #[derive(Default)]
@@ -23,9 +23,9 @@ pub(super) struct Input {
 
 impl Input {
     pub(super) fn read(paths: &[PathBuf]) -> Result<Self> {
-        let mut input = Self::default();
+        let (mut input, mut reader) = (Self::default(), Reader::default());
         for path in paths {
-            for (document, position) in read(path)?.into_iter().zip(1..) {
+            for (document, position) in reader.read(path)?.into_iter().zip(1..) {
                 input.add(document).with_context(|| format!("{}, object {position}", path.display()))?;
             }
         }
