@@ -180,9 +180,10 @@ pub(crate) fn follow_template(binding: &mut Binding, template: &Object, revision
         return;
     }
     let recorded = TemplateRevision::recorded(metadata.annotation(TEMPLATE_REVISION), &spec.resource.resource_version);
-    let is_current = spec.resource.resource_version == template.resource_version()
-        || template.is_older_than(&spec.resource.resource_version)
-        || recorded.is_some_and(|recorded| recorded.content == revision.content);
+    // A copy that a watch has pruned has the version of the whole one, so the recorded content counts first.
+    let is_same_version = spec.resource.resource_version == template.resource_version();
+    let is_current = template.is_older_than(&spec.resource.resource_version)
+        || recorded.map_or(is_same_version, |recorded| recorded.content == revision.content);
     if is_current && spec.resource.uid == template.uid() {
         return;
     }

@@ -172,6 +172,9 @@ fn an_edit_of_the_dependency_reaches_its_binding_and_a_status_write_does_not() {
         [("5", "a"), ("6", "a"), ("7", "b"), ("6", "a")].map(|(version, data)| follow(&mut binding, version, data)),
         ["5", "5", "7", "7"]
     );
+    let pruned = binding.metadata.annotations.clone();
+    assert_eq!(follow(&mut binding, "7", "b, and a field that a watch had pruned"), "7");
+    assert_ne!(binding.metadata.annotations, pruned);
     assert_eq!(binding.metadata.owner_references.len(), 1);
     binding.metadata.labels.insert(keys::POLICY_ID.into(), "p".into());
     assert_eq!(follow(&mut binding, "8", "c"), "7");

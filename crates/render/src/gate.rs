@@ -48,12 +48,10 @@ pub(crate) fn is_named(binding: &Binding, template: &Object) -> bool {
 }
 
 /// Whether the user has edited `template` since the revision that the binding stands for: the detector has yet to
-/// pass the edit on, or no policy claims the template any more.
+/// pass the edit on, or no policy claims the template any more. A copy that a watch has pruned differs too, even at
+/// the admitted version.
 pub(crate) fn has_unadmitted_edit(binding: &Binding, template: &Value, serves_status: bool) -> bool {
     let admitted_version = binding.spec.resource.resource_version.as_str();
-    if flotilla_manifest::metadata::text(template, "resourceVersion") == Some(admitted_version) {
-        return false;
-    }
     TemplateRevision::recorded(binding.metadata.annotation(TEMPLATE_REVISION), admitted_version)
         .is_some_and(|admitted| admitted.authored != TemplateRevision::of(template, serves_status).authored)
 }

@@ -191,6 +191,8 @@ fn an_edit_is_held_until_the_binding_admits_it() {
     assert!(!gate::has_unadmitted_edit(&binding, &template, true));
     template["spec"]["paused"] = true.into();
     assert!(gate::has_unadmitted_edit(&binding, &template, true));
+    template["metadata"]["resourceVersion"] = binding.spec.resource.resource_version.as_str().into();
+    assert!(gate::has_unadmitted_edit(&binding, &template, true), "other content at the admitted version");
 
     for (field, value, named) in
         [("resourceVersion", "10", true), ("resourceVersion", "9", false), ("uid", "u2", false)]
