@@ -58,6 +58,8 @@ pub struct Options {
     pub resync_interval: Duration,
     /// The longest raw JSON value in the feedback of a bundle that is not flotilla's.
     pub max_json_raw_length: usize,
+    /// Whether fields that the member's controllers add to an object are drift.
+    pub is_strict: bool,
     /// The time between heartbeats.
     pub heartbeat_period: Duration,
     /// How long probes must succeed, and fail, before `Ready` changes.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::keys;
-use flotilla_apply::{Action, Cause, FieldManager, History, Known, Request, Run, Target};
+use flotilla_apply::{Action, Cause, FieldManager, History, Known, Request, Run, Target, Trust, listed};
 use flotilla_edge::bundle::{Bundle, ResourceId, ServerSideApply};
 use flotilla_informer::{Lookup, Object, Resource};
 use flotilla_manifest::metadata::{ANNOTATIONS, LABELS};
@@ -22,12 +22,17 @@ const SPEC_HASH: &str = "open-cluster-management.io/config-spec-hash";
 /// Fields of `metadata` that are left over from another server.
 const FOREIGN_METADATA: [&str; 5] = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"];
 
+/// The most that a receipt adds to a record, in bytes.
+const RECEIPT_ROOM: usize = 32 * 1024;
+
 /// One manifest, ready to be applied.
 pub(crate) struct Placement<'a> {
     pub target: Target,
     pub terms: Terms<'a>,
     /// Not recorded under `ReadOnly`.
     pub claim: Claim,
+    /// The list of the fields that stay for other writers.
+    pub kept: String,
     manifest: Value,
     adopts: bool,
 }
@@ -84,7 +89,7 @@ impl<'a> Placement<'a> {
         };
         let resolution = ANNOTATIONS.get(&manifest, keys::CONFLICT_RESOLUTION);
         let overwrites = resolution.or(work.metadata.annotation(keys::CONFLICT_RESOLUTION)) == Some("overwrite");
-        Self { adopts: !work.is_flotillas() || overwrites, target, terms, claim, manifest }
+        Self { adopts: !work.is_flotillas() || overwrites, target, terms, claim, manifest, kept: String::new() }
     }
 
     pub(crate) fn is_claimed(&self) -> bool {
@@ -146,6 +151,7 @@ impl<'a> Placement<'a> {
 
     async fn put(&mut self, agent: &Agent, known: Known) -> Result<Placed, Failure> {
         let work = self.claim.marks.work();
+        let trust = if self.claim.applied { Trust::Likely } else { Trust::None };
         let request = Request {
             manifest: &self.manifest,
             target: &self.target,
@@ -153,14 +159,19 @@ impl<'a> Placement<'a> {
             adopts: self.adopts,
             may_write: true,
             may_create: self.claim.may_create(),
-            history: History { receipt: self.receipt(), applied_without_receipt: false },
+            history: &History { receipt: self.receipt(), trust },
+            is_strict: agent.options.is_strict,
         };
         let applied = match flotilla_apply::put(&agent.member, &agent.interpreter, request, known).await {
             Err(error) if matches!(error.cause(), Cause::Gone) => return Err(Failure::Gone(self.target.clone())),
             result => result?,
         };
-        self.claim.receipt = Some(applied.receipt.to_string());
-        Ok((Some(applied.object), applied.action != Action::Kept))
+        self.claim.receipt = Some(applied.receipt.text(RECEIPT_ROOM));
+        self.kept = listed(&applied.kept);
+        match applied.incomplete {
+            Some(error) => Err(error.into()),
+            None => Ok((Some(applied.object), applied.action != Action::Kept)),
+        }
     }
 
     async fn create(&self, agent: &Agent) -> Result<Placed, Failure> {
@@ -207,7 +218,7 @@ impl<'a> Placement<'a> {
         }
         let (last, manager) = (live.as_ref().zip(self.receipt()), field_manager(options));
         let applied = flotilla_apply::put_server_side(&agent.member, (&self.target, &manifest), manager, last).await?;
-        self.claim.receipt = Some(applied.receipt.to_string());
+        self.claim.receipt = Some(applied.receipt.text(RECEIPT_ROOM));
         Ok((Some(applied.object), applied.action == Action::Updated))
     }
 

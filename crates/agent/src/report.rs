@@ -1,6 +1,7 @@
 //! From what a pass found to the status of a work.
 
 use flotilla_api::{Condition, ConditionStatus, Time, conditions};
+use flotilla_apply::FIELDS_KEPT;
 use flotilla_edge::status::{
     APPLIED, AVAILABLE, DELETING, FEEDBACK_SYNCED, Feedback, ResourceMeta, ResourceStatus, Status,
 };
@@ -12,6 +13,8 @@ pub(crate) struct Finding {
     pub meta: ResourceMeta,
     pub applied: Result<(), String>,
     pub presence: Presence,
+    /// The list of the fields that stay for other writers.
+    pub kept: String,
 }
 
 pub(crate) enum Presence {
@@ -50,7 +53,12 @@ pub(crate) fn deleting(last: &Status, waits_for: &str, now: Time) -> Status {
     status
 }
 
-fn resource(last: &Status, version: i64, Finding { meta, applied, presence }: Finding, now: Time) -> ResourceStatus {
+fn resource(
+    last: &Status,
+    version: i64,
+    Finding { meta, applied, presence, kept }: Finding,
+    now: Time,
+) -> ResourceStatus {
     let applied = match applied {
         Ok(()) => Condition::new(APPLIED, true, "AppliedManifestComplete", "the manifest is applied"),
         Err(cause) => Condition::new(APPLIED, false, "AppliedManifestFailed", cause),
@@ -76,6 +84,7 @@ fn resource(last: &Status, version: i64, Finding { meta, applied, presence }: Fi
             wanted.push(Condition::new(AVAILABLE, ConditionStatus::Unknown, reason, cause));
         }
     }
+    wanted.extend((!kept.is_empty()).then(|| Condition::new(FIELDS_KEPT, true, "OtherWriters", kept)));
     let is_same = |earlier: &&ResourceStatus| {
         let earlier = &earlier.resource_meta;
         (&earlier.name, &earlier.namespace, &earlier.kind) == (&meta.name, &meta.namespace, &meta.kind)
@@ -101,10 +110,14 @@ mod tests {
     #[test]
     fn the_same_findings_give_the_same_status_later() {
         let findings = || {
-            let failed =
-                Finding { meta: ResourceMeta::default(), applied: Err("no".into()), presence: Presence::Absent };
+            let failed = Finding {
+                meta: ResourceMeta::default(),
+                applied: Err("no".into()),
+                presence: Presence::Absent,
+                kept: String::new(),
+            };
             let meta = ResourceMeta { name: "b".into(), ..ResourceMeta::default() };
-            vec![failed, Finding { meta, applied: Ok(()), presence: Presence::Present(None) }]
+            vec![failed, Finding { meta, applied: Ok(()), presence: Presence::Present(None), kept: String::new() }]
         };
         let first = applied(&Status::default(), 2, findings(), None, Time::from_unix(1));
         assert!(first.conditions.iter().all(|condition| !condition.is_true() && condition.observed_generation == 2));

@@ -51,6 +51,9 @@ pub enum Cause {
     /// The member does not have the object, and the caller did not allow creating it.
     #[error("it is gone from the member, and may have finished")]
     Gone,
+    /// The member stored the object without these fields.
+    #[error("the member dropped {0}; its CRD, Kubernetes version or feature gates do not know that yet")]
+    Pruned(String),
     /// The object changed between each read and write.
     #[error("it changed on the member meanwhile")]
     Changed,

@@ -1,15 +1,22 @@
 //! Puts one manifest on a member, or takes it off: ownership, retention and drift.
 //!
 //! ```text
-//! manifest + live object --merge, retain--> desired --compare, with a Receipt--> keep or replace
+//! manifest + live object --merge, retain--> desired --diff--> differences
+//! each difference + Receipt + managedFields --decision--> leave it, or write our side
+//! reply to the write --survey--> the next Receipt
 //! ```
 //!
 //! Nothing here remembers anything, retries on a timer or knows where manifests come from. The
 //! caller keeps each [`Receipt`] and decides when to come back. No [`Error`] quotes a Secret.
 
+mod admission;
 mod contents;
 mod decision;
+mod diff;
+mod digest;
 mod error;
+mod list;
+mod managers;
 mod meaning;
 mod merge;
 mod owner;
@@ -19,14 +26,16 @@ mod receipt;
 mod remove;
 mod run;
 mod server_side;
+mod survey;
 mod target;
 
 pub use contents::{Contents, contents};
-pub use decision::History;
+pub use decision::{DRIFT_REPAIR, FIELDS_KEPT, KeptField};
 pub use error::{Cause, Error, Verb};
+pub use list::listed;
 pub use owner::{Owner, work_of};
 pub use put::{Action, Applied, Known, Request, put};
-pub use receipt::{InvalidReceipt, Receipt};
+pub use receipt::{History, InvalidReceipt, Receipt, Trust};
 pub use remove::{delete, find, release};
 pub use run::Run;
 pub use server_side::{FieldManager, create, mark, put_server_side, read};

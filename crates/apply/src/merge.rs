@@ -1,5 +1,6 @@
-//! What an update leaves to the member.
+//! What is the member's, whoever wrote it: identity, status, and the labels and annotations that we never set.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use flotilla_api::keys;
 use serde_json::{Map, Value};
 
@@ -11,6 +12,7 @@ const MEMBERS_METADATA: [&str; 4] = ["uid", "resourceVersion", "finalizers", "ow
 /// The manifest with all that an update keeps of `live`, whatever the interpreter retains besides.
 pub(crate) fn merged(manifest: &Value, live: &Value) -> Value {
     let mut desired = with_foreign_marks(manifest, live);
+    fold_string_data(&mut desired);
     keep_filled_in(&mut desired, live);
     keep_members_own(&mut desired, live);
     desired
@@ -58,6 +60,12 @@ fn keep_filled_in(desired: &mut Value, live: &Value) {
                 copy(fields, "rules", Some(live));
             }
         }
+        // The server adds its own finalizer, and ignores this spec in an update.
+        ("v1", "Namespace") => {
+            if let Some(fields) = desired.as_object_mut() {
+                copy(fields, "spec", Some(live));
+            }
+        }
         // The member's default class is set once and cannot be taken away.
         ("v1", "PersistentVolumeClaim") if desired.pointer("/spec/storageClassName").is_none() => {
             if let Some(spec) = section(desired, &["spec"]) {
@@ -68,14 +76,16 @@ fn keep_filled_in(desired: &mut Value, live: &Value) {
     }
 }
 
-/// Replaces the body of `desired` by the live one, so that a write changes marks alone.
-pub(crate) fn keep_body(desired: &mut Value, live: &Value) {
-    let (Some(fields), Some(live)) = (desired.as_object_mut(), live.as_object()) else {
-        return;
-    };
-    fields.retain(|field, _| !parts::is_body(field));
-    let body = live.iter().filter(|(field, _)| parts::is_body(field));
-    fields.extend(body.map(|(field, value)| (field.clone(), value.clone())));
+/// A Secret's `stringData` is never stored, so it is compared as the `data` that the server makes of it.
+fn fold_string_data(desired: &mut Value) {
+    let is_secret = desired["apiVersion"] == "v1" && desired["kind"] == "Secret";
+    let Some(texts) = desired.get("stringData").and_then(Value::as_object).filter(|_| is_secret) else { return };
+    let encode = |(key, text): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.encode(text.as_str()?).into()));
+    let Some(encoded) = texts.iter().map(encode).collect::<Option<Map<_, _>>>() else { return };
+    if let Some(data) = section(desired, &["data"]) {
+        data.extend(encoded);
+        desired.as_object_mut().map(|fields| fields.remove("stringData"));
+    }
 }
 
 fn copy(into: &mut Map<String, Value>, field: &str, from: Option<&Value>) {

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use flotilla_informer::{Object, Server};
+use flotilla_informer::{Object, Reply, Server};
 use flotilla_interpreter::Interpreter;
 use serde_json::Value;
 
 use crate::{
-    Cause, Error, History, Owner, Receipt, Target, Verb,
-    decision::{Decision, decide},
-    merge, owner,
+    Cause, DRIFT_REPAIR, Error, History, KeptField, Owner, Receipt, Target, Verb, admission,
+    decision::{Plan, decide},
+    listed,
+    managers::Managers,
+    merge, owner, parts,
+    receipt::Items,
+    survey::{self, Evidence, Needs},
 };
 
 /// How often a write is sent when the object keeps changing under it.
@@ -31,7 +35,9 @@ pub struct Request<'a> {
     /// If false, a missing object fails with [`Cause::Gone`].
     pub may_create: bool,
     /// What is known of earlier writes.
-    pub history: History,
+    pub history: &'a History,
+    /// Whether fields that controllers add are drift, unless the manifest's [`DRIFT_REPAIR`] says otherwise.
+    pub is_strict: bool,
 }
 
 /// What the caller knows of the member's object. A wrong guess costs a request and does no harm.
@@ -54,6 +60,16 @@ pub struct Applied {
     pub receipt: Receipt,
     /// What it took.
     pub action: Action,
+    /// The fields that stay for other writers.
+    pub kept: Vec<KeptField>,
+    /// Set if the member could not store some fields. No event tells when it can, so the caller comes back.
+    pub incomplete: Option<Error>,
+}
+
+impl Applied {
+    pub(crate) fn new(object: Arc<Object>, receipt: Receipt, action: Action) -> Self {
+        Self { object, receipt, action, kept: Vec::new(), incomplete: None }
+    }
 }
 
 /// What it took to apply a manifest.
@@ -112,15 +128,15 @@ impl Step<'_> {
 
     async fn attempt(&self, known: Known) -> Result<Applied, Error> {
         match known {
-            Known::Present(live) => self.update(live).await,
+            Known::Present(live) => self.update(live, Evidence::default()).await,
             Known::Nothing => match self.read().await? {
-                Some(live) => self.update(live).await,
+                Some((live, evidence)) => self.update(live, evidence).await,
                 None => self.create().await,
             },
             Known::Absent => match self.create().await {
                 // Quotas and port allocation refuse a create before the server notices that the name is taken.
                 Err(error) if matches!(error.cause(), Cause::Refused(_)) => match self.read().await {
-                    Ok(Some(live)) => self.update(live).await,
+                    Ok(Some((live, evidence))) => self.update(live, evidence).await,
                     _ => Err(error),
                 },
                 result => result,
@@ -128,21 +144,25 @@ impl Step<'_> {
         }
     }
 
-    async fn read(&self) -> Result<Option<Arc<Object>>, Error> {
+    async fn read(&self) -> Result<Option<(Arc<Object>, Evidence)>, Error> {
         let Target { gvk, key } = self.request.target;
-        self.member.get(gvk, key).await.map_err(|error| self.refused(Verb::Read, &error))
+        let reply = self.member.get_in_full(gvk, key).await.map_err(|error| self.refused(Verb::Read, &error))?;
+        Ok(reply.map(with_evidence))
     }
 
     async fn create(&self) -> Result<Applied, Error> {
         if !self.request.may_create {
             return Err(self.error(Verb::Apply, Cause::Gone));
         }
+        self.is_strict()?;
         self.check_may_write()?;
-        let created = self.member.create(self.request.manifest).await;
-        self.written(created.map_err(|error| self.refused(Verb::Create, &error))?, Action::Created).await
+        let created = self.member.create_in_full(self.request.manifest).await;
+        let (object, evidence) = with_evidence(created.map_err(|error| self.refused(Verb::Create, &error))?);
+        let outcome = self.outcome(&object, evidence, &Items::default()).await?;
+        Ok(self.applied(object, outcome, Action::Created))
     }
 
-    async fn update(&self, live: Arc<Object>) -> Result<Applied, Error> {
+    async fn update(&self, live: Arc<Object>, mut evidence: Evidence) -> Result<Applied, Error> {
         let is_ours = self.request.owner.owns(&live);
         if live.is_deleting() {
             return Err(self.error(Verb::Apply, Cause::Terminating));
@@ -150,28 +170,94 @@ impl Step<'_> {
         if !is_ours && !self.request.adopts {
             return Err(self.error(Verb::Apply, Cause::Foreign(owner::describe_holder(&live, self.request.owner))));
         }
-        let history = if is_ours { self.request.history } else { History::default() };
-        let observed = self.decode(&live)?;
-        let replacement = match decide(self.desired(&observed).await?, &observed, history) {
-            Decision::Keep(receipt) => return Ok(Applied { object: live, receipt, action: Action::Kept }),
-            Decision::Replace(replacement) => replacement,
-        };
-        self.check_may_write()?;
-        match self.member.replace(&replacement).await {
-            Ok(stored) if stored.resource_version() == live.resource_version() => {
-                self.written(stored, Action::Unchanged).await
+        if let Some(managers) = evidence.managers.as_mut().filter(|_| !is_ours) {
+            managers.succeed_author(self.request.manifest);
+        }
+        let history = if is_ours { self.request.history } else { &History::default() };
+        let (observed, is_strict) = (self.decode(&live)?, self.is_strict()?);
+        let desired = self.desired(&observed).await?;
+        let plan = self.weigh(evidence, |evidence| {
+            let last = match history.receipt.as_ref().and_then(Receipt::items) {
+                Some(items) => items,
+                None => &survey::at_take_over(&desired, &observed, history, evidence)?,
+            };
+            decide(&desired, &observed, last, evidence, is_strict)
+        });
+        match plan.await {
+            Some(plan) => self.carry_out(live, plan).await,
+            None => Box::pin(self.attempt(Known::Nothing)).await,
+        }
+    }
+
+    async fn carry_out(&self, live: Arc<Object>, plan: Plan) -> Result<Applied, Error> {
+        if !plan.is_due {
+            if plan.pruned.is_empty() {
+                return Ok(self.applied(live, plan, Action::Kept));
             }
-            Ok(stored) => self.written(stored, Action::Updated).await,
+            // A real write would let webhooks change the object at every try, for as long as the fields do not arrive.
+            let (object, evidence) = self.replace(&plan, true).await?;
+            let tried = self.outcome(&object, evidence, &plan.items).await?;
+            if plan.pruned.iter().all(|path| tried.pruned.contains(path)) {
+                return Ok(self.applied(live, plan, Action::Kept));
+            }
+        }
+        self.check_may_write()?;
+        let (object, evidence) = self.replace(&plan, false).await?;
+        let action =
+            if object.resource_version() == live.resource_version() { Action::Unchanged } else { Action::Updated };
+        let outcome = self.outcome(&object, evidence, &plan.items).await?;
+        Ok(self.applied(object, outcome, action))
+    }
+
+    async fn replace(&self, plan: &Plan, is_dry_run: bool) -> Result<(Arc<Object>, Evidence), Error> {
+        match self.member.replace_in_full(&plan.object, is_dry_run).await {
+            Ok(reply) => Ok(with_evidence(reply)),
             Err(error) if error.is_not_found() => Err(self.error(Verb::Update, Cause::Changed)),
             Err(error) => Err(self.refused(Verb::Update, &error)),
         }
     }
 
-    async fn written(&self, object: Arc<Object>, action: Action) -> Result<Applied, Error> {
-        let observed = self.decode(&object)?;
+    /// What the member made of a write that kept the differences `sent`.
+    async fn outcome(&self, stored: &Object, evidence: Evidence, sent: &Items) -> Result<Plan, Error> {
+        let stored = self.decode(stored)?;
         // The write has happened, so a failing retention is left for the next update to report.
-        let desired = self.desired(&observed).await.unwrap_or_else(|_| self.merged(&observed));
-        Ok(Applied { receipt: Receipt::between(&desired, &observed), object, action })
+        let desired = self.desired(&stored).await.unwrap_or_else(|_| self.merged(&stored));
+        let outcome = self.weigh(evidence, |evidence| {
+            decide(&desired, &stored, &survey::after_write(&desired, &stored, sent, evidence)?, evidence, false)
+        });
+        outcome.await.ok_or_else(|| self.error(Verb::Read, Cause::Changed))
+    }
+
+    /// Runs `plan`, and looks for webhooks if it needs that. `None` if it needs the field managers.
+    async fn weigh(&self, mut evidence: Evidence, plan: impl Fn(&Evidence) -> Result<Plan, Needs>) -> Option<Plan> {
+        match plan(&evidence) {
+            Err(Needs::Webhooks) => {
+                // Where webhooks cannot be listed, a field that is missing is reported.
+                let found = admission::has_webhook(self.member, &self.request.target.gvk).await;
+                evidence.has_webhook = Some(found.unwrap_or(false));
+                plan(&evidence).ok()
+            }
+            result => result.ok(),
+        }
+    }
+
+    fn applied(&self, object: Arc<Object>, Plan { items, kept, pruned, .. }: Plan, action: Action) -> Applied {
+        let incomplete = (!pruned.is_empty()).then(|| self.error(Verb::Apply, Cause::Pruned(listed(&pruned))));
+        Applied { kept, incomplete, ..Applied::new(object, items.into(), action) }
+    }
+
+    fn is_strict(&self) -> Result<bool, Error> {
+        let is_strict = match parts::mark(self.request.manifest, "annotations", DRIFT_REPAIR) {
+            None => self.request.is_strict,
+            Some("strict") => true,
+            Some("ownership") => false,
+            Some(_) => {
+                let fault = format!("the annotation {DRIFT_REPAIR} must be strict or ownership");
+                return Err(self.error(Verb::Apply, Cause::Refused(fault)));
+            }
+        };
+        // The controllers that give a ServiceAccount a token or a pull secret make a new Secret at each repair.
+        Ok(is_strict && !self.request.target.is_kind("", "ServiceAccount"))
     }
 
     /// The manifest with all that is kept of `observed`.
@@ -204,4 +290,9 @@ impl Step<'_> {
     fn error(&self, verb: Verb, cause: Cause) -> Error {
         Error::new(verb, self.request.target, cause)
     }
+}
+
+fn with_evidence(reply: Reply) -> (Arc<Object>, Evidence) {
+    let managers = Some(Managers::new(reply.managed_fields()));
+    (reply.object, Evidence { managers, warnings: reply.warnings, has_webhook: None })
 }

@@ -1,53 +1,132 @@
-//! What a member made of a write, in 64 bits.
+//! What is remembered of an object between two looks at it.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, str::FromStr, sync::Arc};
 
-use serde_json::{Map, Value};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD as BASE64};
 
-use crate::parts;
+use crate::digest::Digest;
 
-/// A digest of every difference between an object as we ask for it and as the member holds it.
-///
-/// Taken right after a write, the differences are the member's own doing: defaults, normalised
-/// values, the work of webhooks. For as long as the digest stays the same, writing again would
-/// change nothing. An edit to the manifest and an edit on the member each alter it, while a
-/// retained field that moves on both sides does not.
-///
-/// Its text form is stable between releases, so that it can be stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Receipt {
-    /// Covers labels and annotations.
-    marks: u32,
-    /// Covers everything but `metadata` and `status`.
-    body: u32,
+/// What the caller knows about earlier writes of an object.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct History {
+    /// The receipt of the last write or check, of this manifest or of an earlier one.
+    pub receipt: Option<Receipt>,
+    /// Counts only if no receipt lists the object's fields.
+    pub trust: Trust,
 }
 
-/// The text is not one that [`Receipt`] prints.
+/// Whether this very manifest is what was last sent to the member.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Trust {
+    /// It is not, or nothing says so.
+    #[default]
+    None,
+    /// It was reported as applied, but the member may hold an older one.
+    Likely,
+    /// It was applied, and there never was another.
+    Certain,
+}
+
+/// Which fields the manifest had, and where each difference of the member's object from it came from.
+///
+/// It holds hashes and no values. Its text form has no comma and is stable between releases, so that it can be stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Receipt(Form);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Form {
+    Itemized(Arc<Items>),
+    /// Tells only whether anything has changed. A server-side apply needs no more, and earlier releases stored no more.
+    Digest(Digest),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Items {
+    /// The manifest's [`crate::diff::fields`], if they are known.
+    pub(crate) fields: Option<Box<[u32]>>,
+    /// By [`crate::diff::Difference::id`].
+    pub(crate) origins: BTreeMap<u32, Origin>,
+}
+
+/// Why a field on the member is not as in the manifest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// The API server's default.
+    Default,
+    /// Our own write came back so: a value was normalised or rewritten, or added within something atomic.
+    Adjusted,
+    /// Admission added the field.
+    Admission,
+    /// This field manager added the field.
+    Controller(String),
+    /// The member could not store the field.
+    Pruned,
+}
+
+/// The text is not one that [`Receipt::text`] gives.
 #[derive(Debug, thiserror::Error)]
-#[error("a receipt is 16 hexadecimal digits")]
+#[error("the text is no receipt")]
 pub struct InvalidReceipt;
 
-impl Receipt {
-    /// The receipt of an object that the member holds exactly as asked. It need not be kept.
-    pub const EXACT: Self = Self { marks: 0, body: 0 };
+const FIELDS: &str = "fields";
+const CONTROLLER: &str = "by:";
+const ORIGINS: [(&str, Origin); 4] = [
+    ("default", Origin::Default),
+    ("adjusted", Origin::Adjusted),
+    ("admission", Origin::Admission),
+    ("pruned", Origin::Pruned),
+];
 
-    pub(crate) fn between(desired: &Value, live: &Value) -> Self {
-        let marks = parts::MARKS
-            .map(|field| differences(step(0, field), parts::marks(desired, field), parts::marks(live, field)));
-        let body = parts::body_fields(desired, live)
-            .map(|field| differences(step(0, field), desired.get(field), live.get(field)));
-        Self { marks: fold(marks), body: fold(body) }
+impl Receipt {
+    /// Whether the member holds the object exactly as it was asked to.
+    pub fn is_exact(&self) -> bool {
+        match &self.0 {
+            Form::Itemized(items) => items.origins.is_empty(),
+            Form::Digest(digest) => (digest.marks, digest.body) == (0, 0),
+        }
     }
 
-    pub(crate) fn has_same_body(self, other: Self) -> bool {
-        self.body == other.body
+    /// Whether it lists the object's fields one by one.
+    pub fn is_itemized(&self) -> bool {
+        self.items().is_some()
+    }
+
+    /// The text form in at most `room` bytes. If need be the manifest's fields are left out, and then everything.
+    pub fn text(&self, room: usize) -> String {
+        let items = match &self.0 {
+            Form::Itemized(items) => items,
+            Form::Digest(digest) => return Some(digest.to_string()).filter(|it| it.len() <= room).unwrap_or_default(),
+        };
+        let mut groups = BTreeMap::<String, Vec<u32>>::new();
+        for (id, origin) in &items.origins {
+            groups.entry(origin.label()).or_default().push(*id);
+        }
+        let group = |label: &str, hashes: &[u32]| {
+            format!("{label}={}", BASE64.encode(Vec::from_iter(hashes.iter().flat_map(|hash| hash.to_be_bytes()))))
+        };
+        let origins = Vec::from_iter(groups.iter().map(|(label, ids)| group(label, ids)));
+        let all = items.fields.iter().map(|fields| group(FIELDS, fields)).chain(origins.clone()).collect();
+        [all, origins].into_iter().map(|groups| groups.join(" ")).find(|text| text.len() <= room).unwrap_or_default()
+    }
+
+    pub(crate) fn items(&self) -> Option<&Items> {
+        if let Form::Itemized(items) = &self.0 { Some(items) } else { None }
+    }
+
+    pub(crate) fn digest(&self) -> Option<Digest> {
+        if let Form::Digest(digest) = self.0 { Some(digest) } else { None }
     }
 }
 
-impl fmt::Display for Receipt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:08x}{:08x}", self.marks, self.body)
+impl From<Items> for Receipt {
+    fn from(items: Items) -> Self {
+        Self(Form::Itemized(Arc::new(items)))
+    }
+}
+
+impl From<Digest> for Receipt {
+    fn from(digest: Digest) -> Self {
+        Self(Form::Digest(digest))
     }
 }
 
@@ -55,95 +134,63 @@ impl FromStr for Receipt {
     type Err = InvalidReceipt;
 
     fn from_str(text: &str) -> Result<Self, InvalidReceipt> {
-        let half = |digits| u32::from_str_radix(digits, 16).map_err(|_| InvalidReceipt);
-        match text.split_at_checked(8) {
-            Some((marks, body)) if body.len() == 8 => Ok(Self { marks: half(marks)?, body: half(body)? }),
-            _ => Err(InvalidReceipt),
+        if let Some(digest) = Digest::parse(text) {
+            return Ok(digest.into());
         }
+        let mut items = Items::default();
+        for group in text.split(' ') {
+            let (label, encoded) = group.split_once('=').ok_or(InvalidReceipt)?;
+            let bytes = BASE64.decode(encoded).map_err(|_| InvalidReceipt)?;
+            let (hashes, []) = bytes.as_chunks() else { return Err(InvalidReceipt) };
+            let hashes = hashes.iter().copied().map(u32::from_be_bytes);
+            if label == FIELDS {
+                items.fields = Some(hashes.collect());
+            } else {
+                let origin = Origin::labelled(label).ok_or(InvalidReceipt)?;
+                items.origins.extend(hashes.map(|id| (id, origin.clone())));
+            }
+        }
+        Ok(items.into())
     }
 }
 
-/// Sums a hash of each leaf that differs. A sum does not depend on the order of keys.
-fn differences(path: u64, desired: Option<&Value>, live: Option<&Value>) -> u64 {
-    match (desired, live) {
-        (Some(Value::Object(desired)), Some(Value::Object(live))) => {
-            sum(keys(desired, live).map(|key| differences(step(path, key), desired.get(key), live.get(key))))
-        }
-        (Some(Value::Array(desired)), Some(Value::Array(live))) => {
-            let indices = 0..desired.len().max(live.len());
-            sum(indices.map(|i| differences(index(path, i), desired.get(i), live.get(i))))
-        }
-        _ if desired == live => 0,
-        _ => {
-            let side = |name, value: Option<&Value>| value.map_or(0, |value| digest(step(path, name), value));
-            side("<", desired).wrapping_add(side(">", live))
+impl Origin {
+    fn label(&self) -> String {
+        match self {
+            Self::Controller(name) => format!("{CONTROLLER}{name}"),
+            _ => ORIGINS.iter().filter(|(_, origin)| origin == self).map(|(label, _)| *label).collect(),
         }
     }
-}
 
-fn digest(path: u64, value: &Value) -> u64 {
-    match value {
-        Value::Object(fields) => {
-            let fields = fields.iter().map(|(key, value)| digest(step(path, key), value));
-            step(path, "{}").wrapping_add(sum(fields))
+    fn labelled(label: &str) -> Option<Self> {
+        match label.strip_prefix(CONTROLLER) {
+            Some(name) => Some(Self::Controller(name.into())),
+            None => ORIGINS.into_iter().find(|(known, _)| *known == label).map(|(_, origin)| origin),
         }
-        Value::Array(items) => {
-            let items = items.iter().enumerate().map(|(i, item)| digest(index(path, i), item));
-            step(path, "[]").wrapping_add(sum(items))
-        }
-        Value::String(text) => step(step(path, "\""), text),
-        scalar => step(path, &scalar.to_string()),
     }
-}
-
-fn keys<'a>(left: &'a Map<String, Value>, right: &'a Map<String, Value>) -> impl Iterator<Item = &'a String> {
-    left.keys().chain(right.keys().filter(|key| !left.contains_key(*key)))
-}
-
-fn step(path: u64, name: &str) -> u64 {
-    xxh3_64_with_seed(name.as_bytes(), path)
-}
-
-fn index(path: u64, position: usize) -> u64 {
-    xxh3_64_with_seed(&(position as u64).to_le_bytes(), path)
-}
-
-fn sum(hashes: impl IntoIterator<Item = u64>) -> u64 {
-    hashes.into_iter().fold(0, u64::wrapping_add)
-}
-
-fn fold(hashes: impl IntoIterator<Item = u64>) -> u32 {
-    (sum(hashes) >> 32) as u32
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
-    fn survives_its_text_form() {
-        let receipt = Receipt::between(&json!({"spec": {}}), &json!({"spec": {"replicas": 1}}));
-        assert_ne!(receipt, Receipt::EXACT);
-        assert_eq!(receipt.to_string().parse::<Receipt>().unwrap(), receipt);
+    fn survives_its_text_form_and_gives_up_the_fields_first() {
+        let origins = ORIGINS.map(|(_, origin)| origin).into_iter().chain([Origin::Controller("a/b".into())]);
+        let items = Items { fields: Some([1, 2, u32::MAX].into()), origins: (7..).zip(origins).collect() };
+        let text = Receipt::from(items.clone()).text(usize::MAX);
+        assert_eq!(text.parse::<Receipt>().unwrap(), items.clone().into());
+
+        let shorter = Receipt::from(items.clone()).text(text.len() - 1);
+        assert_eq!(shorter.parse::<Receipt>().unwrap(), Items { fields: None, ..items.clone() }.into());
+        assert_eq!(Receipt::from(items).text(shorter.len() - 1), "");
+        assert_eq!("0000000012345678".parse::<Receipt>().unwrap().text(16), "0000000012345678");
     }
 
     #[test]
     fn refuses_other_text() {
-        for text in ["", "-", "0123456789abcde", "0123456789abcdef0", "0123456é89abcde", "0123456789abcdeg"] {
+        for text in ["", "0123456789abcde", "0123456789abcdef0", "0123456é89abcde", "fields=AAA", "new=AAAAAA", "="] {
             assert!(text.parse::<Receipt>().is_err(), "{text:?}");
-        }
-    }
-
-    #[test]
-    fn tells_apart_what_looks_alike() {
-        let live = [json!(1), json!("1"), json!(null), json!({}), json!([]), json!([1, 2]), json!([2, 1]), json!("")];
-        let mut seen = vec![Receipt::EXACT, Receipt::between(&json!({"x": 1}), &json!({}))];
-        for value in live {
-            let receipt = Receipt::between(&json!({}), &json!({"x": value}));
-            assert!(!seen.contains(&receipt), "{value}");
-            seen.push(receipt);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use flotilla_informer::{Object, Server};
 use serde_json::{Value, json};
 
-use crate::{Action, Applied, Cause, Error, Receipt, Target, Verb};
+use crate::{Action, Applied, Cause, Error, Receipt, Target, Verb, digest::Digest};
 
 /// Who applies.
 #[derive(Clone, Copy, Debug)]
@@ -36,13 +36,13 @@ pub async fn put_server_side(
     last: Option<(&Arc<Object>, Receipt)>,
 ) -> Result<Applied, Error> {
     let receipt_of = |object: &Object| match object.to_value() {
-        Ok(live) => Ok(Receipt::between(manifest, &live)),
+        Ok(live) => Ok(Receipt::from(Digest::between(manifest, &live))),
         Err(error) => Err(Error::new(Verb::Read, target, Cause::Failed(error.to_string()))),
     };
-    if let Some((live, receipt)) = last
-        && receipt_of(live)? == receipt
+    if let Some((live, receipt)) = &last
+        && receipt_of(live)? == *receipt
     {
-        return Ok(Applied { object: live.clone(), receipt, action: Action::Kept });
+        return Ok(Applied::new(Arc::clone(live), receipt.clone(), Action::Kept));
     }
     let object = member.apply(manifest, manager.name, manager.force).await.map_err(|error| match &error {
         // The message names managers and fields, and no value.
@@ -54,7 +54,8 @@ pub async fn put_server_side(
     })?;
     let is_same = last.is_some_and(|(live, _)| live.resource_version() == object.resource_version());
     let action = if is_same { Action::Unchanged } else { Action::Updated };
-    Ok(Applied { receipt: receipt_of(&object)?, object, action })
+    let receipt = receipt_of(&object)?;
+    Ok(Applied::new(object, receipt, action))
 }
 
 /// Merges `metadata` into the object's, and changes nothing else.

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_apply::{Action, Applied, Cause, History, Known, Request, Run, Verb};
+use flotilla_apply::{Action, Applied, Cause, History, Known, Request, Run, Trust, Verb};
 use flotilla_informer::{Lookup, Server};
 use flotilla_work::{Manifest, WorkView};
 
@@ -119,7 +119,7 @@ impl<'a> Pass<'a> {
                 record.is_inherited = false;
             }
             match result {
-                Ok(applied) => self.succeeded(placed, &applied),
+                Ok(applied) => self.succeeded(placed, applied),
                 Err(error) => {
                     if let Some(awaited) = self.failed(placed, &error) {
                         self.delivery.waiting.begin(self.work.key(), awaited, &mut record.awaits);
@@ -150,7 +150,8 @@ impl<'a> Pass<'a> {
             adopts: self.work.adopts(manifest),
             may_write: placed.contest.pause(Instant::now()).is_none(),
             may_create: placed.run.may_create(),
-            history: placed.history,
+            history: &placed.history,
+            is_strict: self.delivery.cx.settings.drift_repair == "strict",
         };
         let result = flotilla_apply::put(server, &self.delivery.interpreter, request, known).await;
         if result.is_ok() && !watch.is_current() {
@@ -159,9 +160,15 @@ impl<'a> Pass<'a> {
         result
     }
 
-    fn succeeded(&mut self, placed: &mut Placed, Applied { object, receipt, action }: &Applied) {
-        self.applied += 1;
-        if *action != Action::Kept {
+    fn succeeded(&mut self, placed: &mut Placed, Applied { object, receipt, action, kept, incomplete }: Applied) {
+        match incomplete {
+            None => self.applied += 1,
+            Some(error) => {
+                self.failures.push(error.to_string());
+                self.retry(Pace::PATIENT);
+            }
+        }
+        if action != Action::Kept {
             placed.written_generation = object.generation();
             if placed.is_delivered {
                 placed.contest.record_repair(Instant::now());
@@ -169,13 +176,14 @@ impl<'a> Pass<'a> {
                 self.delivery.latency.note_arrival(&binding, self.member.name());
             }
         }
-        if *action == Action::Created && placed.target.is_namespace() {
+        if action == Action::Created && placed.target.is_namespace() {
             wake::announce(self.delivery, &self.namespace(object.name()));
         }
-        placed.history = History { receipt: Some(*receipt), applied_without_receipt: false };
+        placed.history = History { receipt: Some(receipt), trust: Trust::None };
+        placed.kept = Some(kept);
         placed.version = object.resource_version().to_owned();
         placed.is_delivered = true;
-        placed.run = Run::of(object);
+        placed.run = Run::of(&object);
     }
 
     /// Returns the event that would make another try worthwhile at once.

@@ -19,6 +19,7 @@ mod finished;
 mod latency;
 mod metrics;
 mod observe;
+mod receipts;
 mod record;
 mod report;
 mod retry;

@@ -9,13 +9,14 @@ use std::{
 };
 
 use flotilla_api::{ObjectMeta, OwnerReference, conditions, work};
-use flotilla_apply::{History, Receipt, Run, Target};
+use flotilla_apply::{History, KeptField, Run, Target, Trust};
 use flotilla_informer::Object;
 use flotilla_work::{Manifest, WorkView, identified};
 
 use crate::{
     contest::Contest,
     finished::{self, End},
+    receipts,
     retry::{Pace, Setback},
     status,
     waiting::Awaited,
@@ -82,6 +83,8 @@ pub(crate) enum Hindrance {
 pub(crate) struct Placed {
     pub(crate) target: Target,
     pub(crate) history: History,
+    /// The fields that stay for other writers, once this process has looked at the object.
+    pub(crate) kept: Option<Vec<KeptField>>,
     /// Whether this generation of the manifest has reached the member, which makes a further write a repair.
     pub(crate) is_delivered: bool,
     /// Whether the member may well have the object although its cache of managed objects does not.
@@ -109,15 +112,18 @@ impl Record {
         let is_inherited = is_karmadas && (was_dispatched || !work.is_rendered_here());
         let current = applied.filter(|applied| is_inherited || applied.observed_generation == generation);
         let is_delivered = current.is_some_and(|applied| applied.is_true());
-        // A Work that never changed has no older manifest from which a field could be left.
-        let is_unreported = applied.is_none() && generation == 1;
+        // A Work that never changed has no older manifest from which a field could be left, unless it has a predecessor.
+        let trust = match (is_delivered, generation) {
+            (true, 1) => Trust::Certain,
+            (true, _) => Trust::Likely,
+            (false, 1) if applied.is_none() => Trust::Likely,
+            (false, _) => Trust::None,
+        };
 
-        let mut receipts = status::stored_receipts(&work.status);
+        // After a hand-back, Karmada delivers new manifests and leaves our receipts as they are.
+        let mut stored = receipts::stored(&work.status, (is_inherited && is_delivered).then_some(generation));
         let placed = work.manifests.iter().map(|manifest| Placed {
-            history: History {
-                receipt: receipts.next().flatten(),
-                applied_without_receipt: (is_inherited && is_delivered) || is_unreported,
-            },
+            history: History { receipt: stored.next().flatten(), trust },
             is_delivered,
             may_exist: applied.is_some(),
             run: finished::recall(work, manifest, is_delivered),
@@ -143,7 +149,7 @@ impl Record {
         self.ends.clone_from(&predecessor.ends);
         for placed in self.placed.iter_mut().filter(|_| predecessor.departed.is_some()) {
             if let Some(earlier) = predecessor.placed.iter().find(|earlier| earlier.target == placed.target) {
-                placed.history = History { receipt: earlier.history.receipt, applied_without_receipt: false };
+                placed.history = History { receipt: earlier.history.receipt.clone(), trust: Trust::None };
             }
         }
     }
@@ -164,7 +170,7 @@ impl Record {
         let carried_over = |manifest: &Manifest| match earlier.iter().find(|earlier| earlier.target == manifest.target)
         {
             Some(earlier) => Placed {
-                history: History { receipt: earlier.history.receipt, applied_without_receipt: false },
+                history: History { receipt: earlier.history.receipt.clone(), trust: Trust::None },
                 is_delivered: false,
                 contest: Contest::default(),
                 run: Run::Due,
@@ -208,10 +214,6 @@ impl Record {
         if is_hand_written && work.binding().is_none() {
             work.id.clone_from(self.first_id.get_or_insert_with(|| work.id.clone()));
         }
-    }
-
-    pub(crate) fn receipts(&self) -> impl Iterator<Item = Receipt> {
-        self.placed.iter().map(|placed| placed.history.receipt.unwrap_or(Receipt::EXACT))
     }
 
     fn forget_listed_drops(&mut self) {
@@ -263,6 +265,7 @@ impl Placed {
             run: Run::Due,
             run_id: finished::run_id(work, manifest),
             history: History::default(),
+            kept: None,
             is_delivered: false,
             may_exist: false,
             version: String::new(),

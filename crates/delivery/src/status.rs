@@ -7,22 +7,18 @@ use flotilla_api::{
     Condition, Time, conditions,
     work::{APPLIED, DISPATCHING, ManifestStatus, WorkStatus},
 };
-use flotilla_apply::Receipt;
 use flotilla_work::{
     WorkView,
-    conditions::{APPLIED_MESSAGE, APPLIED_REASONS, OBSERVED, REMOVAL_PENDING, dispatching, observed},
+    conditions::{APPLIED_MESSAGE, APPLIED_REASONS, FIELDS_KEPT, OBSERVED, REMOVAL_PENDING, dispatching, observed},
 };
 
 use crate::{
     brake::RELEASE,
     finished::{self, FINISHED},
+    receipts::{self, ADJUSTED},
     record::{Hindrance, Record, Verdict},
 };
 
-/// Present while the member holds an object otherwise than it was sent. Its message keeps the receipts.
-const ADJUSTED: &str = "Adjusted";
-
-const RECEIPTS_FOLLOW: &str = "The member added defaults or normalised values. Receipts: ";
 const RECREATED: &str = "ReCreateSuccessful";
 const NOT_RECREATED: &str = "ReCreateFailed";
 
@@ -61,7 +57,10 @@ pub(crate) fn plan(work: &WorkView, record: Option<&Record>, sight: Sight, now: 
         let may_succeed = !matches!(sight, Sight::Blind);
         if let Some(applied) = applied(record).filter(|applied| may_succeed || !applied.is_true()) {
             put(APPLIED, Some(applied));
-            put(ADJUSTED, adjusted(record));
+            put(ADJUSTED, receipts::adjusted(record));
+            if record.placed.iter().any(|placed| placed.kept.is_some()) {
+                put(FIELDS_KEPT, receipts::kept(record));
+            }
         }
     }
     if let Sight::Seen(observation) = sight {
@@ -72,15 +71,16 @@ pub(crate) fn plan(work: &WorkView, record: Option<&Record>, sight: Sight, now: 
         Some(record) => record.is_inherited,
         None => conditions::find(&work.status.conditions, APPLIED).is_some_and(|it| it.observed_generation == 0),
     };
-    let is_right = status == work.status || (is_karmadas && only_adds_detail(&work.status, &status));
+    let can_wait = record.is_none_or(|record| receipts::can_wait(record, &work.status));
+    let adds_only_detail = || {
+        if is_karmadas {
+            only_adds_detail(&work.status, &status)
+        } else {
+            receipts::is_all_that_differs(&work.status, &status)
+        }
+    };
+    let is_right = status == work.status || (can_wait && adds_only_detail());
     (!is_right).then_some(status)
-}
-
-/// The receipts in a stored status, by manifest.
-pub(crate) fn stored_receipts(status: &WorkStatus) -> impl Iterator<Item = Option<Receipt>> {
-    let adjusted = conditions::find(&status.conditions, ADJUSTED);
-    let list = adjusted.and_then(|adjusted| adjusted.message.strip_prefix(RECEIPTS_FOLLOW));
-    list.unwrap_or_default().split(',').map(|receipt| receipt.parse().ok())
 }
 
 pub(crate) fn tells_of_recreation(applied: &Condition) -> bool {
@@ -98,15 +98,6 @@ fn applied(record: &Record) -> Option<Condition> {
         Verdict::Applied => Some(Condition::new(APPLIED, true, success, APPLIED_MESSAGE)),
         Verdict::Failed(message) => Some(Condition::new(APPLIED, false, failure, message)),
     }
-}
-
-fn adjusted(record: &Record) -> Option<Condition> {
-    if record.receipts().all(|receipt| receipt == Receipt::EXACT) {
-        return None;
-    }
-    let text = |receipt: Receipt| if receipt == Receipt::EXACT { String::new() } else { receipt.to_string() };
-    let receipts: Vec<_> = record.receipts().map(text).collect();
-    Some(Condition::new(ADJUSTED, true, "MemberDefaults", format!("{RECEIPTS_FOLLOW}{}", receipts.join(","))))
 }
 
 fn removal_pending(hindrance: &Hindrance) -> Condition {

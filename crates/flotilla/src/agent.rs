@@ -38,6 +38,9 @@ pub(crate) struct Flags {
     /// The longest raw JSON value in feedback, unless the bundle is flotilla's
     #[arg(long, value_name = "BYTES", default_value = "1024")]
     max_json_raw_length: usize,
+    /// Whether fields that the member's controllers add to an object stay, or are drift
+    #[arg(long, value_name = "MODE", default_value = "ownership", value_parser = ["ownership", "strict"])]
+    drift_repair: String,
     /// The time between heartbeats
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = flag::period)]
     cluster_status_update_frequency: Duration,
@@ -82,6 +85,7 @@ async fn serve(flags: Flags) -> Result<()> {
         status_sync_interval: flags.status_sync_interval,
         resync_interval: flags.resync_interval,
         max_json_raw_length: flags.max_json_raw_length,
+        is_strict: flags.drift_repair == "strict",
         heartbeat_period: flags.cluster_status_update_frequency,
         ready_thresholds: (flags.cluster_success_threshold, flags.cluster_failure_threshold),
     };

@@ -34,6 +34,8 @@ enum Command {
     Status(commands::status::Flags),
     /// Tell why an object is where it is, what a policy selects, or what applying files would change
     Explain(commands::explain::Flags),
+    /// List the objects on members that Karmada's manager would change after a hand-back
+    CheckHandBack(commands::hand_back::Flags),
     /// Print a script that completes flotilla's commands in a shell
     Completion {
         /// The shell to complete in
@@ -60,6 +62,7 @@ impl Command {
             Self::Unjoin(flags) => commands::unjoin::run(flags).await,
             Self::Status(flags) => commands::status::run(flags).await,
             Self::Explain(flags) => commands::explain::run(flags).await,
+            Self::CheckHandBack(flags) => commands::hand_back::run(flags).await,
             Self::Completion { shell } => commands::completion::run(shell),
             Self::Interpret(flags) => commands::interpret::run(flags).await,
         }

@@ -5,6 +5,7 @@ pub(crate) mod crds;
 mod diagnosis;
 pub(crate) mod explain;
 mod files;
+pub(crate) mod hand_back;
 mod hub;
 pub(crate) mod interpret;
 pub(crate) mod join;

@@ -192,6 +192,14 @@ impl Server {
 
     /// Sends a request about the object of `key`. A 404 that is not about that object casts doubt on discovery.
     pub(crate) async fn send(&self, call: &Call<'_>, key: &ObjectKey) -> Result<bytes::Bytes, Error> {
+        self.send_in_full(call, key).await.map(http::Response::into_body)
+    }
+
+    pub(crate) async fn send_in_full(
+        &self,
+        call: &Call<'_>,
+        key: &ObjectKey,
+    ) -> Result<http::Response<bytes::Bytes>, Error> {
         let reply = self.connection().send(call).await;
         if let Err(error) = &reply
             && error.is_not_found()
@@ -200,7 +208,7 @@ impl Server {
         {
             self.discover(DISCOVERY_SPACING).await;
         }
-        reply.map(http::Response::into_body)
+        reply
     }
 
     pub(crate) fn lane<'a>(&self, resource: &'a Resource) -> Lane<'a> {

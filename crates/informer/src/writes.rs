@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use flotilla_api::{Gvk, ObjectKey};
-use http::{HeaderMap, HeaderValue, Method, header};
+use http::{HeaderMap, HeaderValue, Method, Response, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{
     Value, json,
     value::{RawValue, to_raw_value},
 };
 
-use crate::{Error, Object, Server, connection::Call, error::without_values, merge_patch, server::read_object};
+use crate::{Error, Object, Reply, Server, connection::Call, error::without_values, merge_patch, server::read_object};
 
 /// The hub's admission policies tell our writes from a user's by this name.
 pub(crate) const FIELD_MANAGER: &str = "flotilla";
@@ -23,6 +23,7 @@ pub(crate) enum Verb<'a> {
     Apply { manager: &'a str, force: bool },
     Create,
     Replace,
+    DryRunReplace,
     ReplaceStatus,
     Patch,
     PatchStatus,
@@ -42,6 +43,19 @@ impl Server {
     pub async fn replace(&self, object: &Value) -> Result<Arc<Object>, Error> {
         let (gvk, key) = identify_guarded(object)?;
         self.write(Verb::Replace, &gvk, &key, object).await
+    }
+
+    /// Like [`Server::create`], with the whole answer.
+    pub async fn create_in_full(&self, object: &Value) -> Result<Reply, Error> {
+        let (gvk, key) = identify(object)?;
+        self.exchange_in_full(Verb::Create, &gvk, &key, encode(object)?).await?
+    }
+
+    /// Like [`Server::replace`], with the whole answer. In a dry run the server stores nothing.
+    pub async fn replace_in_full(&self, object: &Value, is_dry_run: bool) -> Result<Reply, Error> {
+        let (gvk, key) = identify_guarded(object)?;
+        let verb = if is_dry_run { Verb::DryRunReplace } else { Verb::Replace };
+        self.exchange_in_full(verb, &gvk, &key, encode(object)?).await?
     }
 
     /// Replaces an object's status: through `/status` where discovery lists that, and else by a patch of the object.
@@ -161,17 +175,32 @@ impl Server {
         key: &ObjectKey,
         body: Bytes,
     ) -> Result<Result<Arc<Object>, Error>, Error> {
+        Ok(self.exchange_in_full(verb, gvk, key, body).await?.map(|reply| reply.object))
+    }
+
+    async fn exchange_in_full(
+        &self,
+        verb: Verb<'_>,
+        gvk: &Gvk,
+        key: &ObjectKey,
+        body: Bytes,
+    ) -> Result<Result<Reply, Error>, Error> {
         let resource = self.resource(gvk).await?;
         if let Some(rehearsal) = self.connection().rehearsal() {
-            let body = serde_json::from_slice(&body).map_err(|error| Error::BadRequest(without_values(&error)))?;
-            return rehearsal.write(self, (verb, &resource, key), &body).await.map(Ok);
+            let object = if verb == Verb::DryRunReplace {
+                read_object(&resource, &body)?
+            } else {
+                let body = serde_json::from_slice(&body).map_err(|error| Error::BadRequest(without_values(&error)))?;
+                rehearsal.write(self, (verb, &resource, key), &body).await?
+            };
+            return Ok(Ok(Reply::new(object, Response::default())));
         }
         if self.member_name().is_none() && self.outage().affects_this_reconcile() {
             return Err(Error::Unreachable("the hub is being listed again after an outage".into()));
         }
         let (method, path) = match verb {
             Verb::Create => (Method::POST, resource.home_of(key)?),
-            Verb::Replace => (Method::PUT, resource.object_path(key)?),
+            Verb::Replace | Verb::DryRunReplace => (Method::PUT, resource.object_path(key)?),
             Verb::ReplaceStatus => (Method::PUT, resource.object_path(key)? + "/status"),
             Verb::Patch | Verb::Apply { .. } => (Method::PATCH, resource.object_path(key)?),
             Verb::PatchStatus => (Method::PATCH, resource.object_path(key)? + "/status"),
@@ -179,6 +208,7 @@ impl Server {
         };
         let path = match verb {
             Verb::Delete => path,
+            Verb::DryRunReplace => format!("{path}?fieldManager={FIELD_MANAGER}&dryRun=All"),
             Verb::Apply { manager, force } => {
                 format!("{path}?fieldManager={}&force={force}", utf8_percent_encode(manager, NON_ALPHANUMERIC))
             }
@@ -194,8 +224,11 @@ impl Server {
 
         let stores: Vec<_> =
             self.stores_of(gvk).into_iter().map(|(scope, store)| (store.epoch(), scope, store)).collect();
-        let reply = read_object(&resource, &self.send(&call, key).await?);
-        if let Ok(object) = &reply {
+        let response = self.send_in_full(&call, key).await?;
+        let reply = read_object(&resource, response.body()).map(|object| Reply::new(object, response));
+        if let Ok(Reply { object, .. }) = &reply
+            && verb != Verb::DryRunReplace
+        {
             // Without a finalizer to hold it, a deleted object is gone, and only the watch may say so.
             let remains = !(verb == Verb::Delete || object.is_deleting()) || !object.finalizers().is_empty();
             for (epoch, _, store) in stores.iter().filter(|(_, scope, _)| remains && scope.surely_holds(object)) {

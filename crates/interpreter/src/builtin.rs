@@ -120,7 +120,6 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
         ("", "PersistentVolume") => {
             &Kind { retain: Some(retention::volume), aggregate: Some(phases::aggregate_volume), ..OTHER }
         }
-        ("", "ServiceAccount") => &Kind { retain: Some(retention::service_account), ..OTHER },
         ("", "Secret") => &Kind { retain: Some(retention::secret), ..OTHER },
         ("policy", "PodDisruptionBudget") => &Kind {
             reflect: counters::reflect_budget,

@@ -26,6 +26,9 @@ pub enum RenderError {
     /// Objects of this kind cannot be listed at present.
     #[error("the hub's objects of kind {0} cannot be listed")]
     NotListed(Gvk),
+    /// The template's field managers cannot be read at present.
+    #[error("the Service cannot be read from the hub: {0}")]
+    NotRead(String),
     /// Both names that the Work could have belong to the Works of other objects.
     #[error("the name of its Work, {0}, is taken by the Work of another object")]
     NameTaken(String),
@@ -43,7 +46,10 @@ pub enum RenderError {
 impl RenderError {
     /// Whether the failure may end without a change to anything that is watched.
     pub(crate) fn may_pass(&self) -> bool {
-        matches!(self, Self::Interpreter(_) | Self::NotListed(_) | Self::NameTaken(_) | Self::Refused(_))
+        matches!(
+            self,
+            Self::Interpreter(_) | Self::NotListed(_) | Self::NotRead(_) | Self::NameTaken(_) | Self::Refused(_)
+        )
     }
 
     /// Tells a refusal of a Work of `bytes` from trouble that the next attempt may not have.

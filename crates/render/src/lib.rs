@@ -7,6 +7,7 @@
 //! A binding is rendered when it changes, and when an override policy, a Cluster, an interpreter or one of its Works
 //! does. A template's edit arrives through its binding: the detector decides whether and when it flows.
 
+mod allocated;
 mod caches;
 mod controller;
 mod error;

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use crate::{
     RenderError, Rendered, Renderer,
+    allocated::Allocated,
     controller::{Controller, Error, cluster_of},
     manifests::Identity,
     owner,
@@ -29,6 +30,7 @@ use crate::{
 pub(crate) struct Template {
     pub(crate) object: Arc<Object>,
     pub(crate) value: Value,
+    pub(crate) allocated: Allocated,
     pub(crate) inline_status: bool,
     /// Existing manifests stay as they are; only Works that are missing or were edited are rendered.
     pub(crate) has_unadmitted_edit: bool,
@@ -152,7 +154,7 @@ impl Pass<'_> {
             interpreter: &controller.interpreter,
             injects_failover_labels: controller.cx.settings.enabled(Gate::StatefulFailoverInjection),
         };
-        let rendered = renderer.render(target, cluster).await?;
+        let mut rendered = renderer.render(target, cluster).await?;
         // What is too deep may be in a part that is not sent.
         nesting::check(&rendered.object)
             .or_else(|_| nesting::check(&rendered.manifest()))
@@ -160,13 +162,24 @@ impl Pass<'_> {
         let Some((key, mut draft)) = self.open_draft(&rendered, &target.name)? else { return Ok(None) };
         draft.follow_binding(binding, &target.name);
         draft.set_current(binding, &target.name);
+        // A stored manifest keeps what the hub allocated until a write is due anyway, unless that may be why it fails.
+        let may_keep_allocated = !template.allocated.is_empty() && !draft.is_new() && !draft.has_failed();
+        let with_allocated = may_keep_allocated.then(|| (draft.clone(), rendered.clone()));
+        template.allocated.remove_from(&mut rendered.object);
         let unfilled = (!draft.is_new() && !draft.is_ours()).then(|| draft.clone());
 
         // Karmada's webhook prunes in its own way, and what it would take out must not count as a change.
         let dialect = if controller.cx.standalone { Dialect::Flotilla } else { Dialect::Karmada };
         draft.fill(rendered, dialect, template.inline_status);
+        if let Some((mut unchanged, rendered)) = with_allocated.filter(|_| draft.changes_spec()) {
+            unchanged.fill(rendered, dialect, template.inline_status);
+            if !unchanged.changes_spec() {
+                draft = unchanged;
+            }
+        }
         // Where flotilla renders differently, a Work that Karmada got right waits for a write that is due anyway.
-        if let Some(mut karmadas) = unfilled.filter(|_| draft.changes_spec())
+        if let Some(mut karmadas) =
+            unfilled.filter(|_| draft.changes_spec() && (may_keep_allocated || template.allocated.is_empty()))
             && let Ok(rendered) = renderer.render_as(Dialect::Karmada, target, cluster).await
         {
             karmadas.fill(rendered, Dialect::Karmada, template.inline_status);

@@ -9,6 +9,7 @@ use futures::{FutureExt, StreamExt, stream};
 
 use crate::{
     RenderError,
+    allocated::Allocated,
     controller::{Controller, Error},
     gate, metrics,
     pass::{Pass, Setback, Template},
@@ -91,6 +92,14 @@ impl Controller {
         if !has_unadmitted_edit {
             self.awaited.remove(key, binding.metadata.key());
         }
-        Ok(Some(Template { object, value, inline_status, has_unadmitted_edit }))
+        let mut allocated = Allocated::default();
+        if (gvk.group(), gvk.kind()) == ("", "Service") {
+            let stored = self.cx.hub.get_in_full(&gvk, object.key()).await;
+            let Some(stored) = stored.map_err(|error| RenderError::NotRead(error.to_string()))? else {
+                return Ok(None);
+            };
+            allocated = Allocated::of(&value, &stored.managed_fields());
+        }
+        Ok(Some(Template { object, value, allocated, inline_status, has_unadmitted_edit }))
     }
 }

@@ -54,6 +54,12 @@ impl Draft {
         self.stored.as_ref().is_some_and(|work| ANNOTATIONS.get(work, RENDERED_FROM).is_some()) && !self.is_ours()
     }
 
+    /// Whether the stored Work says that it could not be applied.
+    pub(crate) fn has_failed(&self) -> bool {
+        let conditions = self.stored.as_ref().and_then(|work| work["status"]["conditions"].as_array());
+        conditions.into_iter().flatten().any(|it| it["type"] == flotilla_api::work::APPLIED && it["status"] == "False")
+    }
+
     pub(crate) fn changes_spec(&self) -> bool {
         self.stored.as_ref().is_none_or(|stored| stored.get("spec") != self.wanted.get("spec"))
     }

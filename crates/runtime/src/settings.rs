@@ -75,6 +75,9 @@ pub struct Settings {
     /// Hold deletions on a member beyond this rate, such as 20/5m, until they are released
     #[arg(long, value_name = "N/DURATION", value_parser = flag::deletion_rate)]
     pub max_member_deletions: Option<DeletionRate>,
+    /// Whether fields that a member's controllers add to an object stay, or are drift
+    #[arg(long, value_name = "MODE", default_value = "ownership", value_parser = ["ownership", "strict"])]
+    pub drift_repair: String,
 
     /// The scheduler serves the bindings that name it so
     #[arg(long, value_name = "NAME", default_value = "default-scheduler")]

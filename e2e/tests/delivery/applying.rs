@@ -37,8 +37,8 @@ fn drift_is_repaired_and_what_others_added_to_the_metadata_stays() -> Result<()>
         deliver(world, ns, &[settings, deployment(ns, "web", 2)])?;
 
         let theirs = json!({"metadata": {"labels": {"theirs": "x"}}, "data": {"added": "x"}});
-        member.patch(CONFIG_MAP, ns, "settings", theirs)?;
-        member.patch(DEPLOYMENT, ns, "web", json!({"spec": {"minReadySeconds": 9}}))?;
+        kubectl_patch(member, ns, "configmap/settings", theirs)?;
+        kubectl_patch(member, ns, "deployment/web", json!({"spec": {"minReadySeconds": 9}}))?;
         let data = || member.field(CONFIG_MAP, ns, "settings", "/data");
         until_eq("the added key gone", data, json!({"a": "1", "b": "2"}))?;
         until_eq("the added field gone", || member.field(DEPLOYMENT, ns, "web", "/spec/minReadySeconds"), Value::Null)?;

@@ -6,6 +6,7 @@ mod applying;
 mod brake;
 mod failures;
 mod nesting;
+mod ownership;
 mod removal;
 mod restarts;
 
@@ -71,6 +72,11 @@ fn names(world: &World, kind: Kind, namespace: &str) -> Result<Vec<Value>> {
 
 fn wait_for_namespace(world: &World, namespace: &str) -> Result<()> {
     until("the namespace on member1", || world.members[0].has(flotilla_e2e::kinds::NAMESPACE, "", namespace))
+}
+
+/// Edits an object, such as `deployment/web`, as a person does.
+fn kubectl_patch(server: &flotilla_e2e::ApiServer, namespace: &str, object: &str, patch: Value) -> Result<()> {
+    server.kubectl(&["patch", object, "-n", namespace, "--type=merge", "-p", &patch.to_string()]).map(drop)
 }
 
 fn empty_config_map(namespace: &str, name: &str) -> Value {

@@ -25,7 +25,7 @@ fn a_restart_writes_for_what_changed_meanwhile_and_for_nothing_else() -> Result<
         deliver(world, &changed, &[terse_deployment(ns, "drifted"), padded, empty_config_map(ns, "dropped")])?;
 
         world.manager.kill()?;
-        member.patch(DEPLOYMENT, ns, "drifted", json!({"spec": {"minReadySeconds": 9}}))?;
+        kubectl_patch(member, ns, "deployment/drifted", json!({"spec": {"minReadySeconds": 9}}))?;
         set_manifests(world, &changed, &[terse_deployment(ns, "drifted"), lean])?;
         let mark = world.mark();
         world.manager.restart(&[])?;
@@ -54,10 +54,8 @@ fn what_karmada_delivered_is_taken_over_without_a_write() -> Result<()> {
         deliver(world, &format!("{ns}-later"), &[deployment(ns, "later", 1)])?;
         stays("no write", || Ok(mark.writes()?.iter().any(|write| write.name == ns)), false)?;
 
-        member.patch(DEPLOYMENT, ns, ns, json!({"spec": {"minReadySeconds": 9}}))?;
-        wait_applied(world, ns)?;
-        ensure!(member.field(DEPLOYMENT, ns, ns, "/spec/minReadySeconds")?.is_null());
-        Ok(())
+        kubectl_patch(member, ns, &format!("deployment/{ns}"), json!({"spec": {"minReadySeconds": 9}}))?;
+        until_eq("the repair", || member.field(DEPLOYMENT, ns, ns, "/spec/minReadySeconds"), Value::Null)
     })
 }
 

@@ -3,6 +3,7 @@
 mod delivery;
 mod finished;
 mod outages;
+mod ownership;
 mod restores;
 
 use std::{path::PathBuf, process::Command};

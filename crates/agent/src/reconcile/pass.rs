@@ -66,7 +66,12 @@ impl<'a> Pass<'a> {
                 }
             };
             let applied = Err(placement.as_ref().err().map_or("it was not tried", String::as_str).to_owned());
-            let finding = Finding { meta, applied, presence: Presence::Unknown("the object was not read".into()) };
+            let finding = Finding {
+                meta,
+                applied,
+                presence: Presence::Unknown("the object was not read".into()),
+                kept: String::new(),
+            };
             entries.push(Entry { target, finding, placement: placement.ok() });
         }
         Self { agent, work, entries, feedback_budget: feedback::BUDGET, written: Vec::new(), poll: None }
@@ -105,6 +110,9 @@ impl<'a> Pass<'a> {
         for Entry { finding, placement, .. } in ranked {
             if let Some(placement) = placement {
                 (finding.applied, finding.presence) = self.place(placement).await;
+                if self.work.is_flotillas() {
+                    finding.kept = std::mem::take(&mut placement.kept);
+                }
             }
         }
         self.entries = entries;

@@ -74,7 +74,7 @@ fn another_api_version_of_an_object_drops_nothing() {
 
 #[test]
 fn karmadas_word_holds_only_for_the_manifest_that_it_applied() {
-    let trusts = |record: &Record| (record.is_inherited, record.placed[0].history.applied_without_receipt);
+    let trusts = |record: &Record| (record.is_inherited, record.placed[0].history.trust != Trust::None);
     let mut record = Record::recall(&work(5, &["a"], karmadas_status()));
     assert_eq!(trusts(&record), (true, true));
 

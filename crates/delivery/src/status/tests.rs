@@ -25,9 +25,9 @@ fn summary(status: &WorkStatus) -> Vec<(&str, bool, i64)> {
 #[test]
 fn one_write_tells_all_and_a_new_process_finds_nothing_to_add() {
     let fresh = work(3, &["a", "b"], json!({}));
-    let receipt = "0000000012345678".parse().unwrap();
+    let receipt: flotilla_apply::Receipt = "fields=AAAAAQ default=AAAAAg".parse().unwrap();
     let mut record = Record { is_recreation: true, ..applied_record(&fresh) };
-    record.placed[1].history.receipt = Some(receipt);
+    record.placed[1].history.receipt = Some(receipt.clone());
 
     let status = planned(&fresh, &record, seen(json!({}))).unwrap();
 
@@ -35,7 +35,7 @@ fn one_write_tells_all_and_a_new_process_finds_nothing_to_add() {
     assert_eq!(status.manifest_statuses.len(), 1);
     let stored = work(3, &["a", "b"], json!(status));
     let recalled = applied_record(&stored);
-    assert_eq!(Vec::from_iter(recalled.receipts()), [Receipt::EXACT, receipt]);
+    assert_eq!(Vec::from_iter(recalled.placed.iter().map(|it| it.history.receipt.clone())), [None, Some(receipt)]);
     assert_eq!(planned(&stored, &recalled, seen(json!({}))), None);
 }
 
@@ -48,6 +48,23 @@ fn a_take_over_writes_only_when_there_is_news() {
 
     let status = planned(&stored, &record, seen(json!({"replicas": 2}))).unwrap();
     assert_eq!(summary(&status), [(DISPATCHING, true, 4), (APPLIED, true, 4)]);
+}
+
+#[test]
+fn a_stored_digest_opens_and_is_replaced_only_when_there_is_news() {
+    let fresh = work(2, &["a"], json!({}));
+    let mut status = planned(&fresh, &applied_record(&fresh), seen(json!({}))).unwrap();
+    let message = "The member added defaults or normalised values. Receipts: 0000000012345678";
+    status.conditions.push(Condition::new(ADJUSTED, true, "MemberDefaults", message).observing(2));
+    let stored = work(2, &["a"], json!(status));
+    let mut record = applied_record(&stored);
+    assert_eq!(record.placed[0].history.receipt, "0000000012345678".parse().ok());
+
+    record.placed[0].history.receipt = "fields=AAAAAQ".parse().ok();
+    assert_eq!(planned(&stored, &record, seen(json!({}))), None);
+    record.placed[0].kept = Some(vec![flotilla_apply::KeptField { path: "data.ca".into(), writer: Some("x".into()) }]);
+    let status = planned(&stored, &record, seen(json!({}))).unwrap();
+    assert_eq!(conditions::find(&status.conditions, FIELDS_KEPT).unwrap().message, "data.ca (x)");
 }
 
 #[test]

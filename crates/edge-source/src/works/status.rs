@@ -1,13 +1,13 @@
 //! Turns what an agent reports into a Work's status.
 
 use flotilla_api::{
-    Condition, Time, conditions,
+    Condition, ObjectKey, Time, conditions,
     work::{APPLIED, DISPATCHING, ManifestStatus, WorkStatus},
 };
-use flotilla_edge::status::Status;
+use flotilla_edge::status::{ResourceStatus, Status};
 use flotilla_work::{
     Reading, WorkView,
-    conditions::{APPLIED_MESSAGE, APPLIED_REASONS, OBSERVED, dispatching, observed},
+    conditions::{APPLIED_MESSAGE, APPLIED_REASONS, FIELDS_KEPT, OBSERVED, dispatching, fields_kept, observed},
     unknown_status,
 };
 
@@ -39,6 +39,10 @@ pub(super) fn plan(work: &WorkView, news: News<'_>, now: Time) -> Option<WorkSta
         News::Report(report, seen) => {
             if let Some(applied) = applied(report, &seen, generation) {
                 show(work, &mut status, seen, now);
+                match kept(report) {
+                    Some(kept) => conditions::set(&mut status.conditions, kept.observing(generation), now),
+                    None => conditions::remove(&mut status.conditions, FIELDS_KEPT),
+                };
                 conditions::set(&mut status.conditions, applied.observing(generation), now);
             }
         }
@@ -59,6 +63,14 @@ fn applied(report: &Status, seen: &[Seen], generation: i64) -> Option<Condition>
     }
     let lags = seen.iter().any(|seen| matches!(seen, Seen::Object { is_current: false, .. }));
     (!lags).then(|| Condition::new(APPLIED, true, APPLIED_REASONS.0, APPLIED_MESSAGE))
+}
+
+fn kept(report: &Status) -> Option<Condition> {
+    let list = |ResourceStatus { resource_meta: meta, conditions, .. }: &ResourceStatus| {
+        let object = format!("{} {}", meta.kind, ObjectKey::new(&meta.namespace, &meta.name));
+        Some((object, conditions::find(conditions, FIELDS_KEPT)?.message.clone()))
+    };
+    fields_kept(report.resource_status.len(), report.resource_status.iter().filter_map(list))
 }
 
 fn failure(message: String) -> Condition {

@@ -1,6 +1,7 @@
-//! The values that members fill in themselves, and that an update must not take away.
-
-use std::collections::HashSet;
+//! The values that Kubernetes allocates or binds on each member.
+//!
+//! Ownership by field cannot protect these: the hub may have filled in values of its own, and strict repair would
+//! remove them.
 
 use flotilla_api::keys;
 use serde_json::Value;
@@ -23,6 +24,33 @@ pub(super) fn job(desired: &mut Value, observed: &Value) {
 pub(super) fn service(desired: &mut Value, observed: &Value) {
     keep(desired, observed, &["spec", "clusterIP"]);
     keep(desired, observed, &["spec", "healthCheckNodePort"]);
+    for field in ["clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
+        if is_zero(&desired["spec"][field]) {
+            keep(desired, observed, &["spec", field]);
+        }
+    }
+    let spec = &desired["spec"];
+    if spec["type"] == "NodePort" || (spec["type"] == "LoadBalancer" && spec["allocateLoadBalancerNodePorts"] != false)
+    {
+        node_ports(desired, list(&observed["spec"]["ports"]));
+    }
+}
+
+/// Gives each port without a node port that of the live port with its name or, if it was renamed, its number.
+fn node_ports(desired: &mut Value, live: &[Value]) {
+    let Some(Value::Array(ports)) = desired.pointer_mut("/spec/ports") else { return };
+    let asked = ports.clone();
+    let same_name = |left: &Value, right: &Value| text(&left["name"]) == text(&right["name"]);
+    let number = |port: &Value| (port["port"].as_i64(), port["protocol"].as_str().unwrap_or("TCP").to_owned());
+    let is_free =
+        |live: &&Value| asked.iter().all(|port| port["nodePort"] != live["nodePort"] || is_zero(&port["nodePort"]));
+    for port in ports.iter_mut().filter(|port| is_zero(&port["nodePort"])) {
+        let was_renamed = |live: &&Value| number(live) == number(port) && !asked.iter().any(|it| same_name(it, live));
+        let namesake = live.iter().find(|live| same_name(port, live));
+        if let Some(live) = namesake.or_else(|| live.iter().find(was_renamed)).filter(is_free) {
+            keep(port, live, &["nodePort"]);
+        }
+    }
 }
 
 pub(super) fn claim(desired: &mut Value, observed: &Value) {
@@ -36,17 +64,6 @@ pub(super) fn volume(desired: &mut Value, observed: &Value) {
 pub(super) fn secret(desired: &mut Value, observed: &Value) {
     if desired["type"] == "kubernetes.io/service-account-token" {
         keep(desired, observed, &["data"]);
-    }
-}
-
-pub(super) fn service_account(desired: &mut Value, observed: &Value) {
-    for field in ["secrets", "imagePullSecrets"] {
-        let mut names: HashSet<&str> = list(&desired[field]).iter().map(|entry| text(&entry["name"])).collect();
-        let others = list(&observed[field]).iter().filter(|entry| names.insert(text(&entry["name"])));
-        let merged: Value = list(&desired[field]).iter().chain(others).cloned().collect();
-        if let Some(account) = desired.as_object_mut() {
-            set_unless_zero(account, field, merged);
-        }
     }
 }
 

@@ -90,13 +90,17 @@ fn members_keep_what_they_filled_in() {
     let pod = |image, mounts| {
         spec(json!({"nodeName": "n", "containers": [{"name": "c", "image": image, "volumeMounts": mounts}]}))
     };
-    let service = spec(json!({"clusterIP": "10.0.0.1", "healthCheckNodePort": 30000}));
+    let service = spec(json!({"clusterIP": "10.0.0.1", "healthCheckNodePort": 30000, "ipFamilies": ["IPv6"]}));
+    let ports = |ports: &[(&str, u16, u16)]| {
+        let port = |(name, port, node): &(&str, u16, u16)| json!({"name": name, "port": port, "nodePort": node});
+        spec(json!({"type": "NodePort", "ports": Value::from_iter(ports.iter().map(port))}))
+    };
     for (api_version, kind, desired, observed, expected) in [
         ("apps/v1", "Deployment", spec(json!({"replicas": 2})), scaled(5), spec(json!({"replicas": 2}))),
         ("apps/v1", "Deployment", scaled(2), spec(json!({"replicas": 0})), scaled(0)),
         ("batch/v1", "Job", spec(json!({})), job.clone(), job),
         ("v1", "Service", spec(json!({})), service.clone(), service),
-        ("v1", "Service", spec(json!({})), spec(json!({"clusterIP": "", "clusterIPs": ["x"]})), spec(json!({}))),
+        ("v1", "Service", spec(json!({})), spec(json!({"clusterIP": ""})), spec(json!({}))),
         ("v1", "Secret", token(Value::Null), token(json!({"t": "eA=="})), token(json!({"t": "eA=="}))),
         ("v1", "Secret", json!({"data": {"t": "1"}}), json!({"data": {"t": "2"}}), json!({"data": {"t": "1"}})),
         ("v1", "PersistentVolumeClaim", json!({}), spec(json!({"volumeName": "v"})), spec(json!({"volumeName": "v"}))),
@@ -104,10 +108,10 @@ fn members_keep_what_they_filled_in() {
         ("v1", "Pod", spec(json!({"containers": [{"name": "c", "image": "new"}]})), pod("old", [1]), pod("new", [1])),
         (
             "v1",
-            "ServiceAccount",
-            json!({"secrets": [{"name": "b"}]}),
-            json!({"secrets": [{"name": "a"}, {"name": "b", "uid": "1"}]}),
-            json!({"secrets": [{"name": "b"}, {"name": "a"}]}),
+            "Service",
+            ports(&[("a", 1, 0), ("renamed", 2, 0), ("c", 3, 0), ("pinned", 4, 33), ("new", 9, 0)]),
+            ports(&[("a", 9, 31), ("b", 2, 32), ("c", 3, 33), ("pinned", 4, 34)]),
+            ports(&[("a", 1, 31), ("renamed", 2, 32), ("c", 3, 0), ("pinned", 4, 33), ("new", 9, 0)]),
         ),
     ] {
         let [mut desired, observed, expected] =

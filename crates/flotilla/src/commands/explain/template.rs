@@ -17,6 +17,7 @@ use flotilla_informer::{Object, Scope};
 use flotilla_runtime::Settings;
 use flotilla_runtime::printable;
 use flotilla_scheduler::Options;
+use flotilla_work::conditions::FIELDS_KEPT;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -60,6 +61,9 @@ struct Member {
     cluster: String,
     replicas: Option<i32>,
     overrides: Vec<String>,
+    /// The fields that stay on the member for other writers, each with its writer.
+    #[serde(rename = "keptFields", skip_serializing_if = "Option::is_none")]
+    kept_fields: Option<String>,
     state: State,
     message: String,
     /// The counts and phases that the member reports.
@@ -240,6 +244,9 @@ impl Member {
         Self {
             cluster: name.to_owned(),
             replicas: share.filter(|_| binding.spec.is_workload()).map(|target| target.replicas),
+            kept_fields: work
+                .and_then(|work| flotilla_api::conditions::find(&work.status.conditions, FIELDS_KEPT))
+                .map(|it| it.message.clone()),
             overrides: work.map(applied_overrides).unwrap_or_default(),
             status: reported.filter(is_telling).map(|(field, value)| (field.clone(), value.clone())).collect(),
             state,
@@ -257,6 +264,7 @@ impl Member {
         Node::new(format!("{}{replicas}: {}", self.cluster, self.state))
             .toned(Tone::of(self.state.is_problem()))
             .with(self.overrides.iter().map(|applied| Node::new(format!("overridden by {applied}"))))
+            .with(self.kept_fields.iter().map(|fields| Node::new(format!("keeps for other writers: {fields}"))))
             .with((!status.is_empty()).then(|| Node::new(format!("reports {}", status.join(" ")))))
     }
 }

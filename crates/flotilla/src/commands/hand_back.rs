@@ -1,0 +1,94 @@
+//! `flotilla check-hand-back`: the objects on members that Karmada's manager would change.
+
+use anyhow::{Context, Result};
+use flotilla_api::{conditions, names, work::Work};
+use flotilla_informer::Scope;
+use flotilla_work::{Manifest, WorkView, conditions::FIELDS_KEPT};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    hub::HubFlags,
+    output::{OutputFlags, Style, Tone},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    hub: HubFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    at_risk: Vec<Risk>,
+    /// The Services whose IP families are their member's choice, by cluster.
+    own_ip_families: std::collections::BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Serialize)]
+struct Risk {
+    cluster: String,
+    object: String,
+    risk: String,
+}
+
+pub(crate) async fn run(flags: Flags) -> Result<()> {
+    let hub = flags.hub.connect().await?;
+    let mut report = Report::default();
+    for work in hub.server.list(&Work::GVK, &Scope::all()).await.context("cannot list each Work")? {
+        if let Some(cluster) = names::cluster_of(work.namespace()) {
+            report.add(cluster, &WorkView::read(&work)?);
+        }
+    }
+    flags.output.print(&report, Report::text)
+}
+
+impl Report {
+    fn add(&mut self, cluster: &str, work: &WorkView) {
+        let object = match &work.manifests[..] {
+            [only] => only.target.to_string(),
+            _ => format!("Work {}", work.key().name()),
+        };
+        let mut add = |risk| self.at_risk.push(Risk { cluster: cluster.into(), object: object.clone(), risk });
+        if let Some(kept) = conditions::find(&work.status.conditions, FIELDS_KEPT) {
+            add(format!("Karmada would remove {}", kept.message));
+        }
+        // Karmada sends a hand-written Work as it is.
+        let Some(spec) = work.manifests.first().filter(|_| work.binding().is_some()).and_then(service_spec) else {
+            return;
+        };
+        if has_members_node_ports(spec) {
+            add("Karmada would replace its node ports by the hub's".into());
+        }
+        if spec["type"] != "ExternalName" && spec.get("ipFamilies").is_none() {
+            let services = self.own_ip_families.entry(cluster.into()).or_default();
+            services.extend(work.manifests.iter().map(|manifest| manifest.target.key.to_string()));
+        }
+    }
+
+    fn text(&self, style: Style) -> String {
+        let row = |it: &Risk| (Tone::Plain, [it.cluster.clone(), it.object.clone(), it.risk.clone()]);
+        let table = match &self.at_risk[..] {
+            [] => style.line(Tone::Good, "No object would lose a field or a node port."),
+            risks => style.table(["CLUSTER", "OBJECT", "RISK"], risks.iter().map(row).collect()),
+        };
+        let families = self.own_ip_families.iter().map(|(cluster, services)| {
+            let count = services.len();
+            let note = format!("If {cluster} has other IP families than the hub, it would refuse {count} Service(s).");
+            style.line(Tone::Plain, &note)
+        });
+        [table].into_iter().chain(families).collect()
+    }
+}
+
+fn service_spec(Manifest { target, value, .. }: &Manifest) -> Option<&Value> {
+    ((target.gvk.group(), target.gvk.kind()) == ("", "Service")).then(|| &value["spec"])
+}
+
+fn has_members_node_ports(spec: &Value) -> bool {
+    let is_allocating = spec["type"] == "NodePort" || spec["allocateLoadBalancerNodePorts"] == true;
+    is_allocating && spec["ports"].as_array().into_iter().flatten().any(|port| port.get("nodePort").is_none())
+}
