@@ -8,7 +8,7 @@ use crate::{
     diff::{self, Difference, Side},
     managers::Holder,
     receipt::{Items, Origin},
-    survey::{Evidence, Needs},
+    survey::{Evidence, Needs, unheld},
 };
 
 /// Annotation of a template or manifest. `strict` makes drift of what controllers add, and `ownership` does not.
@@ -107,7 +107,7 @@ impl Rules<'_> {
             None if difference.was_removed_from(earlier) => return Ok(None),
             None => match self.evidence.holder(difference)? {
                 Holder::Controller(name) => Origin::Controller(name.into()),
-                Holder::Nobody => Origin::Admission,
+                Holder::Nobody => unheld(difference),
                 Holder::Us | Holder::UsAtomically | Holder::Person | Holder::Untracked => return Ok(None),
             },
         };

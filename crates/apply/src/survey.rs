@@ -78,6 +78,12 @@ fn survey(
     Ok(Items { fields: Some(diff::fields(desired)), origins: origins.into_iter().collect::<Result<_, _>>()? })
 }
 
+/// The origin of a field that no manager added. A server prints some unset fields, as `{}` or as null.
+pub(crate) fn unheld(it: &Difference<'_>) -> Origin {
+    let is_unset = it.live.is_some_and(|live| live.is_null() || live.as_object().is_some_and(|map| map.is_empty()));
+    if is_unset { Origin::Adjusted } else { Origin::Admission }
+}
+
 /// `None` if the difference is drift.
 fn origin(it: &Difference<'_>, basis: Basis, object: &Value, evidence: &Evidence) -> Result<Option<Origin>, Needs> {
     let is_sure = matches!(basis, Basis::Written | Basis::Trusted(Trust::Certain));
@@ -85,13 +91,13 @@ fn origin(it: &Difference<'_>, basis: Basis, object: &Value, evidence: &Evidence
         let may_be_default = meaning::may_be_default(it);
         return Ok(match evidence.holder(it)? {
             Holder::Controller(name) => Some(Origin::Controller(name.into())),
-            Holder::Nobody => Some(Origin::Admission),
+            Holder::Nobody => Some(unheld(it)),
             Holder::Person => (basis == Basis::Written).then_some(Origin::Adjusted),
             Holder::Untracked => (basis == Basis::Written || may_be_default).then_some(Origin::Adjusted),
             _ if !is_sure && !may_be_default => None,
             Holder::Us => Some(Origin::Default),
             // An empty map that we sent looks like an atomic one.
-            Holder::UsAtomically if !may_be_default || it.is_parent_empty() => Some(Origin::Admission),
+            Holder::UsAtomically if !may_be_default || it.is_parent_empty() => Some(unheld(it)),
             Holder::UsAtomically => Some(Origin::Adjusted),
         });
     }

@@ -112,6 +112,16 @@ fn an_edit_leaves_what_admission_did_to_other_fields() {
 }
 
 #[test]
+fn unset_fields_that_a_server_prints_are_neither_drift_nor_listed() {
+    let (manifest, live) = (json!({"a": 1}), json!({"a": 1, "metadata": {"creationTimestamp": null}, "status": {}}));
+    let evidence = held(&[(US, &["a"])]);
+    for stored in [&manifest, &live] {
+        let plan = plan(&manifest, &live, &created(&manifest, stored, &evidence), &evidence);
+        assert_eq!((plan.is_due, plan.kept), (false, Vec::new()));
+    }
+}
+
+#[test]
 fn a_default_goes_with_the_field_beside_it_and_with_its_parent() {
     let manifest = json!({"strategy": {"type": "Rolling"}, "from": {"path": "p"}, "other": {}});
     let live = json!({"strategy": {"type": "Rolling", "surge": 1}, "from": {"path": "p", "v": 1}, "other": {"x": 1}});
