@@ -19,6 +19,8 @@ controllers: {}
 featureGates: {}
 # More flags, such as ["--max-member-deletions=20/5m"].
 extraArgs: []
+# More environment variables, such as [{name: HTTPS_PROXY, value: "http://proxy.example:3128"}].
+extraEnv: []
 loggingFormat: text
 
 # Runs `manager --dry-run` once, as a Job, in place of the Deployment, and grants only the rights to read.

@@ -106,6 +106,10 @@ spec:
       command: [flotilla]
       args:
         {{- include "flotilla.args" . | nindent 8 }}
+      {{- with .Values.extraEnv }}
+      env:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       {{- if not .Values.dryRun }}
       ports:
         - {name: metrics, containerPort: {{ .Values.ports.metrics }}}

@@ -48,9 +48,23 @@ pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<C
         Err(error) => bail!("cannot read the kubeconfig {shown}: {}; name one with --kubeconfig", root_cause(&error)),
     };
     let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-    Config::from_custom_kubeconfig(file, &options)
-        .await
-        .with_context(|| format!("cannot use the kubeconfig {shown}; check it with `kubectl config view`"))
+    let names_proxy = names_proxy(&file, context);
+    let unusable = || format!("cannot use the kubeconfig {shown}; check it with `kubectl config view`");
+    let mut config = Config::from_custom_kubeconfig(file, &options).await.with_context(unusable)?;
+    // kube falls back on $HTTPS_PROXY for every server. The connection chooses from the environment as kubectl does.
+    config.proxy_url.take_if(|_| !names_proxy);
+    if config.cluster_url.scheme().is_none() {
+        config.cluster_url = format!("https://{}", config.cluster_url).parse().with_context(unusable)?;
+    }
+    Ok(config)
+}
+
+/// Whether the cluster of the chosen context has a `proxy-url`.
+fn names_proxy(file: &Kubeconfig, context: Option<&str>) -> bool {
+    let chosen = context.or(file.current_context.as_deref());
+    let context = file.contexts.iter().find(|it| Some(it.name.as_str()) == chosen).and_then(|it| it.context.as_ref());
+    let cluster = file.clusters.iter().find(|it| context.is_some_and(|context| context.cluster == it.name));
+    cluster.and_then(|it| it.cluster.as_ref()?.proxy_url.as_ref()).is_some_and(|url| !url.is_empty())
 }
 
 /// kube reads a file of any size.

@@ -8,20 +8,16 @@ use std::{
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
-use hyper::body::Incoming;
 use tokio::{
     sync::{Semaphore, watch},
     time::{sleep, timeout},
 };
-use tower::ServiceExt;
+use tower::{BoxError, Service, ServiceExt};
+use tower_http::decompression::Decompression;
 
 use crate::{
-    Endpoint, Error, Fence, RateLimit, Rehearsal,
-    answer::read_whole,
-    limiter::Limiter,
-    metrics::REQUESTS,
-    transport::{Channel, Transport},
-    urgency::is_urgent,
+    Endpoint, Error, Fence, RateLimit, Rehearsal, answer::read_whole, credentials, limiter::Limiter, metrics::REQUESTS,
+    renewal::Renewal, transport::Transport, urgency::is_urgent,
 };
 
 /// How long a server may stay silent, before or within its answer.
@@ -73,6 +69,7 @@ impl<'a> Call<'a> {
 /// The way to one server. Its endpoint and credentials can be replaced while it is in use.
 pub(crate) struct Connection {
     transport: watch::Sender<Arc<Transport>>,
+    renewal: Renewal,
     limiter: Limiter,
     in_flight: Semaphore,
     urgent_in_flight: Semaphore,
@@ -83,7 +80,14 @@ impl Connection {
     pub(crate) fn new(endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
         let transport = watch::Sender::new(Arc::new(Transport::new(endpoint)?));
         let [in_flight, urgent_in_flight] = [MOST_IN_FLIGHT, MOST_URGENT_IN_FLIGHT].map(Semaphore::new);
-        Ok(Self { transport, limiter: Limiter::new(limit), in_flight, urgent_in_flight, fence })
+        Ok(Self {
+            transport,
+            renewal: Renewal::default(),
+            limiter: Limiter::new(limit),
+            in_flight,
+            urgent_in_flight,
+            fence,
+        })
     }
 
     pub(crate) fn reconnect(&self, endpoint: &Endpoint) -> Result<(), Error> {
@@ -121,18 +125,24 @@ impl Connection {
 
     /// Opens a watch. Only its start has a deadline.
     pub(crate) async fn watch(&self, path: String) -> Result<UnsyncBoxBody<Bytes, hyper::Error>, Error> {
-        let transport = self.transport.borrow().clone();
-        let (channel, slot) = transport.watch_channel();
+        let call = Call::get(path, Lane::Vital(DEADLINE));
+        let start = |transport: Arc<Transport>| {
+            let call = &call;
+            async move {
+                let (channel, slot) = transport.watch_channel();
+                Ok(dispatch(channel, &transport.host, call).await?.map(|events| (events, slot)))
+            }
+        };
         let open = async {
-            let reply = dispatch(channel, &transport.host, &Call::get(path, Lane::Vital(DEADLINE))).await?;
+            let reply = self.authenticated(&call, start).await?;
             if reply.status().is_success() {
                 Ok(Ok(reply.into_body()))
             } else {
-                read_whole(reply, DEADLINE).await.map(Err)
+                read_whole(reply.map(|(refusal, _)| refusal), DEADLINE).await.map(Err)
             }
         };
         match timeout(DEADLINE, open).await.map_err(|_| Error::Timeout(DEADLINE))?? {
-            Ok(events) => {
+            Ok((events, slot)) => {
                 let hold_slot = move |frame| {
                     let _until_the_watch_ends = &slot;
                     frame
@@ -158,9 +168,7 @@ impl Connection {
                 stream = self.in_flight.acquire() => stream,
                 stream = self.urgent_in_flight.acquire(), if urgent => stream,
             };
-            if call.method != Method::GET && !self.fence.is_open() {
-                return Err(Error::Fenced);
-            }
+            self.check_fence(call)?;
             let reply = self.exchange(call, DEADLINE, LONGEST_ANSWER).await?;
             drop(stream);
             let Some(pause) = retry_after(&reply) else { return Ok(reply) };
@@ -174,20 +182,63 @@ impl Connection {
     }
 
     async fn exchange(&self, call: &Call<'_>, silence: Duration, total: Duration) -> Result<Response<Bytes>, Error> {
-        let transport = self.transport.borrow().clone();
+        let start = |transport: Arc<Transport>| async move {
+            let compresses = !transport.endpoint.config.disable_compression;
+            dispatch(Decompression::new(transport.requests.clone()).gzip(compresses), &transport.host, call).await
+        };
         let exchange = async {
-            let head = timeout(silence, dispatch(transport.requests.clone(), &transport.host, call)).await;
+            let head = timeout(silence, self.authenticated(call, start)).await;
             read_whole(head.map_err(|_| Error::Timeout(silence))??, silence).await
         };
         let reply = timeout(total, exchange).await.unwrap_or(Err(Error::Timeout(total)));
         if let Err(Error::Timeout(_)) = reply {
-            REQUESTS.with_label_values(&["<error>", &transport.host, call.method.as_str()]).inc();
+            REQUESTS.with_label_values(&["<error>", &self.transport.borrow().host, call.method.as_str()]).inc();
         }
         reply
     }
+
+    /// Starts `call`, and starts it once more with new credentials if the server refuses ones that can be renewed.
+    async fn authenticated<B, F>(
+        &self,
+        call: &Call<'_>,
+        start: impl Fn(Arc<Transport>) -> F,
+    ) -> Result<Response<B>, Error>
+    where
+        F: Future<Output = Result<Response<B>, Error>>,
+    {
+        let transport = self.transport.borrow().clone();
+        let reply = start(transport.clone()).await;
+        let may_have_expired = match &reply {
+            Ok(reply) => reply.status() == StatusCode::UNAUTHORIZED,
+            // A gateway before the API server refuses an expired certificate by ending the connection.
+            Err(_) => transport.has_certificate,
+        };
+        if !may_have_expired || !credentials::are_renewable(&transport.endpoint.config.auth_info) {
+            return reply;
+        }
+        let renewal = self.renewal.renew(&self.transport, &transport).await;
+        // Without an answer, a write may have happened.
+        let refusal = reply?;
+        renewal?;
+        let renewed = self.transport.borrow().clone();
+        if Arc::ptr_eq(&renewed, &transport) {
+            return Ok(refusal);
+        }
+        self.check_fence(call)?;
+        start(renewed).await
+    }
+
+    fn check_fence(&self, call: &Call<'_>) -> Result<(), Error> {
+        let is_fenced_write = call.method != Method::GET && matches!(call.lane, Lane::Limited(_));
+        if is_fenced_write && !self.fence.is_open() { Err(Error::Fenced) } else { Ok(()) }
+    }
 }
 
-async fn dispatch(channel: Channel, host: &str, call: &Call<'_>) -> Result<Response<Incoming>, Error> {
+async fn dispatch<B>(
+    channel: impl Service<Request<Full<Bytes>>, Response = Response<B>, Error = BoxError>,
+    host: &str,
+    call: &Call<'_>,
+) -> Result<Response<B>, Error> {
     let reply = channel.oneshot(call.request()?).await;
     let status = reply.as_ref().ok().map(Response::status);
     let code = status.as_ref().map_or("<error>", StatusCode::as_str);

@@ -1,6 +1,6 @@
 //! The HTTP/2 connections to one endpoint with one set of credentials.
 
-use std::{sync::Arc, time::Duration};
+use std::{env, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
@@ -21,8 +21,10 @@ use tower::{BoxError, ServiceBuilder, util::BoxCloneSyncService};
 
 use crate::{
     Error,
+    credentials::Credentials,
     dial::{Dialer, dialer},
     error::describe,
+    proxy,
 };
 
 /// A server may allow as few as 100 streams on a connection, and a watch holds its stream.
@@ -46,7 +48,10 @@ pub(crate) type Channel = BoxCloneSyncService<Request<Full<Bytes>>, Response<Inc
 
 /// Watches get connections of their own, so that writes, probes and the Lease never wait behind them.
 pub(crate) struct Transport {
+    pub(crate) endpoint: Endpoint,
     pub(crate) host: String,
+    /// Whether it presents a client certificate.
+    pub(crate) has_certificate: bool,
     pub(crate) requests: Channel,
     watches: Mutex<Vec<(Channel, Arc<Semaphore>)>>,
     stack: Stack,
@@ -60,14 +65,17 @@ struct Stack {
 }
 
 impl Transport {
-    pub(crate) fn new(Endpoint { config, proxy_headers }: &Endpoint) -> Result<Self, Error> {
+    pub(crate) fn new(endpoint: &Endpoint) -> Result<Self, Error> {
+        let Endpoint { config, proxy_headers } = endpoint;
         let invalid = |error: kube::Error| Error::BadRequest(describe(&error));
         let url = &config.cluster_url;
         let (Some("http" | "https"), Some(host)) = (url.scheme_str(), url.host()) else {
             return Err(Error::BadRequest("the server's address must start with https:// or http://".into()));
         };
-        let tls = config.rustls_client_config().map_err(invalid)?;
-        let dialer = dialer(config.proxy_url.as_ref(), proxy_headers, &tls)?;
+        let Credentials { tls, auth } = Credentials::load(config)?;
+        let has_certificate = tls.client_auth_cert_resolver.has_certs();
+        let proxy = config.proxy_url.clone().or_else(|| proxy::from_environment(url, |name| env::var(name).ok()));
+        let dialer = dialer(proxy.as_ref(), proxy_headers, &tls)?;
         let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
         if let Some(name) = &config.tls_server_name {
             let parsed = name.clone().try_into().map_err(|_| Error::BadRequest(format!("bad server name {name:?}")))?;
@@ -76,11 +84,12 @@ impl Transport {
         let stack = Stack {
             connector: https.enable_all_versions().wrap_connector(dialer),
             base_uri: config.base_uri_layer(),
-            auth: config.auth_layer().map_err(invalid)?,
+            auth,
             headers: config.extra_headers_layer().map_err(invalid)?,
         };
         let host = url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
-        Ok(Self { host, requests: stack.channel(), watches: Mutex::default(), stack })
+        let (endpoint, requests) = (endpoint.clone(), stack.channel());
+        Ok(Self { endpoint, host, has_certificate, requests, watches: Mutex::default(), stack })
     }
 
     /// A connection with room for one more watch, and that room.

@@ -52,7 +52,8 @@ fn without_a_ca_the_systems_roots_are_trusted_and_nothing_goes_in_clear() -> Res
             command.env("SSL_CERT_FILE", &roots);
             site.spawn(name, command)
         };
-        let has_client = |broker: &Broker| Ok(broker.process.log()?.contains("New client connected"));
+        // The brokers of a site share one log.
+        let has_client = |broker: &Broker| Ok(broker.process.log()?.contains(&format!(" as {ns}-work-agent")));
 
         let plain = Broker::start(site)?;
         let refusing = start(&plain, "plain-broker")?;

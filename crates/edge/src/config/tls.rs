@@ -1,12 +1,12 @@
 //! Certificates for the broker.
 
-use std::{net::IpAddr, path::PathBuf, sync::Arc};
+use std::{net::IpAddr, path::PathBuf};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use flotilla_tls::Roots;
 use rustls::{
-    ClientConfig, Error, InconsistentKeys, RootCertStore,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-    sign::{CertifiedKey, SingleCertAndKey},
+    ClientConfig,
+    pki_types::{CertificateDer, pem::PemObject},
 };
 
 use super::{File, given};
@@ -51,33 +51,17 @@ impl Tls {
 
     /// Reads the files anew, so that each connection uses the certificates of its day.
     pub(crate) fn client_config(&self) -> Result<ClientConfig, String> {
-        #[allow(deprecated, reason = "ring is the one provider in this binary")]
-        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .with_safe_default_protocol_versions()
-            .map_err(|error| error.to_string())?
-            .with_root_certificates(self.roots()?);
-        let Some((certificate, key)) = &self.identity else {
-            return Ok(builder.with_no_client_auth());
+        let roots = match &self.ca {
+            Some(ca) => Roots::new(ca.certificates()?),
+            None => Roots::of_system(),
         };
-        let secret = PrivateKeyDer::from_pem_slice(&key.read()?).map_err(|_| key.lacks("unencrypted private key"))?;
-        let unusable = |error| format!("the client certificate and key are no usable pair: {error}");
-        let signer = builder.crypto_provider().key_provider.load_private_key(secret).map_err(unusable)?;
-        let pair = CertifiedKey::new(certificate.certificates()?, signer);
-        // The broker judges the certificate. rustls cannot read version 1, which `openssl x509 -req` often makes.
-        match pair.keys_match() {
-            Err(error @ Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(unusable(error)),
-            _ => Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(pair)))),
+        let roots = roots.ok_or("there is no usable CA certificate: set caFile or caData")?;
+        let mut config = roots.into_client_config().map_err(|error| error.to_string())?;
+        if let Some((certificate, key)) = &self.identity {
+            let identity = flotilla_tls::identity(&certificate.read()?, &key.read()?);
+            config.client_auth_cert_resolver = identity.map_err(|error| error.to_string())?;
         }
-    }
-
-    fn roots(&self) -> Result<RootCertStore, String> {
-        let mut roots = RootCertStore::empty();
-        let certificates = match &self.ca {
-            Some(ca) => ca.certificates()?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        roots.add_parsable_certificates(certificates);
-        if roots.is_empty() { Err("there is no usable CA certificate: set caFile or caData".into()) } else { Ok(roots) }
+        Ok(config)
     }
 }
 
@@ -106,11 +90,8 @@ impl Pem {
 
     fn certificates(&self) -> Result<Vec<CertificateDer<'static>>, String> {
         let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&self.read()?).collect();
-        parsed.ok().filter(|certificates| !certificates.is_empty()).ok_or_else(|| self.lacks("certificate"))
-    }
-
-    fn lacks(&self, what: &str) -> String {
         let (Self::Inline(key, _) | Self::File(key, _)) = self;
-        format!("{key} holds no {what} in PEM form")
+        let certificates = parsed.ok().filter(|certificates| !certificates.is_empty());
+        certificates.ok_or_else(|| format!("{key} holds no certificate in PEM form"))
     }
 }

@@ -97,23 +97,32 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let member = flags.member.connect(name).await?;
     let member = member.context("name the member with --cluster-kubeconfig or --cluster-context")?;
     let hub = flags.hub.connect().await?;
+    // The kubeconfig's proxy belongs to the kubeconfig's address.
+    let proxy = member.config.proxy_url.as_ref().filter(|_| flags.cluster_endpoint.is_none());
     let endpoint = flags.cluster_endpoint.unwrap_or_else(|| member.config.cluster_url.to_string());
     let endpoint = endpoint.trim_end_matches('/');
     check_is_free(&hub, name, &member, endpoint).await?;
-    let authorities = authorities(&member.config)?;
 
     let secret_key = ObjectKey::new(CLUSTER_NAMESPACE, name);
     let stored = hub.get::<Value>(&SECRET, &secret_key).await?;
     let token = account::token(&member, name, stored.as_ref().and_then(account::token_in)).await?;
-    let data = json!({"token": STANDARD.encode(token), "caBundle": authorities.map(|pem| STANDARD.encode(pem))});
+    let data = json!({
+        "token": STANDARD.encode(token),
+        "caBundle": authorities(&member.config).map(|pem| STANDARD.encode(pem)),
+        "tlsServerName": member.config.tls_server_name.as_ref().map(|name| STANDARD.encode(name)),
+    });
     ensure_object(&hub.server, &NAMESPACE, &ObjectKey::global(CLUSTER_NAMESPACE), json!({})).await?;
     // The Secret comes first, or the Cluster would start out as misconfigured.
     ensure_object(&hub.server, &SECRET, &secret_key, json!({"data": data})).await?;
-    let spec = json!({
+    let mut spec = json!({
         "id": member.id, "syncMode": "Push", "apiEndpoint": endpoint,
         "secretRef": {"namespace": CLUSTER_NAMESPACE, "name": name},
         "insecureSkipTLSVerification": member.config.accept_invalid_certs.then_some(true),
     });
+    if let Some(proxy) = proxy {
+        // A Cluster cannot name socks5h, which means the same to Go and to flotilla.
+        spec["proxyURL"] = proxy.to_string().trim_end_matches('/').replacen("socks5h://", "socks5://", 1).into();
+    }
     let uid = ensure_object(&hub.server, &Cluster::GVK, &ObjectKey::global(name), json!({"spec": spec})).await?;
     let owner =
         json!({"apiVersion": Cluster::GVK.api_version(), "kind": Cluster::GVK.kind(), "name": name, "uid": uid});
@@ -143,18 +152,14 @@ async fn check_is_free(hub: &Hub, name: &str, member: &Member, endpoint: &str) -
     Ok(())
 }
 
-/// The member's certificate authorities in PEM; `None` if its kubeconfig skips verification.
-fn authorities(config: &kube::Config) -> Result<Option<String>> {
-    if config.accept_invalid_certs {
-        return Ok(None);
-    }
-    let certificates = config.root_cert.as_ref().context("the member's kubeconfig names no certificate authority")?;
+/// The member's certificate authorities in PEM: empty for the system's roots, `None` if verification is skipped.
+fn authorities(config: &kube::Config) -> Option<String> {
     let pem = |der: &Vec<u8>| {
         // 48 bytes make one line of 64 characters.
         let lines: String = der.chunks(48).map(|chunk| STANDARD.encode(chunk) + "\n").collect();
         format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
     };
-    Ok(Some(certificates.iter().map(pem).collect()))
+    (!config.accept_invalid_certs).then(|| config.root_cert.iter().flatten().map(pem).collect())
 }
 
 /// Creates the object, or merges `fields` into it if that changes anything. Returns its UID.

@@ -56,12 +56,13 @@ pub(super) struct Access {
     data: Credentials,
 }
 
-/// Both still in base64.
+/// All still in base64.
 #[derive(Clone, Default, Deserialize, PartialEq, Eq)]
 #[serde(default, rename_all = "camelCase")]
 struct Credentials {
     token: Option<String>,
     ca_bundle: Option<String>,
+    tls_server_name: Option<String>,
 }
 
 impl Access {
@@ -81,7 +82,8 @@ impl Access {
         let mut config = kube::Config::new(url.map_err(|error| format!("spec.apiEndpoint is no URL: {error}"))?);
         config.auth_info.token = Some(self.token()?.into());
         config.accept_invalid_certs = spec.insecure;
-        config.root_cert = Some(if spec.insecure { Vec::new() } else { self.authorities()? });
+        config.root_cert = if spec.insecure { None } else { self.authorities()? };
+        config.tls_server_name = self.server_name()?;
         let mut proxy_headers = HeaderMap::new();
         if !spec.proxy_url.is_empty() {
             config.proxy_url =
@@ -106,13 +108,22 @@ impl Access {
         }
     }
 
-    fn authorities(&self) -> Result<Vec<Vec<u8>>, String> {
+    fn server_name(&self) -> Result<Option<String>, String> {
+        let Some(encoded) = self.data.tls_server_name.as_deref() else { return Ok(None) };
+        Ok(Some(String::from_utf8_lossy(self.key("tlsServerName", Some(encoded))?.trim_ascii()).into_owned()))
+    }
+
+    /// `None` for an empty `caBundle`, which asks for the system's roots, as in Karmada.
+    fn authorities(&self) -> Result<Option<Vec<Vec<u8>>>, String> {
+        if self.data.ca_bundle.as_deref() == Some("") {
+            return Ok(None);
+        }
         let pem = self.key("caBundle", self.data.ca_bundle.as_deref())?;
         let found: Vec<_> = CertificateDer::pem_slice_iter(&pem).flatten().map(|der| der.to_vec()).collect();
         if found.is_empty() {
             return Err(format!("the key \"caBundle\" of Secret {} holds no PEM certificate", self.address.secret));
         }
-        Ok(found)
+        Ok(Some(found))
     }
 
     fn key(&self, name: &str, encoded: Option<&str>) -> Result<Vec<u8>, String> {
@@ -149,6 +160,14 @@ mod tests {
             let error = endpoint(spec, &data).err().unwrap();
             assert!(error.contains(named) && !error.contains("hunter2"), "{error}");
         }
+    }
+
+    #[test]
+    fn an_empty_ca_bundle_asks_for_the_systems_roots() {
+        let data = [("token", "t"), ("caBundle", ""), ("tlsServerName", "api.example\n")];
+        let config = endpoint(json!({"apiEndpoint": "https://member.example"}), &data).unwrap().config;
+        assert_eq!((config.root_cert, config.accept_invalid_certs), (None, false));
+        assert_eq!(config.tls_server_name.unwrap(), "api.example");
     }
 
     #[test]

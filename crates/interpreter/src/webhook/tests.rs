@@ -34,7 +34,7 @@ impl Server {
         let key = rcgen::KeyPair::generate().unwrap();
         let certificate = claims.self_signed(&key).unwrap();
         let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
-        let tls = rustls::ServerConfig::builder_with_provider(super::trust::crypto())
+        let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()

@@ -6,11 +6,7 @@ use anyhow::{Context, Result};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use flotilla_api::{Gvk, ObjectKey, names::CLUSTER_NAMESPACE};
 use flotilla_informer::{Fence, RateLimit, Server};
-use k8s_openapi::api::{
-    authentication::v1::{TokenRequest, TokenRequestSpec},
-    core::v1::ServiceAccount,
-};
-use kube::{Api, api::PostParams, config::AuthInfo};
+use kube::config::AuthInfo;
 use serde_json::{Value, json};
 
 use super::{Member, NAMESPACE, SECRET, ensure_object, identity};
@@ -63,7 +59,7 @@ pub(super) async fn token(member: &Member, cluster: &str, stored: Option<String>
         }
         tokio::time::sleep(POLL_PAUSE).await;
     }
-    expiring_token(member, &name).await.context("the member grants no token")
+    expiring_token(member, &local).await.context("the member grants no token")
 }
 
 pub(super) fn token_in(secret: &Value) -> Option<String> {
@@ -80,13 +76,8 @@ async fn works(member: &Member, token: &str) -> bool {
 }
 
 /// For a member on which no controller fills token Secrets.
-async fn expiring_token(member: &Member, name: &str) -> Result<String> {
-    let client = kube::Client::try_from(member.config.clone())?;
-    let spec = TokenRequestSpec { expiration_seconds: Some(TEN_YEARS), ..TokenRequestSpec::default() };
-    let request = TokenRequest { spec, ..TokenRequest::default() };
-    let accounts = Api::<ServiceAccount>::namespaced(client, CLUSTER_NAMESPACE);
-    let granted = accounts.create_token_request(name, &PostParams::default(), &request).await?;
-    let granted = granted.status.context("the answer is empty")?;
+async fn expiring_token(member: &Member, account: &ObjectKey) -> Result<String> {
+    let granted = member.server.request_token(account, TEN_YEARS).await?;
     say(format!("the member's token expires at {}; join again to renew it", granted.expiration_timestamp.0))?;
     Ok(granted.token)
 }

@@ -1,5 +1,7 @@
 //! The informer against a real API server.
 
+mod connections;
+
 use std::{
     sync::{Arc, mpsc},
     thread,
