@@ -9,6 +9,7 @@ pub mod crds;
 pub mod documents;
 mod gvk;
 pub mod identity;
+pub mod job;
 pub mod keys;
 mod meta;
 pub mod names;

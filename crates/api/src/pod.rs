@@ -13,6 +13,8 @@ wire_structs! {
         optional init_containers: Vec<Container>,
         /// Containers that run together.
         optional containers: Vec<Container>,
+        /// What the pod asks for as a whole, in place of the sum of its containers.
+        optional resources: Resources,
         /// What the pod costs beyond its containers.
         optional overhead: ResourceList,
         /// The node it is bound to.
@@ -31,9 +33,11 @@ wire_structs! {
     pub struct Container {
         /// What it asks for.
         optional resources: Resources,
+        /// `Always` makes an init container a sidecar, which goes on running beside those after it.
+        optional restart_policy: String,
     }
 
-    /// What a container asks for.
+    /// What a container or a pod asks for.
     pub struct Resources {
         /// What is reserved for it.
         optional requests: ResourceList,
@@ -70,8 +74,8 @@ wire_structs! {
 }
 
 impl PodSpec {
-    /// What a stored pod reserves: for each resource, the larger of all containers together and the largest init
-    /// container, plus the overhead. In the form of [`canonical_resources`].
+    /// What a stored pod reserves: for each resource, the pod's own request or else the most that its containers ask
+    /// for at one time, plus the overhead. In the form of [`canonical_resources`].
     pub fn requests(&self) -> ResourceList {
         self.total(|resources| canonical_resources(&resources.requests))
     }
@@ -102,18 +106,38 @@ impl PodSpec {
     }
 
     fn total(&self, asked: impl Fn(&Resources) -> ResourceList) -> ResourceList {
-        let mut total = ResourceList::new();
-        for (name, amount) in self.containers.iter().flat_map(|container| asked(&container.resources)) {
-            *total.entry(name).or_default() += amount;
+        let (mut total, mut sidecars) = (ResourceList::new(), ResourceList::new());
+        for container in &self.init_containers {
+            let running = sum(sidecars.clone(), asked(&container.resources));
+            raise(&mut total, &running);
+            if container.restart_policy == "Always" {
+                sidecars = running;
+            }
         }
-        for (name, amount) in self.init_containers.iter().flat_map(|container| asked(&container.resources)) {
-            let so_far = total.entry(name).or_default();
-            *so_far = amount.max(*so_far);
+        let containers = self.containers.iter().map(|container| asked(&container.resources));
+        raise(&mut total, &containers.fold(sidecars, sum));
+
+        // The pod's limit stands in for its request only where no container asks for the resource.
+        for (name, amount) in asked(&self.resources) {
+            if self.resources.requests.contains_key(&name) || !total.contains_key(&name) {
+                total.insert(name, amount);
+            }
         }
-        for (name, amount) in canonical_resources(&self.overhead) {
-            *total.entry(name).or_default() += amount;
-        }
-        total
+        sum(total, canonical_resources(&self.overhead))
+    }
+}
+
+fn sum(mut total: ResourceList, more: ResourceList) -> ResourceList {
+    for (name, amount) in more {
+        *total.entry(name).or_default() += amount;
+    }
+    total
+}
+
+fn raise(total: &mut ResourceList, least: &ResourceList) {
+    for (name, amount) in least {
+        let so_far = total.entry(name.clone()).or_default();
+        *so_far = (*amount).max(*so_far);
     }
 }
 

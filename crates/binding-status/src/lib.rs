@@ -10,6 +10,7 @@
 
 mod caches;
 mod controller;
+mod job_shares;
 mod member;
 mod memory;
 mod standing;

@@ -3,13 +3,16 @@
 use flotilla_api::{
     Condition, ConditionStatus,
     binding::{AggregatedStatusItem, BindingSpec},
-    conditions,
+    conditions, job,
+    policy::ReplicaSchedulingType,
     revision::{self, RenderedFrom},
     work::{self, Health, ManifestStatus, WorkStatus},
 };
 use flotilla_informer::{DecodeError, Object};
 use flotilla_work::{Head, Outline, conditions::OBSERVED};
 use serde_json::Value;
+
+use crate::job_shares;
 
 /// The field of a reflected status that names the template generation which the member holds.
 pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
@@ -101,6 +104,9 @@ impl Member {
 
         let verdict = applied.filter(|applied| self.concerns_present_work(applied, work, &status, reflected));
         let rendered = self.is_rendered(expected, work);
+        if job::is_job(&expected.spec.resource.gvk()) && is_divided(expected.spec) {
+            self.show_job_shares(work, &spec.heads, &status, rendered);
+        }
         let suspended = spec.is_suspended || expected.spec.suspends_dispatching(expected.cluster);
         match verdict.map(Condition::is_true) {
             Some(true) if rendered => self.progress = Progress::Applied,
@@ -124,6 +130,20 @@ impl Member {
         }
         if self.reachable {
             self.item.health = report.health.or(Some(Health::Unknown));
+        }
+    }
+
+    /// Makes the entry stand for all the completions that the cluster has been given.
+    fn show_job_shares(&mut self, work: &Object, heads: &[Head], status: &WorkStatus, is_rendered: bool) {
+        let Some(shown) = &mut self.item.status else { return };
+        let shares = job::recorded_shares(work.annotation(job::SHARES).as_deref()).unwrap_or_default();
+        if shares.len() > 1 || shares.iter().any(|share| share.inherited > 0) {
+            let report = |head| status.manifest_statuses.iter().find(|one| is_about(one, head))?.status.as_ref();
+            let reports = heads.iter().map(|head| report(head).unwrap_or(&Value::Null));
+            *shown = job_shares::merge(&Vec::from_iter(shares.into_iter().zip(reports)));
+        }
+        if !is_rendered && self.is_target {
+            job_shares::withhold_completion(shown);
         }
     }
 
@@ -163,6 +183,10 @@ impl Member {
         let seen = dispatching.filter(|dispatching| dispatching.observed_generation == work.generation());
         seen.is_some_and(|dispatching| !dispatching.is_true() || !self.reachable)
     }
+}
+
+pub(crate) fn is_divided(spec: &BindingSpec) -> bool {
+    spec.placement.as_ref().is_some_and(|placement| placement.scheduling_type() == ReplicaSchedulingType::Divided)
 }
 
 /// A generation, also where an API spells it as a string.

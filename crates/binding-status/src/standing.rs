@@ -10,7 +10,7 @@ use flotilla_api::{
 };
 use flotilla_informer::{DecodeError, Object};
 
-use crate::member::{Expectation, Member, Progress};
+use crate::member::{Expectation, Member, Progress, is_divided};
 
 const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
@@ -20,6 +20,8 @@ pub(crate) struct Standing {
     generation: i64,
     stored: BindingStatus,
     has_placement: bool,
+    /// Whether each cluster gets all of the template's replicas.
+    pub(crate) is_duplicated: bool,
     /// How far scheduling and rendering have come.
     preparation: Progress,
     /// The template content that the binding stands for. Karmada's detector records none.
@@ -56,6 +58,7 @@ impl Standing {
         Ok(Self {
             generation: binding.generation(),
             has_placement: spec.placement.is_some(),
+            is_duplicated: !is_divided(spec),
             preparation: preparation(binding, spec, &stored),
             revision: TemplateRevision::recorded(annotation.as_deref(), &spec.resource.resource_version),
             members: members.collect::<Result<_, _>>()?,

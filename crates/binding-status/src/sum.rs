@@ -6,7 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use flotilla_api::{binding::AggregatedStatusItem, revision::TemplateRevision};
-use flotilla_interpreter::{Error, Interpreter};
+use flotilla_interpreter::{Error, Interpreter, with_replica_counters};
 use serde_json::{Value, json};
 
 use crate::{
@@ -33,6 +33,7 @@ pub(crate) struct Sum<'a> {
     items: Vec<(AggregatedStatusItem, bool)>,
     /// Whether the template as it is now has been observed everywhere.
     observed: bool,
+    is_duplicated: bool,
 }
 
 impl<'a> Sum<'a> {
@@ -57,14 +58,14 @@ impl<'a> Sum<'a> {
             let status = target.item.status.clone().filter(|_| target.reachable);
             (AggregatedStatusItem { status, ..target.item.clone() }, holds_template(target))
         });
-        Self { template, items: items.collect(), observed }
+        Self { template, items: items.collect(), observed, is_duplicated: standing.is_duplicated }
     }
 
     /// Changes with what the members say, and not with the generations that our own writes raise.
     pub(crate) fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         let items = serde_json::to_vec(&self.items_at(0)).unwrap_or_default();
-        (items, self.observed, self.template.inline).hash(&mut hasher);
+        (items, self.observed, self.is_duplicated, self.template.inline).hash(&mut hasher);
         hasher.finish()
     }
 
@@ -89,7 +90,8 @@ impl<'a> Sum<'a> {
         generation: i64,
         interpreter: &Interpreter,
     ) -> Result<Option<Value>, Error> {
-        let mut status = interpreter.aggregate_status(object, &self.items_at(generation)).await?;
+        let template = with_replica_counters(object, self.is_duplicated);
+        let mut status = interpreter.aggregate_status(&template, &self.items_at(generation)).await?;
         if let Some(status) = status.as_mut().filter(|_| generation > 0) {
             hold_back(status, &object["status"], generation, self.observed);
         }

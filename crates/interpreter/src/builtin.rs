@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::{
     Operation, Replicas,
-    json::at,
+    json::{at, set_at},
     pod,
     rules::{Invalid, Rules, no_rule},
 };
@@ -51,16 +51,16 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
         ("apps", "Deployment") => &Kind {
             replicas: Some(ReplicaCount::Replicas),
             dependencies: Some(dependencies::of_pod_template),
-            retain: Some(retention::deployment),
             reflect: deployment::reflect,
-            health: Some(workloads::all_updated_and_available),
+            health: Some(workloads::deployment_health),
             aggregate: Some(deployment::aggregate),
+            ..OTHER
         },
         ("apps", "StatefulSet") => &Kind {
             replicas: Some(ReplicaCount::Replicas),
             dependencies: Some(dependencies::of_stateful_set),
             reflect: |object| workloads::STATEFUL_SET.reflect(object),
-            health: Some(workloads::all_updated_and_available),
+            health: Some(workloads::stateful_set_health),
             aggregate: Some(|template, items, _| workloads::STATEFUL_SET.aggregate(template, items)),
             ..OTHER
         },
@@ -181,6 +181,13 @@ impl Rules for Kind {
         let Some(retain) = self.retain else { return no_rule() };
         retain(desired, observed);
         Ok(())
+    }
+
+    fn retain_replicas(&self, desired: &mut Value, observed: &Value) {
+        let field = self.replicas.and_then(ReplicaCount::field).unwrap_or("replicas");
+        if let count @ Value::Number(_) = &observed["spec"][field] {
+            set_at(desired, &["spec", field], count.clone());
+        }
     }
 
     fn reflect_status(&self, object: &Value) -> Result<Option<Value>, Invalid> {

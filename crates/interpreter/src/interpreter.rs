@@ -4,6 +4,7 @@ use flotilla_api::{
     Gvk,
     binding::{AggregatedStatusItem, Component},
     config::{DependentObjectReference, ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
+    keys,
 };
 use serde_json::Value;
 use tokio::sync::watch;
@@ -122,7 +123,28 @@ impl Interpreter {
     }
 
     /// Copies into `desired` the values of `observed`, a member's object, that an update must keep.
+    ///
+    /// With the label [`keys::RETAIN_REPLICAS`] these include the replica count, whoever answers for the rest.
     pub async fn retain(&self, desired: &mut Value, observed: &Value) -> Result<bool, Error> {
+        let keeps_replicas = desired["metadata"]["labels"][keys::RETAIN_REPLICAS] == "true";
+        let has_hook = self.retain_by_hook(desired, observed).await?;
+        if keeps_replicas {
+            Box::pin(self.retain_replicas(desired, observed)).await?;
+        }
+        Ok(has_hook || keeps_replicas)
+    }
+
+    async fn retain_replicas(&self, desired: &mut Value, observed: &Value) -> Result<(), Error> {
+        let Some(kind) = Gvk::of(desired) else { return Ok(()) };
+        let is_customized = !self.hooks.borrow().select(&kind, Operation::ReviseReplica).is_empty();
+        if is_customized && let Some(replicas) = self.replicas(observed).await? {
+            return self.revise_replicas(desired, replicas.count).await.map(drop);
+        }
+        bundled::rules_for(&kind).unwrap_or_else(|| builtin::rules_for(&kind)).retain_replicas(desired, observed);
+        Ok(())
+    }
+
+    async fn retain_by_hook(&self, desired: &mut Value, observed: &Value) -> Result<bool, Error> {
         let call = Call { observed: Some(observed), ..Call::new(Operation::Retain, desired) };
         let retained = self.ask_hooks(&call, |retained| answer::object(retained, call.object)).await?.pop();
         let Call { kind, operation, .. } = call;

@@ -24,6 +24,7 @@ mod json;
 mod lua;
 mod operation;
 mod pod;
+mod replica_counters;
 mod rules;
 mod webhook;
 
@@ -33,4 +34,5 @@ pub use error::{Error, Source};
 pub use hooks::{Changed, Changes};
 pub use interpreter::{Interpreter, Options};
 pub use operation::Operation;
+pub use replica_counters::with_replica_counters;
 pub use webhook::ServiceLookup;

@@ -38,6 +38,9 @@ pub(crate) trait Rules: Sync {
         no_rule()
     }
 
+    /// Copies the member's replica counts into `desired`. It may be called for any kind.
+    fn retain_replicas(&self, desired: &mut Value, observed: &Value);
+
     fn reflect_status(&self, _object: &Value) -> Result<Option<Value>, Invalid> {
         no_rule()
     }

@@ -2,6 +2,8 @@
 
 mod custom_kinds;
 mod finished;
+mod flux;
+mod helm;
 mod interpreters;
 mod members;
 mod workloads;

@@ -60,6 +60,20 @@ fn a_daemon_sets_rollout_waits_for_the_slower_member() -> Result<()> {
     rollout_waits_for_the_slower_member(DAEMON_SET, json!({"replicas": null}))
 }
 
+#[test]
+fn kubectl_fails_a_stuck_rollout_whose_old_pods_still_serve() -> Result<()> {
+    WORLD.test(|world, ns| {
+        spread(world, &objects::deployment(ns, "web", 1))?;
+        world.members.iter().try_for_each(|member| member.report_ready(DEPLOYMENT, ns, "web"))?;
+        let timed_out = json!({"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"});
+        world.members[0].patch_status(DEPLOYMENT, ns, "web", json!({"replicas": 2, "conditions": [timed_out]}))?;
+        let fails = || Ok(rollout_is_over(world, DEPLOYMENT, ns).is_err_and(|it| it.to_string().contains("deadline")));
+        until_eq("kubectl's failure", fails, true)?;
+        ensure!(binding(world, DEPLOYMENT, ns, "web")?["status"]["aggregatedStatus"][0]["health"] == "Unhealthy");
+        Ok(())
+    })
+}
+
 /// Ends a member's Job as its controller would.
 fn finish(member: &ApiServer, ns: &str, name: &str, succeeded: bool) -> Result<()> {
     const STARTED: &str = "2024-05-01T10:00:00Z";

@@ -7,14 +7,14 @@ use super::{
     conditions::{self, Conditions, Verdict},
     rollout::{all_caught_up, caught_up, is_known},
     status_of,
-    workloads::{DEPLOYMENT, all_updated_and_available},
+    workloads::{DEPLOYMENT, deployment_health},
 };
 use crate::{
     json::{number, set_at},
     rules::Invalid,
 };
 
-const TIMED_OUT: &str = "ProgressDeadlineExceeded";
+pub(super) const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 
 /// An unhealthy member also reports the gist of its conditions. A healthy one is available by definition, and reports
 /// just what Karmada would.
@@ -26,7 +26,7 @@ pub(super) fn reflect(object: &Value) -> Result<Option<Value>, Invalid> {
         condition["status"].as_str().map(|status| json!({ "type": kind, "status": status, "reason": reason }))
     };
     let gists: Vec<Value> = ["Available", "Progressing"].into_iter().filter_map(gist).collect();
-    if !gists.is_empty() && !all_updated_and_available(object) {
+    if !gists.is_empty() && !deployment_health(object) {
         set_at(&mut status, &["conditions"], gists.into());
     }
     Ok(Some(status))

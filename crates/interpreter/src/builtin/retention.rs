@@ -3,18 +3,9 @@
 //! Ownership by field cannot protect these: the hub may have filled in values of its own, and strict repair would
 //! remove them.
 
-use flotilla_api::keys;
 use serde_json::Value;
 
 use crate::json::{at, is_zero, list, set_at, set_unless_zero, text};
-
-pub(super) fn deployment(desired: &mut Value, observed: &Value) {
-    // Zero is a count like any other here.
-    let replicas = &observed["spec"]["replicas"];
-    if desired["metadata"]["labels"][keys::RETAIN_REPLICAS] == "true" && !replicas.is_null() {
-        set_at(desired, &["spec", "replicas"], replicas.clone());
-    }
-}
 
 pub(super) fn job(desired: &mut Value, observed: &Value) {
     keep(desired, observed, &["spec", "selector", "matchLabels"]);

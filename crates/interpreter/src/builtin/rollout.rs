@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::{counters::Counters, status_of};
 use crate::{
     json::{number, set_unless_zero},
+    replica_counters,
     rules::Invalid,
 };
 
@@ -27,10 +28,13 @@ impl Rollout {
         Ok((!status.is_empty()).then(|| status.into()))
     }
 
-    /// The stored status with new sums and `observedGeneration`.
+    /// The stored status with new counters and `observedGeneration`.
     pub(super) fn aggregate(&self, template: &Value, items: &[AggregatedStatusItem]) -> Result<Value, Invalid> {
         let stored: Map<String, Value> = template["status"].as_object().cloned().unwrap_or_default();
-        let mut status = Value::Object(self.counters.sum(stored, items)?);
+        let has_finished =
+            |item: &AggregatedStatusItem| caught_up(template, item) && (self.member_finished)(&template["spec"], item);
+        let counted = replica_counters::counted(template, items, has_finished)?;
+        let mut status = Value::Object(self.counters.sum(stored, &counted)?);
         let observed = self.observed_generation(template, &status, items);
         if let Some(status) = status.as_object_mut() {
             set_unless_zero(status, "observedGeneration", observed);

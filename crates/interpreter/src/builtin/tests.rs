@@ -83,7 +83,6 @@ fn dependencies_are_found_wherever_a_pod_names_them() {
 #[test]
 fn members_keep_what_they_filled_in() {
     let spec = |spec: Value| json!({"spec": spec});
-    let scaled = |replicas| json!({"metadata": {"labels": {flotilla_api::keys::RETAIN_REPLICAS: "true"}}, "spec": {"replicas": replicas}});
     let job =
         spec(json!({"selector": {"matchLabels": {"uid": "1"}}, "template": {"metadata": {"labels": {"uid": "1"}}}}));
     let token = |data| json!({"type": "kubernetes.io/service-account-token", "data": data});
@@ -96,8 +95,6 @@ fn members_keep_what_they_filled_in() {
         spec(json!({"type": "NodePort", "ports": Value::from_iter(ports.iter().map(port))}))
     };
     for (api_version, kind, desired, observed, expected) in [
-        ("apps/v1", "Deployment", spec(json!({"replicas": 2})), scaled(5), spec(json!({"replicas": 2}))),
-        ("apps/v1", "Deployment", scaled(2), spec(json!({"replicas": 0})), scaled(0)),
         ("batch/v1", "Job", spec(json!({})), job.clone(), job),
         ("v1", "Service", spec(json!({})), service.clone(), service),
         ("v1", "Service", spec(json!({})), spec(json!({"clusterIP": ""})), spec(json!({}))),

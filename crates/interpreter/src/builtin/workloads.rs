@@ -3,7 +3,7 @@
 use flotilla_api::{binding::AggregatedStatusItem, work::Health};
 use serde_json::Value;
 
-use super::{counters::Counters, rollout::Rollout, status_of};
+use super::{conditions, counters::Counters, deployment::TIMED_OUT, rollout::Rollout, status_of};
 use crate::json::number;
 
 pub(super) const DEPLOYMENT: Rollout = Rollout {
@@ -34,16 +34,31 @@ pub(super) const DAEMON_SET: Rollout = Rollout {
 };
 
 pub(super) const REPLICA_SET: Rollout = Rollout {
-    counters: Counters { always: &["replicas"], optional: &["readyReplicas", "availableReplicas"] },
+    counters: Counters {
+        always: &["replicas"],
+        optional: &["fullyLabeledReplicas", "readyReplicas", "availableReplicas"],
+    },
     looks_finished: |_, _| false,
-    member_finished: |_, _| true,
+    member_finished: |_, member| !unhealthy(member),
 };
 
-/// The health of a Deployment or StatefulSet.
-pub(super) fn all_updated_and_available(object: &Value) -> bool {
+/// Old pods count as available too, so none may be left.
+pub(super) fn deployment_health(object: &Value) -> bool {
     let status = &object["status"];
     is_observed(object)
         && number(&status["updatedReplicas"]) >= number(&object["spec"]["replicas"])
+        && settled(status)
+        && conditions::find(status, "Progressing")["reason"] != TIMED_OUT
+}
+
+/// The pods below a partition are meant to stay as they are.
+pub(super) fn stateful_set_health(object: &Value) -> bool {
+    let (spec, status) = (&object["spec"], &object["status"]);
+    let (wanted, partition) =
+        (number(&spec["replicas"]), number(&spec["updateStrategy"]["rollingUpdate"]["partition"]));
+    is_observed(object)
+        && number(&status["updatedReplicas"]) >= wanted.saturating_sub(partition)
+        && number(&status["availableReplicas"]) >= wanted
         && at_least(status, "availableReplicas", "updatedReplicas")
 }
 
@@ -85,7 +100,7 @@ fn stateful_set_looks_finished(spec: &Value, status: &Value) -> bool {
 fn stateful_set_member_finished(spec: &Value, member: &AggregatedStatusItem) -> bool {
     let (status, partition) = (status_of(member), number(&spec["updateStrategy"]["rollingUpdate"]["partition"]));
     let replicas = number(&status["replicas"]);
-    // Only health tells whether the member has all the pods it should, but a partition keeps it unhealthy by design.
+    // Only health tells whether the member has all the pods it should, but Karmada calls a partitioned set unhealthy.
     let has_all_pods = !unhealthy(member) || (partition > 0 && replicas > 0);
     has_all_pods
         && number(&status["readyReplicas"]) >= replicas

@@ -32,7 +32,7 @@
   replicas: [1, null]
   members: [{replicas: 1, generation: 7, observedGeneration: 6, resourceTemplateGeneration: 4}]
   status: {observedGeneration: 3, replicas: 1, readyReplicas: 0, availableReplicas: 0, currentReplicas: 0,
-           updatedReplicas: 0, updatedReadyReplicas: 0, currentRevision: "", updateRevision: ""}
+           updatedReplicas: 0, currentRevision: "", updateRevision: ""}
 
 - name: a UnitedDeployment's pods are those of its subset template
   object:
@@ -104,7 +104,7 @@
       - {type: Ready, status: "False", reason: UpgradeFailed, message: member2=timeout, observedGeneration: 2}
       - {type: Stalled, status: "True", reason: RetriesExceeded}
 
-- name: a Kustomization stays suspended on the member
+- name: a Kustomization's suspension is the template's
   object:
     apiVersion: kustomize.toolkit.fluxcd.io/v1
     kind: Kustomization
@@ -112,7 +112,7 @@
   dependencies: [ConfigMap/vars]
   retained:
     - {spec: {path: old, suspend: true}}
-    - {spec: {path: apps, suspend: true, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}}}
+    - {spec: {path: apps, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}}}
 
 - name: members that agree on a GitRepository share one condition
   object: {apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {generation: 1}}
@@ -260,8 +260,8 @@
   object:
     apiVersion: batch.volcano.sh/v1alpha1
     kind: Job
-    spec: {tasks: [{minAvailable: 2}, {name: reduce}]}
-  components: [{name: task-0, replicas: 2}, {name: reduce, replicas: 1}]
+    spec: {tasks: [{minAvailable: 2, replicas: 5}, {name: reduce, replicas: 3}]}
+  components: [{name: task-0, replicas: 2}, {name: reduce, replicas: 3}]
   members:
     - {state: {phase: Running}, running: 2, runningDuration: 1h2m3.5s, taskStatusCount: {reduce: {phase: {Running: 2}}}}
     - {state: {phase: Failed}, runningDuration: 90s, taskStatusCount: {reduce: {phase: {Running: 1}}},
@@ -344,3 +344,115 @@
     parents:
       - {parentRef: {name: inner}, controllerName: a.io/gw, conditions: [{type: Accepted, status: "False"}]}
       - *public
+
+- name: a CloneSet is healthy once the pods above its partition are updated
+  object:
+    apiVersion: apps.kruise.io/v1alpha1
+    kind: CloneSet
+    spec: {replicas: 5, updateStrategy: {partition: 3}}
+    status: {replicas: 5, updatedReplicas: 2, availableReplicas: 5}
+  healthy: true
+
+- name: a partition of 90% still updates one pod
+  object:
+    apiVersion: apps.kruise.io/v1beta1
+    kind: CloneSet
+    spec: {replicas: 5, updateStrategy: {rollingUpdate: {partition: 90%}}}
+    status: {replicas: 5, availableReplicas: 5}
+  healthy: false
+
+- name: old pods do not make a CloneSet's stuck surge healthy
+  object:
+    apiVersion: apps.kruise.io/v1beta1
+    kind: CloneSet
+    spec: {replicas: 1}
+    status: {replicas: 2, updatedReplicas: 1, availableReplicas: 1}
+  healthy: false
+
+- name: the partitions of a UnitedDeployment's subsets add up
+  object:
+    apiVersion: apps.kruise.io/v1alpha1
+    kind: UnitedDeployment
+    spec: {replicas: 4, updateStrategy: {manualUpdate: {partitions: {a: 1, b: 2}}}}
+    status: {replicas: 4, updatedReplicas: 1, readyReplicas: 4}
+  healthy: true
+
+- name: a CloneSet can show the counters of its worst-off member
+  object:
+    apiVersion: apps.kruise.io/v1beta1
+    kind: CloneSet
+    metadata: {annotations: {flotilla.io/replica-counters: worst-member}}
+    spec: {replicas: 2}
+  members: [{replicas: 2, readyReplicas: 2}, {replicas: 2, readyReplicas: 1}]
+  status: {observedGeneration: 0, replicas: 2, readyReplicas: 1, availableReplicas: 0, updatedReplicas: 0,
+           updatedReadyReplicas: 0, expectedUpdatedReplicas: 0, currentRevision: "", updateRevision: "", labelSelector: ""}
+
+- name: a BroadcastJob's percentage is delivered as it is
+  object: {apiVersion: apps.kruise.io/v1alpha1, kind: BroadcastJob, spec: {parallelism: 50%}}
+  replicas: [1, null]
+  revised: [1, {parallelism: 50%}]
+
+- name: a Workflow without a parallelism gets none, and depends on what its steps name
+  object:
+    apiVersion: argoproj.io/v1alpha1
+    kind: Workflow
+    spec: &unlimited
+      volumeClaimTemplates: [{metadata: {name: scratch}}]
+      templates: [{script: {envFrom: [{secretRef: {name: token}}]}, volumes: [{configMap: {name: steps}}]}]
+  revised: [1, *unlimited]
+  dependencies: [Secret/token, ConfigMap/steps]
+
+- name: a Workflow's parallelism is divided, and its suspension is the template's
+  object: {apiVersion: argoproj.io/v1alpha1, kind: Workflow, spec: {parallelism: 4, suspend: false}}
+  revised: [2, {parallelism: 2, suspend: false}]
+  retained: [{spec: {suspend: true}}, {spec: {parallelism: 4, suspend: false}}]
+
+- name: a Kustomization that was ready at an earlier generation is not healthy
+  object:
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {generation: 2}
+    status: &earlier
+      observedGeneration: 1
+      conditions: [{type: Ready, status: "True", reason: ReconciliationSucceeded, observedGeneration: 1}]
+  healthy: false
+
+- name: suspending a HelmRelease does not make it unhealthy
+  object: {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {generation: 2}, spec: {suspend: true},
+           status: *earlier}
+  healthy: true
+
+- name: a worker group runs its hosts for each replica within its bounds
+  object:
+    apiVersion: ray.io/v1
+    kind: RayCluster
+    spec:
+      gcsFaultToleranceOptions: {redisPassword: {valueFrom: {secretKeyRef: {name: redis}}}}
+      workerGroupSpecs: [{groupName: a, replicas: 0, minReplicas: 2, numOfHosts: 4}, {groupName: b, replicas: 3, suspend: true}]
+  components: [{name: a, replicas: 8}, {name: b, replicas: 0}]
+  dependencies: [Secret/redis]
+
+- name: a FlinkDeployment has one slot to a task manager, and memory in Flink's units
+  object:
+    apiVersion: flink.apache.org/v1beta1
+    kind: FlinkDeployment
+    spec:
+      job: {parallelism: 3}
+      jobManager: {resource: {memory: 2048m}}
+      taskManager: {resources: {requests: {cpu: 500m}, limits: {cpu: 2, memory: 1Gi}}}
+  components:
+    - {name: jobmanager, replicas: 1, replicaRequirements: {resourceRequest: {memory: 2Gi}}}
+    - {name: taskmanager, replicas: 3, replicaRequirements: {resourceRequest: {cpu: 500m, memory: 1Gi}}}
+
+- name: a SparkApplication's coreRequest and node selector count, and a failed submission is unhealthy
+  object:
+    apiVersion: sparkoperator.k8s.io/v1beta2
+    kind: SparkApplication
+    spec: {type: Java, nodeSelector: &ssd {disk: ssd}, driver: {cores: 2, coreRequest: 500m}}
+    status: {applicationState: {state: SUBMISSION_FAILED}}
+  healthy: false
+  components:
+    - {name: driver, replicas: 1,
+       replicaRequirements: {nodeClaim: {nodeSelector: *ssd}, resourceRequest: {cpu: 500m, memory: 1408Mi}}}
+    - {name: executor, replicas: 1,
+       replicaRequirements: {nodeClaim: {nodeSelector: *ssd}, resourceRequest: {cpu: "1", memory: 1408Mi}}}

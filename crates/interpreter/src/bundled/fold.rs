@@ -54,6 +54,10 @@ pub(super) enum Fold {
 pub(super) struct Fields(BTreeMap<String, Fold>);
 
 impl Fields {
+    pub(super) fn is_summed(&self, key: &str) -> bool {
+        matches!(self.0.get(key), Some(Fold::Sum | Fold::SumOrOmit))
+    }
+
     pub(super) fn fold(&self, reports: &[Report<'_>], revision: Revision) -> Map<String, Value> {
         let reported = reports.iter().filter_map(|report| report.value.as_object()).flat_map(Map::keys);
         let keys: BTreeSet<&String> = self.0.keys().filter(|key| *key != "*").chain(reported).collect();

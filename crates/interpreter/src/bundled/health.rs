@@ -22,7 +22,9 @@ pub(super) enum Test {
     Positive(Path),
     Equal(Path, Path),
     AtLeast(Path, Path),
-    /// No condition at the path names a generation before the object's.
+    /// The first number is at least the second, less the partitions: the pods that are to stay at the old revision.
+    Updated(Path, Path, Path),
+    /// No status or condition at the path names a generation before the object's.
     Current(Path),
 }
 
@@ -42,6 +44,10 @@ impl Test {
             Self::Positive(path) => number(path) > 0,
             Self::Equal(left, right) => number(left) == number(right),
             Self::AtLeast(left, right) => number(left) >= number(right),
+            Self::Updated(updated, all, partitions) => {
+                let held = partitions.all(object).into_iter().map(|partition| held_back(partition, number(all)));
+                number(updated) >= held.fold(number(all), i64::saturating_sub)
+            }
             Self::Current(path) => {
                 let generation = integer(&object["metadata"]["generation"]).unwrap_or(0);
                 let conditions = path.all(object);
@@ -50,4 +56,13 @@ impl Test {
             }
         }
     }
+}
+
+/// Kruise rounds a percentage up, but lets one pod of several be updated below 100%.
+fn held_back(partition: &Value, pods: i64) -> i64 {
+    let Some(percent) = partition.as_str().and_then(|text| text.strip_suffix('%')?.parse::<i64>().ok()) else {
+        return integer(partition).unwrap_or(0);
+    };
+    let held = pods.saturating_mul(percent).saturating_add(99) / 100;
+    if percent < 100 && pods > 1 { held.min(pods - 1) } else { held }
 }

@@ -77,6 +77,12 @@ impl Path {
         *place = value;
     }
 
+    /// Copies each value that the path leads to in `from` to the same place in `to`, if `to` has the map for it.
+    /// Entries of lists are matched by name.
+    pub(super) fn copy(&self, from: &Value, to: &mut Value) {
+        copy(&self.steps, from, to);
+    }
+
     /// Removes the field at a path of plain keys.
     pub(super) fn remove(&self, root: &mut Value) {
         let Some((Step::Key(last), parents)) = self.steps.split_last() else { return };
@@ -87,6 +93,27 @@ impl Path {
         if let Some(Value::Object(parent)) = parent {
             parent.remove(last);
         }
+    }
+}
+
+fn copy(steps: &[Step], from: &Value, to: &mut Value) {
+    match (steps, to) {
+        ([Step::Key(key)], Value::Object(to)) if !from[key].is_null() => {
+            drop(to.insert(key.clone(), from[key].clone()))
+        }
+        ([Step::Key(key), rest @ ..], Value::Object(to)) => {
+            to.get_mut(key).into_iter().for_each(|to| copy(rest, &from[key], to));
+        }
+        ([Step::Every, rest @ ..], Value::Object(to)) => to.iter_mut().for_each(|(key, to)| copy(rest, &from[key], to)),
+        ([Step::Every, rest @ ..], Value::Array(entries)) => {
+            for to in entries {
+                let is_namesake = |from: &&Value| ["name", "groupName"].iter().all(|key| from[key] == to[key]);
+                if let Some(from) = from.as_array().into_iter().flatten().find(is_namesake) {
+                    copy(rest, from, to);
+                }
+            }
+        }
+        _ => {}
     }
 }
 

@@ -1,10 +1,13 @@
 //! One entry of the files in `kinds/`, and how it answers each operation.
 
+use std::borrow::Cow;
+
 use flotilla_api::{
     Gvk,
     binding::{AggregatedStatusItem, Component},
     config::DependentObjectReference,
     keys,
+    work::Health,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -17,7 +20,7 @@ use super::{
     sizing::{ComponentRule, ReplicaRule, SizedBy, flink, ray_service, spark},
 };
 use crate::{
-    Operation, Replicas, pod,
+    Operation, Replicas, pod, replica_counters,
     rules::{Invalid, Rules, no_rule},
 };
 
@@ -33,6 +36,9 @@ pub(crate) struct Rule {
     replicas: Option<ReplicaRule>,
     components: Option<Vec<ComponentRule>>,
     sized_by: Option<SizedBy>,
+    /// The replica counts besides that of `replicas`, which the label `retain-replicas` leaves to the member.
+    #[serde(default)]
+    counts: Vec<Path>,
     dependencies: Option<Dependencies>,
     /// Fields whose value on the member wins over the template's.
     retain: Option<Vec<Path>>,
@@ -66,7 +72,6 @@ struct Dependencies {
     config_maps: Vec<Path>,
     secrets: Vec<Path>,
     service_accounts: Vec<Path>,
-    claims: Vec<Path>,
 }
 
 impl Rule {
@@ -136,21 +141,18 @@ impl Rules for Rule {
 
         let pod_specs = all(&rule.pods).into_iter().map(|template| &template["spec"]).chain(all(&rule.pod_specs));
         let mut found: Vec<_> = pod_specs.flat_map(|spec| pod::dependencies(spec, namespace)).collect();
-        for (kind, paths) in [
-            ("ConfigMap", &rule.config_maps),
-            ("Secret", &rule.secrets),
-            ("ServiceAccount", &rule.service_accounts),
-            ("PersistentVolumeClaim", &rule.claims),
-        ] {
+        for (kind, paths) in
+            [("ConfigMap", &rule.config_maps), ("Secret", &rule.secrets), ("ServiceAccount", &rule.service_accounts)]
+        {
             found.extend(pod::references(kind, namespace, all(paths)));
         }
         Ok(found)
     }
 
     fn revise_replicas(&self, object: &mut Value, replicas: i32) -> Result<(), Invalid> {
-        match (self.replicas.as_ref().and_then(|rule| rule.count.as_ref()), self.sized_by) {
-            (Some(path), _) => {
-                path.set(object, json!(replicas));
+        match (&self.replicas, self.sized_by) {
+            (Some(rule), _) => {
+                rule.count_in(object).into_iter().for_each(|path| path.set(object, json!(replicas)));
                 Ok(())
             }
             (None, Some(SizedBy::RayService)) => ray_service::revise(object, replicas),
@@ -165,6 +167,11 @@ impl Rules for Rule {
             }
         }
         Ok(())
+    }
+
+    fn retain_replicas(&self, desired: &mut Value, observed: &Value) {
+        let count = self.replicas.as_ref().and_then(|rule| rule.count.as_ref());
+        count.into_iter().chain(&self.counts).for_each(|path| path.copy(observed, desired));
     }
 
     fn reflect_status(&self, object: &Value) -> Result<Option<Value>, Invalid> {
@@ -207,6 +214,14 @@ impl Rules for Rule {
             let observed = status.remove_entry(OBSERVED_GENERATION);
             status = whole.clone();
             status.extend(observed);
+        }
+        if self.replicas.is_some() {
+            let is_healthy = |item: &AggregatedStatusItem| item.health == Some(Health::Healthy);
+            if let Cow::Owned(worst) = replica_counters::counted(template, items, is_healthy)? {
+                let counters = fields.fold(&Vec::from_iter(worst.iter().map(Report::of)), revision);
+                status.retain(|field, _| !fields.is_summed(field));
+                status.extend(counters.into_iter().filter(|(field, _)| fields.is_summed(field)));
+            }
         }
         // Older releases of the kinds that reflect no generations lack this field, and never observe any.
         if !self.generations && status.get(OBSERVED_GENERATION).and_then(integer) == Some(0) {

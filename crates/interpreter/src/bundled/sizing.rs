@@ -27,6 +27,9 @@ pub(super) struct ReplicaRule {
     /// Where the count is read, and revised. Without it the count is always `default`.
     pub(super) count: Option<Path>,
     default: i32,
+    /// The count only limits how many pods run at once. If it is unset or a percentage, it stays as it is.
+    #[serde(default)]
+    is_limit: bool,
     /// Where the pod template may be; the first that exists counts.
     #[serde(default)]
     pod: Vec<Path>,
@@ -35,11 +38,17 @@ pub(super) struct ReplicaRule {
 }
 
 impl ReplicaRule {
+    /// Where `object` has a count that can be read and revised.
+    pub(super) fn count_in(&self, object: &Value) -> Option<&Path> {
+        let is_number = |value: &Value| !value.as_str().is_some_and(|text| text.ends_with('%'));
+        self.count.as_ref().filter(|path| !self.is_limit || path.first(object).is_some_and(is_number))
+    }
+
     pub(super) fn replicas(&self, object: &Value, priority_class: bool) -> Result<Replicas, Invalid> {
         let template = self.pod.iter().find_map(|path| path.first(object)).map(|template| &template["spec"]);
         let spec = template.or_else(|| self.pod_spec.as_ref()?.first(object));
         Ok(Replicas {
-            count: count_at(self.count.as_ref(), object)?.unwrap_or(self.default),
+            count: count_at(self.count_in(object), object)?.unwrap_or(self.default),
             requirements: pod::requirements(spec.unwrap_or(&Value::Null), priority_class)?,
         })
     }
@@ -55,8 +64,13 @@ pub(super) struct ComponentRule {
     name_from: Option<Path>,
     #[serde(default)]
     first_number: usize,
-    count: Option<Path>,
+    /// Where the count may be; the first that is set counts.
+    #[serde(default)]
+    count: Vec<Path>,
     default: i32,
+    /// The part is one of Ray's worker groups, whose count takes arithmetic.
+    #[serde(default)]
+    is_worker_group: bool,
 }
 
 impl ComponentRule {
@@ -64,7 +78,9 @@ impl ComponentRule {
         let parts = self.at.all(object).into_iter().zip(self.first_number..);
         parts
             .map(|(part, number)| {
-                let replicas = count_at(self.count.as_ref(), part)?.unwrap_or(self.default);
+                let count = self.count.iter().find(|path| path.first(part).is_some());
+                let replicas = count_at(count, part)?.unwrap_or(self.default);
+                let replicas = if self.is_worker_group { worker_group_pods(part, replicas)? } else { replicas };
                 let requirements = pod::requirements(&part["template"]["spec"], priority_class)?;
                 Ok(component(&self.name_of(part, number), replicas, requirements))
             })
@@ -78,6 +94,13 @@ impl ComponentRule {
             Some(name) => name.to_owned(),
         }
     }
+}
+
+/// KubeRay keeps `replicas` within the group's bounds, and runs `numOfHosts` pods for each.
+fn worker_group_pods(group: &Value, replicas: i32) -> Result<i32, Invalid> {
+    let field = |name| count(&group[name], name);
+    let bounded = replicas.min(field("maxReplicas")?.unwrap_or(i32::MAX)).max(field("minReplicas")?.unwrap_or(0));
+    Ok(if group["suspend"] == true { 0 } else { bounded.saturating_mul(field("numOfHosts")?.unwrap_or(1)) })
 }
 
 fn count_at(path: Option<&Path>, object: &Value) -> Result<Option<i32>, Invalid> {

@@ -122,7 +122,7 @@ fn cases_give_the_expected_answers() {
 
 #[test]
 fn a_count_that_is_no_number_is_an_error_that_names_the_field() {
-    let job = json!({"apiVersion": "apps.kruise.io/v1alpha1", "kind": "BroadcastJob", "spec": {"parallelism": "50%"}});
+    let job = json!({"apiVersion": "apps.kruise.io/v1alpha1", "kind": "BroadcastJob", "spec": {"parallelism": "half"}});
     assert!(rules_of(&job).replicas(&job, false).unwrap_err().0.starts_with("spec.parallelism is not"));
 }
 
@@ -161,10 +161,13 @@ fn no_malformed_field_causes_a_panic_or_a_status_that_is_no_map() {
             spoil(&mut spoilt, &mut { at }, junk);
             let (object, members) = (&spoilt[0], spoilt[1].as_array().cloned().unwrap_or_default());
             let _ = (rules.replicas(object, true), rules.components(object, true), rules.dependencies(object));
+            rules.retain_replicas(&mut object.clone(), &case.object);
             let _ = (rules.health(object), rules.reflect_status(object));
             let _ = (rules.revise_replicas(&mut object.clone(), 3), rules.retain(&mut object.clone(), &case.object));
-            let status = rules.aggregate_status(object, &items(&members)).unwrap();
-            assert!(status.is_object() || status.is_null(), "{}", case.name);
+            match rules.aggregate_status(object, &items(&members)) {
+                Ok(status) => assert!(status.is_object() || status.is_null(), "{}", case.name),
+                Err(invalid) => assert!(invalid.0.starts_with("annotation"), "{}", case.name),
+            }
         }
     }
 }

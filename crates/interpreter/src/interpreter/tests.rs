@@ -133,3 +133,39 @@ async fn a_script_cannot_put_a_secret_into_its_error() {
     assert!(error.to_string().contains(", line 2: "), "{error}");
     assert!(!format!("{error} {error:?}").contains("aHVudGVyMg"), "{error}");
 }
+
+#[tokio::test]
+async fn the_label_leaves_the_replicas_of_every_kind_to_the_member() {
+    let interpreter = Interpreter::default();
+    let get = "function GetReplicas(it) return it.spec.workers end";
+    let set = "function ReviseReplica(it, count) it.spec.workers = count return it end";
+    interpreter.set_customizations([
+        customization("get", &widget(json!({})), "replicaResource", get),
+        customization("set", &widget(json!({})), "replicaRevision", set),
+    ]);
+    type Spec = fn(i32) -> Value;
+    let replicas: Spec = |count| json!({"replicas": count});
+    let kinds: [(_, _, Spec); 8] = [
+        ("apps/v1", "Deployment", replicas),
+        ("apps/v1", "StatefulSet", replicas),
+        ("apps.kruise.io/v1beta1", "CloneSet", replicas),
+        ("example.io/v1", "Untaught", replicas),
+        ("batch/v1", "Job", |count| json!({"parallelism": count})),
+        ("example.io/v1", "Widget", |count| json!({"workers": count})),
+        ("kubeflow.org/v1", "TFJob", |count| json!({"tfReplicaSpecs": {"Worker": {"replicas": count}}})),
+        (
+            "ray.io/v1",
+            "RayCluster",
+            |count| json!({"workerGroupSpecs": [{"groupName": "a", "replicas": 1}, {"groupName": "b", "replicas": count}]}),
+        ),
+    ];
+    for (api_version, kind, spec) in kinds {
+        for (label, kept) in [("true", 0), ("false", 2)] {
+            let metadata = json!({"labels": {keys::RETAIN_REPLICAS: label}});
+            let scaled = |count| object(api_version, kind, json!({"metadata": metadata, "spec": spec(count)}));
+            let mut desired = scaled(2);
+            interpreter.retain(&mut desired, &scaled(0)).await.unwrap();
+            assert_eq!(desired, scaled(kept));
+        }
+    }
+}

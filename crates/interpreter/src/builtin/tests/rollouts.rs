@@ -1,4 +1,4 @@
-use flotilla_api::keys;
+use flotilla_api::{keys, work::Health};
 
 use super::*;
 
@@ -96,6 +96,7 @@ fn a_partition_applies_to_each_member() {
     let mut set = template("StatefulSet", 1);
     for (updated, finished) in [(0, false), (1, true)] {
         let items = [report(&set, "a", pods(2, 1, 2)), report(&set, "b", pods(2, updated, 2))];
+        assert_eq!(items[1].health == Some(Health::Healthy), finished);
         aggregate(&mut set, &items);
         assert_eq!(rolled_out(&set), finished);
     }
@@ -162,4 +163,54 @@ fn deployment_conditions_follow_the_worst_member() {
             [available, progressing]
         );
     }
+}
+
+#[test]
+fn old_pods_do_not_make_a_stuck_rollout_healthy() {
+    let mut deployment = template("Deployment", 0);
+    let mut stuck = pods(4, 2, 2);
+    assert_eq!(report(&deployment, "a", stuck.clone()).health, Some(Health::Unhealthy));
+    stuck["conditions"] = json!([{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]);
+    let items = [report(&deployment, "a", stuck)];
+    assert_eq!(aggregate(&mut deployment, &items)["observedGeneration"], GENERATION);
+    assert_eq!(condition(&deployment, "Progressing"), "False ProgressDeadlineExceeded");
+}
+
+#[test]
+fn full_copies_of_helms_and_fluxs_workloads_show_the_worst_off_member() {
+    let (helm, chosen) = ("meta.helm.sh/release-name", "flotilla.io/replica-counters");
+    for (metadata, is_duplicated, shown) in [
+        (json!({"annotations": {helm: "shop"}}), true, [2, 1]),
+        (json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}}), true, [2, 1]),
+        (json!({"annotations": {chosen: "worst-member"}}), true, [2, 1]),
+        (json!({"annotations": {helm: "shop", chosen: "sum"}}), true, [4, 3]),
+        (json!({"annotations": {helm: "shop", chosen: "worst-member"}}), false, [4, 3]),
+        (json!({"annotations": {helm: "shop"}}), false, [4, 3]),
+        (json!({}), true, [4, 3]),
+    ] {
+        for kind in ["Deployment", "StatefulSet", "ReplicaSet"] {
+            let mut workload = template(kind, 0);
+            json_patch::merge(&mut workload["metadata"], &metadata);
+            let items = [report(&workload, "a", pods(2, 2, 2)), report(&workload, "b", pods(2, 2, 1))];
+            let status = aggregate(&mut crate::with_replica_counters(&workload, is_duplicated).into_owned(), &items);
+            assert_eq!([&status["replicas"], &status["readyReplicas"]], shown, "{kind} {metadata}");
+        }
+    }
+}
+
+#[test]
+fn members_that_finished_at_another_scale_do_not_hold_helm_up() {
+    let mut workload = template("Deployment", 0);
+    workload["metadata"]["annotations"] = json!({"flotilla.io/replica-counters": "worst-member"});
+    let scaled = |cluster, count| {
+        let mut overridden = workload.clone();
+        overridden["spec"]["replicas"] = json!(count);
+        report(&overridden, cluster, pods(count, count, count))
+    };
+    let items = [scaled("standby", 0), scaled("large", 5)];
+    let status = aggregate(&mut workload, &items);
+    assert_eq!([&status["replicas"], &status["availableReplicas"], &status["observedGeneration"]], [2, 2, 2]);
+
+    workload["metadata"]["annotations"] = json!({"flotilla.io/replica-counters": "least"});
+    assert!(rules(&workload).aggregate_status(&workload, &items).unwrap_err().0.contains("must be sum or"));
 }

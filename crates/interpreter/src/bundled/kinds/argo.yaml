@@ -4,13 +4,15 @@
   kinds: [Workflow]
   versions: [v1alpha1]
   # The spec holds its pods' placement and volumes directly.
-  replicas: {count: spec.parallelism, default: 1, podSpec: spec}
+  replicas: {count: spec.parallelism, default: 1, isLimit: true, podSpec: spec}
   dependencies:
-    podSpecs: [spec]
+    podSpecs: [spec, spec.templates.*]
+    # The second `*` stands for a template's `container` or `script`.
+    configMaps: [spec.templates.*.*.envFrom.*.configMapRef.name, spec.templates.*.*.env.*.valueFrom.configMapKeyRef.name]
+    secrets: [spec.templates.*.*.envFrom.*.secretRef.name, spec.templates.*.*.env.*.valueFrom.secretKeyRef.name]
     serviceAccounts: [spec.executor.serviceAccountName]
-    claims: [spec.volumeClaimTemplates.*.metadata.name]
   # A Workflow has no status subresource, so an update without the status would restart it.
-  retain: [spec.suspend, status]
+  retain: [status]
   status:
     phase: {worst: {order: [Error, Failed, Running, Pending], success: Succeeded, with: [message]}}
     progress: sumFractions

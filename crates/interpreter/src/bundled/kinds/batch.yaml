@@ -4,7 +4,8 @@
   kinds: [Job]
   versions: [v1alpha1]
   components:
-    - {name: task, nameFrom: name, at: spec.tasks.*, count: minAvailable, default: 1}
+    - {name: task, nameFrom: name, at: spec.tasks.*, count: [minAvailable, replicas], default: 1}
+  counts: [spec.tasks.*.replicas]
   dependencies: {pods: [spec.tasks.*.template]}
   reflect: [state, conditions, minAvailable, pending, running, succeeded, failed, terminating, unknown, version,
             retryCount, runningDuration, taskStatusCount, controlledResources]
@@ -39,6 +40,7 @@
   kinds: [FlinkDeployment]
   versions: [v1beta1]
   sizedBy: flink
+  counts: [spec.jobManager.replicas, spec.taskManager.replicas]
   reflect: [clusterInfo, error, jobManagerDeploymentStatus, jobStatus, lifecycleState, observedGeneration,
             reconciliationStatus, taskManager]
   status:
@@ -80,6 +82,7 @@
   kinds: [SparkApplication]
   versions: [v1beta2]
   sizedBy: spark
+  counts: [spec.executor.instances]
   reflect: [applicationState, driverInfo, executorState, sparkApplicationId, submissionID, submissionAttempts,
             executionAttempts, lastSubmissionAttemptTime, terminationTime]
   copySoleMember: true
@@ -100,6 +103,6 @@
   healthy:
     all:
       - present: status.applicationState.state
-      - not: {is: [status.applicationState.state, [FAILED]]}
+      - not: {is: [status.applicationState.state, [FAILED, FAILING, SUBMISSION_FAILED]]}
   finished: {is: [status.applicationState.state, [COMPLETED, FAILED]]}
   timeToLive: spec.timeToLiveSeconds

@@ -22,8 +22,14 @@
   healthy: &rolled-out
     all:
       - equal: [status.observedGeneration, metadata.generation]
-      - atLeast: [status.updatedReplicas, spec.replicas]
+      # Only CloneSet's v1alpha1 has the first path.
+      - any:
+          - updated: [status.updatedReplicas, spec.replicas, spec.updateStrategy.partition]
+          - updated: [status.updatedReplicas, spec.replicas, spec.updateStrategy.rollingUpdate.partition]
+      - atLeast: [status.availableReplicas, spec.replicas]
       - atLeast: [status.availableReplicas, status.updatedReplicas]
+      # During a surge, old pods could stand in for new ones that never start.
+      - atLeast: [status.availableReplicas, status.replicas]
 
 - group: apps.kruise.io
   kinds: [StatefulSet]
@@ -40,7 +46,7 @@
     availableReplicas: sum
     currentReplicas: sum
     updatedReplicas: sum
-    updatedReadyReplicas: sum
+    updatedReadyReplicas: sumOrOmit
     currentRevision: text
     updateRevision: text
   healthy: *rolled-out
@@ -50,15 +56,12 @@
   versions: [v1alpha1, v1beta1]
   replicas: {count: spec.replicas, default: 1, pod: [spec.template.*.spec.template, spec.template]}
   dependencies: {pods: [spec.template.*.spec.template, spec.template]}
-  reflect: [replicas, readyReplicas, availableReplicas, unavailableReplicas, updatedReplicas, conditions,
-            observedGeneration]
+  reflect: [replicas, readyReplicas, updatedReplicas, conditions, observedGeneration]
   generations: true
   status:
     observedGeneration: generation
     replicas: sum
     readyReplicas: sum
-    availableReplicas: sumOrOmit
-    unavailableReplicas: sumOrOmit
     updatedReplicas: sum
     conditions: {conditions: {any: [SubsetFailure]}}
   required: {currentRevision: ""}
@@ -66,11 +69,9 @@
     all:
       - present: status
       - equal: [status.observedGeneration, metadata.generation]
-      - atLeast: [status.updatedReplicas, spec.replicas]
-      # Where Kruise reports no available replicas for this kind, the ready ones decide.
-      - any:
-          - atLeast: [status.availableReplicas, status.updatedReplicas]
-          - all: [{not: {present: status.availableReplicas}}, {atLeast: [status.readyReplicas, status.updatedReplicas]}]
+      - updated: [status.updatedReplicas, spec.replicas, spec.updateStrategy.manualUpdate.partitions.*]
+      - atLeast: [status.readyReplicas, spec.replicas]
+      - atLeast: [status.readyReplicas, status.replicas]
 
 - group: apps.kruise.io
   kinds: [DaemonSet]
@@ -88,13 +89,15 @@
     numberReady: sum
     numberAvailable: sum
     numberUnavailable: sum
+    # v1alpha1 has the first, and v1beta1 the second.
     daemonSetHash: text
     updateRevision: last
   healthy:
     all:
       - equal: [status.observedGeneration, metadata.generation]
-      - atLeast: [status.updatedNumberScheduled, status.desiredNumberScheduled]
-      - atLeast: [status.numberAvailable, status.updatedNumberScheduled]
+      - updated:
+          [status.updatedNumberScheduled, status.desiredNumberScheduled, spec.updateStrategy.rollingUpdate.partition]
+      - atLeast: [status.numberAvailable, status.desiredNumberScheduled]
 
 - group: apps.kruise.io
   kinds: [SidecarSet]
@@ -107,12 +110,13 @@
   healthy:
     all:
       - present: status
-      - atLeast: [status.updatedPods, status.matchedPods]
+      - current: status
+      - updated: [status.updatedPods, status.matchedPods, spec.updateStrategy.partition]
 
 - group: apps.kruise.io
   kinds: [BroadcastJob]
   versions: [v1alpha1, v1beta1]
-  replicas: {count: spec.parallelism, default: 1, pod: [spec.template]}
+  replicas: {count: spec.parallelism, default: 1, isLimit: true, pod: [spec.template]}
   dependencies: *pod-template
   retain: [spec.template.metadata.labels]
   reflect: [active, succeeded, failed, desired, phase, startTime, completionTime, conditions]
@@ -136,4 +140,5 @@
   versions: [v1alpha1, v1beta1]
   dependencies:
     pods: [spec.template.jobTemplate.spec.template, spec.template.broadcastJobTemplate.spec.template]
+    secrets: [spec.template.imageListPullJobTemplate.spec.pullSecrets.*]
   status: {type: text, active: concat, lastScheduleTime: latest}

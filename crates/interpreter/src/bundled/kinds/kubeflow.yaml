@@ -4,8 +4,9 @@
   kinds: [PyTorchJob]
   versions: [v1]
   components:
-    - {name: master, at: spec.pytorchReplicaSpecs.Master, count: replicas, default: 1}
-    - {name: worker, at: spec.pytorchReplicaSpecs.Worker, count: replicas, default: 1}
+    - {name: master, at: spec.pytorchReplicaSpecs.Master, count: [replicas], default: 1}
+    - {name: worker, at: spec.pytorchReplicaSpecs.Worker, count: [replicas], default: 1}
+  counts: [spec.pytorchReplicaSpecs.*.replicas]
   dependencies: {pods: [spec.pytorchReplicaSpecs.*.template]}
   status: &training-status
     startTime: earliest
@@ -29,11 +30,12 @@
   kinds: [TFJob]
   versions: [v1]
   components:
-    - {name: ps, at: spec.tfReplicaSpecs.PS, count: replicas, default: 1}
-    - {name: worker, at: spec.tfReplicaSpecs.Worker, count: replicas, default: 1}
-    - {name: chief, at: spec.tfReplicaSpecs.Chief, count: replicas, default: 1}
-    - {name: master, at: spec.tfReplicaSpecs.Master, count: replicas, default: 1}
-    - {name: evaluator, at: spec.tfReplicaSpecs.Evaluator, count: replicas, default: 1}
+    - {name: ps, at: spec.tfReplicaSpecs.PS, count: [replicas], default: 1}
+    - {name: worker, at: spec.tfReplicaSpecs.Worker, count: [replicas], default: 1}
+    - {name: chief, at: spec.tfReplicaSpecs.Chief, count: [replicas], default: 1}
+    - {name: master, at: spec.tfReplicaSpecs.Master, count: [replicas], default: 1}
+    - {name: evaluator, at: spec.tfReplicaSpecs.Evaluator, count: [replicas], default: 1}
+  counts: [spec.tfReplicaSpecs.*.replicas]
   dependencies: {pods: [spec.tfReplicaSpecs.*.template]}
   status: *training-status
   required: *training-required
@@ -45,8 +47,9 @@
   kinds: [MPIJob]
   versions: [v1, v2beta1]
   components:
-    - {name: Launcher, at: spec.mpiReplicaSpecs.Launcher, count: replicas, default: 1}
-    - {name: Worker, at: spec.mpiReplicaSpecs.Worker, count: replicas, default: 0}
+    - {name: Launcher, at: spec.mpiReplicaSpecs.Launcher, count: [replicas], default: 1}
+    - {name: Worker, at: spec.mpiReplicaSpecs.Worker, count: [replicas], default: 0}
+  counts: [spec.mpiReplicaSpecs.*.replicas]
   dependencies: {pods: [spec.mpiReplicaSpecs.*.template]}
   reflect: [conditions, replicaStatuses, startTime, completionTime, lastReconcileTime]
   copySoleMember: true

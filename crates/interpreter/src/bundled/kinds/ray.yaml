@@ -5,8 +5,14 @@
   versions: [v1]
   components:
     - {name: ray-head, at: spec.headGroupSpec, default: 1}
-    - {name: worker, nameFrom: groupName, firstNumber: 1, at: spec.workerGroupSpecs.*, count: replicas, default: 0}
-  dependencies: {pods: [spec.headGroupSpec.template, spec.workerGroupSpecs.*.template]}
+    - {name: worker, nameFrom: groupName, firstNumber: 1, at: spec.workerGroupSpecs.*,
+       count: [replicas], default: 0, isWorkerGroup: true}
+  counts: [spec.workerGroupSpecs.*.replicas]
+  dependencies:
+    pods: [spec.headGroupSpec.template, spec.workerGroupSpecs.*.template]
+    secrets: [spec.authOptions.secretName,
+              spec.gcsFaultToleranceOptions.*.valueFrom.secretKeyRef.name]
+    configMaps: [spec.gcsFaultToleranceOptions.*.valueFrom.configMapKeyRef.name]
   copySoleMember: true
   status:
     observedGeneration: generation
@@ -40,10 +46,14 @@
   components:
     - {name: ray-head, at: spec.rayClusterSpec.headGroupSpec, default: 1}
     - {name: worker, nameFrom: groupName, firstNumber: 1, at: spec.rayClusterSpec.workerGroupSpecs.*,
-       count: replicas, default: 0}
+       count: [replicas], default: 0, isWorkerGroup: true}
+  counts: [spec.rayClusterSpec.workerGroupSpecs.*.replicas]
   dependencies:
     pods: [spec.rayClusterSpec.headGroupSpec.template, spec.rayClusterSpec.workerGroupSpecs.*.template,
            spec.submitterPodTemplate]
+    secrets: [spec.rayClusterSpec.authOptions.secretName,
+              spec.rayClusterSpec.gcsFaultToleranceOptions.*.valueFrom.secretKeyRef.name]
+    configMaps: [spec.rayClusterSpec.gcsFaultToleranceOptions.*.valueFrom.configMapKeyRef.name]
   copySoleMember: true
   status:
     observedGeneration: generation
@@ -64,12 +74,16 @@
   kinds: [RayService]
   versions: [v1]
   sizedBy: rayService
+  counts: [spec.rayClusterConfig.workerGroupSpecs.*.replicas]
   dependencies:
     pods: [spec.rayClusterConfig.headGroupSpec.template, spec.rayClusterConfig.workerGroupSpecs.*.template]
+    secrets: [spec.rayClusterConfig.authOptions.secretName,
+              spec.rayClusterConfig.gcsFaultToleranceOptions.*.valueFrom.secretKeyRef.name]
+    configMaps: [spec.rayClusterConfig.gcsFaultToleranceOptions.*.valueFrom.configMapKeyRef.name]
   copySoleMember: true
   status:
     observedGeneration: generation
-    conditions: {conditions: {all: [Ready], any: [UpgradeInProgress, RollbackInProgress]}}
+    conditions: {conditions: {all: [Ready], any: [UpgradeInProgress, RollbackInProgress, Suspending, Suspended]}}
     serviceStatus: {worst: {order: [], success: Running}}
     numServeEndpoints: sum
     lastUpdateTime: latest

@@ -38,8 +38,10 @@ fn task_managers(spec: &Value) -> Result<i32, Invalid> {
         return Ok(replicas);
     }
     let tasks = count(&spec["job"]["parallelism"], "spec.job.parallelism")?;
-    Ok(match (tasks, count(&spec["flinkConfiguration"][SLOTS], SLOTS)?) {
-        (Some(tasks), Some(slots @ 1..)) => tasks / slots + i32::from(tasks % slots > 0),
+    let (flat, nested) =
+        (&spec["flinkConfiguration"][SLOTS], &spec["flinkConfiguration"]["taskmanager"]["numberOfTaskSlots"]);
+    Ok(match (tasks, count(if flat.is_null() { nested } else { flat }, SLOTS)?.unwrap_or(1)) {
+        (Some(tasks), slots @ 1..) => tasks / slots + i32::from(tasks % slots > 0),
         _ => 1,
     })
 }
@@ -47,15 +49,22 @@ fn task_managers(spec: &Value) -> Result<i32, Invalid> {
 fn requirements(spec: &Value, manager: &str) -> Result<ReplicaRequirements, Invalid> {
     let mut requirements = placement(&spec["podTemplate"]["spec"])?;
     for name in ["cpu", "memory"] {
-        let Some(asked) = spec[manager]["resource"].get(name).filter(|asked| !asked.is_null()) else { continue };
-        let amount =
-            quantity(asked).ok_or_else(|| Invalid(format!("spec.{manager}.resource.{name} is no quantity")))?;
+        let (resources, older) = (&spec[manager]["resources"], &spec[manager]["resource"][name]);
+        let amount = match [&resources["requests"][name], &resources["limits"][name]].iter().find(|it| !it.is_null()) {
+            Some(asked) => Quantity::deserialize(*asked).ok(),
+            None if older.is_null() => continue,
+            None if name == "memory" => memory(older),
+            None => Quantity::deserialize(older).ok(),
+        };
+        let amount = amount.ok_or_else(|| Invalid(format!("spec.{manager}: {name} is no quantity")))?;
         requirements.resource_request.insert(name.to_owned(), amount);
     }
     Ok(requirements)
 }
 
-/// Kubernetes' reading comes first, as in Karmada, so that placements stay; `2g` is only a JVM size.
-fn quantity(value: &Value) -> Option<Quantity> {
-    Quantity::deserialize(value).ok().or_else(|| format!("{}Mi", jvm_mebibytes(value.as_str()?)?).parse().ok())
+/// The operator tries Flink's units first, in which `2048m` is 2 GiB and a bare number is in bytes.
+fn memory(value: &Value) -> Option<Quantity> {
+    let with_unit = value.as_str().filter(|text| text.ends_with(char::is_alphabetic));
+    let in_flinks_units = with_unit.and_then(jvm_mebibytes).and_then(|size| format!("{size}Mi").parse().ok());
+    in_flinks_units.or_else(|| Quantity::deserialize(value).ok())
 }

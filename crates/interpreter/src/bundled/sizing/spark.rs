@@ -4,7 +4,8 @@ use flotilla_api::{
     Quantity, QuantityFormat,
     binding::{Component, ReplicaRequirements},
 };
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{component, count, jvm_mebibytes, placement};
 use crate::rules::Invalid;
@@ -39,9 +40,19 @@ fn requirements(spec: &Value, role: &str) -> Result<ReplicaRequirements, Invalid
     let whole = |number: i32| Quantity::new(number.into(), QuantityFormat::Decimal);
     let pod = &spec[role];
     let mut requirements = placement(pod)?;
+    // The application's own selector is for both roles, and excludes theirs.
+    if let Some(claim) = placement(&json!({"nodeSelector": spec["nodeSelector"]}))?.node_claim {
+        requirements.node_claim.get_or_insert_default().node_selector = claim.node_selector;
+    }
     let requests = &mut requirements.resource_request;
 
-    requests.insert("cpu".into(), whole(count(&pod["cores"], "cores")?.unwrap_or(1)));
+    let cpu = match &pod["coreRequest"] {
+        Value::Null => whole(count(&pod["cores"], "cores")?.unwrap_or(1)),
+        asked => {
+            Quantity::deserialize(asked).map_err(|_| Invalid(format!("spec.{role}.coreRequest is no quantity")))?
+        }
+    };
+    requests.insert("cpu".into(), cpu);
     let memory = memory(pod, overhead_factor(spec));
     let memory =
         memory.ok_or_else(|| Invalid(format!("spec.{role}: memory or memoryOverhead is no size such as 2g")))?;
