@@ -5,7 +5,9 @@ use std::process::Command;
 use anyhow::ensure;
 use flotilla_e2e::{
     ConnectProxy, Result, Shared, World, flotilla,
-    kinds::{CLUSTER, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, OVERRIDE_POLICY, SECRET},
+    kinds::{
+        CLUSTER, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, OVERRIDE_POLICY, POLICY, SECRET,
+    },
     objects::{self, With, base64},
     output, until, until_eq,
 };
@@ -187,6 +189,73 @@ fn explain_tells_what_holds_now_and_says_it_once() -> Result<()> {
 }
 
 #[test]
+fn nothing_is_called_fine_while_something_is_known_to_be_wrong() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let (hub, member) = (&world.hub, &world.members[0]);
+        let (explain, status) = (["explain", "cm/a", "-n", ns], ["status", "-n", ns]);
+        let both_say =
+            |part: &str| [&explain[..], &status].iter().try_for_each(|args| until_it_says(world, args, &[part]));
+        let is_fine = || until_it_says(world, &explain, &["Nothing is wrong."]);
+        let set_policy = |spec: Value| hub.patch(POLICY, ns, "all", json!({"spec": spec}));
+        hub.create(&objects::policy(ns, "all", &[CONFIG_MAP.all()], &["member1"]))?;
+        let finalizer = json!({"metadata": {"finalizers": ["example.io/tidy-up"]}});
+        hub.create(&objects::config_map(ns, "a", json!({"v": "hub"})).with(finalizer))?;
+        is_fine()?;
+
+        world.manager.kill()?;
+        both_say("no manager holds a Lease")?;
+        ensure!(!run(world, &status)?.contains("Healthy"));
+        world.manager.restart(&[])?;
+        is_fine()?;
+
+        set_policy(json!({"association": true, "placement": {"clusterAffinity": {"exclude": ["membr2"]}}}))?;
+        both_say("exclude lists membr2, which is no Cluster")?;
+        until_it_says(world, &["explain", "pp/all", "-n", ns], &["spec.association has no effect"])?;
+        set_policy(json!({"association": null, "placement": {"clusterAffinity": {"exclude": null}}}))?;
+        until_it_says(world, &["explain", "pp/all", "-n", ns], &["Nothing is wrong."])?;
+
+        let rule = json!({"targetCluster": {"clusterNames": ["membr1"]}, "overriders": {}});
+        hub.create(&objects::object(OVERRIDE_POLICY, ns, "site").with_spec(json!({"overrideRules": [rule]})))?;
+        both_say("OverridePolicy site: clusterNames lists membr1")?;
+        hub.delete(OVERRIDE_POLICY, ns, "site")?;
+
+        let set_taints = |taints: Value| hub.patch(CLUSTER, "", "member1", json!({"spec": {"taints": taints}}));
+        set_taints(json!([{"key": "example.io/drain", "effect": "NoExecute"}]))?;
+        both_say("the NoExecute taint example.io/drain")?;
+        set_taints(Value::Null)?;
+        is_fine()?;
+
+        for _ in 0..3 {
+            member.patch(CONFIG_MAP, ns, "a", json!({"data": {"v": "member"}}))?;
+            until_eq("the repair", || member.field(CONFIG_MAP, ns, "a", "/data/v"), "hub")?;
+        }
+        both_say("drift repair keeps changing it back")?;
+
+        set_policy(json!({"suspension": {"dispatching": true}}))?;
+        until("suspension", || Ok(world.works_of(CONFIG_MAP, ns, "a")?[0]["spec"]["suspendDispatching"] == true))?;
+        member.delete(CONFIG_MAP, ns, "a")?;
+        both_say("the member's copy is missing")?;
+
+        hub.delete(CONFIG_MAP, ns, "a")?;
+        both_say("until the finalizer example.io/tidy-up is removed")?;
+        hub.patch(CONFIG_MAP, ns, "a", json!({"metadata": {"finalizers": null}})).map(drop)
+    })
+}
+
+#[test]
+fn a_namespace_that_a_member_has_of_its_own_is_shown() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let own = objects::object(NAMESPACE, "", &format!("{ns}-own"));
+        [&world.members[1], &world.hub].iter().try_for_each(|server| server.create(&own).map(drop))?;
+        let told = ["member1: Healthy", "member2: NotApplied", "conflict-resolution=overwrite"];
+        until_it_says(world, &["explain", &format!("ns/{ns}-own")], &told)?;
+        let row = format!("namespace/{ns}-own");
+        until_it_says(world, &["status", "-n", &format!("{ns}-own")], &[&row])?;
+        until_it_says(world, &["status", "-A"], &[&row])
+    })
+}
+
+#[test]
 fn wrong_arguments_end_with_code_2() -> Result<()> {
     for (args, why) in [("explain web", "TYPE/NAME"), ("interpret revise -f none.yaml", "revise needs --replicas")] {
         let ended = flotilla()?.args(args.split(' ')).output()?;
@@ -207,6 +276,7 @@ fn status_puts_problems_first_and_follows_changes() -> Result<()> {
             Ok(rows.map(|row| json!([row["name"], row["state"]])).collect::<Value>())
         };
         until_eq("the rows", rows, json!([["web", "Unhealthy"], ["a", "Healthy"]]))?;
+        ensure!(world.manager.metric("flotilla_templates_unhealthy", &[])? >= Some(1.0));
         until_it_says(world, &["status", "-A"], &["member2   yes", "deployment/web", ns])?;
 
         let watch = world.site().spawn(&format!("watch-{ns}"), command(world, &["status", "--watch", "-n", ns])?)?;

@@ -38,6 +38,15 @@ groups:
           description: |
             `flotilla status -A` lists them first.
             `flotilla explain KIND/NAME` says where each is stuck and what to do.
+      - alert: FlotillaWorkloadsUnhealthy
+        expr: sum by (job) (flotilla_templates_unhealthy{job="flotilla"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some workloads are applied but unhealthy on a member.
+          description: |
+            `flotilla status -A` lists them first, with their members.
+            Look at the object and its pods there with `kubectl describe`.
       - alert: FlotillaBindingsUnschedulable
         expr: sum by (job) (karmada_scheduler_pending_bindings{job="flotilla"}) > 0
         for: 15m

@@ -81,6 +81,25 @@ tests:
       - expr: count by (alertname) (ALERTS{alertname="FlotillaTemplatesNotApplied", alertstate="firing"})
         eval_time: 30m
         exp_samples: []
+  - name: FlotillaWorkloadsUnhealthy fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_templates_unhealthy{job="flotilla"}'
+        values: 2x60
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaWorkloadsUnhealthy", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaWorkloadsUnhealthy"}'}
+  - name: FlotillaWorkloadsUnhealthy stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_templates_unhealthy{job="flotilla"}'
+        values: 0x20 500x9
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname="FlotillaWorkloadsUnhealthy", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
   - name: FlotillaBindingsUnschedulable fires
     interval: 1m
     input_series:

@@ -7,14 +7,14 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use flotilla_api::{Condition, Time, conditions};
 use flotilla_edge::{
-    Action, Body, Link, PublishError, SequenceId,
+    Action, Body, Link, PublishError, SequenceId, WorkRef,
     status::{DELETED, Status},
 };
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::Work;
+use crate::{Work, oversized};
 
 /// The patch type of RFC 6902.
 pub const JSON_PATCH: &str = "application/json-patch+json";
@@ -185,9 +185,20 @@ impl<P: Publisher> WorkClient<P> {
     }
 
     async fn publish(&self, work: &Work, action: Action, status: &Status) -> Result<(), PublishError> {
-        let (original_source, sequence, status) = (work.source.clone(), SequenceId::next(), status.clone());
-        let body = Body::Status { action, work: work.reference(), original_source, sequence, status };
-        self.publisher.publish(&self.cluster, &body).await
+        let send = async |reference, status| {
+            let (original_source, sequence) = (work.source.clone(), SequenceId::next());
+            let body = Body::Status { action, work: reference, original_source, sequence, status };
+            self.publisher.publish(&self.cluster, &body).await
+        };
+        match send(work.reference(), status.clone()).await {
+            Err(error) if oversized::may_be_the_size(&error) => {
+                send(WorkRef { metadata: None, ..work.reference() }, oversized::shortened_status(status, &error))
+                    .await?;
+                tracing::warn!(work = ?work.metadata.name, %error, "the status was sent without its long values");
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 
     fn read<T>(&self, id: &str, view: impl FnOnce(&mut Entry) -> T) -> Result<T, ClientError> {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use flotilla_cluster_status::SelfCheck;
 use flotilla_edge::{
-    Body, SequenceId,
+    Body, PublishError, SequenceId,
     heartbeat::{Heartbeat, Report, ReportRequest},
 };
 use serde_json::json;
@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use crate::Agent;
+use crate::{Agent, oversized};
 
 /// The least time between two heartbeats, however often they are asked for.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -30,10 +30,8 @@ pub(crate) async fn keep_sending(agent: &Agent, mut requests: watch::Receiver<Re
         let report = Report { status: check.round(&resource_models).await.clone(), resource_models };
         let digest = crate::digest(&json!(report).to_string());
         let report = (delivered.as_ref() != Some(&digest)).then_some(report);
-        let heartbeat = Heartbeat { period_seconds, digest: digest.clone(), report }.into();
-        let body = Body::Heartbeat { sequence: SequenceId::next(), heartbeat };
-        delivered = agent.link.publish(&agent.options.cluster, &body).await.is_ok().then_some(digest);
-        drop(body);
+        let heartbeat = Heartbeat { period_seconds, digest: digest.clone(), report };
+        delivered = send(agent, heartbeat).await.then_some(digest);
         sleep(SHORTEST_PAUSE).await;
         tokio::select! {
             () = sleep_until(next) => {}
@@ -44,4 +42,24 @@ pub(crate) async fn keep_sending(agent: &Agent, mut requests: watch::Receiver<Re
             delivered = None;
         }
     }
+}
+
+/// Returns whether the broker took the heartbeat, whole or shortened.
+async fn send(agent: &Agent, heartbeat: Heartbeat) -> bool {
+    let publish = async |heartbeat: Heartbeat| {
+        let body = Body::Heartbeat { sequence: SequenceId::next(), heartbeat: heartbeat.into() };
+        agent.link.publish(&agent.options.cluster, &body).await
+    };
+    let mut outcome = publish(heartbeat.clone()).await;
+    if let (Err(error), Some(report)) = (&outcome, heartbeat.report)
+        && oversized::may_be_the_size(error)
+    {
+        tracing::warn!(%error, "cannot send the cluster's report; trying without the list of APIs");
+        outcome = publish(Heartbeat { report: Some(oversized::shortened_report(report, error)), ..heartbeat }).await;
+    }
+    // The link has already said that it is not connected.
+    if let Some(error) = outcome.as_ref().err().filter(|error| **error != PublishError::Disconnected) {
+        tracing::warn!(%error, "cannot send the heartbeat");
+    }
+    outcome.is_ok()
 }

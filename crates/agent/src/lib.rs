@@ -14,6 +14,7 @@ mod feedback;
 mod finished;
 mod heartbeat;
 mod inbound;
+mod oversized;
 mod path;
 mod place;
 mod reconcile;

@@ -8,7 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_api::{Gvk, Time};
+use flotilla_api::{
+    Gvk, Time, conditions,
+    work::{CONTESTED, CONTESTED_REPAIRS, contested},
+};
 use flotilla_edge::{Action, PublishError, bundle::Bundle, marks, status::Status};
 use flotilla_runtime::{Outcome, Priority};
 use serde_json::{Value, json};
@@ -60,6 +63,11 @@ pub(crate) enum Error {
 impl Progress {
     pub(crate) fn restored(digest: String) -> Self {
         Self { recorded: Some(digest), ..Self::default() }
+    }
+
+    /// How much longer the work counts as contested if it is left alone from `now` on. `None` if it does not.
+    fn contest(&self, now: Instant) -> Option<Duration> {
+        (self.next_repair? + PEACE).checked_duration_since(now).filter(|_| self.repairs >= CONTESTED_REPAIRS)
     }
 
     fn note_repair(&mut self, now: Instant) {
@@ -145,8 +153,13 @@ impl Agent {
         if pass.awaits_own_crd() {
             return Ok(Outcome::After(CRD_DELAY));
         }
-        let poll = pass.poll;
-        let status = report::applied(&work.status, work.version(), pass.findings(), fault, Time::now());
+        let contest = progress.contest(Instant::now());
+        let poll = pass.poll.into_iter().chain(contest).min();
+        let mut status = report::applied(&work.status, work.version(), pass.findings(), fault, Time::now());
+        if contest.is_some() {
+            let since = conditions::find(&work.status.conditions, CONTESTED).map(|it| it.last_transition_time);
+            conditions::set(&mut status.conditions, contested(), since.unwrap_or_else(Time::now));
+        }
         let failure = status.conditions.first().filter(|applied| !applied.is_true());
         if let Some(applied) = failure.filter(|applied| is_new || work.status.conditions.first() != Some(applied)) {
             tracing::warn!(work = ?work.metadata.name, error = ?applied.message, "cannot apply");

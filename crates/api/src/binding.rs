@@ -19,6 +19,8 @@ pub const SCHEDULED: &str = "Scheduled";
 pub const FULLY_APPLIED: &str = "FullyApplied";
 /// The condition that is present, and false, while a manifest cannot be rendered.
 pub const RENDERED: &str = "Rendered";
+/// The condition that is True while the template is deleted and a finalizer keeps it, and so its copies.
+pub const TEMPLATE_DELETING: &str = "TemplateDeleting";
 
 wire_structs! {
     /// Ties one template to the clusters chosen for it.

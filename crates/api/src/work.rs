@@ -11,6 +11,16 @@ use crate::{
 pub const APPLIED: &str = "Applied";
 /// The condition that is false while changes are held back.
 pub const DISPATCHING: &str = "Dispatching";
+/// The condition that is present while something on the member keeps undoing the repairs of an object.
+pub const CONTESTED: &str = "Contested";
+/// How many repairs in a row make an object [`CONTESTED`].
+pub const CONTESTED_REPAIRS: u32 = 3;
+
+/// The [`CONTESTED`] condition.
+pub fn contested() -> Condition {
+    let message = "something on the member keeps changing the object, and drift repair keeps changing it back";
+    Condition::new(CONTESTED, true, "RepairsUndone", message)
+}
 
 wire_structs! {
     /// Manifests for the cluster whose execution namespace holds this object.

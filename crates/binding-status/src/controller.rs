@@ -85,6 +85,7 @@ impl Controller {
 
         let patience = self.remember(binding, |memory| {
             memory.count_as_outstanding(standing.is_outstanding());
+            memory.count_as_unhealthy(standing.is_unhealthy());
             memory.patience(standing.is_worth_waiting(), Instant::now())
         });
         if let Some(left) = patience {

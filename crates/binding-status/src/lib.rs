@@ -39,6 +39,7 @@ const BACKOFF: (Duration, Duration) = (Duration::from_millis(100), Duration::fro
 /// Runs the `bindingStatus` controller until it is dropped.
 pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), StartError> {
     LazyLock::force(&memory::NOT_FULLY_APPLIED);
+    LazyLock::force(&memory::UNHEALTHY);
     let caches = Caches::new(&cx.hub);
     caches.synced().await;
 

@@ -97,7 +97,11 @@ impl Member {
         self.is_unobserved = conditions::find(&status.conditions, OBSERVED)
             .is_some_and(|observed| observed.status == ConditionStatus::False);
         match applied {
-            Some(applied) if applied.is_true() => self.show(expected, report),
+            Some(applied) if applied.is_true() => {
+                self.show(expected, report);
+                let contest = conditions::find(&status.conditions, work::CONTESTED);
+                self.item.applied_message = contest.map(|contest| contest.message.clone()).unwrap_or_default();
+            }
             Some(refused) => self.item.applied_message.clone_from(&refused.message),
             None => {}
         }

@@ -21,6 +21,11 @@ pub(crate) static NOT_FULLY_APPLIED: LazyLock<IntGauge> = LazyLock::new(|| {
     metrics::int_gauge("flotilla_templates_not_fully_applied", help, &[]).with_label_values::<&str>(&[])
 });
 
+pub(crate) static UNHEALTHY: LazyLock<IntGauge> = LazyLock::new(|| {
+    let help = "Templates with an unhealthy copy on a cluster that should run them.";
+    metrics::int_gauge("flotilla_templates_unhealthy", help, &[]).with_label_values::<&str>(&[])
+});
+
 /// By binding.
 pub(crate) type Memories = Arc<Mutex<HashMap<ObjectKey, Memory>>>;
 
@@ -30,6 +35,7 @@ pub(crate) struct Memory {
     echoes: [Option<u64>; 2],
     waiting_since: Option<Instant>,
     outstanding: Option<Counted>,
+    unhealthy: Option<Counted>,
     watch: Option<Watch>,
     pub(crate) summed: Option<Summed>,
 }
@@ -68,7 +74,12 @@ impl Memory {
     }
 
     pub(crate) fn count_as_outstanding(&mut self, outstanding: bool) {
-        self.outstanding = outstanding.then(|| self.outstanding.take().unwrap_or_else(Counted::new));
+        self.outstanding =
+            outstanding.then(|| self.outstanding.take().unwrap_or_else(|| Counted::new(&NOT_FULLY_APPLIED)));
+    }
+
+    pub(crate) fn count_as_unhealthy(&mut self, unhealthy: bool) {
+        self.unhealthy = unhealthy.then(|| self.unhealthy.take().unwrap_or_else(|| Counted::new(&UNHEALTHY)));
     }
 
     /// Keeps the templates of `gvk` watched for this binding, or none.
@@ -90,19 +101,19 @@ fn state_of(object: &Object) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one((object.uid(), object.resource_version()))
 }
 
-/// One in [`NOT_FULLY_APPLIED`], for as long as it lives.
-struct Counted;
+/// One in a gauge, for as long as it lives.
+struct Counted(&'static IntGauge);
 
 impl Counted {
-    fn new() -> Self {
-        NOT_FULLY_APPLIED.inc();
-        Self
+    fn new(gauge: &'static IntGauge) -> Self {
+        gauge.inc();
+        Self(gauge)
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        NOT_FULLY_APPLIED.dec();
+        self.0.dec();
     }
 }
 

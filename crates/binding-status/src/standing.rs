@@ -1,18 +1,24 @@
 //! Where a binding stands, and the status that says so.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use flotilla_api::{
     Condition, ConditionStatus, Time,
     binding::{BindingSpec, BindingStatus, FULLY_APPLIED, RENDERED, SCHEDULED},
     conditions, keys, names,
     revision::{self, TemplateRevision},
+    work::Health,
 };
 use flotilla_informer::{DecodeError, Object};
 
 use crate::member::{Expectation, Member, Progress, is_divided};
 
 const DEFAULT_SCHEDULER: &str = "default-scheduler";
+const NOT_APPLIED: &str = "Failed to apply all works";
+const SEE_DETAILS: &str = "see status.aggregatedStatus for details";
 
 /// A binding with the state of every cluster in which it expects a Work.
 #[derive(Debug)]
@@ -84,6 +90,11 @@ impl Standing {
         (self.has_placement || !self.members.is_empty()) && !self.has_reached_targets()
     }
 
+    /// Whether a cluster that should run the template reports its copy as unhealthy.
+    pub(crate) fn is_unhealthy(&self) -> bool {
+        self.targets().any(|target| target.item.health == Some(Health::Unhealthy))
+    }
+
     /// Whether the binding makes no claim yet that waiting would leave out of date.
     fn is_unreported(&self) -> bool {
         conditions::find(&self.stored.conditions, FULLY_APPLIED).is_none()
@@ -111,8 +122,36 @@ impl Standing {
         if self.progress() == Progress::Applied && !self.members.is_empty() {
             Condition::new(FULLY_APPLIED, true, "FullyAppliedSuccess", "All works have been successfully applied")
         } else {
-            let message = "Failed to apply all works, see status.aggregatedStatus for details";
-            Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", message)
+            Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", self.why_not_applied())
+        }
+    }
+
+    /// Karmada's message where `aggregatedStatus` does hold details, and the causes that it does not hold.
+    fn why_not_applied(&self) -> String {
+        let failure =
+            |kind| conditions::find(&self.stored.conditions, kind).filter(|it| it.status == ConditionStatus::False);
+        let mut causes: Vec<_> =
+            [SCHEDULED, RENDERED].into_iter().filter_map(failure).map(|it| it.message.clone()).collect();
+        let mut clusters_by_cause = BTreeMap::<_, Vec<_>>::new();
+        for member in self.members.iter().filter(|member| member.progress != Progress::Applied) {
+            let cause = match member.progress {
+                _ if !member.reachable => "the cluster is not ready",
+                _ if !member.item.applied && !member.item.applied_message.is_empty() => continue,
+                Progress::Blocked if member.is_target => "dispatching is suspended",
+                _ if causes.is_empty() => "the latest revision has not been applied yet",
+                _ => continue,
+            };
+            clusters_by_cause.entry(cause).or_default().push(member.item.cluster_name.as_str());
+        }
+        causes
+            .extend(clusters_by_cause.iter().map(|(cause, clusters)| format!("for {}: {cause}", clusters.join(", "))));
+        let has_details = self.members.iter().any(|it| !it.item.applied && !it.item.applied_message.is_empty());
+        match (has_details, causes.join("; ")) {
+            (true, causes) if causes.is_empty() => format!("{NOT_APPLIED}, {SEE_DETAILS}"),
+            (true, causes) => format!("{NOT_APPLIED}, {SEE_DETAILS}; {causes}"),
+            (false, causes) if !causes.is_empty() => format!("{NOT_APPLIED}: {causes}"),
+            _ if self.preparation == Progress::Applied => format!("{NOT_APPLIED}: no cluster is to have the object"),
+            _ => format!("{NOT_APPLIED}: the scheduler has not placed the latest revision"),
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use flotilla_api::work::CONTESTED_REPAIRS;
+
 use crate::retry::Pace;
 
 /// How many repairs in a row go out at once.
@@ -21,6 +23,11 @@ impl Contest {
     /// How long the next repair has to wait, if at all.
     pub(crate) fn pause(&self, now: Instant) -> Option<Duration> {
         self.next_repair?.checked_duration_since(now).filter(|pause| !pause.is_zero())
+    }
+
+    /// How much longer the object counts as contested if it is left alone from `now` on. `None` if it does not.
+    pub(crate) fn lasts(&self, now: Instant) -> Option<Duration> {
+        (self.next_repair? + PEACE).checked_duration_since(now).filter(|_| self.repairs >= CONTESTED_REPAIRS)
     }
 
     pub(crate) fn record_repair(&mut self, now: Instant) {
@@ -50,6 +57,18 @@ mod tests {
     #[test]
     fn a_fight_slows_to_one_repair_a_minute() {
         assert_eq!(pauses(Duration::ZERO), [0, 0, 0, 0, 1, 2, 4, 8, 16, 32, 60, 60]);
+    }
+
+    #[test]
+    fn an_autoscalers_rhythm_is_a_contest_until_it_stops() {
+        let (mut contest, start) = (Contest::default(), Instant::now());
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let lasts = [0, 15, 30].map(|seconds| {
+            contest.record_repair(at(seconds));
+            contest.lasts(at(seconds))
+        });
+        assert_eq!(lasts, [None, None, Some(PEACE)]);
+        assert_eq!(contest.lasts(at(61)), None);
     }
 
     #[test]

@@ -1,8 +1,11 @@
 //! The reporting queue: writes outcome, status and health into a Work's status, in one write.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
-use flotilla_api::{ObjectKey, Time, conditions, work::APPLIED};
+use flotilla_api::{
+    ObjectKey, Time, conditions,
+    work::{APPLIED, CONTESTED, WorkStatus, contested},
+};
 use flotilla_informer::Object;
 use flotilla_runtime::Outcome;
 use flotilla_work::WorkView;
@@ -23,6 +26,8 @@ pub(crate) struct Reported {
     pub(crate) version: String,
     watches: Vec<Arc<Watch>>,
     setback: Setback,
+    /// Since when the member has answered no read of its objects.
+    blind_since: Option<Instant>,
 }
 
 pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey) -> Result<Outcome, Error> {
@@ -37,15 +42,35 @@ pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey) -> Result
         return Ok(Outcome::Done);
     }
     let (work, record) = (WorkView::outline(&work)?, record.as_deref());
-    let (sight, outcome) = sight(&delivery, &work, &member, record).await;
-    let Some(status) = status::plan(&work, record, sight, Time::now()) else {
-        return Ok(outcome);
-    };
+    let (sight, mut outcome) = sight(&delivery, &work, &member, record).await;
+    let mut status = status::plan(&work, record, sight, Time::now());
+    if let Some(record) = record {
+        let contest = record.placed.iter().filter_map(|placed| placed.contest.lasts(Instant::now())).max();
+        status = with_contest(&work.status, status, contest.is_some());
+        // No event tells that a contest is over.
+        if let (Outcome::Done, Some(remaining)) = (&outcome, contest) {
+            outcome = Outcome::After(remaining);
+        }
+    }
+    let Some(status) = status else { return Ok(outcome) };
     let written = flotilla_work::publish(&delivery.cx, &work, member.name(), status).await?;
     if let Some(stored) = written {
         delivery.reported.lock().entry(key).or_default().version = stored.resource_version().into();
     }
     Ok(outcome)
+}
+
+/// `planned` with the condition `Contested` or without it. `None` means that `stored` is right.
+fn with_contest(stored: &WorkStatus, planned: Option<WorkStatus>, is_contested: bool) -> Option<WorkStatus> {
+    if conditions::is_true(&stored.conditions, CONTESTED) == is_contested {
+        return planned;
+    }
+    let mut status = planned.unwrap_or_else(|| stored.clone());
+    match is_contested {
+        true => conditions::set(&mut status.conditions, contested(), Time::now()),
+        false => conditions::remove(&mut status.conditions, CONTESTED),
+    };
+    Some(status)
 }
 
 /// Whether execution has something to say about this state of the Work. If not, it will.
@@ -71,9 +96,14 @@ async fn sight(delivery: &Delivery, work: &WorkView, member: &Member, record: Op
     let reported = reported.entry(work.key().clone()).or_default();
     reported.watches = look.watches;
     if !look.must_repeat {
-        reported.setback = Setback::default();
+        (reported.setback, reported.blind_since) = (Setback::default(), None);
         return (Sight::Seen(look.observation), Outcome::Done);
     }
-    let sight = if look.is_blind { Sight::Blind } else { Sight::Seen(look.observation) };
+    reported.blind_since = look.is_blind.then(|| reported.blind_since.unwrap_or_else(Instant::now));
+    // An outage soon shows in the Cluster. If that stays Ready, the last report must not pass for the present one.
+    let settings = &delivery.cx.settings;
+    let patience = settings.cluster_failure_threshold + 2 * settings.cluster_status_update_frequency;
+    let is_blind = reported.blind_since.is_some_and(|since| since.elapsed() < patience);
+    let sight = if is_blind { Sight::Blind } else { Sight::Seen(look.observation) };
     (sight, Outcome::After(reported.setback.count(Pace::PATIENT)))
 }

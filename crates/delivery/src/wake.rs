@@ -33,7 +33,7 @@ pub(crate) fn subscribe(delivery: &Arc<Delivery>) -> Vec<Subscription> {
 pub(crate) fn on_member_news(delivery: Weak<Delivery>) -> impl Fn(&str, News<'_>) + Send + Sync {
     move |member, news| match (delivery.upgrade(), news) {
         (Some(delivery), News::Change(change)) => on_member_object(&delivery, member, change),
-        (Some(delivery), News::Forbidden(kind)) => {
+        (Some(delivery), News::Unwatched(kind)) => {
             let works = delivery.works.in_namespace(&names::execution_namespace(member));
             for work in works.iter().filter(|work| kinds_of(work).contains(kind)) {
                 revisit(&delivery, work.key(), Priority::Background);

@@ -9,18 +9,20 @@ use std::{
 use flotilla_api::{Gvk, ObjectKey, keys};
 use flotilla_informer::{Change, Lookup, Scope, Server, State, Store, Subscription};
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
 /// How long a watch must have been forbidden before its Works are told.
 const REFUSAL_GRACE: Duration = Duration::from_secs(5);
+/// The same for a watch that fails otherwise, or whose list does not end. Its objects are then read one by one.
+const SYNC_GRACE: Duration = Duration::from_secs(15);
 
 /// What a watch has to tell.
 pub(crate) enum News<'a> {
     /// An object changed, after the first list.
     Change(&'a Change),
-    /// The member forbids watching this kind, so changes to it go unheard from now on.
-    Forbidden(&'a Gvk),
+    /// This kind cannot be listed or watched, so changes to it go unheard from now on.
+    Unwatched(&'a Gvk),
 }
 
 type Handler = dyn Fn(&str, News<'_>) + Send + Sync;
@@ -33,6 +35,7 @@ pub(crate) struct Watches {
 /// One kind on one member. Dropping the last handle ends the watch.
 pub(crate) struct Watch {
     store: Store,
+    started: Instant,
     _subscription: Subscription,
     _guard: AbortOnDropHandle<()>,
 }
@@ -57,8 +60,13 @@ impl Watches {
                 handler(&name, News::Change(change));
             }
         });
-        let guard = tokio::spawn(tell_of_refusals(store.clone(), key.0.clone(), self.handler.clone()));
-        let watch = Arc::new(Watch { store, _subscription: subscription, _guard: AbortOnDropHandle::new(guard) });
+        let guard = tokio::spawn(tell_of_failures(store.clone(), key.0.clone(), self.handler.clone()));
+        let watch = Arc::new(Watch {
+            store,
+            started: Instant::now(),
+            _subscription: subscription,
+            _guard: AbortOnDropHandle::new(guard),
+        });
         running.retain(|_, watch| watch.strong_count() > 0);
         running.insert(key, Arc::downgrade(&watch));
         watch
@@ -66,9 +74,9 @@ impl Watches {
 }
 
 impl Watch {
-    /// What the member has, once the first list has ended. A cache that may be stale knows nothing.
+    /// What the member has, once the first list has ended or is overdue. A cache that may be stale knows nothing.
     pub(crate) async fn lookup(&self, key: &ObjectKey) -> Lookup {
-        self.store.settled().await;
+        let _ = timeout_at(self.started + SYNC_GRACE, self.store.settled()).await;
         self.peek(key)
     }
 
@@ -83,13 +91,15 @@ impl Watch {
     }
 }
 
-/// An outage shows in the Cluster's status. A refusal of one kind shows nowhere else.
-async fn tell_of_refusals(store: Store, member: String, handler: Arc<Handler>) {
-    let is_forbidden = |state: &State| matches!(state, State::Failing(error) if error.code() == Some(403));
+/// A watch can fail while the Cluster is Ready, and that shows nowhere else.
+async fn tell_of_failures(store: Store, member: String, handler: Arc<Handler>) {
+    let is_behind = |state: &State| matches!(state, State::Syncing | State::Failing(_));
     let mut states = store.states();
-    while states.wait_for(is_forbidden).await.is_ok() {
-        if timeout(REFUSAL_GRACE, states.wait_for(|state| !is_forbidden(state))).await.is_err() {
-            handler(&member, News::Forbidden(store.gvk()));
+    while states.wait_for(is_behind).await.is_ok() {
+        let is_forbidden = matches!(store.state(), State::Failing(error) if error.code() == Some(403));
+        let grace = if is_forbidden { REFUSAL_GRACE } else { SYNC_GRACE };
+        if timeout(grace, states.wait_for(|state| !is_behind(state))).await.is_err() {
+            handler(&member, News::Unwatched(store.gvk()));
             store.synced().await;
         }
     }

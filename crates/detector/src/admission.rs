@@ -33,7 +33,7 @@ pub(crate) const INVALID_POLICY: &str = "InvalidPolicy";
 pub(crate) type Finding = (&'static str, String);
 
 /// All that is wrong with `policy` or has no effect here.
-pub(crate) fn findings(policy: &PropagationPolicy, settings: &Settings, catalog: &Catalog) -> Vec<Finding> {
+pub fn findings(policy: &PropagationPolicy, settings: &Settings, catalog: &Catalog) -> Vec<Finding> {
     let (spec, namespace) = (&policy.spec, &*policy.metadata.namespace);
     let violations = admission::check_propagation_policy(spec, namespace);
     let invalid = violations.into_iter().map(|violation| (INVALID_POLICY, violation.to_string()));

@@ -2,6 +2,7 @@
 
 mod binder;
 mod bindings;
+mod finalizers;
 mod leftovers;
 mod memory;
 mod overrides;
@@ -26,6 +27,7 @@ use flotilla_interpreter::{Interpreter, Operation};
 use flotilla_runtime::{Context, Gate, Queue, StartError};
 use parking_lot::RwLock;
 
+pub use self::finalizers::awaited_finalizers;
 use self::{
     memory::Memory,
     watches::{Claims, Watches},

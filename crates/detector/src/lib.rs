@@ -26,8 +26,9 @@ mod metrics;
 mod policy;
 mod template;
 
+pub use admission::findings as policy_findings;
 pub use choice::{Hub, Obstacle};
-pub use controller::run;
+pub use controller::{awaited_finalizers, run};
 pub use explain::{Explanation, Loss, Winner, explain, winner};
 pub use index::Policies;
 pub use template::Template;

@@ -1,5 +1,6 @@
 //! The commands other than `manager`.
 
+mod cluster_names;
 pub(crate) mod completion;
 pub(crate) mod crds;
 mod diagnosis;
@@ -9,6 +10,8 @@ pub(crate) mod hand_back;
 mod hub;
 pub(crate) mod interpret;
 pub(crate) mod join;
+mod leader;
+mod namespaces;
 mod output;
 pub(crate) mod status;
 pub(crate) mod unjoin;

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use flotilla_informer::{Fence, Members, Server};
-use flotilla_runtime::{Context, Leadership, metrics};
+use flotilla_runtime::{Context, Leadership, Presence, metrics};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(crate) use self::{
@@ -37,10 +37,10 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         return dry_run::run(&flags, chosen).await;
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (fence, mut leadership) = (Fence::default(), None);
+    let (fence, mut leadership, mut presence) = (Fence::default(), None, None);
     // Every step is safe to break off: after a stop, the next manager works from what the servers hold.
     let result = tokio::select! {
-        result = manage(&flags, &chosen, &fence, &mut leadership) => result,
+        result = manage(&flags, &chosen, &fence, &mut leadership, &mut presence) => result,
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
     };
@@ -51,10 +51,20 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     {
         tracing::warn!(%error, "cannot free the Lease; a standby takes over when it expires");
     }
+    if let Some(presence) = presence {
+        // If this fails, the Lease expires.
+        let _ = tokio::time::timeout(RELEASE_DEADLINE, presence.end()).await;
+    }
     result
 }
 
-async fn manage(flags: &Flags, chosen: &Selection, fence: &Fence, leadership: &mut Option<Leadership>) -> Result<()> {
+async fn manage(
+    flags: &Flags,
+    chosen: &Selection,
+    fence: &Fence,
+    leadership: &mut Option<Leadership>,
+    presence: &mut Option<Presence>,
+) -> Result<()> {
     let election = flags.election()?;
     let version = env!("CARGO_PKG_VERSION");
     tracing::info!(version, controllers = %chosen, "starting");
@@ -73,7 +83,7 @@ async fn manage(flags: &Flags, chosen: &Selection, fence: &Fence, leadership: &m
     let lost = async {
         match leadership {
             Some(leadership) => leadership.keep().await,
-            None => std::future::pending().await,
+            None => match presence.insert(Presence::new(&hub, &flags.leader_elect_resource_namespace)).keep().await {},
         }
     };
     let members = Members::new(&hub, flags.member_limit(), fence.clone());

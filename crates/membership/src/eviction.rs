@@ -9,7 +9,7 @@ mod fixtures;
 pub(crate) mod graceful;
 mod json_path;
 pub(crate) mod taints;
-mod tolerance;
+pub(crate) mod tolerance;
 
 use std::{sync::Arc, time::Duration};
 

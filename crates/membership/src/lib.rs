@@ -16,6 +16,11 @@ use std::time::Duration;
 use flotilla_api::{Gvk, Time};
 use flotilla_runtime::{Context, StartError};
 
+pub use self::{
+    eviction::tolerance::eviction_time,
+    namespace::plan::{is_synced as is_namespace_synced, work_key as namespace_work},
+};
+
 const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
 
 /// Why a reconcile has to be tried again.

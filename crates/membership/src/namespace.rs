@@ -2,7 +2,7 @@
 //!
 //! Nothing is deleted here. The Works are owned by their Namespace, so the hub's garbage collector removes them.
 
-mod plan;
+pub(crate) mod plan;
 
 use std::sync::Arc;
 

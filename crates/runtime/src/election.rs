@@ -3,6 +3,7 @@
 //! Every write is a compare-and-swap, and expiry is judged on this process's monotonic clock from when it saw the
 //! Lease change, so clocks of different hosts are never compared.
 
+mod presence;
 mod record;
 
 use std::{
@@ -20,6 +21,7 @@ use tokio::{
     time::{timeout, timeout_at},
 };
 
+pub use self::presence::{Presence, is_any_manager_running};
 use self::record::{Observer, Record};
 
 static LEADING: LazyLock<IntGaugeVec> =
@@ -68,6 +70,9 @@ impl Election {
     /// The kind of a Lease.
     pub const LEASE: Gvk = Gvk::fixed("coordination.k8s.io/v1", "Lease");
 
+    /// The name of the Lease of Karmada's manager.
+    pub const KARMADA_LEASE: &str = "karmada-controller-manager";
+
     /// Waits until the Lease is ours. From then on `fence` is open for as long as that is certain.
     pub async fn win(self, hub: &Server, fence: Fence) -> Leadership {
         fence.close();
@@ -102,8 +107,7 @@ impl Election {
 
 impl Candidate {
     fn new(election: Election, hub: &Server, fence: Fence) -> Self {
-        let host = std::env::var("HOSTNAME").unwrap_or_default();
-        let identity = format!("{host}_flotilla-{}", uuid::Uuid::new_v4());
+        let identity = new_identity();
         let others_wrote = Arc::new(Notify::new());
         let (key, us, signal) = (election.lease.clone(), identity.clone(), others_wrote.clone());
         let leases = hub.watch(&Election::LEASE, Scope::all().in_namespace(key.namespace()));
@@ -143,21 +147,8 @@ impl Candidate {
     }
 
     async fn create(&self) -> Result<Arc<Object>, Error> {
-        let key = &self.election.lease;
-        let lease = json!({
-            "apiVersion": Election::LEASE.api_version(), "kind": Election::LEASE.kind(),
-            "metadata": {"namespace": key.namespace(), "name": key.name()},
-            "spec": Record::default().held_by(&self.identity, self.election.lease_duration, Timestamp::now()),
-        });
-        match self.hub.create(&lease).await {
-            Err(error) if error.is_not_found() => {
-                self.hub
-                    .create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": key.namespace()}}))
-                    .await?;
-                self.hub.create(&lease).await
-            }
-            other => other,
-        }
+        let record = Record::default().held_by(&self.identity, self.election.lease_duration, Timestamp::now());
+        create(&self.hub, &self.election.lease, &record).await
     }
 
     async fn hold(&self, lease: &Object) -> Result<Arc<Object>, Error> {
@@ -169,6 +160,26 @@ impl Candidate {
     async fn still_ours(&self) -> Result<Option<Arc<Object>>, Error> {
         let lease = self.hub.get(&Election::LEASE, &self.election.lease).await?;
         Ok(lease.filter(|lease| is_held_by(lease, &self.identity)))
+    }
+}
+
+fn new_identity() -> String {
+    format!("{}_flotilla-{}", std::env::var("HOSTNAME").unwrap_or_default(), uuid::Uuid::new_v4())
+}
+
+async fn create(hub: &Server, key: &ObjectKey, record: &Record) -> Result<Arc<Object>, Error> {
+    let lease = json!({
+        "apiVersion": Election::LEASE.api_version(), "kind": Election::LEASE.kind(),
+        "metadata": {"namespace": key.namespace(), "name": key.name()},
+        "spec": record,
+    });
+    match hub.create(&lease).await {
+        Err(error) if error.is_not_found() => {
+            hub.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": key.namespace()}}))
+                .await?;
+            hub.create(&lease).await
+        }
+        other => other,
     }
 }
 

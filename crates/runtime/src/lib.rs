@@ -15,7 +15,7 @@ mod suggestion;
 pub mod wish;
 
 pub use context::{Context, StartError};
-pub use election::{Election, Leadership, LostLeadership};
+pub use election::{Election, Leadership, LostLeadership, Presence, is_any_manager_running};
 pub use endpoints::{BindAddress, Endpoints};
 pub use events::Events;
 pub use flotilla_informer::metrics;

@@ -2,13 +2,14 @@
 
 use anyhow::ensure;
 use flotilla_e2e::{
-    Result, flotilla,
-    kinds::{CLUSTER, DEPLOYMENT},
+    Broker, Result, flotilla,
+    kinds::{BINDING, CLUSTER, CONFIG_MAP, DEPLOYMENT, Kind, WORK},
+    objects::{self, With, condition},
     output, stays, until, until_eq,
 };
 use serde_json::json;
 
-use crate::{EDGE, Edge, SHOP, policy};
+use crate::{EDGE, Edge, SHOP, WORKS, agent, policy};
 
 fn wait_rendered(edge: &Edge, ns: &str, replicas: u32) -> Result<()> {
     let works = || edge.world.works_of(DEPLOYMENT, ns, "web");
@@ -95,5 +96,50 @@ fn silence_makes_the_cluster_unknown_and_loses_no_api() -> Result<()> {
         edge.world.wait_ready(SHOP)?;
         assert_eq!(apis()?, before);
         Ok(())
+    })
+}
+
+#[test]
+fn messages_above_the_brokers_limit_leave_no_old_news_standing() -> Result<()> {
+    const GAUGE: Kind = Kind::new("oversized.example.io/v1", "Gauge");
+    EDGE.exclusive(|edge, ns| {
+        let (hub, member, site) = (edge.hub(), edge.member(), edge.world.site());
+        member.install(&objects::custom_kind(GAUGE, true))?;
+        let broker = Broker::with_settings(site, "allow_anonymous true\nmax_packet_size 4000")?;
+        let config = broker.config("narrow", json!({}))?;
+        edge.agent.kill()?;
+        edge.world.manager.restart(&[&format!("--mqtt-config={}", config.display())])?;
+        let agent = site.spawn("narrow-agent", agent(member, SHOP, config)?)?;
+        let apis = || Ok(condition(&hub.get(CLUSTER, "", SHOP)?, "InvalidAPIEnablements")["reason"].clone());
+        until_eq("a report without the APIs", apis, "MessageTooLarge")?;
+        ensure!(agent.log()?.contains("cannot send the cluster's report"));
+
+        let spec = json!({"workload": {"manifests": [objects::object(GAUGE, "default", ns)]}});
+        hub.create(&objects::object(WORK, WORKS, ns).with_spec(spec))?;
+        let health = || hub.field(WORK, WORKS, ns, "/status/manifestStatuses/0/health");
+        until_eq("health", health, "Healthy")?;
+        for (bytes, expected) in [(5000, "Unknown"), (5, "Healthy")] {
+            member.patch_status(GAUGE, "default", ns, json!({"note": "x".repeat(bytes)}))?;
+            until_eq("health", health, expected)?;
+        }
+        hub.delete(WORK, WORKS, ns)?;
+        until_eq("the Work to go", || hub.has(WORK, WORKS, ns), false)?;
+        agent.kill()
+    })
+}
+
+#[test]
+fn a_fight_over_an_object_shows_in_its_binding() -> Result<()> {
+    EDGE.test(|edge, ns| {
+        edge.hub().create(&objects::policy(ns, "all", &[CONFIG_MAP.all()], &[SHOP]))?;
+        edge.hub().create(&objects::config_map(ns, "a", json!({"v": "hub"})))?;
+        let value = || edge.member().field(CONFIG_MAP, ns, "a", "/data/v");
+        until_eq("delivery", value, "hub")?;
+        for _ in 0..3 {
+            edge.member().patch(CONFIG_MAP, ns, "a", json!({"data": {"v": "member"}}))?;
+            until_eq("the repair", value, "hub")?;
+        }
+        let message = || edge.hub().field(BINDING, ns, "a-configmap", "/status/aggregatedStatus/0/appliedMessage");
+        until("the message", || Ok(message()?.to_string().contains("keeps changing the object")))
     })
 }

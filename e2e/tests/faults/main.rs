@@ -10,6 +10,7 @@
 //! | `FLOTILLA_FAULT_SECONDS` | Further seeds are started until this much time has passed. | 0 |
 
 mod checks;
+mod hung_lists;
 mod proxy;
 mod restores;
 mod sabotage;

@@ -42,6 +42,8 @@ pub(crate) enum Mischief {
     FailDiscovery,
     /// Answers discovery with success and no groups.
     EmptyDiscovery,
+    /// Never answers a list of Deployments.
+    HangLists,
 }
 
 /// Stops serving when dropped.
@@ -170,6 +172,9 @@ impl Shared {
                 ("503 to discovery", failure(StatusCode::SERVICE_UNAVAILABLE, "ServiceUnavailable"))
             }
             Some(Mischief::EmptyDiscovery) if is_discovery => ("empty discovery", no_groups()),
+            Some(Mischief::HangLists) if request.uri().path() == "/apis/apps/v1/deployments" => {
+                std::future::pending().await
+            }
             _ => return self.forward(request).await,
         };
         self.tally.count(format!("answer: {name}"));

@@ -1,4 +1,4 @@
-use flotilla_edge::{WorkRef, bundle::Bundle};
+use flotilla_edge::bundle::Bundle;
 use jiff::Timestamp;
 use serde_json::json;
 

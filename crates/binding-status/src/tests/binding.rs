@@ -79,6 +79,30 @@ fn karmadas_word_does_not_cover_a_revision_that_is_held_after_a_take_over() {
 }
 
 #[test]
+fn fully_applied_gives_the_cause_or_points_at_an_entry_that_does() {
+    let message = |disturb: fn(&mut Scene)| {
+        let status = Scene::settled().disturbed(disturb).standing().plan(Time::from_unix(0)).unwrap();
+        let message = conditions::find(&status.conditions, FULLY_APPLIED).unwrap().message.clone();
+        let has_details = status.aggregated_status.iter().any(|item| !item.applied_message.is_empty());
+        assert_eq!(message.contains("aggregatedStatus"), has_details, "{message}");
+        message
+    };
+    UNDER_WAY.iter().chain(&BLOCKED).for_each(|(_, disturb)| drop(message(*disturb)));
+    assert_eq!(message(BLOCKED[0].1), "Failed to apply all works, see status.aggregatedStatus for details");
+    let unreachable = message(|scene| {
+        scene.unreachable.push("b");
+        scene.works.pop();
+    });
+    assert_eq!(unreachable, "Failed to apply all works: for b: the cluster is not ready");
+    assert!(message(|scene| scene.binding["spec"]["clusters"] = json!([])).contains("no cluster"));
+    let unrendered = message(|scene| {
+        scene.works.clear();
+        scene.binding["status"]["conditions"] = json!([{"type": "Rendered", "status": "False", "message": "bad rule"}]);
+    });
+    assert_eq!(unrendered, "Failed to apply all works: bad rule");
+}
+
+#[test]
 fn a_refusal_shows_its_message_and_no_status() {
     let expected = json!({"clusterName": "b", "appliedMessage": "the member says no", "health": "Unknown"});
     assert_eq!(items(&Scene::settled().disturbed(BLOCKED[0].1))[1], expected);

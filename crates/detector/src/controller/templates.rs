@@ -70,6 +70,7 @@ impl Detector {
     /// Clears `seen` unless what it holds is still to be acted on.
     async fn settle(&self, object: &Arc<Object>, seen: &mut Seen) -> Result<Outcome, Error> {
         let template = Template::read(object)?;
+        self.report_finalizers(&template.id, object).await?;
         let (choice, policy_changes, _claiming) = self.decide(&template);
         let keeps_claim = matches!(choice, Choice::Frozen(..) | Choice::Bound(_, _, Title::Holder));
         if let Some(claim) = template.claim.as_ref().filter(|_| !keeps_claim)

@@ -2,7 +2,7 @@
 
 use flotilla_api::{
     Condition, ObjectKey, Time, conditions,
-    work::{APPLIED, DISPATCHING, ManifestStatus, WorkStatus},
+    work::{APPLIED, CONTESTED, DISPATCHING, ManifestStatus, WorkStatus, contested},
 };
 use flotilla_edge::status::{ResourceStatus, Status};
 use flotilla_work::{
@@ -44,6 +44,10 @@ pub(super) fn plan(work: &WorkView, news: News<'_>, now: Time) -> Option<WorkSta
                     None => conditions::remove(&mut status.conditions, FIELDS_KEPT),
                 };
                 conditions::set(&mut status.conditions, applied.observing(generation), now);
+                match conditions::is_true(&report.conditions, CONTESTED) {
+                    true => conditions::set(&mut status.conditions, contested(), now),
+                    false => conditions::remove(&mut status.conditions, CONTESTED),
+                };
             }
         }
     }

@@ -1,24 +1,32 @@
 //! Reads what is wrong, and what to do about it, from Clusters and bindings. `status` and `explain` share it.
 
-use std::fmt;
+use std::{fmt, slice};
 
 use flotilla_api::{
-    Condition,
-    binding::{Binding, FULLY_APPLIED, RENDERED, SCHEDULED},
+    Condition, Taint, Time,
+    binding::{AggregatedStatusItem, Binding, FULLY_APPLIED, RENDERED, SCHEDULED, TEMPLATE_DELETING},
     cluster::{Cluster, DELETIONS_HELD, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY, UNJOINING},
     conditions, keys,
     work::Health,
 };
+use flotilla_membership::eviction_time;
 use serde::Serialize;
 use serde_json::Value;
+
+use super::output::{Style, Tone};
 
 /// Conditions of a Cluster that mean trouble while they are True, with the remedy.
 const TROUBLES: [(&str, &str); 4] = [
     (UNJOINING, "let the clean-up finish, or give it up with `flotilla unjoin --force`"),
     (DELETIONS_HELD, "if the deletions are meant, annotate the Cluster with flotilla.io/release-deletions=true"),
-    (INVALID_API_ENABLEMENTS, "mend or remove the failing APIService on the member"),
+    (
+        INVALID_API_ENABLEMENTS,
+        "mend or remove the failing APIService on the member, unless the message names another cause",
+    ),
     (STALE_RESOURCE_SUMMARY, "let the member's account list and watch nodes and pods"),
 ];
+
+const SUSPENDED: &str = "dispatching is suspended";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct Problem {
@@ -30,6 +38,11 @@ impl Problem {
     pub(super) fn new(what: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { what: what.into(), remedy: remedy.into() }
     }
+
+    pub(super) fn text(&self, style: Style) -> String {
+        style.line(Tone::Bad, &format!("Wrong: {}", self.what))
+            + &style.line(Tone::Plain, &format!("  To do: {}", self.remedy))
+    }
 }
 
 pub(super) fn cluster_problems(cluster: &Cluster) -> Vec<Problem> {
@@ -39,6 +52,7 @@ pub(super) fn cluster_problems(cluster: &Cluster) -> Vec<Problem> {
         Some(ready) => Some(Problem::new(
             format!("not ready: {}", ready.message),
             match cluster.is_edge() {
+                _ if cluster.is_refused() => "delete this Cluster, or point it at a cluster of its own",
                 true => "check the member's agent and API server, and the broker",
                 false => "check the member's API server, and the Cluster's endpoint and Secret",
             },
@@ -52,14 +66,17 @@ pub(super) fn cluster_problems(cluster: &Cluster) -> Vec<Problem> {
     unready.into_iter().chain(troubles).collect()
 }
 
-/// The state of a workload in one cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The state of a workload in one cluster. Of several that hold, the first is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) enum State {
     Unscheduled,
     NotRendered,
     NotApplied,
     Unknown,
     Unhealthy,
+    Terminating,
+    Contested,
+    NotEvicted,
     Suspended,
     Evicting,
     Pending,
@@ -84,6 +101,17 @@ impl State {
             Self::NotApplied => "mend what the member objects to, in the template, an override or on the member",
             Self::Unknown => "bring the member back; delivery catches up by itself",
             Self::Unhealthy => "look at the object on the member with `kubectl describe`",
+            Self::Terminating => {
+                "let the finalizer's controller on the hub finish, or remove the finalizer from the template"
+            }
+            Self::Contested => {
+                "if it is an autoscaler, label the template resourcetemplate.karmada.io/retain-replicas=true; else stop \
+                 the other writer, or keep its field with a Retain hook"
+            }
+            Self::NotEvicted => {
+                "eviction needs --feature-gates=Failover=true, --enable-no-execute-taint-eviction and another cluster \
+                 that can take it; or move it through the policy, or remove the taint"
+            }
             Self::Suspended => "remove the policy's spec.suspension to let changes flow",
             Self::Evicting => "wait until the workload is healthy elsewhere",
             Self::Pending => "wait a moment; if it stays so, check that the manager runs and holds its Lease",
@@ -96,6 +124,9 @@ impl State {
 pub(super) fn remedy(state: State, message: &str) -> &'static str {
     if state == State::NotApplied && message.contains(keys::CONFLICT_RESOLUTION) {
         return "remove the member's own object, or take it over with `conflictResolution: Overwrite` in the policy";
+    }
+    if state == State::NotApplied && message.starts_with(SUSPENDED) {
+        return State::Suspended.remedy();
     }
     state.remedy()
 }
@@ -123,6 +154,49 @@ pub(super) fn scheduling_fault(binding: &Binding) -> Option<String> {
 
 /// The state of `binding` in the cluster `name`, and the reason. `cluster` is `None` if there is no such Cluster.
 pub(super) fn state_in(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (State, String) {
+    let (state, message) = delivery_state(binding, name, cluster);
+    let item = binding.status.aggregated_status.iter().find(|item| item.cluster_name == name);
+    let delivery = if state == State::Suspended { while_suspended(binding, item, message) } else { (state, message) };
+
+    let deleting = conditions::find(&binding.status.conditions, TEMPLATE_DELETING).map(|it| it.message.clone());
+    let contest = item.filter(|item| item.applied).map(|item| item.applied_message.clone()).filter(|it| !it.is_empty());
+    let taint = cluster.filter(|_| state != State::Evicting).and_then(|cluster| ignored_taint(binding, cluster));
+    let others = [(State::Terminating, deleting), (State::Contested, contest), (State::NotEvicted, taint)];
+    let others = others.into_iter().filter_map(|(state, message)| Some((state, message?)));
+    let mut all: Vec<_> = [delivery].into_iter().chain(others).filter(|(state, _)| state.is_problem()).collect();
+    all.sort_by_key(|(state, _)| *state);
+    let messages: Vec<_> = all.iter().map(|(_, message)| message.as_str()).collect();
+    (all.first().map_or(State::Healthy, |(state, _)| *state), messages.join("; "))
+}
+
+/// Suspension holds back changes. It says nothing about the copy that the member has, or lacks.
+fn while_suspended(binding: &Binding, item: Option<&AggregatedStatusItem>, suspension: String) -> (State, String) {
+    let (state, fault) = match item {
+        Some(item) if item.applied => match item.health {
+            _ if let Some(failure) = job_failure(binding, item.status.as_ref()) => (State::Unhealthy, failure),
+            Some(Health::Healthy) => return (State::Suspended, suspension),
+            Some(Health::Unhealthy) => (State::Unhealthy, "the member's copy is not healthy".into()),
+            _ => (State::NotApplied, "the member's copy is missing, or cannot be read".into()),
+        },
+        Some(item) if !item.applied_message.is_empty() => (State::NotApplied, item.applied_message.clone()),
+        _ => (State::NotApplied, "the copy is missing on the member: it was never sent".into()),
+    };
+    (state, format!("{suspension}, and {fault}"))
+}
+
+/// Names the NoExecute taints of `cluster` for which the workload should have left by now.
+fn ignored_taint(binding: &Binding, cluster: &Cluster) -> Option<String> {
+    let is_scheduled = binding.spec.clusters.iter().any(|target| target.name == cluster.metadata.name);
+    let tolerations = &binding.spec.placement.as_ref().filter(|_| is_scheduled)?.cluster_tolerations;
+    let is_due =
+        |taint: &&Taint| eviction_time(slice::from_ref(taint), tolerations).is_some_and(|due| due <= Time::now());
+    let keys: Vec<_> = cluster.spec.taints.iter().filter(is_due).map(|taint| taint.key.as_str()).collect();
+    (!keys.is_empty())
+        .then(|| format!("it is not evicted, although the cluster has the NoExecute taint {}", keys.join(", ")))
+}
+
+/// How far the latest revision has come in the cluster `name`, and how it does there.
+fn delivery_state(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (State, String) {
     let (spec, status) = (&binding.spec, &binding.status);
     let item = status.aggregated_status.iter().find(|item| item.cluster_name == name);
     let fully_applied = conditions::find(&status.conditions, FULLY_APPLIED);
@@ -138,7 +212,7 @@ pub(super) fn state_in(binding: &Binding, name: &str, cluster: Option<&Cluster>)
         return (State::Unknown, "the cluster is not ready".into());
     }
     if spec.suspends_dispatching(name) {
-        return (State::Suspended, "dispatching is suspended".into());
+        return (State::Suspended, SUSPENDED.into());
     }
     if let Some(fault) = render_fault.filter(|fault| !is_applied || names(&fault.message, name)) {
         return (State::NotRendered, cause_for(&fault.message, name).to_owned());
@@ -209,6 +283,40 @@ mod tests {
         assert_eq!(state(3, healthy(), "True"), State::Pending);
         assert_eq!(state(2, healthy(), "False"), State::Unknown);
         assert_eq!(state(2, json!({"appliedMessage": "refused"}), "True"), State::NotApplied);
+    }
+
+    #[test]
+    fn neither_health_nor_suspension_hides_other_trouble() {
+        let judge = |change: Value, taints: Value| {
+            let mut binding = json!({"metadata": {"generation": 2},
+                "spec": {"resource": {"apiVersion": "v1", "kind": "Pod", "name": "p"}, "clusters": [{"name": "a"}],
+                    "placement": {"clusterTolerations": [{"key": "tolerated"}]}},
+                "status": {"aggregatedStatus": [{"clusterName": "a", "applied": true, "health": "Healthy"}],
+                    "conditions": [condition(FULLY_APPLIED, "True")]}});
+            json_patch::merge(&mut binding, &change);
+            let mut cluster = cluster(json!([condition(READY, "True")]));
+            (cluster.metadata.name, cluster.spec.taints) = ("a".into(), serde_json::from_value(taints).unwrap());
+            state_in(&serde_json::from_value(binding).unwrap(), "a", Some(&cluster)).0
+        };
+        let item = |health: &str, message: &str| json!({"aggregatedStatus": [{"clusterName": "a", "applied": true, "health": health, "appliedMessage": message}]});
+        let suspended = |status: Value| json!({"spec": {"suspension": {"dispatching": true}}, "status": status});
+        for (change, expected) in [
+            (suspended(json!({})), State::Suspended),
+            (suspended(item("Unhealthy", "")), State::Unhealthy),
+            (suspended(item("Unknown", "")), State::NotApplied),
+            (suspended(json!({"aggregatedStatus": []})), State::NotApplied),
+            (json!({"status": item("Healthy", "it is changed back")}), State::Contested),
+            (json!({"status": {"conditions": [condition(TEMPLATE_DELETING, "True")]}}), State::Terminating),
+        ] {
+            assert_eq!(judge(change.clone(), json!([])), expected, "{change}");
+        }
+        for (key, effect, expected) in [
+            ("drain", "NoExecute", State::NotEvicted),
+            ("tolerated", "NoExecute", State::Healthy),
+            ("drain", "NoSchedule", State::Healthy),
+        ] {
+            assert_eq!(judge(json!({}), json!([{"key": key, "effect": effect}])), expected, "{key} {effect}");
+        }
     }
 
     #[test]

@@ -80,12 +80,8 @@ async fn read(hub: &Hub, gvk: &Gvk, key: &ObjectKey) -> Result<Arc<Object>> {
 
 /// The closing lines of an explanation.
 fn verdict(problems: &[Problem], style: Style) -> String {
-    let entry = |problem: &Problem| {
-        style.line(Tone::Bad, &format!("Wrong: {}", problem.what))
-            + &style.line(Tone::Plain, &format!("  To do: {}", problem.remedy))
-    };
     match problems {
         [] => "\n".to_owned() + &style.line(Tone::Good, "Nothing is wrong."),
-        _ => "\n".to_owned() + &problems.iter().map(entry).collect::<String>(),
+        _ => "\n".to_owned() + &problems.iter().map(|problem| problem.text(style)).collect::<String>(),
     }
 }

@@ -1,5 +1,7 @@
 //! `flotilla status`: clusters, then workloads by cluster, problems first.
 
+mod surroundings;
+
 use std::{
     io::{self, IsTerminal, Write},
     sync::Arc,
@@ -12,7 +14,9 @@ use flotilla_informer::{Scope, State as Feed, Store};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::Notify;
 
+use self::surroundings::Surroundings;
 use super::{
+    cluster_names,
     diagnosis::{self, Problem, State},
     hub::{Hub, HubFlags, NamespaceFlags},
     output::{OutputFlags, Style, Tone},
@@ -44,6 +48,8 @@ pub(crate) struct Flags {
 struct Report {
     clusters: Vec<ClusterRow>,
     workloads: Vec<WorkloadRow>,
+    /// What concerns no single row.
+    problems: Vec<Problem>,
 }
 
 #[derive(Serialize)]
@@ -75,17 +81,20 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         true => vec![(Binding::GVK, Scope::all()), (Binding::CLUSTER_GVK, Scope::all())],
         false => vec![(Binding::GVK, Scope::all().in_namespace(hub.namespace(&flags.namespace)))],
     };
+    let namespace = (!flags.all_namespaces).then(|| hub.namespace(&flags.namespace));
     if flags.watch {
-        return watch(&hub, sources, &flags.output).await;
+        return watch(&hub, sources, namespace, &flags.output).await;
     }
     let mut bindings = Vec::new();
     for (gvk, scope) in &sources {
         bindings.extend(hub.list::<Binding>(gvk, scope).await?);
     }
-    flags.output.print(&Report::new(&hub.list(&Cluster::GVK, &Scope::all()).await?, &bindings), Report::text)
+    let clusters = hub.list(&Cluster::GVK, &Scope::all()).await?;
+    let surroundings = Surroundings::read(&hub, namespace, &clusters).await;
+    flags.output.print(&Report::new(&clusters, &bindings).within(&surroundings), Report::text)
 }
 
-async fn watch(hub: &Hub, sources: Vec<(Gvk, Scope)>, output: &OutputFlags) -> Result<()> {
+async fn watch(hub: &Hub, sources: Vec<(Gvk, Scope)>, namespace: Option<&str>, output: &OutputFlags) -> Result<()> {
     let clusters = [hub.server.watch(&Cluster::GVK, Scope::all())];
     let bindings: Vec<_> = sources.into_iter().map(|(gvk, scope)| hub.server.watch(&gvk, scope)).collect();
     let changed = Arc::new(Notify::new());
@@ -96,8 +105,12 @@ async fn watch(hub: &Hub, sources: Vec<(Gvk, Scope)>, output: &OutputFlags) -> R
     let _subscriptions: Vec<_> = clusters.iter().chain(&bindings).map(subscribe).collect();
     let before = if output.is_text() && io::stdout().is_terminal() { CLEAR_SCREEN } else { "" };
     let mut shown = String::new();
+    let mut surroundings = Surroundings::read(hub, namespace, &current(&clusters).await?).await;
     loop {
-        let text = output.render(&Report::new(&current(&clusters).await?, &current(&bindings).await?), Report::text)?;
+        let clusters = current(&clusters).await?;
+        surroundings.refresh(hub, namespace, &clusters).await;
+        let report = Report::new(&clusters, &current(&bindings).await?);
+        let text = output.render(&report.within(&surroundings), Report::text)?;
         if text != shown {
             let gap = if before.is_empty() && output.is_text() && !shown.is_empty() { "\n" } else { "" };
             write!(io::stdout(), "{before}{gap}{text}")?;
@@ -124,15 +137,31 @@ async fn current<T: DeserializeOwned>(stores: &[Store]) -> Result<Vec<T>> {
 
 impl Report {
     fn new(clusters: &[Cluster], bindings: &[Binding]) -> Self {
-        let mut report = Self {
+        Self {
+            problems: Vec::new(),
             clusters: clusters.iter().map(ClusterRow::new).collect(),
             workloads: bindings.iter().flat_map(|binding| WorkloadRow::all(binding, clusters)).collect(),
-        };
-        report.clusters.sort_by_key(|row| (row.problems.is_empty(), row.name.clone()));
-        report.workloads.sort_by_cached_key(|row| {
+        }
+    }
+
+    /// Adds what Clusters and bindings do not tell, and puts problems first.
+    fn within(mut self, surroundings: &Surroundings) -> Self {
+        self.problems.extend(surroundings.problems());
+        self.workloads.extend(surroundings.namespaces.iter().map(|refused| WorkloadRow {
+            cluster: refused.cluster.clone(),
+            namespace: String::new(),
+            kind: "Namespace".into(),
+            name: refused.namespace.clone(),
+            replicas: None,
+            state: State::NotApplied,
+            message: refused.message.clone(),
+        }));
+        self.workloads.iter_mut().for_each(|row| surroundings.leader.qualify(&mut row.state, &mut row.message));
+        self.clusters.sort_by_key(|row| (row.problems.is_empty(), row.name.clone()));
+        self.workloads.sort_by_cached_key(|row| {
             (!row.needs_attention(), [&row.cluster, &row.namespace, &row.kind, &row.name].map(String::clone))
         });
-        report
+        self
     }
 
     fn text(&self, style: Style) -> String {
@@ -168,7 +197,8 @@ impl Report {
                 false => style
                     .table(["CLUSTER", "NAMESPACE", "WORKLOAD", "REPLICAS", "STATE", "MESSAGE"], workloads.collect()),
             };
-        format!("{clusters}\n{workloads}")
+        let problems: String = self.problems.iter().map(|problem| problem.text(style) + "\n").collect();
+        format!("{problems}{clusters}\n{workloads}")
     }
 }
 
@@ -193,7 +223,11 @@ impl WorkloadRow {
 
     fn all(binding: &Binding, clusters: &[Cluster]) -> Vec<Self> {
         let (spec, template) = (&binding.spec, &binding.spec.resource);
+        let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
+        let misnamed = cluster_names::in_binding(spec, &joined);
         let row = |cluster: &str, (state, message): (State, String)| {
+            let parts = [&message].into_iter().chain(misnamed.iter().map(|problem| &problem.what));
+            let message = parts.map(String::as_str).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
             let message = match diagnosis::is_unclaimed(binding) {
                 true if message.is_empty() => UNCLAIMED.to_owned(),
                 true => format!("{message}; {UNCLAIMED}"),

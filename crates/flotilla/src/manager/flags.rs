@@ -12,7 +12,7 @@ use super::{ignored::Ignored, selection::Entry};
 use crate::serving::Serving;
 
 /// The Lease of Karmada's own manager.
-pub(super) const KARMADA_LEASE: &str = "karmada-controller-manager";
+pub(super) const KARMADA_LEASE: &str = Election::KARMADA_LEASE;
 
 #[derive(Args)]
 pub(crate) struct Flags {

@@ -5,7 +5,7 @@ use flotilla_api::{Taint, Time, Toleration};
 /// The time from which `taints` evict a workload with `tolerations`, or `None` if they never do.
 ///
 /// The first toleration that matches a taint decides for it.
-pub(crate) fn eviction_time(taints: &[Taint], tolerations: &[Toleration]) -> Option<Time> {
+pub fn eviction_time(taints: &[Taint], tolerations: &[Toleration]) -> Option<Time> {
     let evicting = taints.iter().filter(|taint| taint.effect == Taint::NO_EXECUTE);
     let time_for = |taint: &Taint| match tolerations.iter().find(|toleration| toleration.tolerates(taint)) {
         Some(toleration) => Some(taint.time_added?.plus_seconds(toleration.toleration_seconds?)),

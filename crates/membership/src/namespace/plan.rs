@@ -14,12 +14,12 @@ use serde_json::{Value, json};
 use crate::NAMESPACE;
 
 /// The key of the Work that carries `namespace` to `cluster`.
-pub(super) fn work_key(namespace: &str, cluster: &str) -> ObjectKey {
+pub fn work_key(namespace: &str, cluster: &str) -> ObjectKey {
     ObjectKey::new(&names::execution_namespace(cluster), &names::work(&NAMESPACE, &ObjectKey::global(namespace)))
 }
 
 /// Whether the namespace goes to members, unless a flag says otherwise.
-pub(super) fn is_synced(namespace: &ObjectMeta) -> bool {
+pub fn is_synced(namespace: &ObjectMeta) -> bool {
     let opted_out = namespace.label(keys::SKIP_AUTO_PROPAGATION).is_some_and(|skip| skip.eq_ignore_ascii_case("true"));
     !(opted_out
         || namespace.is_deleting()

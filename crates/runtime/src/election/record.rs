@@ -25,6 +25,14 @@ impl Record {
         &self.holder_identity
     }
 
+    /// Whether it has a holder whose last renewal is within the Lease's duration of `now`, by the holder's clock.
+    pub(super) fn seems_current(&self, now: Timestamp) -> bool {
+        let renewed = self.renew_time.as_ref().and_then(|time| time.parse::<Timestamp>().ok());
+        let is_recent =
+            |renewed: Timestamp| now.as_second().abs_diff(renewed.as_second()) <= self.lease_duration_seconds.into();
+        !self.holder().is_empty() && renewed.is_some_and(is_recent)
+    }
+
     /// The record after `identity` has taken or renewed it.
     pub(super) fn held_by(self, identity: &str, duration: Duration, now: Timestamp) -> Self {
         let now = Some(format!("{now:.6}"));
@@ -79,6 +87,14 @@ mod tests {
         assert_eq!(observer.remaining(start + 16 * SECOND), Some(15 * SECOND));
         observer.see(&Record::default(), start + 17 * SECOND);
         assert_eq!(observer.remaining(start + 17 * SECOND), None);
+    }
+
+    #[test]
+    fn only_a_recent_renewal_by_a_holder_seems_current() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let held = |holder| Record::default().held_by(holder, 15 * SECOND, at(100));
+        assert_eq!([80, 100, 115, 116].map(|now| held("a").seems_current(at(now))), [false, true, true, false]);
+        assert!(!held("").seems_current(at(100)));
     }
 
     #[test]

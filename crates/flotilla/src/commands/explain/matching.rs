@@ -1,11 +1,11 @@
 //! Gathers what the detector's decision needs, so that it can be asked again here.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use flotilla_api::{
     Gvk, ObjectKey,
-    policy::{OverridePolicy, PropagationPolicy, Rank},
+    policy::{OverridePolicy, PropagationPolicy, Rank, best_rank},
 };
 use flotilla_detector::{Hub as _, Policies};
 use flotilla_informer::{Catalog, Object, Scope};
@@ -16,7 +16,7 @@ use crate::commands::{diagnosis::Problem, hub::Hub};
 
 pub(super) struct Matching<'a> {
     pub(super) policies: Policies,
-    overrides: HashSet<ObjectKey>,
+    overrides: BTreeMap<ObjectKey, Arc<Object>>,
     catalog: Arc<Catalog>,
     settings: &'a Settings,
 }
@@ -39,8 +39,17 @@ impl<'a> Matching<'a> {
             policies.insert(policy)?;
         }
         let overrides = both(OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK).await?;
-        let overrides = overrides.iter().map(|policy| policy.key().clone()).collect();
+        let overrides = overrides.into_iter().map(|policy| (policy.key().clone(), policy)).collect();
         Ok(Self { policies, overrides, catalog: hub.server.catalog(), settings })
+    }
+
+    /// The override policies that select `template`.
+    pub(super) fn overrides_of(&self, template: &Object) -> impl Iterator<Item = OverridePolicy> {
+        self.overrides.values().filter_map(|policy| policy.decode().ok()).filter(|policy: &OverridePolicy| {
+            let selectors = &policy.spec.resource_selectors;
+            selectors.is_empty()
+                || best_rank(selectors, template.gvk(), template.key(), |key| template.label(key)).is_some()
+        })
     }
 
     /// Why no policy could ever propagate `template`, if that is so.
@@ -72,7 +81,7 @@ impl flotilla_detector::Hub for Matching<'_> {
     }
 
     fn has_override(&self, key: &ObjectKey) -> bool {
-        self.overrides.contains(key)
+        self.overrides.contains_key(key)
     }
 }
 

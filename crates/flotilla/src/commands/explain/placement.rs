@@ -1,16 +1,13 @@
 //! Holds a policy's placement against its binding and the Clusters.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
 use flotilla_api::{
     Time,
     admission::default_propagation_policy,
     binding::{Binding, BindingSpec},
-    policy::{ActivationPreference, Placement, PropagationSpec},
+    policy::{ActivationPreference, PropagationSpec},
 };
 use flotilla_informer::Object;
 use flotilla_scheduler::{Fleet, Options, Refusal, decide};
@@ -54,19 +51,6 @@ pub(super) fn pending_change(policy: &PropagationSpec, binding: &BindingSpec) ->
         ),
     };
     Some(Problem::new(format!("the binding's {field} differs from the policy's: {why}"), remedy))
-}
-
-/// One problem for each name in a `clusterNames` of `placement` that none of `clusters` has.
-pub(super) fn unknown_clusters(placement: &Placement, clusters: &[Arc<Object>]) -> Vec<Problem> {
-    let terms = &placement.cluster_affinities;
-    let overflows = terms.iter().flat_map(|term| &term.overflow_affinities).map(|overflow| &overflow.affinity);
-    let affinities = placement.cluster_affinity.iter().chain(terms.iter().map(|term| &term.affinity)).chain(overflows);
-    let mut names: BTreeSet<_> = affinities.flat_map(|affinity| &affinity.cluster_names).collect();
-    names.retain(|name| clusters.iter().all(|cluster| cluster.name() != name.as_str()));
-    let problem = |name| {
-        Problem::new(format!("clusterNames lists {name}, which is no Cluster"), "mend the name, or join that cluster")
-    };
-    names.into_iter().map(problem).collect()
 }
 
 /// Why each cluster that does not get the workload is left out.

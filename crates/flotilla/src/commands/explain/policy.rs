@@ -4,18 +4,22 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use flotilla_api::{
+    binding::Binding,
     cluster::Cluster,
-    policy::{PropagationPolicy, best_rank},
+    keys,
+    policy::{PropagationPolicy, PropagationSpec, best_rank},
 };
-use flotilla_detector::{Template, explain as match_template};
+use flotilla_detector::{Template, explain as match_template, policy_findings};
 use flotilla_informer::{Error, Object, Scope};
 use flotilla_runtime::Settings;
 use serde::Serialize;
 
 use super::matching::{Matching, policy_name, selected_by, warnings};
 use crate::commands::{
-    diagnosis::Problem,
+    cluster_names,
+    diagnosis::{self, Problem, State},
     hub::Hub,
+    leader::Leader,
     output::{Node, Style, Tone},
 };
 
@@ -70,11 +74,56 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> 
         report.problems.push(Problem::new("it selects nothing", "check the kinds, names and labels in its selectors"));
     }
     // The author of a policy need not have the right to list Clusters.
-    if let Ok(clusters) = hub.server.list(&Cluster::GVK, &Scope::all()).await {
-        report.problems.extend(super::placement::unknown_clusters(&policy.spec.placement, &clusters));
+    match hub.list::<Cluster>(&Cluster::GVK, &Scope::all()).await {
+        Ok(clusters) => {
+            let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
+            let PropagationSpec { placement, suspension, .. } = &policy.spec;
+            report.problems.extend(cluster_names::in_policy(placement, suspension.as_ref(), &joined));
+            report.problems.extend(troubled_templates(hub, object, &scope, &clusters).await);
+        }
+        Err(error) => report.problems.push(Problem::new(
+            format!("cannot tell whether its clusters exist: {error:#}"),
+            "get the right to list Clusters",
+        )),
     }
-    report.problems.extend(warnings(hub, object, &[]).await);
+    // Events outlive their causes, so what the manager warns of is worked out anew.
+    let is_told = |message: &str| message.contains("the hub does not serve");
+    let findings = policy_findings(&policy, settings, &hub.server.catalog()).into_iter();
+    let findings = findings.filter(|(_, message)| !is_told(message));
+    report.problems.extend(findings.map(|(_, message)| Problem::new(message, "mend that field of the policy")));
+    if object.is_deleting() || object.label(keys::policy_id(object.namespace())).is_none() {
+        let state = if object.is_deleting() { "is being deleted" } else { "has not been taken up by the manager" };
+        report.problems.push(Problem::new(format!("it {state}"), State::Pending.remedy()));
+        report
+            .problems
+            .extend(warnings(hub, object, &["InvalidPolicy", "SelectorMatchesNothing", "UnsupportedField"]).await);
+    }
+    report.problems.splice(..0, Leader::find(hub).await.problem());
     Ok(report)
+}
+
+/// Names the templates that the policy holds and that are not healthy everywhere.
+async fn troubled_templates(hub: &Hub, policy: &Object, scope: &Scope, clusters: &[Cluster]) -> Option<Problem> {
+    let label = keys::policy_id(policy.namespace());
+    let scope = scope.clone().labelled(label, &policy.label(label)?);
+    let mut bindings = Vec::<Binding>::new();
+    for gvk in BTreeSet::from([Binding::GVK, Binding::gvk(policy.namespace())]) {
+        match hub.list(&gvk, &scope).await {
+            Ok(found) => bindings.extend(found),
+            Err(error) => {
+                let what = format!("cannot tell how its templates are doing: {error:#}");
+                return Some(Problem::new(what, "get the right to list bindings"));
+            }
+        }
+    }
+    bindings.retain(|binding| {
+        let state = |name| diagnosis::state_in(binding, name, clusters.iter().find(|it| it.metadata.name == name)).0;
+        diagnosis::scheduling_fault(binding).is_some()
+            || binding.spec.expected_clusters().into_iter().any(|name| state(name).is_problem())
+    });
+    let first = &bindings.first()?.spec.resource;
+    let what = format!("{} of its templates need attention, such as {} {}", bindings.len(), first.kind, first.key());
+    Some(Problem::new(what, "`flotilla status` lists them, and `flotilla explain` says more about each"))
 }
 
 impl Report {

@@ -14,8 +14,8 @@ use flotilla_api::{
 };
 use flotilla_detector::{Explanation, Template};
 use flotilla_informer::{Object, Scope};
-use flotilla_runtime::Settings;
-use flotilla_runtime::printable;
+use flotilla_membership::is_namespace_synced;
+use flotilla_runtime::{Settings, printable};
 use flotilla_scheduler::Options;
 use flotilla_work::conditions::FIELDS_KEPT;
 use serde::{Deserialize, Serialize};
@@ -27,14 +27,17 @@ use super::{
     placement,
 };
 use crate::commands::{
+    cluster_names,
     diagnosis::{self, Problem, State},
     hub::Hub,
+    leader::Leader,
+    namespaces,
     output::{Node, Style, Tone},
 };
 
 /// Reasons of Events whose cause, for as long as it lasts, a binding's status tells.
-const TOLD_BY_STATUS: [&str; 4] =
-    ["ScheduleBindingFailed", "SyncFailed", "SyncWorkFailed", "ApplyOverridePolicyFailed"];
+const TOLD_BY_STATUS: [&str; 5] =
+    ["WaitingForFinalizers", "ScheduleBindingFailed", "SyncFailed", "SyncWorkFailed", "ApplyOverridePolicyFailed"];
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -97,12 +100,16 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, template: &Object) -
         report.dependencies = dependencies::read(hub, binding).await;
         report.problems.extend(report.dependencies.iter().filter_map(Dependency::problem));
     }
+    report.add_surroundings(hub, &matching, template, binding.as_ref()).await?;
     // Events outlive their causes, so they are consulted only when something is wrong, and for what nothing else tells.
     if !report.problems.is_empty() {
         let mut ignored = TOLD_BY_STATUS.to_vec();
         ignored.extend((!awaits_detector).then_some("ApplyPolicyFailed"));
         report.problems.extend(warnings(hub, template, &ignored).await);
     }
+    let leader = Leader::find(hub).await;
+    report.members.iter_mut().for_each(|member| leader.qualify(&mut member.state, &mut member.message));
+    report.problems.splice(..0, leader.problem());
     Ok(report)
 }
 
@@ -176,8 +183,9 @@ impl Report {
             None => Vec::new(),
         };
         self.other_clusters = placement::refusals(binding, &clusters, &peers, &Options::from(settings))?;
-        if let Some(bound) = binding.spec.placement.as_ref().filter(|_| !self.policy_change_pending) {
-            self.problems.extend(placement::unknown_clusters(bound, &clusters));
+        if !self.policy_change_pending {
+            let joined: Vec<_> = clusters.iter().map(|cluster| cluster.name()).collect();
+            self.problems.extend(cluster_names::in_binding(&binding.spec, &joined));
         }
         self.binding = Some(format!("{} {}", Binding::gvk(namespace).kind(), binding.metadata.name));
         self.required_by = binding.spec.required_by.iter().map(|parent| parent.name.clone()).collect();
@@ -206,6 +214,49 @@ impl Report {
         Ok(())
     }
 
+    /// Adds what the binding does not tell: of overrides, of the Namespace, and of a deletion that waits.
+    async fn add_surroundings(
+        &mut self,
+        hub: &Hub,
+        matching: &Matching<'_>,
+        template: &Object,
+        binding: Option<&Binding>,
+    ) -> Result<()> {
+        let is_untold = |awaited: &String| self.members.iter().all(|member| !member.message.contains(awaited));
+        let awaited = flotilla_detector::awaited_finalizers(template).filter(is_untold);
+        self.problems.extend(awaited.map(|awaited| Problem::new(awaited, State::Terminating.remedy())));
+        let is_synced = is_namespace(template)
+            && matching.exclusion(template).is_none()
+            && is_namespace_synced(&template.metadata()?);
+        if binding.is_none() && !is_synced {
+            return Ok(());
+        }
+        let clusters: Vec<Cluster> = hub.list(&Cluster::GVK, &Scope::all()).await?;
+        let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
+        self.problems
+            .extend(matching.overrides_of(template).flat_map(|policy| cluster_names::in_override(&policy, &joined)));
+        match binding {
+            Some(binding) if !template.namespace().is_empty() => {
+                let targets: Vec<_> = binding.spec.expected_clusters().into_iter().collect();
+                // The warning about Works that cannot be read has been printed.
+                let refusals = namespaces::refusals(hub, template.namespace(), &targets).await.unwrap_or_default();
+                self.problems.extend(by_cause(refusals.iter().map(|it| (it.cluster.as_str(), it.problem())).collect()));
+            }
+            Some(_) => {}
+            None => {
+                let mut of_members = Vec::new();
+                for (cluster, name) in clusters.iter().zip(joined) {
+                    let (state, problem) = namespaces::state_in(hub, template.name(), cluster).await?;
+                    let message = problem.as_ref().map(|problem| problem.what.clone()).unwrap_or_default();
+                    self.members.push(Member { state, message, ..Member::new(&Binding::default(), name, None, None) });
+                    of_members.extend(problem.map(|problem| (name, problem)));
+                }
+                self.problems.extend(by_cause(of_members));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn text(&self, style: Style) -> String {
         let reasons = |verb: &str, reasons: &BTreeMap<String, String>| -> Vec<_> {
             reasons.iter().map(|(name, why)| Node::new(format!("{name} {verb}: {why}"))).collect()
@@ -224,10 +275,13 @@ impl Report {
                 .with(self.members.iter().map(Member::node))
                 .with(reasons(unused, &self.other_clusters))
         });
+        let synced = (self.binding.is_none() && !self.members.is_empty()).then(|| {
+            Node::new("Placement: every member gets every Namespace").with(self.members.iter().map(Member::node))
+        });
         let policy = Node::new(policy).with(reasons("lost", &self.other_policies));
         let dependencies = (!self.dependencies.is_empty())
             .then(|| Node::new("Dependencies").with(self.dependencies.iter().map(Dependency::node)));
-        let tree = Node::new(&self.template).with([policy]).with(placement).with(dependencies);
+        let tree = Node::new(&self.template).with([policy]).with(placement.or(synced)).with(dependencies);
         style.tree(&tree) + &super::verdict(&self.problems, style)
     }
 }
