@@ -157,6 +157,12 @@ impl Client {
         null_if_absent(self.call("DELETE", &path, None)).map(drop)
     }
 
+    /// Deletes the object, and takes off its finalizers, such as the one that protects a claim.
+    pub fn remove(&self, kind: Kind, namespace: &str, name: &str) -> Result<()> {
+        self.patch(kind, namespace, name, json!({"metadata": {"finalizers": null}}))?;
+        self.delete(kind, namespace, name)
+    }
+
     /// Creates a CustomResourceDefinition and waits until its objects can be listed.
     pub fn install(&self, crd: &Value) -> Result<()> {
         self.create(crd)?;

@@ -49,6 +49,7 @@ macro_rules! kinds {
 
 kinds! {
     API_SERVICE = "apiregistration.k8s.io/v1" "APIService";
+    CLAIM = "v1" "PersistentVolumeClaim";
     CLUSTER = "cluster.karmada.io/v1alpha1" "Cluster";
     CLUSTER_BINDING = "work.karmada.io/v1alpha2" "ClusterResourceBinding";
     CLUSTER_OVERRIDE_POLICY = "policy.karmada.io/v1alpha1" "ClusterOverridePolicy";

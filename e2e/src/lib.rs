@@ -24,6 +24,7 @@
 mod aggregated;
 mod api_server;
 mod audit;
+mod backup;
 mod broker;
 mod client;
 mod connect_proxy;

@@ -3,7 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use crate::kinds::{CLUSTER_POLICY, CONFIG_MAP, CRD, DEPLOYMENT, Kind, POLICY};
+use crate::kinds::{CLAIM, CLUSTER_POLICY, CONFIG_MAP, CRD, DEPLOYMENT, Kind, POLICY};
 
 /// Lets a test state only how its object differs from a builder's.
 pub trait With {
@@ -60,6 +60,21 @@ pub fn deployment(namespace: &str, name: &str, replicas: u32) -> Value {
     let spec =
         json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": pod_template(name)});
     object(DEPLOYMENT, namespace, name).with_spec(spec)
+}
+
+/// A PersistentVolumeClaim of 1Gi.
+pub fn claim(namespace: &str, name: &str) -> Value {
+    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    object(CLAIM, namespace, name).with_spec(spec)
+}
+
+/// A [`deployment`] that mounts the ConfigMap `conf` and the claim `data`.
+pub fn mounting_deployment(namespace: &str, name: &str, replicas: u32) -> Value {
+    let volumes = json!([
+        {"name": "conf", "configMap": {"name": "conf"}},
+        {"name": "data", "persistentVolumeClaim": {"claimName": "data"}},
+    ]);
+    deployment(namespace, name, replicas).with_spec(json!({"template": {"spec": {"volumes": volumes}}}))
 }
 
 /// A PropagationPolicy, or without a namespace a ClusterPropagationPolicy. [`Kind`] makes the selectors.

@@ -61,10 +61,10 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: The brake holds deletions on member {{ $labels.member_cluster }}.
+          summary: Deletions are held on member {{ $labels.member_cluster }}.
           description: |
-            More was to be deleted than --max-member-deletions allows, and all deletions there now wait for you.
-            Find the Works with the reason DeletionHeld. If they were not meant to go, undo the change.
+            A change would remove last copies or more than 20 objects, or --max-member-deletions was passed.
+            `flotilla release-deletions` lists them. If they were not meant to go, undo the change.
             Otherwise release them as docs/deletions.md describes.
       - alert: FlotillaPropagationSlow
         expr: |

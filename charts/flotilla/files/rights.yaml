@@ -8,6 +8,8 @@ all:
     - {apiGroups: [config.karmada.io, policy.karmada.io, work.karmada.io], resources: ["*"], verbs: [get, list, watch]}
     - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
     - {apiGroups: [""], resources: [events], verbs: [get, create, patch]}
+    # To tell the deletion of a CRD from that of its objects.
+    - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
     # To find an interpreter webhook.
     - {apiGroups: [""], resources: [services], verbs: [get]}
     # To warn of objects that no controller serves.
@@ -36,14 +38,18 @@ binding:
   rules:
     - {apiGroups: [work.karmada.io], resources: [works], verbs: [create, update, patch, delete]}
     - {apiGroups: [work.karmada.io], resources: *bindings, verbs: [patch]}
+    # To take finalizers off when their CRDs are deleted.
+    - {apiGroups: [policy.karmada.io], resources: [propagationpolicies, clusterpropagationpolicies], verbs: [patch]}
+    - {apiGroups: [cluster.karmada.io], resources: [clusters], verbs: [patch]}
     - {apiGroups: [work.karmada.io], resources: *bindingStatus, verbs: [update, patch]}
 execution:
+  templates: [get]
   memberSecrets: true
   rules:
     - {apiGroups: [work.karmada.io], resources: [works], verbs: [patch]}
     - {apiGroups: [work.karmada.io], resources: [works/status], verbs: [update]}
-    # For the brake on deletions.
-    - {apiGroups: [cluster.karmada.io], resources: [clusters, clusters/status], verbs: [patch]}
+    # To hold and release deletions, and to report orphans.
+    - &clusterPatches {apiGroups: [cluster.karmada.io], resources: [clusters, clusters/status], verbs: [patch]}
 workStatus:
   memberSecrets: true
   rules:
@@ -72,7 +78,9 @@ gracefulEviction:
   rules:
     - {apiGroups: [work.karmada.io], resources: *bindings, verbs: [patch]}
 edgeSource:
+  templates: [get]
   rules:
     - {apiGroups: [work.karmada.io], resources: [works], verbs: [patch]}
     - {apiGroups: [work.karmada.io], resources: [works/status], verbs: [update]}
     - {apiGroups: [cluster.karmada.io], resources: [clusters/status], verbs: [update, patch]}
+    - *clusterPatches

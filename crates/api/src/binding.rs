@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::{
-    Condition, Gvk, ObjectKey, ObjectMeta, ResourceList, StringMap, Time, Toleration,
-    conditions::REASON_PATTERN,
+    Condition, ConditionStatus, Gvk, ObjectKey, ObjectMeta, ResourceList, StringMap, Time, Toleration,
+    conditions::{self, REASON_PATTERN},
+    keys,
     pod::NodeSelector,
     policy::{ConflictResolution, Failover, Placement, PurgeMode, Suspension},
     wire::wire_structs,
@@ -245,6 +246,32 @@ impl Binding {
     pub fn gvk(namespace: &str) -> Gvk {
         if namespace.is_empty() { Self::CLUSTER_GVK } else { Self::GVK }
     }
+
+    /// Whether the list of clusters is a decision. An empty one is that only when the scheduler has found no cluster:
+    /// otherwise it has yet to decide, or there are no replicas to place.
+    pub fn is_placed(&self) -> bool {
+        let scheduled = conditions::find(&self.status.conditions, SCHEDULED);
+        let has_failed = scheduled.is_some_and(|scheduled| scheduled.status == ConditionStatus::False);
+        let was_scheduled =
+            self.metadata.annotation(keys::APPLIED_PLACEMENT).is_some() || self.status.last_scheduled_time.is_some();
+        self.spec.placement.is_none()
+            || !self.spec.clusters.is_empty()
+            || (has_failed && was_scheduled && !self.spec.is_scaled_to_zero())
+    }
+
+    /// Whether its policy has let go of it, and nothing else keeps it up with its template.
+    pub fn is_released(&self) -> bool {
+        let has_label = |key| self.metadata.label(key).is_some_and(|value| !value.is_empty());
+        let is_claimed =
+            [keys::POLICY_ID, keys::CLUSTER_POLICY_ID, keys::BINDING_MANAGED_BY].into_iter().any(has_label);
+        !is_claimed && self.spec.placement.is_some() && self.spec.required_by.is_empty()
+    }
+
+    /// Whether changes are held back from `cluster`, by its own policy or for a workload that needs it there.
+    pub fn suspends_dispatching(&self, cluster: &str) -> bool {
+        let for_workloads = self.metadata.annotation(keys::SUSPENDED_ON).unwrap_or_default();
+        self.spec.suspends_dispatching(cluster) || for_workloads.split(',').any(|name| name == cluster)
+    }
 }
 
 impl BindingSpec {
@@ -261,7 +288,22 @@ impl BindingSpec {
         self.replicas > 0 || self.replica_requirements.is_some() || !self.components.is_empty()
     }
 
-    /// Whether changes are held back from `cluster`.
+    /// Whether it is a workload that asks for no replicas.
+    pub fn is_scaled_to_zero(&self) -> bool {
+        self.is_workload() && self.replicas == 0 && self.components.iter().all(|component| component.replicas == 0)
+    }
+
+    /// Karmada's scheduler takes all clusters from a workload that is scaled to zero. This lists the clusters that have
+    /// a copy again, so that the copies stay there without replicas. The result is for reading, and is never stored.
+    pub fn keep_clusters_at_zero<'a>(&mut self, with_copy: impl IntoIterator<Item = &'a str>) {
+        if self.clusters.is_empty() && self.placement.is_some() && self.is_scaled_to_zero() {
+            let is_evicted = |name: &&str| self.graceful_eviction_tasks.iter().any(|task| task.from_cluster == *name);
+            let names: BTreeSet<_> = with_copy.into_iter().filter(|name| !is_evicted(name)).collect();
+            self.clusters = names.into_iter().map(|name| TargetCluster { name: name.into(), replicas: 0 }).collect();
+        }
+    }
+
+    /// Whether its own policy holds changes back from `cluster`.
     pub fn suspends_dispatching(&self, cluster: &str) -> bool {
         self.suspension.as_ref().is_some_and(|suspension| suspension.policy.suspends(cluster))
     }

@@ -15,8 +15,10 @@ pub const COMPLETE_API_ENABLEMENTS: &str = "CompleteAPIEnablements";
 pub const INVALID_API_ENABLEMENTS: &str = "InvalidAPIEnablements";
 /// The condition that is True while the member's nodes or pods cannot be listed.
 pub const STALE_RESOURCE_SUMMARY: &str = "StaleResourceSummary";
-/// The condition that is True while the brake holds deletions on the member.
+/// The condition that is True while deletions on the member wait for a release.
 pub const DELETIONS_HELD: &str = "DeletionsHeld";
+/// The condition that is True while the member has copies for which the hub has no Work.
+pub const ORPHANED_OBJECTS: &str = "OrphanedObjects";
 /// The condition that says what a terminating Cluster waits for.
 pub const UNJOINING: &str = "Unjoining";
 

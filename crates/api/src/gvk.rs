@@ -46,6 +46,11 @@ impl Gvk {
     pub fn kind(&self) -> &str {
         &self.kind
     }
+
+    /// Whether deleting an object of this kind can destroy stored data.
+    pub fn holds_data(&self) -> bool {
+        self.group().is_empty() && matches!(self.kind(), "PersistentVolumeClaim" | "PersistentVolume")
+    }
 }
 
 impl fmt::Display for Gvk {

@@ -28,6 +28,8 @@ pub const RETAIN_REPLICAS: &str = "resourcetemplate.karmada.io/retain-replicas";
 pub const DELETION_PROTECTED: &str = "resourcetemplate.karmada.io/deletion-protected";
 /// Label: `true`, in any case, keeps a Namespace off the members.
 pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";
+/// Label: `true` on the Work of a claim or volume that stays in a cluster where nothing asks for it any more.
+pub const LEFT_BEHIND: &str = "flotilla.io/left-behind";
 
 /// Annotation: the namespace of the claiming PropagationPolicy.
 pub const POLICY_NAMESPACE: &str = "propagationpolicy.karmada.io/namespace";
@@ -65,6 +67,20 @@ pub const APPLIED_PLACEMENT: &str = "policy.karmada.io/applied-placement";
 pub const DEPENDENCIES: &str = "resourcebinding.karmada.io/dependencies";
 /// Annotation: `true` on a Cluster lets its deletion finish without cleaning up the member.
 pub const FORCE_UNJOIN: &str = "flotilla.io/force-unjoin";
+/// Annotation: on a Cluster it lets all held deletions go ahead, and on a Work that Work's.
+pub const RELEASE_DELETIONS: &str = "flotilla.io/release-deletions";
+/// Annotation: why a Work's deletion needs no release although its template exists.
+pub const DELETION_REASON: &str = "flotilla.io/deletion-reason";
+/// Annotation: the template of a Work as JSON, where the manifest does not name it.
+pub const WORK_TEMPLATE: &str = "flotilla.io/template";
+/// Annotation: the UID of the binding that a Work was rendered for. A binding with another UID was restored.
+pub const BINDING_UID: &str = "flotilla.io/binding-uid";
+/// Annotation: on a restored template, the id that its policy had before the restore.
+pub const FORMER_POLICY_ID: &str = "flotilla.io/former-policy-id";
+/// Annotation: on a dependency's binding, the clusters in which a workload that needs it is suspended, joined by commas.
+pub const SUSPENDED_ON: &str = "flotilla.io/suspended-on";
+/// Start of the annotations on a binding that name the unjoined clusters in which its claim or volume stayed.
+pub const LEFT_ON_PREFIX: &str = "left-behind.flotilla.io/";
 
 /// Finalizer of PropagationPolicies.
 pub const POLICY_FINALIZER: &str = "karmada.io/propagation-policy-controller";

@@ -72,6 +72,14 @@ impl ObjectMeta {
         self.deletion_timestamp.is_some()
     }
 
+    /// The propagation policy that its claim names. A ClusterPropagationPolicy has no namespace.
+    pub fn claiming_policy(&self) -> Option<ObjectKey> {
+        let namespaced = self.annotation(crate::keys::POLICY_NAMESPACE).zip(self.annotation(crate::keys::POLICY_NAME));
+        let (namespace, name) =
+            namespaced.or(self.annotation(crate::keys::CLUSTER_POLICY_NAME).map(|name| ("", name)))?;
+        Some(ObjectKey::new(namespace, name))
+    }
+
     /// The managing owner.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller == Some(true))

@@ -131,7 +131,8 @@ fn feed(hash: &mut Xxh3, name: &str, value: &Value) {
 }
 
 fn users_entries(map: &Value) -> Map<String, Value> {
-    let is_users = |key: &str| !key.contains(".karmada.io") || key == keys::SKIP_AUTO_PROPAGATION;
+    let is_ours = |key: &str| key.contains(".karmada.io") || key == keys::FORMER_POLICY_ID;
+    let is_users = |key: &str| !is_ours(key) || key == keys::SKIP_AUTO_PROPAGATION;
     let entries = map.as_object().into_iter().flatten().filter(|(key, _)| is_users(key));
     entries.map(|(key, value)| (key.clone(), value.clone())).collect()
 }

@@ -2,6 +2,7 @@
 
 use flotilla_api::{ObjectKey, keys};
 use flotilla_informer::Object;
+use serde_json::Value;
 
 /// The identity that an object's marks must show before it is updated or deleted.
 ///
@@ -30,6 +31,40 @@ impl Owner<'_> {
             Some(id) => id == self.id || (has_our_template && template_uid.is_some()),
             None => has_our_template && is_managed(object),
         }
+    }
+}
+
+/// Whether `object` is the copy that `manifest`'s template had before the hub was restored, when UIDs and Works' ids were
+/// others. Its policy's permanent id tells it from the object of another control plane. A dependency or a Namespace has
+/// no policy, so it is taken up only if that changes nothing but its metadata.
+pub(crate) fn predates_restore(object: &Object, manifest: &Value, owner: Owner<'_>) -> bool {
+    let is_rendered = owner.template_uid.is_some() && object.annotation(keys::TEMPLATE_UID).is_some();
+    if !is_rendered || !is_managed(object) || work_of(object).as_ref() != Some(owner.work) {
+        return false;
+    }
+    let claims = [keys::POLICY_ID, keys::CLUSTER_POLICY_ID];
+    match claims.iter().find_map(|key| object.label(key)) {
+        Some(id) => {
+            let metadata = &manifest["metadata"];
+            claims.iter().any(|key| metadata["labels"][key] == id)
+                || metadata["annotations"][keys::FORMER_POLICY_ID] == id
+        }
+        None => object.to_value().is_ok_and(|live| {
+            let mut body = manifest.as_object().into_iter().flatten().filter(|(name, _)| *name != "metadata");
+            body.all(|(name, wanted)| contains(&live[name], wanted))
+        }),
+    }
+}
+
+/// Whether `live` has all of `wanted`, and maybe more.
+fn contains(live: &Value, wanted: &Value) -> bool {
+    match wanted {
+        Value::Null => true,
+        Value::Object(fields) => fields.iter().all(|(name, wanted)| contains(&live[name], wanted)),
+        Value::Array(items) => {
+            items.iter().all(|wanted| live.as_array().into_iter().flatten().any(|live| contains(live, wanted)))
+        }
+        _ => live == wanted,
     }
 }
 
@@ -99,6 +134,25 @@ mod tests {
         assert!(!owns(Some("t"), managed("id"), naming("other", "t")));
         assert!(!owns(Some("t"), managed("theirs"), naming("w", "their template")));
         assert!(!owns(None, managed("theirs"), naming("w", "")));
+    }
+
+    #[test]
+    fn a_copy_from_before_a_restore_is_known_by_its_policy_or_else_its_content() {
+        let takes_up = |policy: Option<&str>, work: &str, manifest: Value| {
+            let mut labels = managed("old id");
+            policy.inspect(|id| labels[keys::POLICY_ID] = json!(id));
+            let metadata = json!({"name": "x", "labels": labels, "annotations": naming(work, "old uid")});
+            let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"v": "1"}});
+            let owner = Owner { work: &ObjectKey::new("karmada-es-a", "w"), id: "id", template_uid: Some("t") };
+            predates_restore(&Object::from_value(&object).unwrap(), &manifest, owner)
+        };
+        let claimed = |id: &str| json!({"metadata": {"labels": {keys::POLICY_ID: id}}, "data": {"v": "2"}});
+        assert!(takes_up(Some("p"), "w", claimed("p")));
+        assert!(takes_up(Some("p"), "w", json!({"metadata": {"annotations": {keys::FORMER_POLICY_ID: "p"}}})));
+        assert!(takes_up(None, "w", json!({"data": {"v": "1"}})));
+        assert!(!takes_up(None, "w", json!({"data": {"v": "2"}})));
+        assert!(!takes_up(Some("theirs"), "w", claimed("p")));
+        assert!(!takes_up(Some("p"), "other", claimed("p")));
     }
 
     #[test]

@@ -167,7 +167,10 @@ impl Step<'_> {
         if live.is_deleting() {
             return Err(self.error(Verb::Apply, Cause::Terminating));
         }
-        if !is_ours && !self.request.adopts {
+        // Only before any write of ours, so that two control planes do not take an object from each other for ever.
+        let Request { manifest, owner, history, .. } = self.request;
+        let is_restored = || history.receipt.is_none() && owner::predates_restore(&live, manifest, owner);
+        if !is_ours && !self.request.adopts && !is_restored() {
             return Err(self.error(Verb::Apply, Cause::Foreign(owner::describe_holder(&live, self.request.owner))));
         }
         if let Some(managers) = evidence.managers.as_mut().filter(|_| !is_ours) {

@@ -20,7 +20,8 @@ const OUR_LABELS: [&str; 6] = [
     keys::CLUSTER_POLICY_ID,
 ];
 
-const OUR_ANNOTATIONS: [&str; 13] = [
+const OUR_ANNOTATIONS: [&str; 14] = [
+    keys::FORMER_POLICY_ID,
     keys::MANAGED_LABELS,
     keys::MANAGED_ANNOTATIONS,
     keys::TEMPLATE_UID,

@@ -79,7 +79,12 @@ impl Controller {
     }
 
     async fn report(&self, binding: &Object) -> Result<Outcome, Error> {
-        let spec: BindingSpec = binding.spec()?;
+        let mut spec: BindingSpec = binding.spec()?;
+        if spec.is_scaled_to_zero() {
+            let works = self.caches.works_of(binding);
+            let live = works.iter().filter(|work| !work.is_deleting());
+            spec.keep_clusters_at_zero(live.filter_map(|work| flotilla_api::names::cluster_of(work.namespace())));
+        }
         let template = self.summable_template(binding, &spec).await;
         let Some(standing) = self.standing(binding, &spec, template.as_ref())? else { return Ok(Outcome::Retry) };
 

@@ -8,7 +8,7 @@ use std::{
 
 use flotilla_apply::{Action, Applied, Cause, History, Known, Request, Run, Trust, Verb};
 use flotilla_informer::{Lookup, Server};
-use flotilla_work::{Manifest, WorkView};
+use flotilla_work::{Manifest, Reason, WorkView};
 
 use crate::{
     execute::Again,
@@ -228,7 +228,8 @@ impl<'a> Pass<'a> {
         }
         record.is_inherited = false;
         let (delivery, work, member) = (self.delivery, self.work, self.member);
-        let removal = Removal { delivery, work, member, server, waited: record.setback.age() };
+        let reason = if work.binding().is_some() { &Reason::Requested } else { &Reason::Deleted };
+        let removal = Removal { delivery, work, member, server, reason, waited: record.setback.age() };
         record.hindrance = removal.take_off(&[], &mut record.dropped).await.err();
         if let Some(pace) = record.hindrance.as_ref().and_then(|hindrance| hindrance.pace()) {
             self.retry(pace);

@@ -32,14 +32,14 @@ pub(crate) async fn reconcile(delivery: Arc<Delivery>, key: ObjectKey, priority:
     };
 
     if result.is_ok() && record.hindrance.is_none() {
-        delivery.brake.finish(&key);
+        delivery.guard.finish(&key);
     }
     if (is_present && !record.uid.is_empty()) || record.departed.is_some() {
         delivery.records.lock().insert(key.clone(), Arc::new(record));
     } else {
         delivery.waiting.end(&key, &mut record.awaits);
         delivery.records.lock().remove(&key);
-        delivery.brake.finish(&key);
+        delivery.guard.finish(&key);
     }
     delivery.reports.add(key, priority);
     Ok(result?.map_or(Outcome::Done, Outcome::After))

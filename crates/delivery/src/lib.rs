@@ -11,7 +11,6 @@
 //! leaves a record in memory; reporting joins it with what the member shows. All that a new
 //! process needs of a record is in the status that reporting wrote.
 
-mod brake;
 mod contest;
 mod deliver;
 mod execute;
@@ -19,6 +18,7 @@ mod finished;
 mod latency;
 mod metrics;
 mod observe;
+mod orphans;
 mod receipts;
 mod record;
 mod report;
@@ -59,7 +59,12 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>, halves: Halves) -> 
     tokio::join!(
         delivery.executions.run_with_priority(|key, priority| execute::reconcile(delivery.clone(), key, priority)),
         delivery.reports.run(|key| report::reconcile(delivery.clone(), key)),
-        delivery.brake.queue.run(|cluster| brake::reconcile(delivery.clone(), cluster)),
+        delivery.orphans.queue.run(|cluster| orphans::reconcile(delivery.clone(), cluster)),
+        async {
+            if halves.execution {
+                delivery.guard.run().await;
+            }
+        },
         wake::follow_interpreter(&delivery, interpreter_changes),
     );
     Ok(())

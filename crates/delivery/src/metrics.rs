@@ -3,8 +3,8 @@
 use std::{sync::LazyLock, time::Duration};
 
 use flotilla_apply::{Action, Applied, Target, Verb};
-use flotilla_runtime::metrics::{counter, histogram, int_gauge};
-use prometheus::{HistogramVec, IntCounterVec, IntGaugeVec};
+use flotilla_runtime::metrics::{counter, histogram};
+use prometheus::{HistogramVec, IntCounterVec};
 
 const MEMBER: &str = "member_cluster";
 
@@ -23,8 +23,6 @@ static DELETIONS: LazyLock<IntCounterVec> = LazyLock::new(|| {
     let labels = ["result", "apiversion", "kind", MEMBER];
     counter("delete_resource_from_cluster", "Attempts to delete an object on a member.", &labels)
 });
-static HELD: LazyLock<IntGaugeVec> =
-    LazyLock::new(|| int_gauge("flotilla_held_deletions", "Works with a deletion that the brake holds.", &[MEMBER]));
 static PROPAGATION: LazyLock<HistogramVec> = LazyLock::new(|| {
     let help = "Time from a binding taking up a template's change to a member accepting it.";
     histogram("flotilla_propagation_duration_seconds", help, &[MEMBER], 20)
@@ -38,13 +36,12 @@ pub(crate) fn export() {
 }
 
 pub(crate) fn export_member(member: &str) {
-    HELD.with_label_values(&[member]);
     PROPAGATION.with_label_values(&[member]);
 }
 
 pub(crate) fn forget_member(member: &str) {
     // Removing fails only for a series that is not there.
-    let _ = (HELD.remove_label_values(&[member]), PROPAGATION.remove_label_values(&[member]));
+    let _ = PROPAGATION.remove_label_values(&[member]);
 }
 
 pub(crate) fn count_sync(succeeded: bool, took: Duration) {
@@ -77,10 +74,6 @@ pub(crate) fn count_update(member: &str, target: &Target, changed: Option<bool>)
 
 pub(crate) fn count_deletion(member: &str, target: &Target, succeeded: bool) {
     DELETIONS.with_label_values(&[result(succeeded), target.gvk.api_version(), target.gvk.kind(), member]).inc();
-}
-
-pub(crate) fn set_held_deletions(member: &str, works: usize) {
-    HELD.with_label_values(&[member]).set(works.try_into().unwrap_or(i64::MAX));
 }
 
 pub(crate) fn time_propagation(member: &str, took: Duration) {

@@ -11,7 +11,7 @@ use std::{
 use flotilla_api::{ObjectMeta, OwnerReference, conditions, work};
 use flotilla_apply::{History, KeptField, Run, Target, Trust};
 use flotilla_informer::Object;
-use flotilla_work::{Manifest, WorkView, identified};
+use flotilla_work::{Hold, Manifest, WorkView, identified};
 
 use crate::{
     contest::Contest,
@@ -72,7 +72,7 @@ pub(crate) enum Verdict {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Hindrance {
     MemberNotReady,
-    Brake,
+    Held(Hold),
     /// A Namespace or CRD still holds objects that are on their way out.
     Contents(String),
     Failure(String),
@@ -245,7 +245,7 @@ impl Hindrance {
     /// How to try again, unless an event tells when.
     pub(crate) fn pace(&self) -> Option<Pace> {
         match self {
-            Self::MemberNotReady | Self::Brake => None,
+            Self::MemberNotReady | Self::Held(_) => None,
             Self::Contents(_) => Some(Pace::PATIENT),
             Self::Failure(_) => Some(Pace::BRISK),
         }

@@ -15,11 +15,11 @@ use flotilla_informer::{Lookup, Object, Scope, Store};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{Context, Queue};
 pub(crate) use flotilla_work::Error;
-use flotilla_work::Outline;
+use flotilla_work::{Guard, Outline};
 use parking_lot::Mutex;
 
 use crate::{
-    Halves, brake::Brake, finished::Ends, latency::Latency, record::Record, report::Reported, retry::Pace,
+    Halves, finished::Ends, latency::Latency, orphans::Orphans, record::Record, report::Reported, retry::Pace,
     waiting::Waiting, wake, watches::Watches,
 };
 
@@ -38,7 +38,8 @@ pub(crate) struct Delivery {
     pub(crate) reported: Mutex<HashMap<ObjectKey, Reported>>,
     pub(crate) waiting: Waiting,
     pub(crate) ends: Ends,
-    pub(crate) brake: Brake,
+    pub(crate) guard: Arc<Guard>,
+    pub(crate) orphans: Orphans,
     pub(crate) latency: Latency,
 }
 
@@ -72,6 +73,7 @@ impl Delivery {
             builder.backoff(cx.settings.rate_limiter_base_delay, Pace::BRISK.longest())
         };
         let (executions, reports) = (queue("execution-controller").build(), queue("work-status-controller").build());
+        let guard = Guard::new(&cx, "deletion-brake", |it| it.spec.sync_mode == SyncMode::Push, executions.clone());
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             interpreter,
             interpreter_epoch: AtomicU64::default(),
@@ -85,7 +87,8 @@ impl Delivery {
             reported: Mutex::default(),
             waiting: Waiting::default(),
             ends: Ends::default(),
-            brake: Brake::new(&cx),
+            guard,
+            orphans: Orphans::new(&cx),
             latency: Latency::default(),
             cx,
         })

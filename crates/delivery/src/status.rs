@@ -13,7 +13,6 @@ use flotilla_work::{
 };
 
 use crate::{
-    brake::RELEASE,
     finished::{self, FINISHED},
     receipts::{self, ADJUSTED},
     record::{Hindrance, Record, Verdict},
@@ -48,7 +47,7 @@ pub(crate) fn plan(work: &WorkView, record: Option<&Record>, sight: Sight, now: 
         None => conditions::remove(&mut status.conditions, type_),
     };
     if let Some(record) = record {
-        put(REMOVAL_PENDING, record.hindrance.as_ref().map(removal_pending));
+        put(REMOVAL_PENDING, record.hindrance.as_ref().and_then(removal_pending));
         if !work.object.is_deleting() {
             put(FINISHED, finished::condition(record));
             put(DISPATCHING, Some(dispatching(work.is_suspended)));
@@ -87,10 +86,6 @@ pub(crate) fn tells_of_recreation(applied: &Condition) -> bool {
     [RECREATED, NOT_RECREATED].contains(&applied.reason.as_str())
 }
 
-pub(crate) fn has_pending_removal(status: &WorkStatus) -> bool {
-    conditions::is_true(&status.conditions, REMOVAL_PENDING)
-}
-
 fn applied(record: &Record) -> Option<Condition> {
     let (success, failure) = if record.is_recreation { (RECREATED, NOT_RECREATED) } else { APPLIED_REASONS };
     match &record.verdict {
@@ -100,17 +95,14 @@ fn applied(record: &Record) -> Option<Condition> {
     }
 }
 
-fn removal_pending(hindrance: &Hindrance) -> Condition {
+fn removal_pending(hindrance: &Hindrance) -> Option<Condition> {
     let (reason, message) = match hindrance {
         Hindrance::MemberNotReady => ("ClusterNotReady", "Waiting for the cluster to be ready.".to_owned()),
-        Hindrance::Brake => (
-            "DeletionHeld",
-            format!("The deletion brake holds this. Annotate the Cluster with {RELEASE}=true to go ahead."),
-        ),
+        Hindrance::Held(hold) => return hold.condition(),
         Hindrance::Contents(message) => ("ContentsRemain", message.clone()),
         Hindrance::Failure(message) => ("RemovalFailed", message.clone()),
     };
-    Condition::new(REMOVAL_PENDING, true, reason, message)
+    Some(Condition::new(REMOVAL_PENDING, true, reason, message))
 }
 
 /// Whether `wanted` says what Karmada's `stored` says, and adds only what can wait for the next write.

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use flotilla_apply::{Cause, Contents, Owner, Target};
 use flotilla_informer::{Object, Server};
-use flotilla_work::{Manifest, WorkView};
+use flotilla_work::{Manifest, Reason, WorkView};
 
 use crate::{
     metrics,
@@ -23,6 +23,7 @@ pub(crate) struct Removal<'a> {
     pub(crate) work: &'a WorkView,
     pub(crate) member: &'a Member,
     pub(crate) server: &'a Server,
+    pub(crate) reason: &'a Reason,
     /// How long this has been tried.
     pub(crate) waited: Duration,
 }
@@ -44,6 +45,8 @@ impl Removal<'_> {
         let unlisted = dropped.clone();
         let listed = manifests.iter().map(|manifest| (&manifest.target, Some(manifest)));
         let all = listed.chain(unlisted.iter().map(|target| (target, None)));
+        dropped.retain(|target| !self.reason.keeps(target));
+        let all = all.filter(|(target, _)| !self.reason.keeps(target));
         let (containers, others): (Vec<_>, Vec<_>) = all.partition(|(target, _)| target.is_container());
         for group in [others, containers] {
             let mut hindrances = Vec::new();
@@ -53,8 +56,10 @@ impl Removal<'_> {
                     Err(hindrance) => hindrances.push(hindrance),
                 }
             }
-            // A failure is retried on a timer and the brake is not, so the failure has to show.
-            if let Some(hindrance) = hindrances.into_iter().min_by_key(|hindrance| *hindrance == Hindrance::Brake) {
+            // A failure is retried on a timer and a held deletion is not, so the failure has to show.
+            if let Some(hindrance) =
+                hindrances.into_iter().min_by_key(|hindrance| matches!(hindrance, Hindrance::Held(_)))
+            {
                 return Err(hindrance);
             }
         }
@@ -83,10 +88,11 @@ impl Removal<'_> {
                 let message = format!("{target} is left on the member, no longer managed: {reason}.");
                 self.delivery.cx.events.warning(&self.member.object, "DeletionSkipped", message);
             }
-            Fate::Delete if !self.delivery.brake.admit(self.member, self.work.key(), &object) => {
-                return Ok(Some(Hindrance::Brake));
-            }
-            Fate::Delete => self.delete(target, &object).await?,
+            Fate::Delete => match self.delivery.guard.admit(&self.member.cluster, self.work, self.reason, object.uid())
+            {
+                Ok(()) => self.delete(target, &object).await?,
+                Err(hold) => return Ok(Some(Hindrance::Held(hold))),
+            },
         }
         Ok(None)
     }
@@ -134,7 +140,7 @@ impl Removal<'_> {
             }
             // A deletion whose answer was lost may have happened.
             Err(error) if matches!(error.cause(), Cause::Failed(_)) => {}
-            Err(_) => self.delivery.brake.refund(self.member, object),
+            Err(_) => self.delivery.guard.refund(&self.member.cluster, object.uid()),
         }
         result
     }

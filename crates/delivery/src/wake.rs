@@ -75,6 +75,13 @@ fn on_work(delivery: &Delivery, change: &Change) {
     if change.spec_changed() {
         revisit(delivery, change.key(), Priority::of(change));
     }
+    // Only a restore of the hub makes a Work vanish without a deletion.
+    let has_vanished = change.new().is_none() && !change.last().is_deleting();
+    if let Some(member) =
+        names::cluster_of(change.key().namespace()).filter(|_| delivery.halves.execution && has_vanished)
+    {
+        delivery.orphans.search_again(member);
+    }
     let is_news = |work: &Arc<Object>| {
         delivery.reported.lock().get(work.key()).is_none_or(|reported| reported.version != work.resource_version())
     };
@@ -116,8 +123,10 @@ fn is_as_applied(delivery: &Delivery, work: &ObjectKey, change: &Change) -> bool
 
 fn on_cluster(delivery: &Delivery, change: &Change) {
     let name = change.key().name();
-    if delivery.halves.execution {
-        delivery.brake.queue.add(name.to_owned(), Priority::Normal);
+    let read = |cluster: &Object| cluster.memo::<Cluster>().ok();
+    let is_access_new = change.differs(|cluster| read(cluster).map(|it| (it.is_ready(), it.spec.sync_mode)));
+    if delivery.halves.execution && is_access_new {
+        delivery.orphans.search_again(name);
     }
     match change.new() {
         Some(_) => metrics::export_member(name),
@@ -126,8 +135,7 @@ fn on_cluster(delivery: &Delivery, change: &Change) {
     if change.is_initial() {
         return;
     }
-    let read = |cluster: &Object| cluster.memo::<Cluster>().ok();
-    if change.differs(|cluster| read(cluster).map(|cluster| (cluster.is_ready(), cluster.spec.sync_mode))) {
+    if is_access_new {
         for work in delivery.works.in_namespace(&names::execution_namespace(name)) {
             revisit(delivery, work.key(), Priority::Background);
         }

@@ -1,7 +1,7 @@
 //! Ends a Work that is being deleted.
 
 use flotilla_api::{ObjectKey, cluster::Cluster, keys, names};
-use flotilla_work::{WorkView, does_policy_preserve, has_live_namespace, is_wanted_by, remove_finalizer};
+use flotilla_work::{Reason, WorkView, does_policy_preserve, remove_finalizer};
 
 use crate::{
     execute::Again,
@@ -71,17 +71,15 @@ async fn clear_member(
 ) -> Result<Progress, Error> {
     let mut wait_for = |awaited| delivery.waiting.begin(work.key(), awaited, &mut record.awaits);
     wait_for(Awaited::Member(member.name().to_owned()));
-    if !member.object.is_deleting() {
-        // The Work is about to be made again, and its successor takes the objects as they are.
-        if let Some(binding) = work.binding() {
-            wait_for(Awaited::Binding(binding.clone()));
-            if is_wanted_by(&delivery.cx.hub, &binding, work, member.name()).await? {
-                return Ok(Progress::Deferred(None));
-            }
-        }
-        if has_live_namespace(&delivery.cx.hub, work).await? {
-            return Ok(Progress::Deferred(Some(Pace::PATIENT)));
-        }
+    work.binding().into_iter().for_each(|binding| wait_for(Awaited::Binding(binding)));
+    let reason = Reason::of(&delivery.cx.hub, work, &member.object).await?;
+    if reason == Reason::Successor {
+        // No event tells of a Namespace's deletion, as one does of a binding's.
+        return Ok(Progress::Deferred(work.binding().is_none().then_some(Pace::PATIENT)));
+    }
+    let listed = work.manifests.iter().map(|manifest| &manifest.target);
+    if !work.manifests.is_empty() && listed.chain(&record.dropped).all(|target| reason.keeps(target)) {
+        return Ok(Progress::Done);
     }
     if !member.cluster.is_ready() {
         return Ok(match work.preserves {
@@ -94,7 +92,7 @@ async fn clear_member(
         Ok(server) => server,
         Err(error) => return Ok(Progress::Hindered(Hindrance::Failure(error.to_string()))),
     };
-    let removal = Removal { delivery, work, member, server: &server, waited: record.setback.age() };
+    let removal = Removal { delivery, work, member, server: &server, reason: &reason, waited: record.setback.age() };
     Ok(removal
         .take_off(&work.manifests, &mut record.dropped)
         .await

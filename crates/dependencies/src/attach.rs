@@ -2,9 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use flotilla_api::{Gvk, ObjectKey, StringMap, binding::Binding, names, revision::TemplateRevision};
+use flotilla_api::{
+    Gvk, ObjectKey, StringMap, binding::Binding, names, policy::PropagationSpec, revision::TemplateRevision,
+};
 use flotilla_informer::{Lookup, Object};
 use flotilla_runtime::{Outcome, Priority, wish};
+use flotilla_work::read_template;
 use serde_json::{Value, json};
 
 use crate::{
@@ -37,17 +40,29 @@ impl Controller {
             Some(Slot::Taken(stored, binding)) => (Some(stored), *binding),
             Some(Slot::Free(key)) => (None, plan::blank_binding(&key)),
         };
+        let predecessor = self.predecessors.lock().get(&dependency).cloned();
         let gvk = match stored {
             Some(_) => Some(before.spec.resource.gvk()),
             None => referring.iter().find_map(|parent| caches::references_of(parent).kind_of(&dependency)),
         };
-        let Some(gvk) = gvk else { return Ok(Outcome::Done) };
-        let template = self.template(&gvk, &dependency.key, &before).await;
+        let template = match (&predecessor, gvk) {
+            // Nothing may be watching the kind just now.
+            (Some(former), _) if stored.is_none() => read_template(&self.cx.hub, &former.spec.resource).await?,
+            (_, Some(gvk)) => self.template(&gvk, &dependency.key, &before).await,
+            (_, None) => return Ok(Outcome::Done),
+        };
 
-        let labels = template.as_ref().map(|template| template.labels());
-        let (parents, is_complete) = self.parents(&dependency, labels.as_ref(), &referring, &before).await?;
         let mut after = before.clone();
-        plan::follow_parents(&mut after, &parents);
+        predecessor.iter().for_each(|predecessor| plan::succeed(&mut after, predecessor));
+        let labels = template.as_ref().map(|template| template.labels());
+        let (parents, mut is_complete) = self.parents(&dependency, labels.as_ref(), &referring, &after).await?;
+        let copies = self.outrun_copies(&dependency, &after, &parents).await;
+        plan::follow_parents(&mut after, &parents, &copies);
+        plan::follow_suspensions(&mut after, &parents, |parent, cluster| self.is_suspended(parent, cluster));
+        // A policy's change of mind that never reaches a binding would wake nothing.
+        let mut by_bindings = after.clone();
+        plan::follow_suspensions(&mut by_bindings, &parents, Binding::suspends_dispatching);
+        is_complete &= by_bindings == after;
         if let Some(template) = &template {
             let serves_status = self.cx.hub.resource(template.gvk()).await?.serves_status;
             plan::follow_template(&mut after, template, &TemplateRevision::of(&template.to_value()?, serves_status));
@@ -58,7 +73,9 @@ impl Controller {
 
         let mut outcome = if is_complete { Outcome::Done } else { Outcome::Retry };
         let mut current = stored.clone();
-        if after != before && (stored.is_some() || self.is_alive(template.as_deref()).await?) {
+        let is_needed = !after.spec.required_by.is_empty();
+        let mut is_stored = true;
+        if after != before && (stored.is_some() || (is_needed && self.is_alive(template.as_deref()).await?)) {
             let written = match &stored {
                 Some(stored) => self.cx.hub.replace(&overlay(stored.to_value()?, &after)).await,
                 None => self.cx.hub.create(&json!(after)).await,
@@ -66,8 +83,11 @@ impl Controller {
             current = written.as_ref().ok().cloned();
             referring.truncate(PARENTS_TOLD);
             if self.outcome(written, &referring)? == Outcome::Retry {
-                outcome = Outcome::Retry;
+                (outcome, is_stored) = (Outcome::Retry, false);
             }
+        }
+        if is_stored && predecessor.is_some() {
+            self.predecessors.lock().remove(&dependency);
         }
         // What is merely found again at start-up has been said before.
         let is_news = after.spec.placement.is_none() && (priority != Priority::Background || after != before);
@@ -144,6 +164,33 @@ impl Controller {
             }
         }
         Ok((parents, is_complete))
+    }
+
+    /// Where parents still run that their bindings alone would no longer send the dependency to.
+    async fn outrun_copies(&self, dependency: &Dependency, binding: &Binding, parents: &Parents) -> plan::Copies {
+        let mut copies = plan::Copies::new();
+        for entry in &binding.spec.required_by {
+            let key = plan::key_of(entry);
+            let parent = parents.get(&key);
+            if plan::may_outrun_copy(entry, parent) {
+                let is_going = parent.is_none_or(|parent| parent.binding.metadata.is_deleting());
+                copies.insert(key.clone(), self.copies_of(&key, is_going, dependency).await);
+            }
+        }
+        copies
+    }
+
+    /// The policy is asked too: a suspension and an edit of the dependency may be made together, and the edit would
+    /// overtake the suspension on its way through the parent's binding.
+    fn is_suspended(&self, parent: &Binding, cluster: &str) -> bool {
+        let [namespaced, cluster_scoped] = &self.policies;
+        let cached =
+            |key: ObjectKey| if key.namespace().is_empty() { cluster_scoped } else { namespaced }.get(&key).found();
+        let suspends = |policy: Arc<Object>| {
+            let policy = policy.spec::<PropagationSpec>().ok().filter(|spec| spec.activation_preference.is_none());
+            policy.and_then(|spec| spec.suspension).is_some_and(|suspension| suspension.suspends(cluster))
+        };
+        parent.suspends_dispatching(cluster) || parent.metadata.claiming_policy().and_then(cached).is_some_and(suspends)
     }
 
     async fn leave_wishes(&self, before: &Binding, after: &mut Binding, parents: &Parents) -> Result<(), Error> {

@@ -1,11 +1,16 @@
 //! The state that both steps share, and their start.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use flotilla_api::{ObjectKey, binding::BindingSpec};
-use flotilla_informer::{DecodeError, Kinds, Object, Scope};
+use flotilla_api::{
+    ObjectKey,
+    binding::{Binding, BindingSpec},
+    policy::PropagationPolicy,
+};
+use flotilla_informer::{DecodeError, Kinds, Object, Scope, Store};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{Context, Gate, Outcome, Queue, StartError};
+use parking_lot::Mutex;
 
 use crate::{caches::Bindings, dependency::Dependency, in_use::Copies, triggers};
 
@@ -30,6 +35,10 @@ pub(crate) struct Controller {
     /// The kinds of parents, and those that they refer to.
     pub(crate) templates: Kinds,
     pub(crate) copies: Copies,
+    /// PropagationPolicies, then ClusterPropagationPolicies.
+    pub(crate) policies: [Store; 2],
+    /// The deleted bindings of dependencies, until their successors are stored.
+    pub(crate) predecessors: Mutex<HashMap<Dependency, Binding>>,
     pub(crate) parents: Queue<ObjectKey>,
     pub(crate) dependencies: Queue<Dependency>,
 }
@@ -43,6 +52,9 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), Start
     let notified = controller.clone();
     let subscription = controller.bindings.store.subscribe(move |change| triggers::binding_changed(&notified, change));
     subscription.synced().await;
+    for policies in &controller.policies {
+        policies.settled().await;
+    }
     tokio::join!(
         controller.parents.run(|key| controller.clone().reconcile_parent(key)),
         controller
@@ -67,7 +79,19 @@ impl Controller {
         let templates =
             Kinds::new(&cx.hub, Scope::all(), move |change| triggers::template_changed(&indexed, &queue, change));
         let copies = Copies::new(&cx.hub, dependencies.clone());
-        Self { cx, interpreter, bindings, templates, copies, parents, dependencies }
+        let policies =
+            [PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK].map(|gvk| cx.hub.watch(&gvk, Scope::all()));
+        Self {
+            cx,
+            interpreter,
+            bindings,
+            templates,
+            copies,
+            policies,
+            predecessors: Mutex::default(),
+            parents,
+            dependencies,
+        }
     }
 
     /// How a write ends a reconcile. A race with another writer is tried again quietly; anything else is told.

@@ -1,14 +1,15 @@
-//! Where a parent may still be using something that its template no longer refers to.
+//! Where a parent may still be using something that its binding no longer asks for there.
 //!
 //! A member runs an older copy while dispatching is suspended, during a graceful eviction, while an override fails and
-//! while it cannot be reached. The parent's Work there tells all of these.
+//! while it cannot be reached. It runs a copy that the binding does not list while its deletion is held, at zero replicas
+//! under Karmada's scheduler, and while the binding is made again. The parent's Work there tells all of these.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     sync::{Arc, OnceLock},
 };
 
-use flotilla_api::{StringMap, binding::Binding, keys, names, work::Work};
+use flotilla_api::{ObjectKey, StringMap, binding::Binding, keys, names, work::Work};
 use flotilla_informer::{Change, Index, Object, Scope, Server, Store, Subscription};
 use flotilla_runtime::{Priority, Queue};
 use parking_lot::Mutex;
@@ -18,10 +19,10 @@ use crate::{
     dependency::Dependency,
 };
 
-/// By the permanent id of a parent: the dependencies to look at again when one of its Works changes.
+/// By the key of a parent: the dependencies to look at again when one of its Works changes.
 type Lingering = Arc<Mutex<HashMap<String, HashSet<Dependency>>>>;
 
-/// The parents' Works. They are neither watched nor indexed until a parent drops a reference.
+/// The parents' Works. They are neither watched nor indexed until a parent drops a reference or a cluster.
 pub(crate) struct Copies {
     hub: Server,
     queue: Queue<Dependency>,
@@ -34,12 +35,18 @@ impl Copies {
         Self { hub: hub.clone(), queue, lingering: Arc::default(), watched: OnceLock::new() }
     }
 
-    /// The Works of the parent with this id. Their next change queues `dependency`.
-    async fn of(&self, id: &str, dependency: &Dependency) -> Vec<Arc<Object>> {
+    /// The Works of `parent`, or of an earlier binding of its name.
+    pub(crate) async fn of(&self, parent: &ObjectKey) -> Vec<Arc<Object>> {
         let (store, by_parent, _) = self.watched.get_or_init(|| self.watch());
         store.synced().await;
+        by_parent.get(&parent.to_string())
+    }
+
+    /// Like [`Copies::of`], and their next change queues `dependency`.
+    async fn follow(&self, parent: &ObjectKey, dependency: &Dependency) -> Vec<Arc<Object>> {
+        let id = &parent.to_string();
         self.lingering.lock().entry(id.into()).or_default().insert(dependency.clone());
-        let works = by_parent.get(id);
+        let works = self.of(parent).await;
         if works.is_empty() {
             self.lingering.lock().remove(id);
         }
@@ -48,17 +55,34 @@ impl Copies {
 
     fn watch(&self) -> (Store, Index, Subscription) {
         let store = self.hub.watch(&Work::GVK, Scope::all());
-        let by_parent = store.index_content(|work| work.label(keys::BINDING_ID).into_iter().collect());
+        let by_parent = store.index_content(|work| parent_of(work).into_iter().collect());
         let (lingering, queue) = (self.lingering.clone(), self.queue.clone());
         let subscription = store.subscribe(move |change: &Change| {
-            let woken = change.last().label(keys::BINDING_ID).and_then(|id| lingering.lock().remove(&id));
-            woken.into_iter().flatten().for_each(|dependency| queue.add(dependency, Priority::Normal));
+            let parents = change.old().into_iter().chain([change.last()]).filter_map(|work| parent_of(work));
+            let woken = parents.filter_map(|parent| lingering.lock().remove(&parent));
+            woken.flatten().for_each(|dependency| queue.add(dependency, Priority::Normal));
         });
         (store, by_parent, subscription)
     }
 }
 
+fn parent_of(work: &Object) -> Option<String> {
+    Some(ObjectKey::new(&work.annotation(keys::BINDING_NAMESPACE)?, &work.annotation(keys::BINDING_NAME)?).to_string())
+}
+
 impl Controller {
+    /// The clusters in which `parent` still has a Work. Those of a parent that `is_going` count only until their deletion.
+    pub(crate) async fn copies_of(
+        &self,
+        parent: &ObjectKey,
+        is_going: bool,
+        dependency: &Dependency,
+    ) -> BTreeSet<String> {
+        let works = self.copies.follow(parent, dependency).await;
+        let counted = works.iter().filter(|work| !is_going || !work.is_deleting());
+        counted.filter_map(|work| names::cluster_of(work.namespace())).map(str::to_owned).collect()
+    }
+
     /// The clusters in which the copy of `parent` refers to `dependency`, or is not known not to.
     pub(crate) async fn still_used_in(
         &self,
@@ -67,11 +91,8 @@ impl Controller {
         labels: Option<&StringMap>,
     ) -> Result<BTreeSet<String>, Error> {
         let mut clusters = BTreeSet::new();
-        for work in self.copies.of(parent.metadata.label(keys::BINDING_ID).unwrap_or(""), dependency).await {
+        for work in self.copies.follow(&parent.metadata.key(), dependency).await {
             let Some(cluster) = names::cluster_of(work.namespace()) else { continue };
-            if work.is_deleting() && !parent.spec.expected_clusters().contains(cluster) {
-                continue;
-            }
             let work: Work = work.decode()?;
             let mut is_used = !work.is_delivered();
             if let Some(manifest) = work.spec.workload.manifests.first().filter(|_| !is_used) {

@@ -78,10 +78,26 @@ impl Controller {
 
     /// Drops the finalizer once the second step has detached everything, which queues the parent again.
     async fn let_go(&self, stored: &Arc<Object>) -> Result<Outcome, Error> {
-        if !stored.has_finalizer(keys::DEPENDENCIES_FINALIZER) || !self.bindings.attached_to(stored.key()).is_empty() {
+        if !stored.has_finalizer(keys::DEPENDENCIES_FINALIZER) {
+            return Ok(Outcome::Done);
+        }
+        if !self.bindings.attached_to(stored.key()).is_empty() && !self.leaves_works_to_successor(stored).await? {
             return Ok(Outcome::Done);
         }
         self.record(stored, None).await
+    }
+
+    /// Such a parent stays attached, and has to go before its successor can come.
+    async fn leaves_works_to_successor(&self, parent: &Object) -> Result<bool, Error> {
+        if !parent.is_deleting() || parent.has_finalizer(keys::BINDING_FINALIZER) {
+            return Ok(false);
+        }
+        for cached in self.copies.of(parent.key()).await.iter().filter(|work| !work.is_deleting()) {
+            if self.cx.hub.get(cached.gvk(), cached.key()).await?.is_some_and(|work| !work.is_deleting()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Writes the annotation and the finalizer, or removes both.

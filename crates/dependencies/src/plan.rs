@@ -80,8 +80,23 @@ pub(crate) fn blank_binding(key: &ObjectKey) -> Binding {
     }
 }
 
-/// Brings `requiredBy`, the parents' labels and what the parents decide in line with `parents`.
-pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents) {
+/// By parent: clusters in which a copy of it still runs, although its binding does not say so or is gone.
+pub(crate) type Copies = BTreeMap<ObjectKey, BTreeSet<String>>;
+
+/// Whether following `parent` alone would take a cluster out of `entry` without the user having asked for that.
+pub(crate) fn may_outrun_copy(entry: &BindingSnapshot, parent: Option<&Parent>) -> bool {
+    match parent {
+        Some(Parent { binding, need: Need::Everywhere }) => {
+            let running = running_in(binding);
+            entry.clusters.iter().any(|listed| running.iter().all(|cluster| cluster.name != listed.name))
+        }
+        Some(parent) => parent.binding.metadata.is_deleting(),
+        None => true,
+    }
+}
+
+/// Brings `requiredBy`, the parents' labels and what the parents decide in line with `parents` and their `copies`.
+pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents, copies: &Copies) {
     let before = std::mem::take(&mut binding.spec.required_by);
     let listed: BTreeSet<_> = before.iter().map(key_of).collect();
     let joining = parents.iter().filter(|(key, parent)| parent.need == Need::Everywhere && !listed.contains(key));
@@ -93,16 +108,29 @@ pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents) {
 
     for entry in before.into_iter().chain(joining) {
         let (key, labels) = (key_of(&entry), &mut binding.metadata.labels);
-        match parents.get(&key).and_then(|parent| Some((parent, updated(entry, parent)?))) {
-            Some((parent, entry)) => {
-                let id = parent.binding.metadata.label(keys::BINDING_ID).unwrap_or("");
-                labels.insert(names::depended_by_label(&key), id.into());
-                binding.spec.required_by.push(entry);
+        let parent = parents.get(&key);
+        let mut wanted = parent.and_then(|parent| updated(entry.clone(), parent));
+        for cluster in entry.clusters.iter().filter(|it| copies.get(&key).is_some_and(|names| names.contains(&it.name)))
+        {
+            let wanted = wanted.get_or_insert_with(|| BindingSnapshot { clusters: Vec::new(), ..entry.clone() });
+            if wanted.clusters.iter().all(|known| known.name != cluster.name) {
+                wanted.clusters.push(cluster.clone());
             }
-            None => drop(labels.remove(&names::depended_by_label(&key))),
         }
+        let Some(wanted) = wanted else {
+            labels.remove(&names::depended_by_label(&key));
+            continue;
+        };
+        if let Some(parent) = parent {
+            let id = parent.binding.metadata.label(keys::BINDING_ID).unwrap_or("");
+            labels.insert(names::depended_by_label(&key), id.into());
+        }
+        // Karmada's scheduler may list the same clusters in another order.
+        let is_same = BTreeSet::from_iter(&wanted.clusters) == BTreeSet::from_iter(&entry.clusters);
+        binding.spec.required_by.push(if is_same { entry } else { wanted });
     }
-    if binding.spec.placement.is_none() && !(listed.is_empty() && binding.spec.required_by.is_empty()) {
+    let knows_all = binding.spec.required_by.iter().all(|entry| parents.contains_key(&key_of(entry)));
+    if binding.spec.placement.is_none() && knows_all && !(listed.is_empty() && binding.spec.required_by.is_empty()) {
         let wishes = Wishes::of(binding, parents);
         let any_parent = !binding.spec.required_by.is_empty();
         let resolution =
@@ -120,15 +148,44 @@ fn updated(mut entry: BindingSnapshot, parent: &Parent) -> Option<BindingSnapsho
             entry.clusters.retain(|cluster| clusters.contains(&cluster.name));
             entry.clusters.first()?;
         }
-        Need::Everywhere => {
-            let wanted = running_in(&parent.binding);
-            // Karmada's scheduler may list the same clusters in another order.
-            if BTreeSet::from_iter(&wanted) != BTreeSet::from_iter(&entry.clusters) {
-                entry.clusters = wanted;
-            }
-        }
+        Need::Everywhere => entry.clusters = running_in(&parent.binding),
     }
     Some(entry)
+}
+
+/// Notes the clusters in which `is_suspended` holds for a parent that needs the dependency there. While a parent's binding
+/// is being made again, what was noted for its clusters stands.
+pub(crate) fn follow_suspensions(
+    binding: &mut Binding,
+    parents: &Parents,
+    is_suspended: impl Fn(&Binding, &str) -> bool,
+) {
+    let noted = binding.metadata.annotations.remove(keys::SUSPENDED_ON).unwrap_or_default();
+    let mut suspended = BTreeSet::new();
+    for entry in &binding.spec.required_by {
+        let holds = |cluster: &&str| match parents.get(&key_of(entry)) {
+            Some(parent) => is_suspended(&parent.binding, cluster),
+            None => noted.split(',').any(|name| name == *cluster),
+        };
+        suspended.extend(entry.clusters.iter().map(|cluster| cluster.name.as_str()).filter(holds));
+    }
+    if !suspended.is_empty() {
+        binding.metadata.annotations.insert(keys::SUSPENDED_ON.into(), Vec::from_iter(suspended).join(","));
+    }
+}
+
+/// Lists the parents of `predecessor`, a deleted binding of the same dependency, that `binding` does not list yet.
+/// Their own bindings may be waiting to be made again, and their copies need the dependency meanwhile.
+pub(crate) fn succeed(binding: &mut Binding, predecessor: &Binding) {
+    let listed: BTreeSet<_> = binding.spec.required_by.iter().map(key_of).collect();
+    let inherited = predecessor.spec.required_by.iter().filter(|entry| !listed.contains(&key_of(entry)));
+    binding.spec.required_by.extend(inherited.cloned());
+    if binding.spec.placement.is_none() && listed.is_empty() {
+        binding.spec.conflict_resolution = predecessor.spec.conflict_resolution;
+        binding.spec.preserve_resources_on_deletion = predecessor.spec.preserve_resources_on_deletion;
+    }
+    let suspended = predecessor.metadata.annotation(keys::SUSPENDED_ON);
+    binding.metadata.annotations.extend(suspended.map(|clusters| (keys::SUSPENDED_ON.to_owned(), clusters.to_owned())));
 }
 
 /// The parent's clusters, and those that it is leaving gracefully.

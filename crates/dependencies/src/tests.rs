@@ -44,7 +44,7 @@ fn blank() -> Binding {
 
 fn following(binding: &Binding, parents: impl IntoIterator<Item = (ObjectKey, Parent)>) -> Binding {
     let mut after = binding.clone();
-    plan::follow_parents(&mut after, &parents.into_iter().collect());
+    plan::follow_parents(&mut after, &parents.into_iter().collect(), &Default::default());
     after
 }
 

@@ -14,7 +14,7 @@ use crate::{
 pub(crate) fn binding_changed(controller: &Controller, change: &Change) {
     let marks = |binding: &Object| {
         let annotation = binding.annotation(keys::DEPENDENCIES);
-        (binding.generation(), binding.labels(), annotation, binding.has_finalizer(keys::DEPENDENCIES_FINALIZER))
+        (binding.generation(), binding.labels(), annotation, binding.finalizers())
     };
     let states = || change.old().into_iter().chain([change.last()]);
     let is_concerned = states().any(|binding| is_parent(binding) || binding.spec_json().contains("requiredBy"));
@@ -36,6 +36,12 @@ pub(crate) fn binding_changed(controller: &Controller, change: &Change) {
         change.new().into_iter().flat_map(|new| caches::parents_of(new)).collect();
     let detached = change.old().into_iter().flat_map(|old| caches::parents_of(old)).filter(|key| !listed.contains(key));
     detached.for_each(|parent| controller.parents.add(parent, priority));
+    if let Some(going) = change.old().filter(|old| change.new().is_none_or(|new| new.uid() != old.uid()))
+        && let Ok(going) = going.decode::<Binding>()
+        && !going.spec.required_by.is_empty()
+    {
+        controller.predecessors.lock().insert(Dependency::bound_by(&going), going);
+    }
     add_bound(controller, change.last(), priority);
 }
 

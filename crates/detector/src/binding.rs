@@ -143,7 +143,11 @@ impl Binding {
         if let Some(former) = former {
             wanted.spec.preserve_resources_on_deletion = former.preserve_resources_on_deletion;
         }
-        if let Some(revision) = revision.filter(|new| self.revision().is_none_or(|old| old.content != new.content)) {
+        // An edit that the binding has not taken in by now never will be.
+        let is_only_unclaimed = |new: &&TemplateRevision| {
+            self.revision().is_none_or(|old| old.content != new.content && old.authored == new.authored)
+        };
+        if let Some(revision) = revision.filter(is_only_unclaimed) {
             wanted.record(revision);
         }
         wanted

@@ -24,6 +24,7 @@ mod fixtures;
 mod index;
 mod metrics;
 mod policy;
+mod predecessor;
 mod template;
 
 pub use admission::findings as policy_findings;

@@ -1,7 +1,7 @@
 //! The clusters queue: keeps an edge member's status, and asks its agent what is due.
 
 mod status;
-mod strangers;
+pub(crate) mod strangers;
 
 use std::{sync::Arc, time::Instant};
 

@@ -37,6 +37,7 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>, config: Config) -> 
     let _subscriptions = source.subscribe();
     tokio::join!(
         listen::run(&source, inbox),
+        source.guard.run(),
         source.work_queue.run(|key| works::reconcile(source.clone(), key)),
         source.cluster_queue.run(|key| clusters::reconcile(source.clone(), key)),
     );

@@ -9,7 +9,10 @@ use flotilla_edge::{
 };
 use flotilla_runtime::Priority;
 
-use crate::state::{Member, Source};
+use crate::{
+    clusters::strangers,
+    state::{Member, Source},
+};
 
 pub(crate) async fn run(source: &Source, mut inbox: Inbox) {
     let mut interpreter = source.interpreter.changes();
@@ -62,7 +65,11 @@ fn hear_status(source: &Source, member: &Member, about: &WorkRef, sequence: Sequ
     let Some(work) = source.works_of(member).into_iter().find(|work| work.uid() == about.id) else {
         source.with_peer(member, |peer| match conditions::is_true(&status.conditions, DELETED) {
             true => drop(peer.strangers.remove(&about.id)),
-            false => peer.note_stranger(&about.id, Instant::now()),
+            false => {
+                if let Some(stranger) = peer.note_stranger(&about.id, Instant::now()) {
+                    strangers::describe(stranger, about, &status);
+                }
+            }
         });
         return false;
     };
@@ -80,7 +87,10 @@ fn compare_versions(source: &Source, member: &Member, held: &[HeldVersion]) {
         for work in &works {
             peer.exchange(work.uid()).compare(listed.remove(work.uid()), work.generation());
         }
-        listed.into_keys().for_each(|id| peer.note_stranger(id, now));
+        peer.strangers.retain(|id, _| listed.contains_key(id.as_str()));
+        for id in listed.into_keys() {
+            peer.note_stranger(id, now);
+        }
         // The agent has had a gap, in which statuses may have been lost too.
         peer.compare_soon(now);
     });

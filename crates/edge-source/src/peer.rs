@@ -12,7 +12,10 @@ use flotilla_edge::{
     heartbeat::{Heartbeat, Report},
 };
 
-use crate::exchange::{Exchange, spread};
+use crate::{
+    exchange::{Exchange, Notice, spread},
+    works::Keep,
+};
 
 /// How often hashes are compared, which finds a lost status.
 const COMPARISON_PERIOD: Duration = Duration::from_secs(60);
@@ -23,17 +26,29 @@ const DISORDER_LIMIT: Duration = Duration::from_secs(15);
 const LONGEST_HEARTBEAT_PERIOD: Duration = Duration::from_secs(600);
 const REPORT_REQUEST_PAUSE: Duration = Duration::from_secs(2);
 const MOST_STRANGERS: usize = 4096;
-const MOST_PRESERVED: usize = 1024;
+const MOST_ENDED: usize = 1024;
 /// The length of a UID. A longer id was never ours.
 const LONGEST_ID: usize = 36;
+
+/// A work that an agent holds and the hub does not have.
+#[derive(Clone)]
+pub(crate) struct Stranger {
+    pub(crate) since: Instant,
+    /// The `<namespace>/<name>` of the Work that it was sent for, once a status has told.
+    pub(crate) work: Option<String>,
+    /// Its objects, named for people.
+    pub(crate) objects: Vec<String>,
+}
 
 pub(crate) struct Peer {
     /// By the Work's UID, which is its id on the wire.
     pub(crate) exchanges: HashMap<String, Exchange>,
-    /// Ids that the agent holds and no Work has, and since when that is known.
-    pub(crate) strangers: HashMap<String, Instant>,
-    /// The latest Works that went and wanted their objects to stay.
-    pub(crate) preserved: VecDeque<String>,
+    /// The works that the agent holds and no Work has, by id.
+    pub(crate) strangers: HashMap<String, Stranger>,
+    /// The latest works whose deletion the agent has confirmed, and what stayed of each.
+    pub(crate) ended: VecDeque<(String, Keep)>,
+    /// When we began to listen.
+    pub(crate) since: Instant,
     /// The latest report, until the Cluster shows it.
     pub(crate) report: Option<Arc<Report>>,
     /// The last heartbeat, or when we began to listen.
@@ -52,7 +67,8 @@ impl Peer {
         Self {
             exchanges: HashMap::new(),
             strangers: HashMap::new(),
-            preserved: VecDeque::new(),
+            ended: VecDeque::new(),
+            since: now,
             report: None,
             heard: now,
             heartbeat_period: Duration::ZERO,
@@ -73,18 +89,18 @@ impl Peer {
         self.heartbeat.is_some()
     }
 
-    pub(crate) fn forget(&mut self, id: &str, preserves: bool) {
-        self.exchanges.remove(id);
-        if preserves {
-            self.preserved.truncate(MOST_PRESERVED - 1);
-            self.preserved.push_front(id.to_owned());
+    pub(crate) fn forget(&mut self, id: &str) {
+        if let Some(Exchange { is_deleted: true, notice: Some(Notice::Deletion(keep)), .. }) = self.exchanges.remove(id)
+        {
+            self.ended.truncate(MOST_ENDED - 1);
+            self.ended.push_front((id.to_owned(), keep));
         }
     }
 
-    pub(crate) fn note_stranger(&mut self, id: &str, now: Instant) {
-        if self.strangers.len() < MOST_STRANGERS && id.len() <= LONGEST_ID {
-            self.strangers.entry(id.to_owned()).or_insert(now);
-        }
+    pub(crate) fn note_stranger(&mut self, id: &str, now: Instant) -> Option<&mut Stranger> {
+        let has_room = self.strangers.len() < MOST_STRANGERS || self.strangers.contains_key(id);
+        let unnamed = Stranger { since: now, work: None, objects: Vec::new() };
+        (has_room && id.len() <= LONGEST_ID).then(|| self.strangers.entry(id.to_owned()).or_insert(unnamed))
     }
 
     /// Notes a heartbeat, unless it is a repeat or was overtaken.

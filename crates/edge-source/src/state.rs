@@ -2,11 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
-use flotilla_api::{ObjectKey, cluster::Cluster, keys, names, work::WorkSpec};
+use flotilla_api::{ObjectKey, cluster::Cluster, keys, names};
 use flotilla_edge::{Body, Link, PublishError};
 use flotilla_informer::{Change, Object, Store, Subscription};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{Context, Priority, Queue};
+use flotilla_work::Guard;
 use parking_lot::Mutex;
 
 use crate::{exchange::Exchange, peer::Peer};
@@ -21,6 +22,7 @@ pub(crate) struct Source {
     pub(crate) clusters: Store,
     pub(crate) work_queue: Queue<ObjectKey>,
     pub(crate) cluster_queue: Queue<ObjectKey>,
+    pub(crate) guard: Arc<Guard>,
     link: Link,
     peers: Mutex<HashMap<String, Peer>>,
 }
@@ -58,7 +60,18 @@ impl Source {
     ) -> Arc<Self> {
         let work_queue = cx.queue("edge-source-works", WORKERS).build();
         let cluster_queue = cx.queue("edge-source-clusters", WORKERS).build();
-        Arc::new(Self { cx, interpreter, works, clusters, work_queue, cluster_queue, link, peers: Mutex::default() })
+        let guard = Guard::new(&cx, "edge-source-deletions", Cluster::is_edge, work_queue.clone());
+        Arc::new(Self {
+            cx,
+            interpreter,
+            works,
+            clusters,
+            work_queue,
+            cluster_queue,
+            guard,
+            link,
+            peers: Mutex::default(),
+        })
     }
 
     pub(crate) fn subscribe(self: &Arc<Self>) -> [Subscription; 2] {
@@ -114,8 +127,8 @@ impl Source {
             return;
         };
         if let Some(gone) = change.old().filter(|old| change.new().is_none_or(|new| new.uid() != old.uid())) {
-            let preserves = gone.spec().is_ok_and(|spec: WorkSpec| spec.preserve_resources_on_deletion == Some(true));
-            self.with_peer(&member, |peer| peer.forget(gone.uid(), preserves));
+            self.with_peer(&member, |peer| peer.forget(gone.uid()));
+            self.guard.finish(gone.key());
         }
         if change.spec_changed() {
             self.work_queue.add(change.key().clone(), Priority::of(change));

@@ -13,9 +13,10 @@ use flotilla_api::{
     Gvk, ObjectKey, Time, conditions, keys, names,
     work::{APPLIED, Work},
 };
+use flotilla_apply::Target;
 use flotilla_edge::{Action, Body, PublishError, status::Status};
 use flotilla_runtime::{Outcome, Priority};
-use flotilla_work::{Error, Reading, WorkView, identified};
+use flotilla_work::{Error, Hold, Reading, Reason, WorkView, conditions::REMOVAL_PENDING, identified};
 
 pub(crate) use self::bundle::Keep;
 use self::{
@@ -47,9 +48,13 @@ fn is_admitted(work: &WorkView) -> bool {
 
 /// Whether somebody took an object out of a rendered Work. It will be put back, so the agent must not delete it.
 fn awaits_rendering(work: &WorkView) -> bool {
-    let is_listed = |shown| work.manifests.iter().any(|manifest| manifest.target.is_same_object(&identified(shown)));
-    let has_dropped = work.status.manifest_statuses.iter().any(|entry| !is_listed(&entry.identifier));
-    has_dropped && work.binding().is_some() && !work.is_rendered_here()
+    dropped(work).next().is_some() && work.binding().is_some() && !work.is_rendered_here()
+}
+
+/// The objects that the Work's status shows and its spec no longer lists.
+fn dropped(work: &WorkView) -> impl Iterator<Item = Target> {
+    let shown = work.status.manifest_statuses.iter().map(|entry| identified(&entry.identifier));
+    shown.filter(|shown| !work.manifests.iter().any(|manifest| manifest.target.is_same_object(shown)))
 }
 
 /// One reconcile of a sealed Work.
@@ -62,7 +67,13 @@ struct Turn<'a> {
 impl Turn<'_> {
     async fn deliver(&self) -> Result<Outcome, Error> {
         let Self { source, member, work } = *self;
-        let fault = if work.is_suspended || awaits_rendering(work) { None } else { self.send_spec().await? };
+        let is_sent = !work.is_suspended && !awaits_rendering(work);
+        let hold = self.hold_on_drops(is_sent);
+        if hold.is_some() || conditions::is_true(&work.status.conditions, REMOVAL_PENDING) {
+            withdraw::show_pending(self, hold.and_then(Hold::condition)).await?;
+            return Ok(if hold.is_some() { Outcome::Done } else { Outcome::Retry });
+        }
+        let fault = if is_sent { self.send_spec().await? } else { None };
         let report = source.with_exchange(member, &work.object, |exchange| exchange.report.clone());
         let (news, has_failed) = match (&fault, &report) {
             (Some(fault), _) => (News::Unsendable(fault), false),
@@ -76,6 +87,17 @@ impl Turn<'_> {
             source.with_exchange(member, &work.object, |exchange| exchange.recorded(&report));
         }
         Ok(if has_failed { Outcome::Retry } else { Outcome::Done })
+    }
+
+    /// An agent deletes what a new bundle lacks, so the whole bundle waits while such a deletion is held.
+    fn hold_on_drops(&self, is_sent: bool) -> Option<Hold> {
+        let Self { source, member, work } = *self;
+        let mut deleted =
+            dropped(work).filter(|target| is_sent && !work.preserves && !target.is_container()).peekable();
+        if deleted.peek().is_none() {
+            source.guard.finish(work.key());
+        }
+        deleted.try_for_each(|target| withdraw::admit(source, member, work, &Reason::Deleted, &target)).err()
     }
 
     /// Sends the Work if that is due. Returns why it cannot be sent, if so.

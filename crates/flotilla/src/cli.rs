@@ -36,6 +36,8 @@ enum Command {
     Explain(commands::explain::Flags),
     /// List the objects on members that Karmada's manager would change after a hand-back
     CheckHandBack(commands::hand_back::Flags),
+    /// List the deletions on members that are held, and let them go ahead
+    ReleaseDeletions(commands::release_deletions::Flags),
     /// Print a script that completes flotilla's commands in a shell
     Completion {
         /// The shell to complete in
@@ -63,6 +65,7 @@ impl Command {
             Self::Status(flags) => commands::status::run(flags).await,
             Self::Explain(flags) => commands::explain::run(flags).await,
             Self::CheckHandBack(flags) => commands::hand_back::run(flags).await,
+            Self::ReleaseDeletions(flags) => commands::release_deletions::run(flags).await,
             Self::Completion { shell } => commands::completion::run(shell),
             Self::Interpret(flags) => commands::interpret::run(flags).await,
         }

@@ -13,5 +13,7 @@ pub(crate) mod join;
 mod leader;
 mod namespaces;
 mod output;
+pub(crate) mod release_deletions;
+mod remaining;
 pub(crate) mod status;
 pub(crate) mod unjoin;

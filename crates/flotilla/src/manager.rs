@@ -9,6 +9,7 @@ mod interpreters;
 pub(crate) mod preflight;
 mod selection;
 mod stage;
+mod uninstall;
 
 use std::time::Duration;
 
@@ -92,6 +93,7 @@ async fn manage(
         result = controllers::run(&cx, chosen) => result,
         lost = lost => Err(lost.into()),
         never = follow_discovery(&hub) => match never {},
+        never = uninstall::run(&hub), if chosen.has(selection::Controller::Binding) => match never {},
         never = advice::keep_watch(&cx, flags, chosen) => match never {},
     }
 }

@@ -46,6 +46,8 @@ pub(crate) struct Controller {
     /// Bindings whose object an override renames or moves, or has done so. No index tells which policies select it,
     /// and the Work of its earlier name waits for the status of the new one.
     pub(crate) renamed: Mutex<HashSet<ObjectKey>>,
+    /// By binding: when one of its Works appeared that had no status and was not rendered for it, as in a restore.
+    pub(crate) restored: Mutex<HashMap<ObjectKey, Instant>>,
     /// Since when each binding has waited for the scheduler.
     awaiting_shares: Mutex<HashMap<ObjectKey, Instant>>,
 }
@@ -98,8 +100,8 @@ impl Controller {
         let templates = Kinds::new(&cx.hub, Scope::all(), move |change| {
             waiting.bindings_of(change.key()).into_iter().for_each(|key| woken.add(key, Priority::of(change)));
         });
-        let (renamed, awaiting_shares) = Default::default();
-        Self { cx, interpreter, caches, templates, queue, awaited, renamed, awaiting_shares }
+        let (renamed, restored, awaiting_shares) = Default::default();
+        Self { cx, interpreter, caches, templates, queue, awaited, renamed, restored, awaiting_shares }
     }
 
     async fn reconcile(self: Arc<Self>, key: ObjectKey) -> Result<Outcome, Error> {
@@ -125,19 +127,28 @@ impl Controller {
             self.cx.hub.merge_patch(&stored, json!({"metadata": {"labels": labels}})).await?;
             return Ok(Outcome::Done);
         }
-        self.converge(&stored, &binding, works).await
+        self.converge(&stored, binding, works).await
     }
 
     /// New Works are written before old ones go, unless an eviction asks for the opposite.
-    async fn converge(&self, stored: &Object, binding: &Binding, works: Vec<Arc<Object>>) -> Result<Outcome, Error> {
+    async fn converge(&self, stored: &Object, mut binding: Binding, works: Vec<Arc<Object>>) -> Result<Outcome, Error> {
+        let is_evicted = |work: &Object| work.annotation(keys::DELETION_REASON).is_some();
+        let staying = works.iter().filter(|work| !work.is_deleting() && !is_evicted(work) && !self.is_unjoining(work));
+        binding.spec.keep_clusters_at_zero(staying.filter_map(|work| cluster_of(work)));
+        let (binding, holds_data) = (&binding, binding.spec.resource.gvk().holds_data());
+
         let expected = binding.spec.expected_clusters();
-        let (kept, mut leaving): (Vec<_>, Vec<_>) =
-            works.into_iter().partition(|work| cluster_of(work).is_none_or(|cluster| expected.contains(cluster)));
+        let (kept, mut leaving): (Vec<_>, Vec<_>) = works.into_iter().partition(|work| {
+            cluster_of(work).is_none_or(|cluster| expected.contains(cluster))
+                && !(holds_data && self.is_unjoining(work))
+        });
         let purged = binding.spec.graceful_eviction_tasks.iter().filter(|task| task.purges_directly());
         let purged: Vec<_> = purged.map(|task| Some(task.from_cluster.as_str())).collect();
+        let is_purged = |work: &Arc<Object>| !holds_data && purged.contains(&cluster_of(work));
+        self.note_evictions(binding, &kept).await?;
 
         let mut outcome = Ok(Outcome::Done);
-        if !leaving.iter().any(|work| purged.contains(&cluster_of(work))) {
+        if !leaving.iter().any(is_purged) {
             let patience = self.patience_with_scheduler(binding);
             let synced = self.sync(stored, binding, &kept, patience.is_some()).await;
             leaving.extend(synced.superseded);
@@ -146,10 +157,21 @@ impl Controller {
                 (outcome, _) => outcome,
             };
         }
-        if gate::is_placed(binding) && !self.retire_unwanted(binding, &leaving).await? {
-            return outcome.map(|_| Outcome::Retry);
+        // The scheduler's failure, which makes an empty list of clusters a decision, does not wake the binding.
+        let is_decided = |work: &Arc<Object>| binding.is_placed() || is_purged(work) || is_evicted(work);
+        let (leaving, undecided): (Vec<_>, Vec<_>) = leaving.into_iter().partition(is_decided);
+        let is_current = self.retire_unwanted(binding, &leaving).await?;
+        if holds_data {
+            self.list_left_behind(&binding.metadata.key()).await?;
         }
-        outcome
+        let is_done = is_current && undecided.iter().all(|work| work.is_deleting());
+        outcome.map(|outcome| if is_done { outcome } else { Outcome::Retry })
+    }
+
+    /// Whether the Cluster of `work` is being deleted, or is gone.
+    pub(crate) fn is_unjoining(&self, work: &Object) -> bool {
+        let cluster = cluster_of(work).and_then(|name| self.caches.clusters.get(&ObjectKey::global(name)).found());
+        cluster.is_none_or(|cluster| cluster.is_deleting())
     }
 
     /// Whether the binding of that name is alive and must have a Work in `cluster`.

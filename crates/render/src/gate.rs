@@ -2,20 +2,11 @@
 
 use flotilla_api::{
     binding::Binding,
-    keys,
     policy::ReplicaSchedulingType,
     revision::{TEMPLATE_REVISION, TemplateRevision},
 };
 use flotilla_informer::Object;
 use serde_json::Value;
-
-/// Whether the binding's list of clusters is a decision. Before the scheduler's first one it is merely empty.
-pub(crate) fn is_placed(binding: &Binding) -> bool {
-    binding.spec.placement.is_none()
-        || !binding.spec.clusters.is_empty()
-        || binding.metadata.annotation(keys::APPLIED_PLACEMENT).is_some()
-        || binding.status.last_scheduled_time.is_some()
-}
 
 /// Whether the replica count has changed and the scheduler is about to change the clusters' shares to match.
 pub(crate) fn awaits_shares(binding: &Binding) -> bool {

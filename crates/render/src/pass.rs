@@ -6,13 +6,15 @@ use flotilla_api::{
     ObjectKey,
     binding::{Binding, TargetCluster},
     cluster::Cluster,
-    nesting,
+    keys, nesting,
+    policy::{OverridePolicy, PropagationPolicy},
     revision::RENDERED_FROM,
     work::Work,
 };
 use flotilla_informer::{Lookup, Object};
 use flotilla_manifest::{Dialect, metadata};
 use flotilla_runtime::Gate;
+use flotilla_work::is_crd_terminating;
 use serde_json::Value;
 
 use crate::{
@@ -76,6 +78,9 @@ impl Pass<'_> {
         };
         let present: Vec<_> = self.works.iter().filter(|work| cluster_of(work) == Some(&target.name)).collect();
         let rendered = match self.template {
+            Some(template) if self.binding.is_released() && self.are_intact(&present)? => {
+                return self.release(template, &target.name, &present).await.map(|()| Vec::new());
+            }
             Some(template) if !template.has_unadmitted_edit || !self.are_intact(&present)? => {
                 self.render(template, target, &cluster).await
             }
@@ -102,6 +107,7 @@ impl Pass<'_> {
         let (mut earlier, mut superseded): (Vec<_>, Vec<_>) = others.partition(|work| self.is_own(work));
         // Karmada leaves such Works behind, and taking over from it deletes nothing.
         earlier.retain(|work| work.annotation(RENDERED_FROM).is_some());
+        superseded.extend(earlier.extract_if(.., |work| work.label(keys::LEFT_BEHIND).is_some()));
         if !earlier.is_empty() {
             // Noted before the look at `current`, so that its next status brings another pass.
             self.controller.renamed.lock().insert(self.binding.metadata.key());
@@ -124,19 +130,60 @@ impl Pass<'_> {
     }
 
     fn are_intact(&self, present: &[&Arc<Object>]) -> Result<bool, Setback> {
-        match present {
+        let delivered: Vec<_> = present.iter().filter(|work| work.label(keys::LEFT_BEHIND).is_none()).collect();
+        match delivered.as_slice() {
             [work] if self.is_own(work) => Ok(!Draft::update(work.decode()?).was_edited()),
             _ => Ok(false),
         }
     }
 
     async fn keep_manifests(&self, cluster: &str, present: &[&Arc<Object>]) -> Result<(), Setback> {
-        for work in present.iter().filter(|work| self.is_own(work) && !work.is_deleting()) {
+        self.edit_each(cluster, present, |_| ()).await
+    }
+
+    /// The copies of a released template stay as they are, whatever becomes of overrides. Only the claim comes off.
+    async fn release(&self, template: &Template, cluster: &str, present: &[&Arc<Object>]) -> Result<(), Setback> {
+        let is_current = !template.has_unadmitted_edit;
+        let edit = |draft: &mut Draft| {
+            draft.drop_claim(is_current.then(|| template.object.generation()));
+            if is_current {
+                draft.set_current(self.binding, cluster);
+            }
+        };
+        self.edit_each(cluster, present, edit).await
+    }
+
+    async fn edit_each(
+        &self,
+        cluster: &str,
+        present: &[&Arc<Object>],
+        edit: impl Fn(&mut Draft),
+    ) -> Result<(), Setback> {
+        let is_delivered = |work: &Object| !work.is_deleting() && work.label(keys::LEFT_BEHIND).is_none();
+        for work in present.iter().filter(|work| self.is_own(work) && is_delivered(work)) {
             let mut draft = Draft::update(work.decode()?);
             draft.follow_binding(self.binding, cluster);
+            edit(&mut draft);
             self.write(draft).await?;
         }
         Ok(())
+    }
+
+    /// Asks the hub whether a change that the binding has not asked for is meant. It is not if the policy is being
+    /// deleted together with its overrides, or the overrides go because their CRD does.
+    async fn is_meant(&self, draft: &Draft) -> Result<bool, flotilla_informer::Error> {
+        let hub = &self.controller.cx.hub;
+        if let Some(key) = self.binding.metadata.claiming_policy()
+            && hub.get(&PropagationPolicy::gvk(key.namespace()), &key).await?.is_none_or(|policy| policy.is_deleting())
+        {
+            return Ok(false);
+        }
+        for gvk in [OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK].iter().filter(|_| draft.loses_overrides()) {
+            if is_crd_terminating(hub, gvk).await? != Some(false) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Writes the manifest, and returns the Work that holds it, if the binding has one.
@@ -186,6 +233,12 @@ impl Pass<'_> {
             if !karmadas.changes_spec() {
                 draft = karmadas;
             }
+        }
+        draft.record_template(binding);
+        if draft.changes_behind_binding()
+            && !self.is_meant(&draft).await.map_err(|error| Setback::Trouble(error.into()))?
+        {
+            return Err(Setback::NotYet);
         }
         self.write(draft).await?;
         Ok(Some(key))

@@ -166,10 +166,14 @@ fn a_name_that_another_groups_object_holds_is_avoided() {
 #[test]
 fn an_empty_list_of_clusters_counts_only_once_it_is_decided() {
     let mut unscheduled = binding(&deployment(), json!({"placement": {}}));
-    assert!(!gate::is_placed(&unscheduled));
+    assert!(!unscheduled.is_placed());
     unscheduled.metadata.annotations.insert(keys::APPLIED_PLACEMENT.into(), "{}".into());
-    assert!(gate::is_placed(&unscheduled));
-    assert!(gate::is_placed(&binding(&deployment(), json!({}))));
+    assert!(!unscheduled.is_placed(), "the scheduler may be about to place it again");
+    unscheduled.status.conditions.push(flotilla_api::Condition::new("Scheduled", false, "NoClusterFit", ""));
+    assert!(unscheduled.is_placed());
+    (unscheduled.spec.replicas, unscheduled.spec.replica_requirements) = (0, Some(Default::default()));
+    assert!(!unscheduled.is_placed(), "a workload at zero stays where it is");
+    assert!(binding(&deployment(), json!({})).is_placed());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Which bindings a change concerns.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use flotilla_api::{
     cluster::Cluster,
@@ -48,6 +48,8 @@ fn binding_changed(controller: &Controller, change: &Change) {
             id,
             binding.annotation(TEMPLATE_REVISION),
             binding.annotation(keys::APPLIED_PLACEMENT).is_some(),
+            binding.annotation(keys::SUSPENDED_ON),
+            binding.label(keys::POLICY_ID).or_else(|| binding.label(keys::CLUSTER_POLICY_ID)).is_some(),
         )
     };
     if !change.differs(marks) {
@@ -66,14 +68,26 @@ fn binding_changed(controller: &Controller, change: &Change) {
 }
 
 fn work_changed(controller: &Controller, change: &Change) {
+    note_restore(controller, change);
     let marks = |work: &Object| (work.generation(), work.labels(), work.annotations(), work.finalizers());
     let is_news = change.spec_changed() && change.differs(marks) && !is_own_write(controller, change);
-    if !is_news && !is_of_renamed_object(controller, change.last()) {
+    // The status of a Work that is left behind tells when its object is gone.
+    if !is_news && change.last().label(keys::LEFT_BEHIND).is_none() && !is_of_renamed_object(controller, change.last())
+    {
         return;
     }
     let priority = if change.is_initial() { Priority::Background } else { Priority::Normal };
     for binding in change.old().into_iter().chain([change.last()]).filter_map(|work| owner::key_on(work)) {
         controller.queue.add(binding, priority);
+    }
+}
+
+fn note_restore(controller: &Controller, change: &Change) {
+    let appeared = change.new().filter(|work| change.old().is_none() && work.status_json().is_empty());
+    let Some((work, key)) = appeared.and_then(|work| Some((work, owner::key_on(work)?))) else { return };
+    let binding = controller.caches.bindings.get(&key).found();
+    if binding.is_none_or(|binding| work.annotation(keys::BINDING_UID).as_deref() != Some(binding.uid())) {
+        controller.restored.lock().insert(key, Instant::now());
     }
 }
 

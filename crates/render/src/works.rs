@@ -2,7 +2,7 @@
 
 use flotilla_api::{
     Gvk, ObjectKey, ObjectMeta,
-    binding::Binding,
+    binding::{Binding, ObjectReference},
     keys, names,
     revision::{self, RENDERED_FROM, RenderedFrom},
     work::Work,
@@ -27,17 +27,20 @@ pub(crate) struct Draft {
     wanted: Value,
     /// What the wanted spec is rendered from, if that is known.
     digest: Option<u64>,
+    /// The UID of the binding that it is rendered for, if that is known.
+    binding_uid: Option<String>,
 }
 
 impl Draft {
     pub(crate) fn create(key: &ObjectKey) -> Self {
         let wanted = json!({"apiVersion": Work::GVK.api_version(), "kind": Work::GVK.kind(),
             "metadata": {"namespace": key.namespace(), "name": key.name()}});
-        Self { stored: None, wanted, digest: None }
+        Self { stored: None, wanted, digest: None, binding_uid: None }
     }
 
     pub(crate) fn update(stored: Value) -> Self {
-        Self { wanted: stored.clone(), digest: rendered_from(&stored).map(|from| from.digest), stored: Some(stored) }
+        let digest = rendered_from(&stored).map(|from| from.digest);
+        Self { wanted: stored.clone(), digest, binding_uid: None, stored: Some(stored) }
     }
 
     pub(crate) fn is_new(&self) -> bool {
@@ -64,6 +67,21 @@ impl Draft {
         self.stored.as_ref().is_none_or(|stored| stored.get("spec") != self.wanted.get("spec"))
     }
 
+    /// Whether the spec changes although the binding asks for nothing new, as it does with an override.
+    pub(crate) fn changes_behind_binding(&self) -> bool {
+        let Some(stored) = &self.stored else { return false };
+        manifest_of(stored) != manifest_of(&self.wanted)
+            && rendered_from(stored).is_none_or(|from| Some(from.digest) == self.digest)
+    }
+
+    /// Whether fewer override rules apply than before.
+    pub(crate) fn loses_overrides(&self) -> bool {
+        let length = |work: &Value, key| ANNOTATIONS.get(work, key).map_or(0, str::len);
+        let is_shorter =
+            |key| self.stored.as_ref().is_some_and(|stored| length(&self.wanted, key) < length(stored, key));
+        [keys::APPLIED_CLUSTER_OVERRIDES, keys::APPLIED_OVERRIDES].into_iter().any(is_shorter)
+    }
+
     /// Sets all that does not depend on the template: whose Work it is, and how it is dispatched and deleted.
     pub(crate) fn follow_binding(&mut self, binding: &Binding, cluster: &str) {
         self.assign_to(Some(binding));
@@ -71,8 +89,11 @@ impl Draft {
         if LABELS.get(&self.wanted, keys::WORK_ID).is_none_or(str::is_empty) {
             LABELS.set(&mut self.wanted, keys::WORK_ID, names::new_permanent_id());
         }
+        LABELS.remove(&mut self.wanted, keys::LEFT_BEHIND);
+        ANNOTATIONS.remove(&mut self.wanted, keys::DELETION_REASON);
+        ANNOTATIONS.remove(&mut self.wanted, keys::RELEASE_DELETIONS);
         self.add_finalizer();
-        self.set_spec("suspendDispatching", binding.spec.suspends_dispatching(cluster).into());
+        self.set_spec("suspendDispatching", binding.suspends_dispatching(cluster).into());
         self.preserve(binding.spec.preserve_resources_on_deletion.unwrap_or(false));
     }
 
@@ -95,6 +116,57 @@ impl Draft {
         LABELS.set(&mut self.wanted, LEFT_OUTSIDE, namespace);
         self.set_spec("suspendDispatching", true.into());
         self.preserve(true);
+    }
+
+    /// Tells delivery that the Work's deletion needs no release.
+    pub(crate) fn set_deletion_reason(&mut self, reason: &str) {
+        ANNOTATIONS.set(&mut self.wanted, keys::DELETION_REASON, reason);
+    }
+
+    /// Keeps the object on the member as it is, under this value of the label.
+    pub(crate) fn leave_behind(&mut self, label: &str) {
+        LABELS.set(&mut self.wanted, keys::LEFT_BEHIND, label);
+        ANNOTATIONS.remove(&mut self.wanted, keys::RELEASE_DELETIONS);
+        self.set_spec("suspendDispatching", true.into());
+        self.preserve(true);
+    }
+
+    /// Names the binding's template, unless the manifest does: an override may rename it, and a restore gives a new UID.
+    pub(crate) fn record_template(&mut self, binding: &Binding) {
+        let template = &binding.spec.resource;
+        let names_template = |manifest: &Value| {
+            Identity::of(manifest) == Identity::of_template(&binding.spec)
+                && ANNOTATIONS.get(manifest, keys::TEMPLATE_UID) == Some(&template.uid)
+        };
+        if template.uid.is_empty() || manifest_of(&self.wanted).is_some_and(names_template) {
+            ANNOTATIONS.remove(&mut self.wanted, keys::WORK_TEMPLATE);
+        } else {
+            let reference = ObjectReference { resource_version: String::new(), ..template.clone() };
+            ANNOTATIONS.set(&mut self.wanted, keys::WORK_TEMPLATE, json!(reference).to_string());
+        }
+    }
+
+    /// Takes the policy's claim off the manifest, and changes nothing else in the object. `generation` is the template's.
+    pub(crate) fn drop_claim(&mut self, generation: Option<i64>) {
+        let id = LABELS.get(&self.wanted, keys::WORK_ID).unwrap_or_default().to_owned();
+        let Some(manifest) = self.wanted.pointer_mut(MANIFEST) else { return };
+        if [keys::POLICY_ID, keys::CLUSTER_POLICY_ID].iter().all(|key| LABELS.get(manifest, key).is_none()) {
+            return;
+        }
+        for key in [keys::POLICY_ID, keys::CLUSTER_POLICY_ID] {
+            LABELS.remove(manifest, key);
+        }
+        for key in [keys::POLICY_NAMESPACE, keys::POLICY_NAME, keys::CLUSTER_POLICY_NAME, keys::FORMER_POLICY_ID] {
+            ANNOTATIONS.remove(manifest, key);
+        }
+        if let Some(generation @ 1..) = generation {
+            ANNOTATIONS.set(manifest, keys::TEMPLATE_GENERATION, generation.to_string());
+        }
+        flotilla_manifest::stamp(manifest, &id);
+    }
+
+    pub(crate) fn set_binding_uid(&mut self, binding: &Binding) {
+        self.binding_uid = Some(binding.metadata.uid.clone());
     }
 
     pub(crate) fn preserve(&mut self, preserves: bool) {
@@ -137,6 +209,7 @@ impl Draft {
     /// Notes that the Work now holds all that `binding` asks of `cluster`.
     pub(crate) fn set_current(&mut self, binding: &Binding, cluster: &str) {
         self.digest = Some(revision::binding_digest(&binding.spec, cluster));
+        self.set_binding_uid(binding);
     }
 
     /// The Work to write, or `None` if the stored one is right. One that Karmada wrote is not written merely to note
@@ -147,6 +220,12 @@ impl Draft {
         let is_overridden = records.iter().any(|key| ANNOTATIONS.get(&self.wanted, key).is_some());
         if let Some(manifest) = self.wanted.pointer_mut(MANIFEST).filter(|_| is_overridden) {
             drop_replaced_secret_values(manifest);
+        }
+        // A Work that lacks the binding's UID gets it with the next write that is due anyway.
+        let is_due =
+            self.stored.as_ref() != Some(&self.wanted) || ANNOTATIONS.get(&self.wanted, keys::BINDING_UID).is_some();
+        if let Some(uid) = self.binding_uid.take().filter(|_| is_due) {
+            ANNOTATIONS.set(&mut self.wanted, keys::BINDING_UID, uid);
         }
         if self.stored.as_ref() == Some(&self.wanted) && !self.is_ours() {
             return None;
@@ -196,6 +275,11 @@ pub(crate) fn held_by(work: &Object) -> Option<Identity> {
     }
     let head = work.spec::<Spec>().ok()?.workload.manifests.into_iter().next()?;
     Some(Identity { gvk: Gvk::new(head.api_version, head.kind), key: head.metadata.key() })
+}
+
+/// Whether a binding's Work holds a claim or volume.
+pub(crate) fn holds_data(work: &Object) -> bool {
+    held_by(work).is_some_and(|held| held.gvk.holds_data())
 }
 
 /// The first manifest of a Work, which is the only one of a binding's.

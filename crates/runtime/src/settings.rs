@@ -72,6 +72,10 @@ pub struct Settings {
     /// How long a graceful eviction waits for the replacement to become healthy
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
     pub graceful_eviction_timeout: Duration,
+    /// Hold the deletion of a live template's last copies, and of more than 20 objects on a member by one change
+    #[arg(long, default_value = "true", value_parser = switch, action = ArgAction::Set,
+        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub deletion_guard: bool,
     /// Hold deletions on a member beyond this rate, such as 20/5m, until they are released
     #[arg(long, value_name = "N/DURATION", value_parser = flag::deletion_rate)]
     pub max_member_deletions: Option<DeletionRate>,

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use flotilla_api::{ObjectKey, ObjectMeta, binding::Binding, keys, policy::PropagationPolicy};
+use flotilla_api::{ObjectMeta, binding::Binding, policy::PropagationPolicy};
 use flotilla_informer::{Error, Server};
 use serde::{Deserialize, Serialize};
 
@@ -19,12 +19,8 @@ struct Wish {
 
 /// The wish of the policy whose claim is in `marks`; `None` if there is no claim, or that policy is gone.
 pub async fn of_policy(hub: &Server, marks: &ObjectMeta) -> Result<Option<bool>, Error> {
-    let namespaced = marks.annotation(keys::POLICY_NAMESPACE).zip(marks.annotation(keys::POLICY_NAME));
-    let Some((namespace, name)) = namespaced.or(marks.annotation(keys::CLUSTER_POLICY_NAME).map(|name| ("", name)))
-    else {
-        return Ok(None);
-    };
-    let policy = hub.get(&PropagationPolicy::gvk(namespace), &ObjectKey::new(namespace, name)).await?;
+    let Some(key) = marks.claiming_policy() else { return Ok(None) };
+    let policy = hub.get(&PropagationPolicy::gvk(key.namespace()), &key).await?;
     let wish = policy.and_then(|policy| policy.spec::<Wish>().ok());
     Ok(wish.map(|wish| wish.preserve_resources_on_deletion == Some(true)))
 }

@@ -27,7 +27,10 @@ pub(crate) fn assign(request: &Request, selected: &[Candidate], overflow: bool) 
     let keeps_empty = !request.counts_replicas() || request.options.propagate_empty_workloads;
     let target = |name: &str| TargetCluster { name: name.into(), replicas: shares.get(name).copied().unwrap_or(0) };
     let mut targets: Vec<TargetCluster> = selected.iter().map(|candidate| target(candidate.name)).collect();
-    targets.retain(|target| target.replicas > 0 || keeps_empty);
+    // A workload that is scaled to zero stays where it is, or else moves to where its policy now allows.
+    let stays = |target: &TargetCluster| request.targets.contains_key(target.name.as_str());
+    let must_move = !request.targets.is_empty() && !targets.iter().any(stays);
+    targets.retain(|target| target.replicas > 0 || keeps_empty || (replicas == 0 && (must_move || stays(target))));
     targets.sort();
     Ok(targets)
 }
@@ -73,7 +76,9 @@ fn divide_by_capacity<'a>(request: &Request, clusters: &[Candidate<'a>], replica
         return hand_out(request, &clusters, Candidate::assigned, replicas);
     };
 
-    clusters.sort_by_key(|cluster| (cluster.assigned() == 0, Reverse(cluster.room)));
+    clusters.sort_by_key(|cluster| {
+        (cluster.assigned() == 0, assigned == 0 && cluster.held.is_none(), Reverse(cluster.room))
+    });
     let mut shares = hand_out(request, &clusters, |cluster| cluster.room.into(), replicas - assigned)?;
     for cluster in &clusters {
         *shares.entry(cluster.name).or_default() += cluster.held.unwrap_or(0).max(0);

@@ -1,12 +1,18 @@
-//! The conditions of a Work.
+//! The conditions of a Work, and those that delivery keeps on a Cluster.
 
-use flotilla_api::{Condition, work::DISPATCHING};
+use flotilla_api::{Condition, Time, cluster::Cluster, conditions, work::DISPATCHING};
+use flotilla_informer::{Object, Server};
+use serde_json::json;
+
+use crate::Error;
 
 /// Whether the member's own controller has seen the object's generation, where the reflected status does not tell.
 pub const OBSERVED: &str = "Observed";
 /// Present while objects that should be off the member are not.
 pub const REMOVAL_PENDING: &str = "RemovalPending";
 pub use flotilla_apply::FIELDS_KEPT;
+/// The reason of [`REMOVAL_PENDING`] while the deletion waits for a release.
+pub const DELETION_HELD: &str = "DeletionHeld";
 /// The reasons of `Applied` when it is true, and when it is false.
 pub const APPLIED_REASONS: (&str, &str) = ("AppliedSuccessful", "AppliedFailed");
 /// The message of `Applied` when it is true.
@@ -40,4 +46,15 @@ pub fn fields_kept(manifests: usize, lists: impl Iterator<Item = (String, String
     let line = |(object, list)| if manifests > 1 { format!("{list} in {object}") } else { list };
     let lines: Vec<_> = lists.filter(|(_, list)| !list.is_empty()).map(line).collect();
     (!lines.is_empty()).then(|| Condition::new(FIELDS_KEPT, true, "OtherWriters", lines.join("; ")))
+}
+
+/// Sets `condition` on a Cluster, and tells whether that took a write. A false one only replaces one that is there.
+pub(crate) async fn set_on_cluster(hub: &Server, cluster: &Object, condition: &Condition) -> Result<bool, Error> {
+    let mut all = cluster.memo::<Cluster>()?.status.conditions.clone();
+    let is_worth_saying = condition.is_true() || conditions::find(&all, &condition.type_).is_some();
+    if !is_worth_saying || !conditions::set(&mut all, condition.clone(), Time::now()) {
+        return Ok(false);
+    }
+    let patched = hub.merge_patch_status(cluster, json!({"status": {"conditions": all}})).await;
+    patched.map(|_| true).map_err(|error| Error::Hub("write the Cluster's condition", error))
 }

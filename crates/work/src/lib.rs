@@ -3,16 +3,25 @@
 //! Push delivery and the edge source both build on this, so that nothing on the hub can tell them apart.
 
 pub mod conditions;
+mod deletion;
+mod guard;
 mod lifecycle;
+pub mod orphans;
 mod outline;
 mod publish;
 mod reading;
+mod template;
+mod uninstall;
 mod view;
 
-pub use lifecycle::{admit, does_policy_preserve, has_live_namespace, is_wanted_by, remove_finalizer};
+pub use deletion::{Displacement, Reason};
+pub use guard::{Guard, Hold};
+pub use lifecycle::{admit, does_policy_preserve, remove_finalizer};
 pub use outline::{Head, Outline};
 pub use publish::publish;
 pub use reading::Reading;
+pub use template::{read_template, template_of};
+pub use uninstall::{is_being_uninstalled, is_crd_terminating};
 pub use view::{Manifest, WorkView, identified, unknown_status};
 
 /// Trouble with the hub. Trouble with a member goes into the Work's status instead.

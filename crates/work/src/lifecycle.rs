@@ -1,17 +1,11 @@
-//! A Work's finalizer, and whether a deleted Work is about to be made again.
+//! A Work's id and finalizer.
 
-use flotilla_api::{
-    Gvk, ObjectKey, ObjectMeta,
-    binding::{Binding, BindingSpec},
-    keys,
-};
+use flotilla_api::{binding::Binding, keys};
 use flotilla_informer::Server;
 use flotilla_runtime::wish;
 use serde_json::json;
 
 use crate::{Error, WorkView};
-
-const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
 
 /// Gives a hand-written Work its id and finalizer, before anything of it reaches the member.
 pub async fn admit(hub: &Server, work: &WorkView) -> Result<(), Error> {
@@ -28,18 +22,6 @@ pub async fn admit(hub: &Server, work: &WorkView) -> Result<(), Error> {
     patched.map(drop).map_err(|error| Error::Hub("give the Work its id and finalizer", error))
 }
 
-/// Whether the binding, read from the hub itself, still expects the same template on this member.
-pub async fn is_wanted_by(hub: &Server, key: &ObjectKey, work: &WorkView, member: &str) -> Result<bool, Error> {
-    let binding = hub.get(&Binding::gvk(key.namespace()), key).await;
-    let binding = binding.map_err(|error| Error::Hub("read the Work's binding", error))?;
-    let Some(binding) = binding.filter(|binding| !binding.is_deleting()) else {
-        return Ok(false);
-    };
-    let spec: BindingSpec = binding.spec()?;
-    let is_same_template = work.manifests.iter().any(|manifest| manifest.template_uid() == Some(&spec.resource.uid));
-    Ok(is_same_template && spec.expected_clusters().contains(member))
-}
-
 /// Whether the policy of the Work's binding, read from the hub itself, asks to preserve.
 pub async fn does_policy_preserve(hub: &Server, work: &WorkView) -> Result<bool, Error> {
     let Some(key) = work.binding() else { return Ok(false) };
@@ -48,18 +30,6 @@ pub async fn does_policy_preserve(hub: &Server, work: &WorkView) -> Result<bool,
         return Ok(false);
     };
     wish::of_binding(hub, &binding.decode()?).await.map_err(|error| Error::Hub("read the Work's policy", error))
-}
-
-/// Whether the Work copies a Namespace that the hub still has.
-pub async fn has_live_namespace(hub: &Server, work: &WorkView) -> Result<bool, Error> {
-    let metadata: ObjectMeta = work.object.metadata()?;
-    let Some(owner) = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE)
-    else {
-        return Ok(false);
-    };
-    let namespace = hub.get(&NAMESPACE, &ObjectKey::global(&owner.name)).await;
-    let namespace = namespace.map_err(|error| Error::Hub("read the Work's Namespace", error))?;
-    Ok(namespace.is_some_and(|namespace| namespace.uid() == owner.uid && !namespace.is_deleting()))
 }
 
 /// Lets a Work that is being deleted go.

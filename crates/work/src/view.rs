@@ -118,11 +118,15 @@ impl WorkView {
 
     /// The binding that the Work was rendered for.
     pub fn binding(&self) -> Option<ObjectKey> {
-        let annotation = |key| self.object.annotation(key);
-        match annotation(keys::BINDING_NAME) {
-            Some(name) => Some(ObjectKey::new(&annotation(keys::BINDING_NAMESPACE)?, &name)),
-            None => Some(ObjectKey::global(&annotation(keys::CLUSTER_BINDING_NAME)?)),
-        }
+        binding_of(&self.object)
+    }
+}
+
+/// The binding that `work` was rendered for.
+pub(crate) fn binding_of(work: &Object) -> Option<ObjectKey> {
+    match work.annotation(keys::BINDING_NAME) {
+        Some(name) => Some(ObjectKey::new(&work.annotation(keys::BINDING_NAMESPACE)?, &name)),
+        None => Some(ObjectKey::global(&work.annotation(keys::CLUSTER_BINDING_NAME)?)),
     }
 }
 

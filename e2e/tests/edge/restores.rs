@@ -1,9 +1,14 @@
 //! The member and the hub are restored from etcd snapshots while the agent and the manager run.
 
-use flotilla_e2e::{Result, kinds::SECRET, until_eq};
+use flotilla_e2e::{
+    Result,
+    kinds::{CLUSTER, DEPLOYMENT, SECRET},
+    objects::condition,
+    until, until_eq,
+};
 use serde_json::Value;
 
-use crate::{EDGE, Edge, policy};
+use crate::{EDGE, Edge, SHOP, policy};
 
 /// The names of the agent's records.
 fn records(edge: &Edge) -> Result<Vec<Value>> {
@@ -38,6 +43,7 @@ fn a_restored_hub_is_followed_although_its_versions_are_lower() -> Result<()> {
         edge.hub().create(&policy(ns))?;
         edge.deploy(ns, "web")?;
         let snapshot = edge.hub().snapshot()?;
+        edge.deploy(ns, "newer")?;
         for replicas in [3, 4] {
             edge.scale(ns, "web", replicas)?;
             edge.roll_out(ns, "web", replicas)?;
@@ -46,6 +52,16 @@ fn a_restored_hub_is_followed_although_its_versions_are_lower() -> Result<()> {
         edge.world.restore_hub(&snapshot)?;
         edge.roll_out(ns, "web", 2)?;
         edge.scale(ns, "web", 5)?;
-        edge.roll_out(ns, "web", 5)
+        edge.roll_out(ns, "web", 5)?;
+
+        let orphans =
+            || anyhow::Ok(condition(&edge.hub().get(CLUSTER, "", SHOP)?, "OrphanedObjects")["message"].to_string());
+        until("the orphan named", || Ok(orphans()?.contains(&format!("Deployment {ns}/newer"))))?;
+        let uid = edge.member().field(DEPLOYMENT, ns, "newer", "/metadata/uid")?;
+        edge.deploy(ns, "newer")?;
+        until("the orphan taken up", || Ok(!orphans()?.contains("newer")))?;
+        assert_eq!(edge.member().field(DEPLOYMENT, ns, "newer", "/metadata/uid")?, uid);
+        edge.hub().delete(DEPLOYMENT, ns, "newer")?;
+        until_eq("its deletion", || edge.member().has(DEPLOYMENT, ns, "newer"), false)
     })
 }

@@ -4,17 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use flotilla_e2e::{
-    ApiServer, AuditMark, World,
+    ApiServer, AuditMark, Request, World,
     kinds::{BINDING, CLUSTER, DEPLOYMENT, NAMESPACE, WORK},
     objects::{condition, config_map},
     until, until_eq, within,
 };
 use serde_json::{Value, json};
 
-use crate::wishes::{KINDS, REVISION, Wishes};
+use crate::{
+    slips,
+    wishes::{KINDS, REVISION, Wishes},
+};
 
 /// Long enough for every back-off that the faults may have built up.
-const PATIENCE_SECONDS: u64 = 120;
+pub(crate) const PATIENCE_SECONDS: u64 = 120;
 /// The name of an object that a member has made for itself.
 pub(crate) const FOREIGN: &str = "members-own";
 
@@ -121,7 +124,9 @@ impl Snapshot {
             for (name, uid) in before.uids.iter().filter(|(name, _)| !wishes.was_withdrawn(name, cluster)) {
                 ensure!(now.get(name) == Some(uid), "{name} on {cluster} had UID {uid}, and now {:?}", now.get(name));
             }
-            for deletion in before.audit.writes()?.iter().filter(|write| write.verb.starts_with("delete")) {
+            let is_checked =
+                |write: &&Request| write.verb.starts_with("delete") && !write.namespace.starts_with(slips::NAMESPACES);
+            for deletion in before.audit.writes()?.iter().filter(is_checked) {
                 ensure!(
                     wishes.was_withdrawn(&deletion.name, cluster),
                     "nobody asked for this on {cluster}: {deletion:?}"

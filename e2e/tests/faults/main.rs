@@ -14,6 +14,7 @@ mod hung_lists;
 mod proxy;
 mod restores;
 mod sabotage;
+mod slips;
 mod stage;
 mod tally;
 mod wishes;
@@ -28,6 +29,7 @@ use fastrand::Rng;
 
 use crate::{
     checks::Snapshot,
+    slips::Slips,
     stage::{Fault, Stage},
     wishes::Wishes,
 };
@@ -59,6 +61,7 @@ fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
     let mut wishes = Wishes::create(&world.hub, &format!("seed{seed}"), &mut dice)?;
     checks::converged(world, &wishes).context("before any fault")?;
     let before = Snapshot::take(world, &wishes)?;
+    let slips = Slips::set_up(world, seed)?;
 
     let mut deck = Fault::ALL;
     dice.shuffle(&mut deck);
@@ -68,6 +71,9 @@ fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
         let changes = if dice.u8(..7) == 0 { 60 } else { dice.u32(10..25) };
         for step in 0..changes {
             stage.tally.count(format!("change: {}", wishes.change(&world.hub, &mut dice)?));
+            if dice.u8(..3) == 0 {
+                stage.tally.count(format!("slip: {}", slips.make(&mut dice)?));
+            }
             if step == 5 {
                 outage.revive_manager()?;
             }
@@ -77,9 +83,17 @@ fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
         outage.end()?;
     }
 
+    slips.undo_all().context("after the slips")?;
+    let outage = stage.strike(&[Fault::KillManager], &mut dice)?;
+    stage.tally.count(format!("slip: {}", slips.restore(&mut dice)?));
+    outage.revive_manager()?;
+    outage.end()?;
+    slips.undo_all().context("after the restore")?;
+
     wishes.restore_policies(&world.hub)?;
     checks::converged(world, &wishes).context("after the faults")?;
     world.settle()?;
+    slips.nothing_was_destroyed()?;
     before.nothing_was_lost(world, &wishes)?;
 
     wishes.withdraw_all(&world.hub)?;

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use crate::{
     checks::{self, FOREIGN, Snapshot},
+    slips::Slips,
     wishes::{REVISION, Wishes},
 };
 
@@ -20,10 +21,27 @@ pub(crate) fn is_noticed(world: &World) -> Result<()> {
     let wishes = Wishes::create(hub, ns, &mut Rng::with_seed(0))?;
     checks::converged(world, &wishes)?;
     let before = Snapshot::take(world, &wishes)?;
+    let slips = Slips::set_up(world, 0)?;
     world.manager.kill()?;
     let converged = || checks::converged_within(0, world, &wishes);
     let nothing_was_lost = || before.nothing_was_lost(world, &wishes);
     converged().and_then(|()| nothing_was_lost()).context("before any harm")?;
+
+    slips.nothing_was_destroyed()?;
+    for (target, kind, name, words) in
+        [(1, "pvc", "data", "a claim was deleted"), (0, "deployment", "web", "a last copy")]
+    {
+        world.members[target].kubectl(&[
+            "--token=manager",
+            "-n",
+            &slips.namespace,
+            "delete",
+            "--wait=false",
+            kind,
+            name,
+        ])?;
+        complains(slips.nothing_was_destroyed(), words)?;
+    }
 
     let spare = json!({"workload": {"manifests": [config_map(ns, "spare", json!({}))]}});
     hub.create(&object(WORK, "karmada-es-member1", "spare").with_spec(spare))?;

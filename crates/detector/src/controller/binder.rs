@@ -70,7 +70,7 @@ impl Detector {
             return Ok(Outcome::Done);
         }
         if own.is_some() || !is_deleting {
-            self.bind(&pass, spec, own, seen.change).await?;
+            self.bind(&pass, spec, own, seen).await?;
         }
         *seen = Seen::default();
         Ok(Outcome::Done)
@@ -171,13 +171,7 @@ impl Detector {
         Ok(live.is_some_and(|live| live.uid() == template.uid() && !live.is_deleting()))
     }
 
-    async fn bind(
-        &self,
-        pass: &Pass,
-        policy: PropagationSpec,
-        own: Option<&Stored>,
-        changed: bool,
-    ) -> Result<(), Error> {
+    async fn bind(&self, pass: &Pass, policy: PropagationSpec, own: Option<&Stored>, seen: &Seen) -> Result<(), Error> {
         let (gvk, value) = (pass.object.gvk(), pass.object.to_value()?);
         let wishes = Wishes {
             template: &pass.template,
@@ -190,9 +184,10 @@ impl Detector {
             policy,
         };
         match own {
-            Some(own) => self.update(own, &own.binding.following(&wishes, changed)).await,
+            Some(own) => self.update(own, &own.binding.following(&wishes, seen.change)).await,
             None => {
-                let binding = Binding::new(self.free_binding_name(&pass.template.id)?, &wishes);
+                let mut binding = Binding::new(self.free_binding_name(&pass.template.id)?, &wishes);
+                seen.predecessor.iter().for_each(|predecessor| predecessor.hand_over(&mut binding));
                 Ok(self.cx.hub.create(&serde_json::to_value(binding)?).await.map(drop)?)
             }
         }

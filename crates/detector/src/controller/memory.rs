@@ -8,13 +8,13 @@ use std::{
 use flotilla_api::ObjectKey;
 use parking_lot::Mutex;
 
-use crate::{policy::Moment, template::TemplateId};
+use crate::{policy::Moment, predecessor::Predecessor, template::TemplateId};
 
 /// Far longer than one watch lags behind another.
 const CLAIM_MEMORY: Duration = Duration::from_secs(30);
 
 /// What has happened to a template since it was last dealt with.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Seen {
     /// More than its status changed.
     pub(super) change: bool,
@@ -22,6 +22,8 @@ pub(super) struct Seen {
     pub(super) edit: bool,
     /// The UID of a claimed template of this name that was deleted.
     pub(super) deletion: Option<String>,
+    /// Its binding, which is being deleted.
+    pub(super) predecessor: Option<Box<Predecessor>>,
 }
 
 #[derive(Default)]
@@ -49,6 +51,7 @@ impl Memory {
             seen.change |= more.change;
             seen.edit |= more.edit;
             seen.deletion = seen.deletion.take().or(more.deletion);
+            seen.predecessor = seen.predecessor.take().or(more.predecessor);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use flotilla_api::{Gvk, ObjectKey, ObjectMeta};
+use flotilla_api::{Gvk, ObjectKey, ObjectMeta, keys};
 use flotilla_informer::{Lookup, Object};
 use flotilla_runtime::Outcome;
 use serde::Serialize;
@@ -155,6 +155,15 @@ impl Detector {
         }
         let mut wanted = template.metadata.clone();
         claim::set(&mut wanted, claim);
+        // A policy's finalizer outlasts its claims, so a claim by an id that no policy has came from a backup. Members'
+        // copies are known by that id. Karmada's webhook gives a restored policy a new one.
+        let holds_id =
+            |old: &Claim| self.policies.read().get(&old.policy).is_some_and(|it| it.claim().as_ref() == Some(old));
+        match template.claim.as_ref().filter(|old| Some(*old) != claim) {
+            Some(old) if holds_id(old) => wanted.annotations.remove(keys::FORMER_POLICY_ID),
+            Some(old) => wanted.annotations.insert(keys::FORMER_POLICY_ID.into(), old.id.clone()),
+            None => None,
+        };
         wanted.annotations.remove(DORMANT);
         wanted.annotations.extend(dormant.map(|hash| (DORMANT.to_owned(), hash)));
         let Some(marked) = to_patch(object, &View { metadata: &template.metadata }, &View { metadata: &wanted })?

@@ -12,6 +12,7 @@ use crate::{
     choice::was_overlooked,
     claim::{self, Claim},
     policy::Policy,
+    predecessor::Predecessor,
     template::TemplateId,
 };
 
@@ -42,8 +43,9 @@ impl Detector {
             return;
         }
         let Some(id) = binding::subject(change.last()) else { return };
-        if change.new().is_none() && is_ours() {
-            self.memory.note(&id, Seen { edit: true, ..Seen::default() });
+        if change.new().is_none_or(|binding| binding.is_deleting()) && is_ours() {
+            let (edit, predecessor) = (change.new().is_none(), Predecessor::of(change.last()));
+            self.memory.note(&id, Seen { edit, predecessor, ..Seen::default() });
         }
         self.wake(id, Priority::of(change));
     }
@@ -167,10 +169,10 @@ fn what_happened(change: &Change) -> Seen {
             let deletion = claim::is_marked(change.last()).then(|| change.last().uid().to_owned());
             Seen { deletion, ..Seen::default() }
         }
-        (None, Some(_)) => Seen { change: true, edit: true, deletion: None },
+        (None, Some(_)) => Seen { change: true, edit: true, ..Seen::default() },
         (Some(old), Some(new)) if old.same_content(new) => Seen::default(),
         // A restore from a backup is no edit, and must not activate a lazy policy.
         _ if change.went_back() => Seen { change: true, ..Seen::default() },
-        (Some(old), Some(new)) => Seen { change: true, edit: authored(old) != authored(new), deletion: None },
+        (Some(old), Some(new)) => Seen { change: true, edit: authored(old) != authored(new), ..Seen::default() },
     }
 }

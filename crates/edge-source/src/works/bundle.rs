@@ -33,7 +33,7 @@ pub(crate) enum Keep {
 }
 
 impl Keep {
-    pub(super) fn is_everything(self) -> bool {
+    pub(crate) fn is_everything(self) -> bool {
         matches!(self, Self::Everything | Self::ForSuccessor)
     }
 

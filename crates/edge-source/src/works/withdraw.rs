@@ -4,19 +4,27 @@
 //! parting bundle goes first, which changes no object. The finalizer stays until the agent reports `Deleted`.
 
 use flotilla_api::{Condition, ConditionStatus, Time, conditions, keys, work::APPLIED};
+use flotilla_apply::Target;
 use flotilla_edge::{
     Action,
     status::{AVAILABLE, Status},
 };
 use flotilla_runtime::Outcome;
-use flotilla_work::{Error, WorkView, conditions::REMOVAL_PENDING, has_live_namespace, is_wanted_by, remove_finalizer};
+use flotilla_work::{
+    Error, Hold, Reason, WorkView,
+    conditions::{DELETION_HELD, REMOVAL_PENDING},
+    remove_finalizer,
+};
 
 use super::{
     Turn,
     bundle::{self, Keep, Terms},
     status::describe_failure,
 };
-use crate::exchange::Notice;
+use crate::{
+    exchange::Notice,
+    state::{Member, Source},
+};
 
 /// After this many attempts without an answer, the Work says what it waits for.
 const QUIET_ATTEMPTS: u32 = 3;
@@ -33,7 +41,10 @@ pub(super) async fn withdraw(turn: &Turn<'_>) -> Result<Outcome, Error> {
     let is_flotillas = source.with_peer(member, |peer| peer.is_flotillas());
     let (keep, is_decided) = match exchange.notice {
         Some(Notice::Deletion(keep)) if keep.is_everything() || !work.preserves => (keep, true),
-        _ => (what_stays(turn).await?, false),
+        _ => match what_stays(turn).await? {
+            Ok(keep) => (keep, false),
+            Err(hold) => return show_pending(turn, hold.condition()).await,
+        },
     };
     // Keeping gets the higher version, so an answer to a bundle that deletes never passes for one that keeps.
     let version = work.object.generation().saturating_add(keep.is_everything().into());
@@ -51,39 +62,64 @@ pub(super) async fn withdraw(turn: &Turn<'_>) -> Result<Outcome, Error> {
     } else if turn.is_due(Notice::Spec(version), false) {
         fault = turn.send_bundle(Terms { action: Action::Update, version, keep, changes_objects: false }).await;
     }
-    let is_explained = conditions::is_true(&work.status.conditions, REMOVAL_PENDING);
+    let is_explained =
+        conditions::find(&work.status.conditions, REMOVAL_PENDING).is_some_and(|it| it.reason != DELETION_HELD);
     let (reason, message) = match (fault, parting) {
         (Some(fault), _) | (None, Parting::Failed(fault)) => ("RemovalFailed", fault),
         _ if is_explained => return Ok(Outcome::Done),
         _ if !member.cluster.is_ready() => ("ClusterNotReady", "Waiting for the cluster to be ready.".into()),
         _ if exchange.attempts >= QUIET_ATTEMPTS => ("WaitingForAgent", "The edge agent has yet to finish.".into()),
-        _ => return Ok(Outcome::Done),
+        _ => return show_pending(turn, None).await,
     };
-    let (mut status, pending) = (work.status.clone(), Condition::new(REMOVAL_PENDING, true, reason, message));
-    if conditions::set(&mut status.conditions, pending.observing(work.object.generation()), Time::now()) {
-        flotilla_work::publish(&source.cx, work, member.name(), status).await?;
+    show_pending(turn, Some(Condition::new(REMOVAL_PENDING, true, reason, message))).await
+}
+
+/// Sets or removes the Work's `RemovalPending` condition.
+pub(super) async fn show_pending(turn: &Turn<'_>, pending: Option<Condition>) -> Result<Outcome, Error> {
+    let (work, mut status) = (turn.work, turn.work.status.clone());
+    let has_changed = match pending {
+        Some(pending) => {
+            conditions::set(&mut status.conditions, pending.observing(work.object.generation()), Time::now())
+        }
+        None => conditions::remove(&mut status.conditions, REMOVAL_PENDING),
+    };
+    if has_changed {
+        flotilla_work::publish(&turn.source.cx, work, turn.member.name(), status).await?;
     }
     Ok(Outcome::Done)
 }
 
-async fn what_stays(&Turn { source, member, work }: &Turn<'_>) -> Result<Keep, Error> {
-    if member.object.is_deleting() {
+/// What the agent is to leave on the member, unless the deletion is held.
+async fn what_stays(&Turn { source, member, work }: &Turn<'_>) -> Result<Result<Keep, Hold>, Error> {
+    let (hub, is_unjoining) = (&source.cx.hub, member.object.is_deleting());
+    let reason = Reason::of(hub, work, &member.object).await?;
+    let targets = || work.manifests.iter().map(|manifest| &manifest.target);
+    let keep = match reason {
+        Reason::Successor | Reason::Uninstall => Keep::ForSuccessor,
+        // A deletion cannot tell an agent to leave the marks on only some objects.
+        _ if targets().any(|target| reason.keeps(target)) => Keep::ForSuccessor,
+        _ if work.preserves => Keep::Everything,
         // Unjoining deletes Works behind the back of their bindings, so nobody has brought the wish up to date.
-        if work.preserves || flotilla_work::does_policy_preserve(&source.cx.hub, work).await? {
-            return Ok(Keep::Everything);
-        }
-        let has_namespace = work.manifests.iter().any(|manifest| manifest.target.is_namespace());
-        return Ok(if has_namespace { Keep::Namespaces } else { Keep::Nothing });
-    }
-    // A Work that is about to be made again leaves the objects to its successor.
-    let is_wanted = match work.binding() {
-        Some(binding) => is_wanted_by(&source.cx.hub, &binding, work, member.name()).await?,
-        None => false,
+        _ if is_unjoining && flotilla_work::does_policy_preserve(hub, work).await? => Keep::Everything,
+        _ if is_unjoining && targets().any(|target| target.is_namespace()) => Keep::Namespaces,
+        _ => Keep::Nothing,
     };
-    if is_wanted || has_live_namespace(&source.cx.hub, work).await? {
-        return Ok(Keep::ForSuccessor);
+    if keep.is_everything() {
+        source.guard.finish(work.key());
     }
-    Ok(if work.preserves { Keep::Everything } else { Keep::Nothing })
+    let mut deleted = targets().filter(|target| !keep.covers(target));
+    Ok(deleted.try_for_each(|target| admit(source, member, work, &reason, target)).map(|()| keep))
+}
+
+/// Asks the guard whether the object of `target` may be deleted.
+pub(super) fn admit(
+    source: &Source,
+    member: &Member,
+    work: &WorkView,
+    reason: &Reason,
+    target: &Target,
+) -> Result<(), Hold> {
+    source.guard.admit(&member.cluster, work, reason, &format!("{} {target}", work.object.uid()))
 }
 
 /// Whether the agent's delete option has to be set before the deletion.

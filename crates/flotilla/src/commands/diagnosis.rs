@@ -5,7 +5,9 @@ use std::{fmt, slice};
 use flotilla_api::{
     Condition, Taint, Time,
     binding::{AggregatedStatusItem, Binding, FULLY_APPLIED, RENDERED, SCHEDULED, TEMPLATE_DELETING},
-    cluster::{Cluster, DELETIONS_HELD, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY, UNJOINING},
+    cluster::{
+        Cluster, DELETIONS_HELD, INVALID_API_ENABLEMENTS, ORPHANED_OBJECTS, READY, STALE_RESOURCE_SUMMARY, UNJOINING,
+    },
     conditions, keys,
     work::Health,
 };
@@ -15,10 +17,12 @@ use serde_json::Value;
 
 use super::output::{Style, Tone};
 
+const RELEASE: &str = "undo the change, or if it is meant, run `flotilla release-deletions`";
 /// Conditions of a Cluster that mean trouble while they are True, with the remedy.
-const TROUBLES: [(&str, &str); 4] = [
+const TROUBLES: [(&str, &str); 5] = [
     (UNJOINING, "let the clean-up finish, or give it up with `flotilla unjoin --force`"),
-    (DELETIONS_HELD, "if the deletions are meant, annotate the Cluster with flotilla.io/release-deletions=true"),
+    (DELETIONS_HELD, RELEASE),
+    (ORPHANED_OBJECTS, "apply their templates again, which takes them up, or delete them on the member"),
     (
         INVALID_API_ENABLEMENTS,
         "mend or remove the failing APIService on the member, unless the message names another cause",
@@ -79,6 +83,8 @@ pub(super) enum State {
     NotEvicted,
     Suspended,
     Evicting,
+    DeletionHeld,
+    LeftBehind,
     Pending,
     Healthy,
 }
@@ -115,6 +121,8 @@ impl State {
             Self::Suspended => "remove the policy's spec.suspension to let changes flow",
             Self::Evicting => "wait until the workload is healthy elsewhere",
             Self::Pending => "wait a moment; if it stays so, check that the manager runs and holds its Lease",
+            Self::DeletionHeld => RELEASE,
+            Self::LeftBehind => "remove it once its data is no longer needed; a workload that returns takes it up",
             Self::Healthy => "",
         }
     }
@@ -131,11 +139,10 @@ pub(super) fn remedy(state: State, message: &str) -> &'static str {
     state.remedy()
 }
 
-/// Whether a policy has let go of the binding and nothing else keeps it up with its template.
-pub(super) fn is_unclaimed(binding: &Binding) -> bool {
-    let has_label = |key| binding.metadata.label(key).is_some_and(|value| !value.is_empty());
-    let is_claimed = [keys::POLICY_ID, keys::CLUSTER_POLICY_ID, keys::BINDING_MANAGED_BY].into_iter().any(has_label);
-    !is_claimed && binding.spec.placement.is_some() && binding.spec.required_by.is_empty()
+/// `binding` with the clusters in which a workload stays at zero replicas, although its scheduler lists none.
+pub(super) fn with_clusters_at_zero(mut binding: Binding) -> Binding {
+    binding.spec.keep_clusters_at_zero(binding.status.aggregated_status.iter().map(|item| item.cluster_name.as_str()));
+    binding
 }
 
 /// Why a binding is not placed as it asks, if it is not.
@@ -213,6 +220,9 @@ fn delivery_state(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (
     }
     if spec.suspends_dispatching(name) {
         return (State::Suspended, SUSPENDED.into());
+    }
+    if binding.suspends_dispatching(name) {
+        return (State::Suspended, "dispatching is suspended for a workload that needs it".into());
     }
     if let Some(fault) = render_fault.filter(|fault| !is_applied || names(&fault.message, name)) {
         return (State::NotRendered, cause_for(&fault.message, name).to_owned());

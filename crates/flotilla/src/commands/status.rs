@@ -20,6 +20,7 @@ use super::{
     diagnosis::{self, Problem, State},
     hub::{Hub, HubFlags, NamespaceFlags},
     output::{OutputFlags, Style, Tone},
+    remaining::{self, Held},
 };
 
 const REDRAW_PAUSE: Duration = Duration::from_millis(300);
@@ -91,7 +92,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     }
     let clusters = hub.list(&Cluster::GVK, &Scope::all()).await?;
     let surroundings = Surroundings::read(&hub, namespace, &clusters).await;
-    flags.output.print(&Report::new(&clusters, &bindings).within(&surroundings), Report::text)
+    flags.output.print(&Report::read(&hub, &clusters, bindings, namespace).await.within(&surroundings), Report::text)
 }
 
 async fn watch(hub: &Hub, sources: Vec<(Gvk, Scope)>, namespace: Option<&str>, output: &OutputFlags) -> Result<()> {
@@ -109,7 +110,7 @@ async fn watch(hub: &Hub, sources: Vec<(Gvk, Scope)>, namespace: Option<&str>, o
     loop {
         let clusters = current(&clusters).await?;
         surroundings.refresh(hub, namespace, &clusters).await;
-        let report = Report::new(&clusters, &current(&bindings).await?);
+        let report = Report::read(hub, &clusters, current(&bindings).await?, namespace).await;
         let text = output.render(&report.within(&surroundings), Report::text)?;
         if text != shown {
             let gap = if before.is_empty() && output.is_text() && !shown.is_empty() { "\n" } else { "" };
@@ -136,11 +137,15 @@ async fn current<T: DeserializeOwned>(stores: &[Store]) -> Result<Vec<T>> {
 }
 
 impl Report {
-    fn new(clusters: &[Cluster], bindings: &[Binding]) -> Self {
+    async fn read(hub: &Hub, clusters: &[Cluster], bindings: Vec<Binding>, namespace: Option<&str>) -> Self {
+        // Without the right to read Works, the Cluster's row still says that deletions are held.
+        let held = remaining::held(hub, clusters).await.unwrap_or_default();
+        let held = held.iter().flat_map(WorkloadRow::held).filter(|row| namespace.is_none_or(|it| it == row.namespace));
+        let bindings = bindings.into_iter().map(diagnosis::with_clusters_at_zero);
         Self {
             problems: Vec::new(),
             clusters: clusters.iter().map(ClusterRow::new).collect(),
-            workloads: bindings.iter().flat_map(|binding| WorkloadRow::all(binding, clusters)).collect(),
+            workloads: bindings.flat_map(|binding| WorkloadRow::all(&binding, clusters)).chain(held).collect(),
         }
     }
 
@@ -221,6 +226,18 @@ impl WorkloadRow {
         self.state.is_problem() || !self.message.is_empty()
     }
 
+    fn held(held: &Held) -> impl Iterator<Item = Self> {
+        held.objects.iter().map(|object| Self {
+            cluster: held.cluster.clone(),
+            namespace: object.key.namespace().to_owned(),
+            kind: object.gvk.kind().to_owned(),
+            name: object.key.name().to_owned(),
+            replicas: None,
+            state: State::DeletionHeld,
+            message: held.why.clone(),
+        })
+    }
+
     fn all(binding: &Binding, clusters: &[Cluster]) -> Vec<Self> {
         let (spec, template) = (&binding.spec, &binding.spec.resource);
         let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
@@ -228,7 +245,7 @@ impl WorkloadRow {
         let row = |cluster: &str, (state, message): (State, String)| {
             let parts = [&message].into_iter().chain(misnamed.iter().map(|problem| &problem.what));
             let message = parts.map(String::as_str).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
-            let message = match diagnosis::is_unclaimed(binding) {
+            let message = match binding.is_released() {
                 true if message.is_empty() => UNCLAIMED.to_owned(),
                 true => format!("{message}; {UNCLAIMED}"),
                 false => message,
@@ -251,6 +268,7 @@ impl WorkloadRow {
             .map(|why| row("", (State::Unscheduled, why)))
             .into_iter()
             .chain(placed)
+            .chain(remaining::left_behind(binding).map(|(cluster, how)| row(cluster, (State::LeftBehind, how))))
             .collect()
     }
 }

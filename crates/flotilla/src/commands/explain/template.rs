@@ -33,6 +33,7 @@ use crate::commands::{
     leader::Leader,
     namespaces,
     output::{Node, Style, Tone},
+    remaining,
 };
 
 /// Reasons of Events whose cause, for as long as it lasts, a binding's status tells.
@@ -132,7 +133,7 @@ async fn find_binding(hub: &Hub, template: &Object) -> Result<Option<Binding>> {
     for name in [names::binding(gvk, key), names::alternative_binding(gvk, key)] {
         let found = hub.get::<Binding>(&Binding::gvk(key.namespace()), &ObjectKey::new(key.namespace(), &name)).await?;
         if let Some(binding) = found.filter(|binding| binding.spec.resource.uid == template.uid()) {
-            return Ok(Some(binding));
+            return Ok(Some(diagnosis::with_clusters_at_zero(binding)));
         }
     }
     Ok(None)
@@ -209,6 +210,20 @@ impl Report {
             }
             of_members.extend(problems.into_iter().map(|problem| (name, problem)));
             self.members.push(member);
+        }
+        let clusters = clusters.iter().map(|cluster| cluster.decode()).collect::<Result<Vec<Cluster>, _>>()?;
+        let held = remaining::held(hub, &clusters).await;
+        if held.is_err() {
+            let unseen =
+                "deletions are held on a member, and the Works that would tell of which objects cannot be read";
+            self.problems.push(Problem::new(unseen, State::DeletionHeld.remedy()));
+        }
+        let held = held.iter().flatten().filter(|held| held.is_of(binding));
+        let held = held.map(|held| (held.cluster.as_str(), State::DeletionHeld, held.why.clone()));
+        let left = remaining::left_behind(binding).map(|(cluster, how)| (cluster, State::LeftBehind, how));
+        for (cluster, state, message) in held.chain(left) {
+            of_members.push((cluster, Problem::new(&message, state.remedy())));
+            self.members.push(Member { state, message, replicas: None, ..Member::new(binding, cluster, None, None) });
         }
         self.problems.extend(by_cause(of_members));
         Ok(())

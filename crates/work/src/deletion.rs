@@ -1,0 +1,189 @@
+//! Why a Work is being deleted, which decides what becomes of its objects. Every fact is read from the hub itself.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use flotilla_api::{
+    Gvk, ObjectKey, ObjectMeta, Taint, Toleration,
+    binding::{Binding, ObjectReference},
+    cluster::Cluster,
+    keys,
+};
+use flotilla_apply::Target;
+use flotilla_informer::{Object, Server};
+
+use crate::{Error, WorkView, is_being_uninstalled, read_template, template_of};
+
+const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
+
+/// Why objects are to leave a member.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// They are not: the Work is about to be made again, and its successor takes the objects as they are.
+    Successor,
+    /// They are not: flotilla's CRDs are being deleted.
+    Uninstall,
+    /// Somebody deleted the template, or the hand-written Work or its manifest.
+    Deleted,
+    /// The template exists, and somebody asked for this: by an eviction, an unjoin, or deleting a released binding.
+    Requested,
+    /// The template exists, and its placement no longer includes the member.
+    Displaced(Displacement),
+}
+
+/// What is known of the binding of a Work that lost its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Displacement {
+    pub(crate) binding: ObjectKey,
+    /// The binding's `resourceVersion`, unless it is absent.
+    pub(crate) version: Option<String>,
+    /// The clusters that the template goes to instead. `None` while it waits for a binding or its scheduling.
+    pub(crate) destinations: Option<BTreeSet<String>>,
+}
+
+impl Reason {
+    /// Finds out why `work`, which is being deleted, leaves `cluster`.
+    pub async fn of(hub: &Server, work: &WorkView, cluster: &Object) -> Result<Self, Error> {
+        let uninstalled = |error| Error::Hub("read a CustomResourceDefinition", error);
+        if cluster.is_deleting() && is_being_uninstalled(hub, cluster).await.map_err(uninstalled)? {
+            return Ok(Self::Uninstall);
+        }
+        if work.object.label(keys::LEFT_BEHIND).is_some() && work.object.annotation(keys::RELEASE_DELETIONS).is_some() {
+            return Ok(Self::Deleted);
+        }
+        if !cluster.is_deleting() && has_live_namespace(hub, work).await? {
+            return Ok(Self::Successor);
+        }
+        match work.binding().zip(template_of(work)) {
+            Some((binding, template)) => Self::of_rendered(hub, work, cluster, binding, &template).await,
+            None if cluster.is_deleting() => Ok(Self::Requested),
+            None if is_being_uninstalled(hub, &work.object).await.map_err(uninstalled)? => Ok(Self::Uninstall),
+            None => Ok(Self::Deleted),
+        }
+    }
+
+    async fn of_rendered(
+        hub: &Server,
+        work: &WorkView,
+        cluster: &Object,
+        key: ObjectKey,
+        template: &ObjectReference,
+    ) -> Result<Self, Error> {
+        let stored = read_binding(hub, &key).await?;
+        let binding = stored.as_ref().map(|stored| stored.decode::<Binding>()).transpose()?;
+        let names_template = |binding: &Binding| ["", &template.uid].contains(&binding.spec.resource.uid.as_str());
+        let binding = binding.filter(|binding| !binding.metadata.is_deleting() && names_template(binding));
+        // A binding outlives its template only for a moment, and its deletion is heard of.
+        let holds_data = work.manifests.iter().any(|manifest| manifest.target.gvk.holds_data());
+        if binding
+            .as_ref()
+            .is_none_or(|binding| holds_data && !binding.spec.expected_clusters().contains(cluster.name()))
+        {
+            let live = read_template(hub, template).await.map_err(|error| Error::Hub("read the template", error))?;
+            if live.is_none_or(|live| live.uid() != template.uid) {
+                return Ok(Self::Deleted);
+            }
+        }
+        let version = stored.map(|stored| stored.resource_version().to_owned());
+        let displaced = |destinations| Self::Displaced(Displacement { binding: key, version, destinations });
+        Ok(judge(&work.object, binding.as_ref(), &*cluster.memo::<Cluster>()?).unwrap_or_else(displaced))
+    }
+
+    /// Whether `target` stays on the member with its labels and annotations, by which a later Work knows it.
+    pub fn keeps(&self, target: &Target) -> bool {
+        match self {
+            Self::Successor | Self::Uninstall => true,
+            Self::Requested | Self::Displaced(_) => target.gvk.holds_data(),
+            Self::Deleted => false,
+        }
+    }
+}
+
+/// The reason for a Work whose template exists, or else the destinations of a [`Displacement`].
+fn judge(work: &Object, binding: Option<&Binding>, cluster: &Cluster) -> Result<Reason, Option<BTreeSet<String>>> {
+    let expected = binding.map(|binding| binding.spec.expected_clusters()).unwrap_or_default();
+    match binding {
+        _ if cluster.metadata.is_deleting() => Ok(Reason::Requested),
+        _ if expected.contains(cluster.metadata.name.as_str()) => Ok(Reason::Successor),
+        _ if work.annotation(keys::DELETION_REASON).is_some() => Ok(Reason::Requested),
+        // A dependency leaves a cluster only after the workloads that needed it there.
+        Some(binding) if binding.spec.placement.is_none() || is_evicted(binding, cluster) => Ok(Reason::Requested),
+        Some(binding) if binding.is_placed() => Err(Some(expected.into_iter().map(str::to_owned).collect())),
+        _ => Err(None),
+    }
+}
+
+/// An eviction's task may have ended before the Work was annotated. Then the taint that caused it still tells.
+pub(crate) fn is_evicted(binding: &Binding, cluster: &Cluster) -> bool {
+    let tolerations = || binding.spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations);
+    let evicts = |taint: &Taint| {
+        let tolerates = |it: &Toleration| it.tolerates(taint) && it.toleration_seconds.is_none();
+        taint.effect == Taint::NO_EXECUTE && !tolerations().any(tolerates)
+    };
+    binding.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == cluster.metadata.name)
+        || (!binding.spec.clusters.is_empty() && cluster.spec.taints.iter().any(evicts))
+}
+
+async fn read_binding(hub: &Server, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+    match hub.get(&Binding::gvk(key.namespace()), key).await {
+        Err(flotilla_informer::Error::NotServed(_)) => Ok(None),
+        read => read.map_err(|error| Error::Hub("read the Work's binding", error)),
+    }
+}
+
+/// Whether the Work copies a Namespace whose name the hub still has. A restored one has another UID.
+async fn has_live_namespace(hub: &Server, work: &WorkView) -> Result<bool, Error> {
+    let metadata: ObjectMeta = work.object.metadata()?;
+    let owner = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE);
+    let Some(owner) = owner else { return Ok(false) };
+    let namespace = hub.get(&NAMESPACE, &ObjectKey::global(&owner.name)).await;
+    let namespace = namespace.map_err(|error| Error::Hub("read the Work's Namespace", error))?;
+    Ok(namespace.is_some_and(|namespace| !namespace.is_deleting()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    fn judged(annotations: Value, mut spec: Value, cluster: Value) -> Result<Reason, Option<Vec<String>>> {
+        let work = json!({"apiVersion": "v1", "kind": "Work", "metadata": {"name": "w", "annotations": annotations}});
+        let binding = spec.is_object().then(|| {
+            spec["resource"] = json!({"apiVersion": "v1", "kind": "Pod", "name": "p"});
+            from_value(json!({"spec": spec})).unwrap()
+        });
+        let reason = judge(&Object::from_value(&work).unwrap(), binding.as_ref(), &from_value(cluster).unwrap());
+        reason.map_err(|destinations| destinations.map(Vec::from_iter))
+    }
+
+    fn on(cluster: &str) -> Value {
+        json!({"placement": {}, "clusters": [{"name": cluster}]})
+    }
+
+    fn member() -> Value {
+        json!({"metadata": {"name": "a"}, "spec": {"syncMode": "Push"}})
+    }
+
+    #[test]
+    fn a_change_of_placement_displaces() {
+        assert_eq!(judged(json!({}), on("a"), member()), Ok(Reason::Successor));
+        assert_eq!(judged(json!({}), on("b"), member()), Err(Some(vec!["b".into()])));
+        assert_eq!(judged(json!({}), json!({"placement": {}}), member()), Err(None));
+        assert_eq!(judged(json!({}), Value::Null, member()), Err(None));
+    }
+
+    #[test]
+    fn unjoins_evictions_and_unneeded_dependencies_are_requested() {
+        let (mut unjoined, mut tainted) = (member(), member());
+        unjoined["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+        tainted["spec"]["taints"] = json!([{"key": "drain", "effect": "NoExecute"}]);
+        assert_eq!(judged(json!({}), on("a"), unjoined), Ok(Reason::Requested));
+        assert_eq!(judged(json!({keys::DELETION_REASON: "Eviction"}), on("b"), member()), Ok(Reason::Requested));
+        assert_eq!(judged(json!({}), json!({}), member()), Ok(Reason::Requested));
+        assert_eq!(judged(json!({}), on("b"), tainted.clone()), Ok(Reason::Requested));
+
+        let mut tolerant = on("b");
+        tolerant["placement"]["clusterTolerations"] = json!([{"operator": "Exists"}]);
+        assert_eq!(judged(json!({}), tolerant, tainted), Err(Some(vec!["b".into()])));
+    }
+}

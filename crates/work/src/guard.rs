@@ -1,0 +1,288 @@
+//! Holds deletions on members until a user releases them: the deletion guard, and the brake on their rate.
+//!
+//! A held deletion is a terminating Work that keeps its finalizer, so a new process finds each one again. That a whole
+//! member is held is kept in the reason of its Cluster's condition.
+
+mod forecast;
+mod ledger;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, LazyLock},
+    time::{Duration, Instant},
+};
+
+use flotilla_api::{
+    Condition, ObjectKey,
+    binding::Binding,
+    cluster::{Cluster, DELETIONS_HELD},
+    conditions,
+    keys::{self, RELEASE_DELETIONS},
+    names,
+    policy::PropagationPolicy,
+    work::{APPLIED, Health, Work, WorkStatus},
+};
+use flotilla_informer::{Object, Scope, Store};
+use flotilla_runtime::{Context, Outcome, Priority, Queue, metrics::int_gauge};
+use parking_lot::Mutex;
+use prometheus::IntGaugeVec;
+use serde_json::json;
+
+pub use self::ledger::Hold;
+use self::ledger::{Ledger, MOST_OBJECTS, Move};
+use crate::{
+    Displacement, Error, Reason, WorkView,
+    conditions::{DELETION_HELD, REMOVAL_PENDING, set_on_cluster},
+    view::binding_of,
+};
+
+/// How often the bindings of waiting deletions are looked up in the cache.
+const POLL: Duration = Duration::from_millis(500);
+
+static HELD: LazyLock<IntGaugeVec> = LazyLock::new(|| {
+    int_gauge("flotilla_held_deletions", "Works with a deletion that waits for a release.", &["member_cluster"])
+});
+
+/// Decides which deletions go ahead, for the members of one way of delivery.
+pub struct Guard {
+    cx: Context,
+    serves: fn(&Cluster) -> bool,
+    /// Where a Work goes when its deletion has to be asked for again.
+    deliveries: Queue<ObjectKey>,
+    members: Queue<String>,
+    ledgers: Mutex<HashMap<String, Ledger>>,
+    works: Store,
+    clusters: Store,
+    /// The namespaced kind, then the cluster-scoped one.
+    bindings: [Store; 2],
+    policies: [Store; 2],
+}
+
+impl Guard {
+    /// A guard for the Clusters that `serves` accepts. `name` labels its queue.
+    pub fn new(
+        cx: &Context,
+        name: &'static str,
+        serves: fn(&Cluster) -> bool,
+        deliveries: Queue<ObjectKey>,
+    ) -> Arc<Self> {
+        let watch = |gvk| cx.hub.watch(&gvk, Scope::all());
+        Arc::new(Self {
+            cx: cx.clone(),
+            serves,
+            deliveries,
+            members: cx.queue(name, cx.settings.concurrent_work_syncs).build(),
+            ledgers: Mutex::default(),
+            works: watch(Work::GVK),
+            clusters: watch(Cluster::GVK),
+            bindings: [Binding::GVK, Binding::CLUSTER_GVK].map(watch),
+            policies: [PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK].map(watch),
+        })
+    }
+
+    /// Keeps the Clusters' conditions and obeys their annotations, until it is dropped.
+    pub async fn run(self: &Arc<Self>) {
+        let members = self.members.clone();
+        let _clusters =
+            self.clusters.subscribe(move |change| members.add(change.key().name().into(), Priority::Normal));
+        for store in [&self.works, &self.clusters].into_iter().chain(&self.bindings).chain(&self.policies) {
+            store.settled().await;
+        }
+        self.members.run(|name| self.clone().reconcile(name)).await;
+    }
+
+    /// Whether `work` may now delete the object that `id` stands for. If not, the Work is queued when that may change.
+    pub fn admit(&self, cluster: &Cluster, work: &WorkView, reason: &Reason, id: &str) -> Result<(), Hold> {
+        let release = work.object.annotation(RELEASE_DELETIONS);
+        if release.is_some_and(|value| value == "true" || value == work.object.generation().to_string()) {
+            return Ok(());
+        }
+        let moved = match reason {
+            Reason::Displaced(displacement) => self.guarded_move(work, displacement),
+            _ => None,
+        };
+        let admitted = self.with(cluster, |ledger| ledger.admit(work.key(), id, moved, Instant::now()));
+        admitted.inspect_err(|_| self.members.add_after(cluster.metadata.name.clone(), Priority::Urgent, POLL))
+    }
+
+    /// Takes back an admission that deleted nothing.
+    pub fn refund(&self, cluster: &Cluster, id: &str) {
+        self.with(cluster, |ledger| ledger.refund(id));
+    }
+
+    /// Notes that `work` has nothing left to delete.
+    pub fn finish(&self, work: &ObjectKey) {
+        let Some(member) = names::cluster_of(work.namespace()) else { return };
+        if let Some(ledger) = self.ledgers.lock().get_mut(member) {
+            ledger.finish(work);
+        }
+    }
+
+    /// A copy waits for its template's next binding even with the guard off, as nothing has asked for its deletion.
+    fn guarded_move(&self, work: &WorkView, displacement: &Displacement) -> Option<Move> {
+        let destinations = displacement.destinations.as_ref();
+        (self.cx.settings.deletion_guard || destinations.is_none()).then(|| Move {
+            is_taken: destinations.is_some_and(|clusters| self.is_taken(&work.object, clusters)),
+            was_held: is_held(&work.status),
+            displacement: displacement.clone(),
+        })
+    }
+
+    /// Whether one of `clusters` is Ready and has a copy of the template of `leaving`.
+    fn is_taken(&self, leaving: &Object, clusters: &BTreeSet<String>) -> bool {
+        let binding = binding_of(leaving);
+        let holds_copy = |work: &Arc<Object>| {
+            !work.is_deleting() && binding_of(work) == binding && work.status().is_ok_and(|status| shows_copy(&status))
+        };
+        let mut ready = clusters.iter().filter(|name| self.cluster(name).is_some_and(|(_, it)| it.is_ready()));
+        ready.any(|name| {
+            let namespace = names::execution_namespace(name);
+            match self.works.get(&ObjectKey::new(&namespace, leaving.name())).found() {
+                Some(work) => holds_copy(&work),
+                // An override may have given the object, and so its Work, another name there.
+                None => self.works.in_namespace(&namespace).iter().any(holds_copy),
+            }
+        })
+    }
+
+    fn cluster(&self, name: &str) -> Option<(Arc<Object>, Arc<Cluster>)> {
+        let object = self.clusters.get(&ObjectKey::global(name)).found()?;
+        object.memo().ok().map(|cluster| (object, cluster))
+    }
+
+    fn with<T>(&self, cluster: &Cluster, action: impl FnOnce(&mut Ledger) -> T) -> T {
+        let recalled = || {
+            let held = conditions::find(&cluster.status.conditions, DELETIONS_HELD).filter(|held| held.is_true());
+            let settings = &self.cx.settings;
+            let hold = held.and_then(|held| [Hold::Mass, Hold::Rate].into_iter().find(|it| it.reason() == held.reason));
+            Ledger::new(settings.max_member_deletions, hold.filter(|it| settings.deletion_guard || *it == Hold::Rate))
+        };
+        action(self.ledgers.lock().entry(cluster.metadata.name.clone()).or_insert_with(recalled))
+    }
+
+    async fn reconcile(self: Arc<Self>, name: String) -> Result<Outcome, Error> {
+        let Some((object, cluster)) = self.cluster(&name).filter(|(_, cluster)| (self.serves)(cluster)) else {
+            if self.ledgers.lock().remove(&name).is_some() {
+                // Removing fails only for a series that is not there.
+                let _ = HELD.remove_label_values(&[&name]);
+            }
+            return Ok(Outcome::Done);
+        };
+        if object.annotation(RELEASE_DELETIONS).is_some_and(|value| value != "false") {
+            return self.release(&object, &cluster).await.map(|()| Outcome::After(Duration::ZERO));
+        }
+        self.wake_due(&cluster);
+        let (holds, is_waiting) = self.with(&cluster, |ledger| (ledger.holds(), ledger.is_waiting()));
+        HELD.with_label_values(&[&name]).set(holds.len().try_into().unwrap_or(i64::MAX));
+        let says_held = conditions::is_true(&cluster.status.conditions, DELETIONS_HELD);
+        let condition = match holds.into_iter().max() {
+            Some(hold) => Condition::new(DELETIONS_HELD, true, hold.reason(), self.describe(hold, &name)),
+            // After a restart, the Works that were held have yet to ask again.
+            None if says_held && self.may_yet_ask(&cluster) => return Ok(Outcome::After(POLL * 4)),
+            None => {
+                self.with(&cluster, Ledger::relax);
+                Condition::new(DELETIONS_HELD, false, "NothingHeld", "No deletion is held.")
+            }
+        };
+        if set_on_cluster(&self.cx.hub, &object, &condition).await? && condition.is_true() {
+            tracing::warn!(cluster = name, reason = condition.reason, "holding deletions");
+            self.cx.events.warning(&object, DELETIONS_HELD, condition.message);
+        }
+        Ok(if is_waiting { Outcome::After(POLL) } else { Outcome::Done })
+    }
+
+    /// Queues the Works whose wait may be over.
+    fn wake_due(&self, cluster: &Cluster) {
+        let now = Instant::now();
+        let mut due = Vec::new();
+        if let Some(batch) = self.with(cluster, |ledger| ledger.due_batch(now)) {
+            let objects = forecast::objects_leaving(self, cluster, &batch);
+            due = self.with(cluster, |ledger| ledger.settle(&batch, objects));
+        }
+        let version = |key: &ObjectKey| Some(cached(&self.bindings, key)?.resource_version().to_owned());
+        due.extend(self.with(cluster, |ledger| ledger.take_outdated(version, now)));
+        due.into_iter().for_each(|work| self.deliveries.add(work, Priority::Normal));
+    }
+
+    async fn release(&self, object: &Object, cluster: &Cluster) -> Result<(), Error> {
+        let held = self.removing(cluster).into_iter().filter(|(_, status)| is_held(status)).map(|(work, _)| work);
+        // The annotation goes first: left behind, it would release deletions that nobody has seen.
+        let patched = self.cx.hub.merge_patch(object, json!({"metadata": {"annotations": {RELEASE_DELETIONS: null}}}));
+        patched.await.map_err(|error| Error::Hub("remove the annotation that releases deletions", error))?;
+        let works = self.with(cluster, |ledger| ledger.release(held));
+        if !works.is_empty() {
+            let message = format!("The held deletions of {} Works go ahead.", works.len());
+            self.cx.events.normal(object, "DeletionsReleased", message);
+        }
+        works.into_iter().for_each(|work| self.deliveries.add(work, Priority::Normal));
+        Ok(())
+    }
+
+    fn may_yet_ask(&self, cluster: &Cluster) -> bool {
+        let is_undecided = |status| is_held(status) || !conditions::is_true(&status.conditions, REMOVAL_PENDING);
+        let removing = self.removing(cluster);
+        removing.iter().any(|(_, status)| !cluster.is_ready() || is_undecided(status))
+    }
+
+    /// The member's Works that have something to remove, whether or not they have asked this process yet.
+    fn removing(&self, cluster: &Cluster) -> Vec<(ObjectKey, WorkStatus)> {
+        let works = self.works.in_namespace(&names::execution_namespace(&cluster.metadata.name));
+        let removing = |work: &Arc<Object>| {
+            let status: WorkStatus = work.status().ok()?;
+            let is_removing = match work.is_deleting() {
+                true => work.has_finalizer(keys::WORK_FINALIZER),
+                false => conditions::is_true(&status.conditions, REMOVAL_PENDING),
+            };
+            is_removing.then(|| (work.key().clone(), status))
+        };
+        works.iter().filter_map(removing).collect()
+    }
+
+    fn describe(&self, hold: Hold, member: &str) -> String {
+        let cause = match (hold, self.cx.settings.max_member_deletions) {
+            (Hold::Rate, Some(rate)) => format!("there were more than {} within {:?}", rate.count, rate.window),
+            (Hold::Mass, _) => format!("one change would take more than {MOST_OBJECTS} objects off it"),
+            _ => "they would remove the last copies of templates that still exist".to_owned(),
+        };
+        format!(
+            "Deletions on this member are held, as {cause}. Undo the change to call them off. To see them and let them \
+             go ahead: flotilla release-deletions {member}, or kubectl annotate cluster {member} {RELEASE_DELETIONS}=true"
+        )
+    }
+}
+
+impl Hold {
+    /// The Work's `RemovalPending` condition. A wait that ends by itself within seconds has none.
+    pub fn condition(self) -> Option<Condition> {
+        let cause = match self {
+            Self::Deciding => return None,
+            Self::LastCopy => "no other cluster has taken the template, so this may be its last copy".to_owned(),
+            Self::Mass => format!("one change would take more than {MOST_OBJECTS} objects off the member"),
+            Self::Rate => "the member's deletions have passed --max-member-deletions".to_owned(),
+        };
+        Some(Condition::new(REMOVAL_PENDING, true, DELETION_HELD, format!("The deletion is held, as {cause}.")))
+    }
+
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Deciding | Self::LastCopy => "LastCopies",
+            Self::Mass => "MassDeletion",
+            Self::Rate => "RateExceeded",
+        }
+    }
+}
+
+/// Looks `key` up in the store of a namespaced kind, or in that of its cluster-scoped twin.
+fn cached([namespaced, cluster_scoped]: &[Store; 2], key: &ObjectKey) -> Option<Arc<Object>> {
+    if key.namespace().is_empty() { cluster_scoped } else { namespaced }.get(key).found()
+}
+
+fn is_held(status: &WorkStatus) -> bool {
+    conditions::find(&status.conditions, REMOVAL_PENDING).is_some_and(|pending| pending.reason == DELETION_HELD)
+}
+
+/// A copy that has refused a later edit is still a copy.
+fn shows_copy(status: &WorkStatus) -> bool {
+    conditions::is_true(&status.conditions, APPLIED)
+        || status.manifest_statuses.iter().any(|entry| entry.health.is_some_and(|health| health != Health::Unknown))
+}
