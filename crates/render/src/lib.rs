@@ -13,6 +13,7 @@ mod controller;
 mod error;
 mod finalize;
 mod gate;
+mod job_shares;
 mod left_behind;
 mod manifests;
 mod metrics;

@@ -7,8 +7,7 @@ use flotilla_api::{
     binding::{Binding, BindingSpec, TargetCluster},
     cluster::Cluster,
     keys,
-    policy::{ConflictResolution, OverridePolicy, ReplicaSchedulingType},
-    webster,
+    policy::{ConflictResolution, OverridePolicy},
 };
 use flotilla_interpreter::Interpreter;
 use flotilla_manifest::{
@@ -46,6 +45,8 @@ pub struct Renderer<'a> {
     pub interpreter: &'a Interpreter,
     /// The gate `StatefulFailoverInjection`.
     pub injects_failover_labels: bool,
+    /// The completions of the cluster's first Job, if the template is a Divided Job.
+    pub job_share: Option<i32>,
 }
 
 /// What one cluster gets.
@@ -93,7 +94,9 @@ impl Renderer<'_> {
         if self.binding.spec.is_workload() {
             self.interpreter.revise_replicas(&mut object, target.replicas).await?;
         }
-        divide_completions(&mut object, &self.binding.spec, &target.name);
+        if let (Some(share), Some(completions)) = (self.job_share, object.pointer_mut("/spec/completions")) {
+            *completions = share.into();
+        }
 
         let cluster_overrides = self.override_stage("", &mut object, cluster, dialect)?;
         let overrides = match metadata::key(&object).namespace() {
@@ -130,23 +133,6 @@ impl Renderer<'_> {
             ANNOTATIONS.set(object, keys::CONFLICT_RESOLUTION, if overwrites { "overwrite" } else { "abort" });
         }
     }
-}
-
-/// Gives `cluster` the share of a divided Job's completions that it has of the parallelism.
-fn divide_completions(job: &mut Value, spec: &BindingSpec, cluster: &str) {
-    let is_divided = spec.placement.as_ref().is_some_and(|it| it.scheduling_type() == ReplicaSchedulingType::Divided);
-    if !is_divided
-        || spec.replicas <= 0
-        || (spec.resource.gvk().group(), spec.resource.kind.as_str()) != ("batch", "Job")
-    {
-        return;
-    }
-    let uid = metadata::text(job, "uid").unwrap_or("").to_owned();
-    let Some(completions) = job.pointer_mut("/spec/completions") else { return };
-    let Some(total) = completions.as_i64().and_then(|total| i32::try_from(total).ok()) else { return };
-    let weights = targets(spec).into_iter().map(|target| (target.name.as_str(), i64::from(target.replicas)));
-    let share = webster::divide(total, weights, &uid).into_iter().find(|(name, _)| *name == cluster);
-    *completions = share.map_or(0, |(_, share)| share).into();
 }
 
 /// Hands the state that a failed copy reported to its one successor.

@@ -1,6 +1,6 @@
 //! Brings the Work in one cluster up to date.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use flotilla_api::{
     ObjectKey,
@@ -21,6 +21,7 @@ use crate::{
     RenderError, Rendered, Renderer,
     allocated::Allocated,
     controller::{Controller, Error, cluster_of},
+    job_shares::Part,
     manifests::Identity,
     owner,
     place::{self, Place},
@@ -65,6 +66,8 @@ pub(crate) struct Pass<'a> {
     pub(crate) binding: &'a Binding,
     pub(crate) works: &'a [Arc<Object>],
     pub(crate) template: Option<&'a Template>,
+    /// Each cluster's part in a Divided Job.
+    pub(crate) job_parts: BTreeMap<String, Part>,
 }
 
 impl Pass<'_> {
@@ -194,7 +197,13 @@ impl Pass<'_> {
         cluster: &Cluster,
     ) -> Result<Option<ObjectKey>, Setback> {
         let (controller, binding) = (self.controller, self.binding);
+        let job_part = self.job_parts.get(&target.name);
+        if job_part.is_some_and(|part| part.shares.len() > 1) {
+            // A further Job starts when the Work's status says that the one before it has finished.
+            controller.renamed.lock().insert(binding.metadata.key());
+        }
         let renderer = Renderer {
+            job_share: job_part.and_then(|part| part.shares.first()).map(|share| share.completions),
             binding,
             template: &template.value,
             overrides: &controller.caches.policies,
@@ -234,6 +243,7 @@ impl Pass<'_> {
                 draft = karmadas;
             }
         }
+        draft.set_job_part(job_part);
         draft.record_template(binding);
         if draft.changes_behind_binding()
             && !self.is_meant(&draft).await.map_err(|error| Setback::Trouble(error.into()))?

@@ -11,7 +11,7 @@ use crate::{
     RenderError,
     allocated::Allocated,
     controller::{Controller, Error},
-    gate, metrics,
+    gate, job_shares, metrics,
     pass::{Pass, Setback, Template},
     targets,
 };
@@ -44,7 +44,9 @@ impl Controller {
             }
         }
 
-        let pass = Pass { controller: self, binding, works, template: template.as_ref() };
+        let plan = |template: &Template| job_shares::plan(&template.value, &binding.spec, works.iter());
+        let job_parts = template.as_ref().map(plan).unwrap_or_default();
+        let pass = Pass { controller: self, binding, works, template: template.as_ref(), job_parts };
         let syncs: Vec<_> =
             targets.iter().map(|target| pass.sync(target).map(|result| (target.name.as_str(), result))).collect();
         for (cluster, result) in stream::iter(syncs).buffered(WRITES_AT_ONCE).collect::<Vec<_>>().await {

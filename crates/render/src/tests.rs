@@ -55,7 +55,8 @@ fn labelling(namespace: &str, value: &str, selectors: Value) -> Arc<OverridePoli
 
 fn render(binding: &Binding, template: &Value, policies: &[Arc<OverridePolicy>]) -> Vec<Rendered> {
     let (overrides, interpreter) = (&policies.to_vec(), &Interpreter::default());
-    let renderer = Renderer { binding, template, overrides, interpreter, injects_failover_labels: true };
+    let renderer =
+        Renderer { binding, template, overrides, interpreter, injects_failover_labels: true, job_share: None };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     let render = |target| runtime.block_on(renderer.render(target, &Cluster::default())).unwrap();
     targets(&binding.spec).into_iter().map(render).collect()
@@ -81,11 +82,16 @@ fn pass(
 }
 
 #[test]
-fn a_divided_job_splits_its_completions_like_its_parallelism() {
-    let job = template("batch/v1", "Job", json!({"parallelism": 3, "completions": 9}));
-    let specs: Vec<_> =
-        render(&binding(&job, divided(3, [1, 2])), &job, &[]).iter().map(|it| it.manifest()["spec"].take()).collect();
-    assert_eq!(specs, [json!({"parallelism": 1, "completions": 3}), json!({"parallelism": 2, "completions": 6})]);
+fn a_parallelism_that_was_filled_in_stays_until_the_next_edit() {
+    let workflow = |spec| template("argoproj.io/v1alpha1", "Workflow", spec);
+    let mut binding =
+        binding(&workflow(json!({})), json!({"replicas": 1, "clusters": [{"name": "east", "replicas": 1}]}));
+    let stored = pass(None, &binding, &workflow(json!({"parallelism": 1})), &[]).unwrap();
+    assert_eq!(pass(Some(&stored), &binding, &workflow(json!({})), &[]), None);
+
+    binding.spec.resource.resource_version = "11".into();
+    let edited = pass(Some(&stored), &binding, &workflow(json!({})), &[]).unwrap();
+    assert_eq!(manifest_of(&edited).unwrap()["spec"], json!({}));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use flotilla_api::{
     Gvk, ObjectKey, ObjectMeta,
     binding::{Binding, ObjectReference},
-    keys, names,
+    job, keys, names,
     revision::{self, RENDERED_FROM, RenderedFrom},
     work::Work,
 };
@@ -16,7 +16,7 @@ use flotilla_manifest::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Rendered, manifests::Identity, outside::LEFT_OUTSIDE, owner};
+use crate::{Rendered, job_shares::Part, manifests::Identity, outside::LEFT_OUTSIDE, owner};
 
 const MANIFEST: &str = "/spec/workload/manifests/0";
 
@@ -184,6 +184,7 @@ impl Draft {
         if let Some(resolution) = ANNOTATIONS.get(&manifest, keys::CONFLICT_RESOLUTION) {
             ANNOTATIONS.set(&mut self.wanted, keys::CONFLICT_RESOLUTION, resolution);
         }
+        self.keep_filled_in_parallelism(&mut manifest);
         let stored = self.stored.as_ref().and_then(manifest_of);
         let backdated = |manifest| match stored {
             Some(stored) if inline_status => unless_only_generation_differs(manifest, stored),
@@ -203,6 +204,30 @@ impl Draft {
             if drops_stale_records || !applied.rules.is_empty() {
                 applied.record(&mut self.wanted, key);
             }
+        }
+    }
+
+    /// Records the cluster's part in a Divided Job and adds the part's further Jobs, after [`Draft::fill`].
+    pub(crate) fn set_job_part(&mut self, part: Option<&Part>) {
+        let Some((part, first)) = part.zip(manifest_of(&self.wanted)) else {
+            ANNOTATIONS.remove(&mut self.wanted, job::SHARES);
+            return;
+        };
+        self.set_spec("workload", json!({"manifests": part.manifests(first.clone())}));
+        // The record alone is no reason to write a Work of Karmada's.
+        if self.is_ours() || self.changes_spec() {
+            ANNOTATIONS.set(&mut self.wanted, job::SHARES, json!(part.shares).to_string());
+        }
+    }
+
+    /// Karmada and earlier releases send an unset `parallelism` as 1. That stays until the binding asks for something new.
+    fn keep_filled_in_parallelism(&self, manifest: &mut Value) {
+        let Some(stored) = &self.stored else { return };
+        let is_filled_in = matches!(manifest["kind"].as_str(), Some("Workflow" | "BroadcastJob"))
+            && manifest_of(stored).is_some_and(|stored| stored["spec"]["parallelism"] == 1)
+            && rendered_from(stored).is_none_or(|from| Some(from.digest) == self.digest);
+        if let Some(Value::Object(spec)) = manifest.get_mut("spec").filter(|_| is_filled_in) {
+            spec.entry("parallelism").or_insert(json!(1));
         }
     }
 

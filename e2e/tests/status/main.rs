@@ -1,6 +1,7 @@
 //! What tools read on the hub is true of the members.
 
 mod custom_kinds;
+mod divided_jobs;
 mod finished;
 mod flux;
 mod helm;
