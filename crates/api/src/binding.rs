@@ -18,6 +18,8 @@ use crate::{
 pub const SCHEDULED: &str = "Scheduled";
 /// The condition that says whether every chosen cluster has the template.
 pub const FULLY_APPLIED: &str = "FullyApplied";
+/// How the message of [`FULLY_APPLIED`] ends while the clusters' shares are those of an earlier revision.
+pub const NOT_PLACED: &str = "the scheduler has not placed the latest revision";
 /// The condition that is present, and false, while a manifest cannot be rendered.
 pub const RENDERED: &str = "Rendered";
 /// The condition that is True while the template is deleted and a finalizer keeps it, and so its copies.

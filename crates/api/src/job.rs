@@ -8,13 +8,16 @@ use crate::Gvk;
 pub const SHARES: &str = "flotilla.io/job-shares";
 
 /// The completions that one Job on a member stands for. A Job's `completions` cannot change, so neither can a share.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Share {
     /// Those that it runs.
     pub completions: i32,
     /// Those that a cluster had already done when it left.
     #[serde(default, skip_serializing_if = "crate::wire::is_zero")]
     pub inherited: i32,
+    /// The UIDs of the Works that reported the inherited ones.
+    #[serde(default, skip_serializing_if = "crate::wire::is_zero")]
+    pub from: Vec<String>,
 }
 
 /// Reads the annotation [`SHARES`].

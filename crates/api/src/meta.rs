@@ -51,6 +51,20 @@ wire_structs! {
     }
 }
 
+impl OwnerReference {
+    /// The reference to the one managing owner, whose foreground deletion waits for the holder.
+    pub fn controller(gvk: &crate::Gvk, name: &str, uid: &str) -> Self {
+        Self {
+            api_version: gvk.api_version().into(),
+            kind: gvk.kind().into(),
+            name: name.into(),
+            uid: uid.into(),
+            controller: Some(true),
+            block_owner_deletion: Some(true),
+        }
+    }
+}
+
 impl ObjectMeta {
     /// The object's namespace and name.
     pub fn key(&self) -> ObjectKey {

@@ -11,10 +11,12 @@ use std::{
 use flotilla_api::{
     ObjectKey, Time,
     binding::{BindingSpec, BindingStatus},
+    keys,
 };
 use flotilla_informer::{DecodeError, Kinds, Lookup, Object};
 use flotilla_interpreter::{Interpreter, Operation};
 use flotilla_runtime::{Context, Outcome};
+use flotilla_work::read_template;
 use serde_json::{Value, json};
 
 use crate::{
@@ -33,6 +35,8 @@ pub(crate) enum Error {
     Decode(#[from] DecodeError),
     #[error("cannot write the binding's status: {0}")]
     WriteBinding(flotilla_informer::Error),
+    #[error("cannot read the template: {0}")]
+    ReadTemplate(flotilla_informer::Error),
     #[error("cannot sum the members' status: {0}")]
     Sum(#[from] flotilla_interpreter::Error),
     #[error("cannot write the template's status: {0}")]
@@ -90,13 +94,16 @@ impl Controller {
 
         let patience = self.remember(binding, |memory| {
             memory.count_as_outstanding(standing.is_outstanding());
-            memory.count_as_unhealthy(standing.is_unhealthy());
+            memory.count_as_unhealthy(standing.is_unhealthy(&spec.resource.gvk()));
             memory.patience(standing.is_worth_waiting(), Instant::now())
         });
         if let Some(left) = patience {
             return Ok(Outcome::After(left));
         }
         if let Some(status) = standing.plan(Time::now()) {
+            if standing.is_unreported() && self.may_be_restored(binding, &spec).await? {
+                return Ok(Outcome::Done);
+            }
             self.write_binding(binding, &status).await?;
         }
         let Some(template) = template else { return Ok(Outcome::Done) };
@@ -105,6 +112,17 @@ impl Controller {
                 self.warn(&template.object, error);
             }
         })
+    }
+
+    /// Whether the binding names a template UID that the hub lacks, and its Works do not name the binding's own UID.
+    /// Then only its lack of status tells that it was restored, and that its Works must outlast its collection.
+    async fn may_be_restored(&self, binding: &Object, spec: &BindingSpec) -> Result<bool, Error> {
+        let (works, template) = (self.caches.works_of(binding), &spec.resource);
+        if template.uid.is_empty() || works.iter().all(|work| work.annotation(keys::BINDING_UID).is_some()) {
+            return Ok(false);
+        }
+        let live = read_template(&self.cx.hub, template).await.map_err(Error::ReadTemplate)?;
+        Ok(live.is_none_or(|live| live.uid() != template.uid))
     }
 
     /// The very object that the binding was made for. One that is not cached yet wakes the binding when it is.

@@ -47,13 +47,13 @@ mod tests {
     fn a_cluster_completes_with_its_last_job_and_fails_with_any() {
         let ended =
             |type_, succeeded| json!({"succeeded": succeeded, "conditions": [{"type": type_, "status": "True"}]});
-        let (first, extra) = (Share { completions: 6, inherited: 0 }, Share { completions: 4, inherited: 2 });
+        let share = |completions, inherited| Share { completions, inherited, from: Vec::new() };
         for (second, succeeded, complete, failed) in [
             (Value::Null, 8, false, false),
             (ended("Failed", 1), 9, false, true),
             (ended("Complete", 4), 12, true, false),
         ] {
-            let merged = merge(&[(first, &ended("Complete", 6)), (extra, &second)]);
+            let merged = merge(&[(share(6, 0), &ended("Complete", 6)), (share(4, 2), &second)]);
             assert_eq!(merged["succeeded"], succeeded);
             assert_eq!((holds(&merged, "Complete"), holds(&merged, "Failed")), (complete, failed));
         }

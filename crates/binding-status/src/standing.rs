@@ -6,13 +6,14 @@ use std::{
 };
 
 use flotilla_api::{
-    Condition, ConditionStatus, Time,
-    binding::{BindingSpec, BindingStatus, FULLY_APPLIED, RENDERED, SCHEDULED},
+    Condition, ConditionStatus, Gvk, Time,
+    binding::{BindingSpec, BindingStatus, FULLY_APPLIED, NOT_PLACED, RENDERED, SCHEDULED},
     conditions, keys, names,
     revision::{self, TemplateRevision},
     work::Health,
 };
 use flotilla_informer::{DecodeError, Object};
+use flotilla_interpreter::job_failure;
 
 use crate::member::{Expectation, Member, Progress, is_divided};
 
@@ -90,13 +91,15 @@ impl Standing {
         (self.has_placement || !self.members.is_empty()) && !self.has_reached_targets()
     }
 
-    /// Whether a cluster that should run the template reports its copy as unhealthy.
-    pub(crate) fn is_unhealthy(&self) -> bool {
-        self.targets().any(|target| target.item.health == Some(Health::Unhealthy))
+    /// Whether a cluster that should run the template reports its copy as unhealthy, or as a failed job of `kind`.
+    pub(crate) fn is_unhealthy(&self, kind: &Gvk) -> bool {
+        let has_failed = |status| job_failure(kind, status).is_some();
+        let mut items = self.targets().map(|target| &target.item);
+        items.any(|item| item.health == Some(Health::Unhealthy) || item.status.as_ref().is_some_and(has_failed))
     }
 
     /// Whether the binding makes no claim yet that waiting would leave out of date.
-    fn is_unreported(&self) -> bool {
+    pub(crate) fn is_unreported(&self) -> bool {
         conditions::find(&self.stored.conditions, FULLY_APPLIED).is_none()
     }
 
@@ -151,7 +154,7 @@ impl Standing {
             (true, causes) => format!("{NOT_APPLIED}, {SEE_DETAILS}; {causes}"),
             (false, causes) if !causes.is_empty() => format!("{NOT_APPLIED}: {causes}"),
             _ if self.preparation == Progress::Applied => format!("{NOT_APPLIED}: no cluster is to have the object"),
-            _ => format!("{NOT_APPLIED}: the scheduler has not placed the latest revision"),
+            _ => format!("{NOT_APPLIED}: {NOT_PLACED}"),
         }
     }
 

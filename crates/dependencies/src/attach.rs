@@ -56,7 +56,7 @@ impl Controller {
         predecessor.iter().for_each(|predecessor| plan::succeed(&mut after, predecessor));
         let labels = template.as_ref().map(|template| template.labels());
         let (parents, mut is_complete) = self.parents(&dependency, labels.as_ref(), &referring, &after).await?;
-        let copies = self.outrun_copies(&dependency, &after, &parents).await;
+        let copies = self.outrun_copies(&dependency, &after, &parents).await?;
         plan::follow_parents(&mut after, &parents, &copies);
         plan::follow_suspensions(&mut after, &parents, |parent, cluster| self.is_suspended(parent, cluster));
         // A policy's change of mind that never reaches a binding would wake nothing.
@@ -167,17 +167,22 @@ impl Controller {
     }
 
     /// Where parents still run that their bindings alone would no longer send the dependency to.
-    async fn outrun_copies(&self, dependency: &Dependency, binding: &Binding, parents: &Parents) -> plan::Copies {
+    async fn outrun_copies(
+        &self,
+        dependency: &Dependency,
+        binding: &Binding,
+        parents: &Parents,
+    ) -> Result<plan::Copies, Error> {
         let mut copies = plan::Copies::new();
         for entry in &binding.spec.required_by {
             let key = plan::key_of(entry);
             let parent = parents.get(&key);
             if plan::may_outrun_copy(entry, parent) {
                 let is_going = parent.is_none_or(|parent| parent.binding.metadata.is_deleting());
-                copies.insert(key.clone(), self.copies_of(&key, is_going, dependency).await);
+                copies.insert(key.clone(), self.copies_of(&key, is_going, dependency).await?);
             }
         }
-        copies
+        Ok(copies)
     }
 
     /// The policy is asked too: a suspension and an edit of the dependency may be made together, and the edit would

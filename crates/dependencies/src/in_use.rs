@@ -12,6 +12,7 @@ use std::{
 use flotilla_api::{ObjectKey, StringMap, binding::Binding, keys, names, work::Work};
 use flotilla_informer::{Change, Index, Object, Scope, Server, Store, Subscription};
 use flotilla_runtime::{Priority, Queue};
+use flotilla_work::{WorkView, read_template, template_of};
 use parking_lot::Mutex;
 
 use crate::{
@@ -71,16 +72,30 @@ fn parent_of(work: &Object) -> Option<String> {
 }
 
 impl Controller {
-    /// The clusters in which `parent` still has a Work. Those of a parent that `is_going` count only until their deletion.
+    /// The clusters in which `parent` still has a Work. If the parent `is_going`, a Work that is being deleted counts
+    /// only while the guard may hold that deletion.
     pub(crate) async fn copies_of(
         &self,
         parent: &ObjectKey,
         is_going: bool,
         dependency: &Dependency,
-    ) -> BTreeSet<String> {
-        let works = self.copies.follow(parent, dependency).await;
-        let counted = works.iter().filter(|work| !is_going || !work.is_deleting());
-        counted.filter_map(|work| names::cluster_of(work.namespace())).map(str::to_owned).collect()
+    ) -> Result<BTreeSet<String>, Error> {
+        let mut clusters = BTreeSet::new();
+        for work in self.copies.follow(parent, dependency).await {
+            if !is_going || !work.is_deleting() || self.may_be_held(&work).await? {
+                clusters.extend(names::cluster_of(work.namespace()).map(str::to_owned));
+            }
+        }
+        Ok(clusters)
+    }
+
+    /// Whether `work` is being deleted although its template exists, and nobody asked for that.
+    async fn may_be_held(&self, work: &Arc<Object>) -> Result<bool, Error> {
+        let template = template_of(&WorkView::outline(work)?);
+        let Some(template) = template.filter(|_| work.annotation(keys::DELETION_REASON).is_none()) else {
+            return Ok(false);
+        };
+        Ok(read_template(&self.cx.hub, &template).await?.is_some_and(|live| live.uid() == template.uid))
     }
 
     /// The clusters in which the copy of `parent` refers to `dependency`, or is not known not to.

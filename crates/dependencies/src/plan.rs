@@ -184,8 +184,9 @@ pub(crate) fn succeed(binding: &mut Binding, predecessor: &Binding) {
         binding.spec.conflict_resolution = predecessor.spec.conflict_resolution;
         binding.spec.preserve_resources_on_deletion = predecessor.spec.preserve_resources_on_deletion;
     }
-    let suspended = predecessor.metadata.annotation(keys::SUSPENDED_ON);
-    binding.metadata.annotations.extend(suspended.map(|clusters| (keys::SUSPENDED_ON.to_owned(), clusters.to_owned())));
+    let mut records = predecessor.metadata.annotations.clone();
+    records.retain(|key, _| key == keys::SUSPENDED_ON || key.starts_with(keys::LEFT_ON_PREFIX));
+    binding.metadata.annotations.extend(records);
 }
 
 /// The parent's clusters, and those that it is leaving gracefully.
@@ -247,16 +248,7 @@ pub(crate) fn follow_template(binding: &mut Binding, template: &Object, revision
     let (api_version, kind) = (template.gvk().api_version().to_owned(), template.gvk().kind().to_owned());
     let (name, uid) = (template.name().to_owned(), template.uid().to_owned());
     if metadata.controller().is_none() {
-        let (api_version, kind, name, uid) = (api_version.clone(), kind.clone(), name.clone(), uid.clone());
-        let (controller, block_owner_deletion) = (Some(true), Some(true));
-        metadata.owner_references.push(OwnerReference {
-            api_version,
-            kind,
-            name,
-            uid,
-            controller,
-            block_owner_deletion,
-        });
+        metadata.owner_references.push(OwnerReference::controller(template.gvk(), &name, &uid));
     }
     let (namespace, resource_version) = (template.namespace().into(), template.resource_version().into());
     spec.resource = ObjectReference { api_version, kind, namespace, name, uid, resource_version };

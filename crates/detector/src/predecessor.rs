@@ -23,6 +23,8 @@ impl Predecessor {
     /// replaced. A restored binding names an earlier UID too, but has no status.
     pub(crate) fn hand_over(&self, successor: &mut Binding) {
         let (former, spec) = (&self.0, &mut successor.spec);
+        let left_behind = former.metadata.annotations.iter().filter(|(key, _)| key.starts_with(keys::LEFT_ON_PREFIX));
+        successor.metadata.annotations.extend(left_behind.map(|(key, work)| (key.clone(), work.clone())));
         let was_restored = conditions::find(&former.status.conditions, FULLY_APPLIED).is_none();
         let is_same_request = former.spec.placement == spec.placement && former.spec.replicas == spec.replicas;
         if let Some(applied) = former.metadata.annotation(keys::APPLIED_PLACEMENT)

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use flotilla_api::Gvk;
+use flotilla_api::{Gvk, job};
 use serde_json::Value;
 
 use crate::{
@@ -27,6 +27,18 @@ pub fn has_finished(object: &Value) -> bool {
         ("", "Pod") => pod_has_finished(object),
         _ => bundled::rule_for(&kind).is_some_and(|rule| rule.has_finished(object)),
     }
+}
+
+/// Says that a job of `kind` has failed, if its reflected `status` shows it. Its health may not: health decides about
+/// failover, and another cluster would not mend the job.
+pub fn job_failure(kind: &Gvk, status: &Value) -> Option<String> {
+    if !job::is_job(kind) {
+        let rule = bundled::rule_for(kind)?;
+        return rule.is_failing(status).then(|| "the job has failed or was aborted".to_owned());
+    }
+    let failed = list(&status["conditions"]).iter().find(|it| it["type"] == "Failed" && it["status"] == "True")?;
+    let details = ["reason", "message"].into_iter().map(|field| text(&failed[field])).filter(|text| !text.is_empty());
+    Some(Vec::from_iter(["the Job failed"].into_iter().chain(details)).join(": "))
 }
 
 /// `manifest` without the time after which a bundled job kind's controller deletes it.
@@ -97,6 +109,21 @@ mod tests {
             assert!(can_finish(&Gvk::of(&end).unwrap()) && has_finished(&end) && !has_finished(&before), "{kind}");
         }
         assert!(!can_finish(&Gvk::new("ray.io/v1", "RayCluster")));
+    }
+
+    #[test]
+    fn a_failure_shows_where_health_does_not_tell() {
+        let (flink, volcano) =
+            (Gvk::new("flink.apache.org/v1beta1", "FlinkDeployment"), Gvk::new("batch.volcano.sh/v1alpha1", "Job"));
+        for (kind, status, has_failed) in [
+            (&flink, json!({"jobStatus": {"state": "RUNNING"}}), false),
+            (&flink, json!({"jobStatus": {"state": "RESTARTING"}}), true),
+            (&flink, json!({"jobStatus": {"state": "RECONCILING"}, "error": "ImagePullBackOff"}), true),
+            (&volcano, json!({"state": {"phase": "Completed"}}), false),
+            (&volcano, json!({"state": {"phase": "Aborted"}}), true),
+        ] {
+            assert_eq!(job_failure(kind, &status).is_some(), has_failed, "{status}");
+        }
     }
 
     #[test]

@@ -29,7 +29,7 @@ mod rules;
 mod webhook;
 
 pub use answer::Replicas;
-pub use completion::{can_finish, has_finished, without_time_to_live};
+pub use completion::{can_finish, has_finished, job_failure, without_time_to_live};
 pub use error::{Error, Source};
 pub use hooks::{Changed, Changes};
 pub use interpreter::{Interpreter, Options};

@@ -127,6 +127,9 @@ impl Controller {
             self.cx.hub.merge_patch(&stored, json!({"metadata": {"labels": labels}})).await?;
             return Ok(Outcome::Done);
         }
+        if self.adopt_restored(&stored, &binding, &works).await? {
+            return Ok(Outcome::Done);
+        }
         self.converge(&stored, binding, works).await
     }
 

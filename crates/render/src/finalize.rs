@@ -7,7 +7,7 @@ use std::{
 
 use flotilla_api::{
     ObjectKey, ObjectMeta,
-    binding::{Binding, FULLY_APPLIED},
+    binding::{Binding, FULLY_APPLIED, ObjectReference},
     conditions, keys,
 };
 use flotilla_informer::Object;
@@ -79,10 +79,17 @@ impl Controller {
             return Ok(Outcome::Retry);
         }
         if let Some(template) = template_of(&WorkView::outline(work)?)
-            && read_template(&self.cx.hub, &template).await?.is_some()
+            && let Some(live) = read_template(&self.cx.hub, &template).await?
         {
-            for work in works.iter().filter(|work| work.label(keys::LEFT_BEHIND).is_some()) {
-                self.leave_behind(key, work, Draft::update(work.decode()?), Cause::BindingDeleted, None).await?;
+            // With the UID from before a restore, a later unjoin would take the template for deleted.
+            let template = ObjectReference { uid: live.uid().to_owned(), ..template };
+            for work in &works {
+                let mut draft = Draft::update(work.decode()?);
+                draft.record_template(&template);
+                match work.label(keys::LEFT_BEHIND) {
+                    Some(_) => self.leave_behind(key, work, draft, Cause::BindingDeleted, None).await?,
+                    None => drop(self.store(work, draft).await?),
+                }
             }
             return Ok(Outcome::After(TEMPLATE_POLL));
         }
@@ -130,7 +137,7 @@ fn cause(binding: &Binding, template: Option<&Object>, works: &[Arc<Object>]) ->
 
 /// A restored template and a replaced one both have a new UID. But only a restore gives the binding a new UID too.
 /// Works that do not name their binding's UID leave it to the status, which a restore drops.
-fn was_restored(binding: &Binding, works: &[Arc<Object>]) -> bool {
+pub(crate) fn was_restored(binding: &Binding, works: &[Arc<Object>]) -> bool {
     let recorded: Vec<_> = works.iter().filter_map(|work| work.annotation(keys::BINDING_UID)).collect();
     match recorded.is_empty() {
         true => conditions::find(&binding.status.conditions, FULLY_APPLIED).is_none(),

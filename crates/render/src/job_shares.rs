@@ -52,14 +52,14 @@ pub(crate) fn plan<'a>(
     let is_elastic = job["completionMode"] == "Indexed" && job["completions"] == job["parallelism"];
     let weights: Vec<_> = targets(spec).into_iter().map(|target| (target.name.as_str(), target.replicas)).collect();
 
-    let (mut staying, mut done_elsewhere) = (BTreeMap::new(), 0_i32);
+    let (mut staying, mut done_elsewhere) = (BTreeMap::new(), BTreeMap::new());
     for work in works.filter(|_| !is_elastic) {
         let (Some(cluster), Some(part)) = (cluster_of(work), work.to_value().ok().as_ref().and_then(stored_part))
         else {
             continue;
         };
         if !weights.iter().any(|(name, _)| *name == cluster) {
-            done_elsewhere = done_elsewhere.saturating_add(part.succeeded);
+            done_elsewhere.insert(work.uid().to_owned(), part.succeeded);
         } else if !work.is_deleting() {
             staying.insert(cluster.to_owned(), part);
         }
@@ -68,36 +68,40 @@ pub(crate) fn plan<'a>(
     divide(total, &weights, staying, done_elsewhere, metadata::text(template, "uid").unwrap_or(""))
 }
 
-/// Hands out the completions that no part in `parts` stands for. `done_elsewhere` is how many the clusters that are
-/// being left have done, or `None` if the Job as a whole has finished and nothing more is to run.
+/// Hands out the completions that no part in `parts` stands for. `done_elsewhere` is how many each Work that is being
+/// left has done, by its UID, or `None` if the Job as a whole has finished and nothing more is to run.
 fn divide(
     total: i32,
     weights: &[(&str, i32)],
     mut parts: BTreeMap<String, Part>,
-    done_elsewhere: Option<i32>,
+    done_elsewhere: Option<BTreeMap<String, i32>>,
     uid: &str,
 ) -> BTreeMap<String, Part> {
     let sum =
         |field: fn(&Share) -> i32| parts.values().flat_map(|it| &it.shares).map(field).fold(0, i32::saturating_add);
     let already_inherited = sum(|share| share.inherited);
     let missing = total.saturating_sub(sum(|share| share.completions)).saturating_sub(already_inherited).max(0);
-    let mut inherited = done_elsewhere.map_or(missing, |done| done.saturating_sub(already_inherited).clamp(0, missing));
-    let to_run = missing - inherited;
+    let has_finished = done_elsewhere.is_none();
+    let mut done = done_elsewhere.unwrap_or_default();
+    let is_counted = |work: &String| parts.values().flat_map(|it| &it.shares).any(|share| share.from.contains(work));
+    done.retain(|work, done| *done > 0 && !is_counted(work));
+    let inherited =
+        if has_finished { missing } else { done.values().copied().fold(0, i32::saturating_add).min(missing) };
+    let (to_run, mut inheritance) =
+        (missing - inherited, Share { completions: 0, inherited, from: done.into_keys().collect() });
 
     let new: Vec<_> = weights.iter().filter(|(name, _)| !parts.contains_key(*name)).collect();
     if new.is_empty() {
         let largest = weights.iter().max_by_key(|(name, weight)| (*weight, *name));
-        if let Some(part) =
-            largest.filter(|_| missing > 0 && done_elsewhere.is_some()).and_then(|it| parts.get_mut(it.0))
-        {
-            part.shares.push(Share { completions: to_run, inherited });
+        if let Some(part) = largest.filter(|_| missing > 0 && !has_finished).and_then(|it| parts.get_mut(it.0)) {
+            part.shares.push(Share { completions: to_run, ..inheritance });
         }
         return parts;
     }
     let is_paused = new.iter().all(|(_, weight)| *weight <= 0);
     let weights = new.iter().map(|(name, weight)| (*name, if is_paused { 1 } else { i64::from(*weight) }));
     for (name, completions) in webster::divide(to_run, weights, uid) {
-        let shares = vec![Share { completions, inherited: std::mem::take(&mut inherited) }];
+        let shares = vec![Share { completions, ..std::mem::take(&mut inheritance) }];
         parts.insert(name.to_owned(), Part { shares, ..Part::default() });
     }
     parts
@@ -110,7 +114,7 @@ fn stored_part(work: &Value) -> Option<Part> {
         let is_overridden =
             overrides.any(|key| ANNOTATIONS.get(work, key).is_some_and(|it| it.contains("completions")));
         let completions = count(&manifest_of(work)?["spec"]["completions"]).filter(|_| !is_overridden)?;
-        Some(vec![Share { completions, inherited: 0 }])
+        Some(vec![Share { completions, ..Share::default() }])
     })?;
     let statuses = || work["status"]["manifestStatuses"].as_array().into_iter().flatten().map(|entry| &entry["status"]);
     let has_ended = |status: &&Value| has_finished(&json!({"apiVersion": "batch/v1", "kind": "Job", "status": status}));

@@ -23,6 +23,7 @@ mod pass;
 mod place;
 mod policies;
 mod report;
+mod restored;
 mod retire;
 mod sync;
 #[cfg(test)]

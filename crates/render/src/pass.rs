@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use flotilla_api::{
-    ObjectKey,
+    ObjectKey, ObjectMeta,
     binding::{Binding, TargetCluster},
     cluster::Cluster,
     keys, nesting,
@@ -166,6 +166,7 @@ impl Pass<'_> {
         for work in present.iter().filter(|work| self.is_own(work) && is_delivered(work)) {
             let mut draft = Draft::update(work.decode()?);
             draft.follow_binding(self.binding, cluster);
+            draft.record_template(&self.binding.spec.resource);
             edit(&mut draft);
             self.write(draft).await?;
         }
@@ -176,9 +177,7 @@ impl Pass<'_> {
     /// deleted together with its overrides, or the overrides go because their CRD does.
     async fn is_meant(&self, draft: &Draft) -> Result<bool, flotilla_informer::Error> {
         let hub = &self.controller.cx.hub;
-        if let Some(key) = self.binding.metadata.claiming_policy()
-            && hub.get(&PropagationPolicy::gvk(key.namespace()), &key).await?.is_none_or(|policy| policy.is_deleting())
-        {
+        if self.binding.metadata.claiming_policy().is_some() && !self.has_live_policy(&self.binding.metadata).await? {
             return Ok(false);
         }
         for gvk in [OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK].iter().filter(|_| draft.loses_overrides()) {
@@ -187,6 +186,26 @@ impl Pass<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// Whether the binding is a dependency's, and no policy claims it or any workload that needs it.
+    async fn are_parents_released(&self) -> Result<bool, flotilla_informer::Error> {
+        let parents =
+            self.binding.spec.required_by.iter().map(|parent| ObjectKey::new(&parent.namespace, &parent.name));
+        let parents = parents.filter_map(|key| self.controller.caches.bindings.get(&key).found()?.metadata().ok());
+        let parents: Vec<ObjectMeta> = parents.collect();
+        for binding in parents.iter().chain([&self.binding.metadata]) {
+            if self.has_live_policy(binding).await? {
+                return Ok(false);
+            }
+        }
+        Ok(!parents.is_empty())
+    }
+
+    async fn has_live_policy(&self, binding: &ObjectMeta) -> Result<bool, flotilla_informer::Error> {
+        let Some(key) = binding.claiming_policy() else { return Ok(false) };
+        let policy = self.controller.cx.hub.get(&PropagationPolicy::gvk(key.namespace()), &key).await?;
+        Ok(policy.is_some_and(|policy| !policy.is_deleting()))
     }
 
     /// Writes the manifest, and returns the Work that holds it, if the binding has one.
@@ -244,7 +263,13 @@ impl Pass<'_> {
             }
         }
         draft.set_job_part(job_part);
-        draft.record_template(binding);
+        draft.record_template(&binding.spec.resource);
+        if draft.loses_overrides()
+            && self.are_parents_released().await.map_err(|error| Setback::Trouble(error.into()))?
+        {
+            let present: Vec<_> = self.works.iter().filter(|work| cluster_of(work) == Some(&target.name)).collect();
+            return self.keep_manifests(&target.name, &present).await.and(Err(Setback::NotYet));
+        }
         if draft.changes_behind_binding()
             && !self.is_meant(&draft).await.map_err(|error| Setback::Trouble(error.into()))?
         {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{ObjectKey, ObjectMeta, binding::Binding, work::WorkSpec};
+use flotilla_api::{ObjectKey, ObjectMeta, binding::Binding, keys, work::WorkSpec};
 use flotilla_informer::Object;
 use flotilla_runtime::wish::{self, PartingWishes};
+use flotilla_work::read_template;
 use futures::{StreamExt, stream};
 
 use crate::{
@@ -58,6 +59,7 @@ impl Controller {
         {
             return Ok(false);
         }
+        let works = &self.without_restored_data(binding, works).await?;
         if binding.spec.placement.is_none() {
             // The binding's own field speaks for the workloads that remain, not for the one that left.
             let parting = PartingWishes::of(&binding.metadata);
@@ -67,6 +69,22 @@ impl Controller {
             self.retire(&key, works, Cause::Unwanted(binding), |_| wish).await?;
         }
         Ok(true)
+    }
+
+    /// Leaves out the claims and volumes of a restored binding that still names its template's former UID. Their Works
+    /// must not get the binding's UID, because its deletion by the garbage collector would then read as the template's.
+    async fn without_restored_data(&self, binding: &Binding, works: &[Arc<Object>]) -> Result<Vec<Arc<Object>>, Error> {
+        let is_inherited = |work: &Object| {
+            works::holds_data(work) && work.annotation(keys::BINDING_UID).as_ref() != Some(&binding.metadata.uid)
+        };
+        let (mut works, template) = (works.to_vec(), &binding.spec.resource);
+        if !template.uid.is_empty()
+            && works.iter().any(|work| is_inherited(work))
+            && read_template(&self.cx.hub, template).await?.is_none_or(|live| live.uid() != template.uid)
+        {
+            works.retain(|work| !is_inherited(work));
+        }
+        Ok(works)
     }
 
     /// `wish_for` says whether a cluster keeps its object; where it does not know, the Work decides.
@@ -102,7 +120,7 @@ impl Controller {
         if let Cause::Unwanted(binding) = cause
             && !work.is_deleting()
         {
-            draft.record_template(binding);
+            draft.record_template(&binding.spec.resource);
         }
         if works::holds_data(work) && !matches!(cause, Cause::TemplateDeleted) {
             return self.leave_behind(binding, work, draft, cause, wish).await;

@@ -132,10 +132,9 @@ impl Draft {
     }
 
     /// Names the binding's template, unless the manifest does: an override may rename it, and a restore gives a new UID.
-    pub(crate) fn record_template(&mut self, binding: &Binding) {
-        let template = &binding.spec.resource;
+    pub(crate) fn record_template(&mut self, template: &ObjectReference) {
         let names_template = |manifest: &Value| {
-            Identity::of(manifest) == Identity::of_template(&binding.spec)
+            Identity::of(manifest) == Identity { gvk: template.gvk(), key: template.key() }
                 && ANNOTATIONS.get(manifest, keys::TEMPLATE_UID) == Some(&template.uid)
         };
         if template.uid.is_empty() || manifest_of(&self.wanted).is_some_and(names_template) {

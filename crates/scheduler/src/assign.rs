@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use flotilla_api::binding::TargetCluster;
-use flotilla_api::webster;
+use flotilla_api::binding::{SCHEDULED, TargetCluster};
+use flotilla_api::{conditions, webster};
 
 use crate::candidate::{Candidate, total_available};
 use crate::refusal::Failure;
@@ -29,7 +29,9 @@ pub(crate) fn assign(request: &Request, selected: &[Candidate], overflow: bool) 
     let mut targets: Vec<TargetCluster> = selected.iter().map(|candidate| target(candidate.name)).collect();
     // A workload that is scaled to zero stays where it is, or else moves to where its policy now allows.
     let stays = |target: &TargetCluster| request.targets.contains_key(target.name.as_str());
-    let must_move = !request.targets.is_empty() && !targets.iter().any(stays);
+    // After a failure its clusters are no longer listed, but their copies may be held.
+    let has_failed = conditions::find(&request.binding.status.conditions, SCHEDULED).is_some_and(|it| !it.is_true());
+    let must_move = (has_failed || !request.targets.is_empty()) && !targets.iter().any(stays);
     targets.retain(|target| target.replicas > 0 || keeps_empty || (replicas == 0 && (must_move || stays(target))));
     targets.sort();
     Ok(targets)

@@ -7,6 +7,7 @@ use flotilla_api::{
     binding::{Binding, ObjectReference},
     cluster::Cluster,
     keys,
+    policy::Placement,
 };
 use flotilla_apply::Target;
 use flotilla_informer::{Object, Server};
@@ -112,15 +113,25 @@ fn judge(work: &Object, binding: Option<&Binding>, cluster: &Cluster) -> Result<
     }
 }
 
-/// An eviction's task may have ended before the Work was annotated. Then the taint that caused it still tells.
+/// An eviction's task may have ended before the Work was annotated. Then the taint that caused it still tells, unless
+/// the placement rules the cluster out anyway.
 pub(crate) fn is_evicted(binding: &Binding, cluster: &Cluster) -> bool {
     let tolerations = || binding.spec.placement.iter().flat_map(|placement| &placement.cluster_tolerations);
     let evicts = |taint: &Taint| {
         let tolerates = |it: &Toleration| it.tolerates(taint) && it.toleration_seconds.is_none();
         taint.effect == Taint::NO_EXECUTE && !tolerations().any(tolerates)
     };
+    let is_admitted = binding.spec.placement.as_ref().is_some_and(|placement| admits(placement, cluster));
     binding.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == cluster.metadata.name)
-        || (!binding.spec.clusters.is_empty() && cluster.spec.taints.iter().any(evicts))
+        || (is_admitted && !binding.spec.clusters.is_empty() && cluster.spec.taints.iter().any(evicts))
+}
+
+/// Whether any affinity of `placement` matches `cluster`.
+pub(crate) fn admits(placement: &Placement, cluster: &Cluster) -> bool {
+    let terms = placement.cluster_affinities.iter();
+    let tiers = terms.flat_map(|term| term.overflow_affinities.iter().map(|it| &it.affinity).chain([&term.affinity]));
+    let mut affinities = placement.cluster_affinity.iter().chain(tiers).peekable();
+    affinities.peek().is_none() || affinities.any(|affinity| affinity.matches(cluster))
 }
 
 async fn read_binding(hub: &Server, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
@@ -181,6 +192,10 @@ mod tests {
         assert_eq!(judged(json!({keys::DELETION_REASON: "Eviction"}), on("b"), member()), Ok(Reason::Requested));
         assert_eq!(judged(json!({}), json!({}), member()), Ok(Reason::Requested));
         assert_eq!(judged(json!({}), on("b"), tainted.clone()), Ok(Reason::Requested));
+
+        let mut mistyped = on("b");
+        mistyped["placement"]["clusterAffinity"] = json!({"clusterNames": ["b"]});
+        assert_eq!(judged(json!({}), mistyped, tainted.clone()), Err(Some(vec!["b".into()])));
 
         let mut tolerant = on("b");
         tolerant["placement"]["clusterTolerations"] = json!([{"operator": "Exists"}]);

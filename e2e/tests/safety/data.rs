@@ -59,6 +59,9 @@ fn a_claim_that_is_left_behind_can_be_removed_from_one_member() -> Result<()> {
         for member in BOTH {
             wait_said(world, &["status", "-n", ns], &[member, "LeftBehind"])?;
         }
+        world.hub.delete(BINDING, ns, "data-persistentvolumeclaim")?;
+        until("no binding", || Ok(!world.hub.has(BINDING, ns, "data-persistentvolumeclaim")?))?;
+        wait_said(world, &["status", "-n", ns], &["member2", "persistentvolumeclaim/data", "LeftBehind", RELEASE])?;
         let work = world.works_of(CLAIM, ns, "data")?[0]["metadata"]["name"].as_str().unwrap_or_default().to_owned();
         world.hub.patch(WORK, "karmada-es-member1", &work, json!({"metadata": {"annotations": {RELEASE: "true"}}}))?;
         until_eq("the released one deleted", || live_uid(&world.members[0], CLAIM, ns, "data"), Value::Null)?;
@@ -124,6 +127,27 @@ fn a_released_templates_copy_keeps_its_override() -> Result<()> {
         let claim = "/metadata/labels/propagationpolicy.karmada.io~1permanent-id";
         until_eq("the claim off the copy", || copy("released", claim), Value::Null)?;
         assert_eq!(copy("released", "/spec/replicas")?, 0);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_released_workloads_dependency_keeps_its_override() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let rule = json!({"overriders": {"plaintext": [{"path": "/data/v", "operator": "replace", "value": "own"}]}});
+        let own = json!({"resourceSelectors": [CONFIG_MAP.all()], "overrideRules": [rule]});
+        world.hub.create(&objects::object(OVERRIDE_POLICY, ns, "own").with_spec(own))?;
+        application(world, ns, &["member1"])?;
+        world.hub.create(&objects::config_map(ns, "sentinel", json!({"v": "1"})))?;
+        world.hub.create(&objects::policy(ns, "sentinel", &[CONFIG_MAP.named("sentinel")], &["member1"]))?;
+        let value = |name| world.members[0].field(CONFIG_MAP, ns, name, "/data/v");
+        until_eq("the overrides", || Ok([value("conf")?, value("sentinel")?]), ["own"; 2])?;
+
+        world.hub.delete(POLICY, ns, "web")?;
+        world.hub.delete(OVERRIDE_POLICY, ns, "own")?;
+        until_eq("the claimed one", || value("sentinel"), "1")?;
+        world.settle()?;
+        assert_eq!(value("conf")?, "own");
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! The deletion guard.
 
 use anyhow::ensure;
-use flotilla_e2e::kinds::CLUSTER;
+use flotilla_e2e::kinds::{BINDING, CLUSTER};
 
 use crate::*;
 
@@ -27,6 +27,11 @@ fn last_copies_are_held_across_a_restart_until_the_typo_is_undone() -> Result<()
 
         world.manager.restart(&[])?;
         BOTH.iter().try_for_each(|member| wait_held(world, member, 1))?;
+        world.hub.delete(BINDING, ns, "web-deployment")?;
+        world.settle()?;
+        assert_eq!(uids(world, ns)?, before);
+        world.hub.patch(DEPLOYMENT, ns, "web", json!({"spec": {"replicas": 0}}))?;
+        world.settle()?;
         place(world, ns, "web", &BOTH)?;
         BOTH.iter().try_for_each(|member| wait_held(world, member, 0))?;
         edits_flow(world, ns, &BOTH, 3)?;

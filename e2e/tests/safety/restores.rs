@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 use flotilla_e2e::{
-    AuditMark,
+    AuditMark, Signal,
     kinds::{BINDING, CLUSTER, JOB, NAMESPACE, WORK},
     until_some,
 };
@@ -130,4 +130,81 @@ fn a_job_that_is_replaced_with_its_claim_runs_again() -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The manager sees the restored bindings before the collector does. `before` edits each object of the backup.
+fn survives_a_late_collector(before: fn(&mut Value)) -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        application(world, ns, &["member1"])?;
+        place(world, ns, "web", &["member2"])?;
+        wait_said(world, &["status", "-n", ns], &["member1", "persistentvolumeclaim/data", "LeftBehind"])?;
+        world.settle()?;
+        let (copies, marks) = (uids(world, ns)?, Vec::from_iter(world.members.iter().map(ApiServer::mark)));
+        world.manager.kill()?;
+        let mut backup = world.lose(ns, &KINDS, &["ownerReferences"])?;
+        world.collector.signal(Signal::STOP)?;
+        backup.iter_mut().for_each(before);
+        backup.iter().try_for_each(|object| world.hub.create(object).map(drop))?;
+        world.manager.restart(&[])?;
+        world.settle()?;
+        world.collector.restart()?;
+
+        wait_said(world, &["status", "-n", ns], &["member1", "persistentvolumeclaim/data", "LeftBehind"])?;
+        edits_flow(world, ns, &["member2"], 4)?;
+        world.settle()?;
+        assert_eq!(uids(world, ns)?, copies);
+        no_deletions(&marks)
+    })
+}
+
+#[test]
+fn a_restore_keeps_claims_when_the_collector_comes_late() -> Result<()> {
+    survives_a_late_collector(|_| ())
+}
+
+#[test]
+fn a_restore_keeps_the_works_of_an_earlier_release_when_the_collector_comes_late() -> Result<()> {
+    survives_a_late_collector(|object| {
+        if let Some(annotations) = object["metadata"]["annotations"].as_object_mut() {
+            annotations.remove("flotilla.io/binding-uid");
+        }
+    })
+}
+
+/// A claim that no policy selects any more is restored. An unjoin must leave it, and its template's deletion must not.
+fn a_released_claim_follows_its_restored_template(kept: &[&str], visitor: &str) -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let member = world.spare_server(visitor)?;
+        world.join(visitor, member.url(), "manager")?;
+        world.hub.create(&objects::claim(ns, "data"))?;
+        world.hub.create(&objects::policy(ns, "all", &[CLAIM.all()], &["member1", visitor]))?;
+        let claims = || Ok([live_uid(&world.members[0], CLAIM, ns, "data")?, live_uid(&member, CLAIM, ns, "data")?]);
+        let before = until_some("the claims", || Ok(Some(claims()?).filter(|uids| uids.iter().all(Value::is_string))))?;
+        world.hub.delete(POLICY, ns, "all")?;
+        until("the release", || Ok(!world.hub.has(POLICY, ns, "all")?))?;
+        world.settle()?;
+        world.manager.kill()?;
+        world.lose(ns, &[CLAIM], kept)?.iter().try_for_each(|object| world.hub.create(object).map(drop))?;
+        world.manager.restart(&[])?;
+        let uid = world.hub.field(CLAIM, ns, "data", "/metadata/uid")?;
+        until("the Works to name the restored template", || {
+            let names_it = |work: &Value| work.to_string().contains(uid.as_str().unwrap_or("none"));
+            Ok(world.works_of(CLAIM, ns, "data")?.iter().all(names_it))
+        })?;
+
+        run(world, &["unjoin", visitor])?;
+        assert_eq!(claims()?, before);
+        world.hub.remove(CLAIM, ns, "data")?;
+        flotilla_e2e::within(150, || until_eq("the deletion", claims, [Value::Null, before[1].clone()]))
+    })
+}
+
+#[test]
+fn a_released_claim_follows_its_template_after_a_restore_with_kubectl() -> Result<()> {
+    a_released_claim_follows_its_restored_template(&["ownerReferences"], "guest1")
+}
+
+#[test]
+fn a_released_claim_follows_its_template_after_a_restore_without_owner_references() -> Result<()> {
+    a_released_claim_follows_its_restored_template(&[], "guest2")
 }

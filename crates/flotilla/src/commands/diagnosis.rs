@@ -4,7 +4,7 @@ use std::{fmt, slice};
 
 use flotilla_api::{
     Condition, Taint, Time,
-    binding::{AggregatedStatusItem, Binding, FULLY_APPLIED, RENDERED, SCHEDULED, TEMPLATE_DELETING},
+    binding::{AggregatedStatusItem, Binding, FULLY_APPLIED, NOT_PLACED, RENDERED, SCHEDULED, TEMPLATE_DELETING},
     cluster::{
         Cluster, DELETIONS_HELD, INVALID_API_ENABLEMENTS, ORPHANED_OBJECTS, READY, STALE_RESOURCE_SUMMARY, UNJOINING,
     },
@@ -233,7 +233,10 @@ fn delivery_state(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (
         }
         Some(item) if item.applied => match item.health {
             _ if let Some(failure) = job_failure(binding, item.status.as_ref()) => (State::Unhealthy, failure),
-            Some(Health::Healthy) => (State::Healthy, String::new()),
+            Some(Health::Healthy) => match why_outdated(fully_applied, render_fault, name) {
+                Some(why) => (State::Pending, format!("the copy is healthy, but {why}")),
+                None => (State::Healthy, String::new()),
+            },
             Some(Health::Unhealthy) => (State::Unhealthy, "it is applied, but not healthy".into()),
             _ => (State::Pending, "it is applied, but its health is not known".into()),
         },
@@ -241,14 +244,20 @@ fn delivery_state(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (
     }
 }
 
-/// Jobs have no health rule, so a binding calls even a failed one healthy.
+/// Why the copy in `cluster` may be of an earlier revision. Its entry in `aggregatedStatus` does not tell.
+fn why_outdated(fully_applied: Option<&Condition>, render_fault: Option<&Condition>, cluster: &str) -> Option<String> {
+    let names_every_cluster = |message: &str| message.starts_with("for ") && !message.contains(" more: ");
+    if let Some(fault) = render_fault.filter(|fault| !names_every_cluster(&fault.message)) {
+        return Some(format!("may be outdated: {}", fault.message));
+    }
+    let message = &fully_applied.filter(|condition| !condition.is_true())?.message;
+    let mut causes = message.split("; ").filter_map(|part| part.rsplit_once("for ")?.1.split_once(": "));
+    let cause = causes.find(|(clusters, _)| names(clusters, cluster)).map(|(_, cause)| cause);
+    cause.or(message.ends_with(NOT_PLACED).then_some(NOT_PLACED)).map(str::to_owned)
+}
+
 fn job_failure(binding: &Binding, reported: Option<&Value>) -> Option<String> {
-    let gvk = binding.spec.resource.gvk();
-    let conditions = reported.filter(|_| (gvk.group(), gvk.kind()) == ("batch", "Job"))?.get("conditions")?;
-    let failed = conditions.as_array()?.iter().find(|found| found["type"] == "Failed" && found["status"] == "True")?;
-    let details = ["reason", "message"].into_iter().filter_map(|field| failed[field].as_str());
-    let parts: Vec<_> = ["the Job failed"].into_iter().chain(details.filter(|text| !text.is_empty())).collect();
-    Some(parts.join(": "))
+    flotilla_interpreter::job_failure(&binding.spec.resource.gvk(), reported?)
 }
 
 /// The cause that a message such as `for a, b: cause; for c: cause` gives for `cluster`, or else all of it.
@@ -326,6 +335,18 @@ mod tests {
             ("drain", "NoSchedule", State::Healthy),
         ] {
             assert_eq!(judge(json!({}), json!([{"key": key, "effect": effect}])), expected, "{key} {effect}");
+        }
+    }
+
+    #[test]
+    fn a_healthy_copy_of_an_earlier_revision_is_pending() {
+        let lacks = |type_, message: &str| Condition::new(type_, false, "R", message);
+        let outdated = |message| why_outdated(Some(&lacks(FULLY_APPLIED, message)), None, "a");
+        assert_eq!(outdated("Failed to apply all works: for b: down; for a, c: late").as_deref(), Some("late"));
+        assert_eq!(outdated("Failed to apply all works: for b: down"), None);
+        assert_eq!(outdated(NOT_PLACED).as_deref(), Some(NOT_PLACED));
+        for (message, is_outdated) in [("for b: bad", false), ("for b and 2 more: bad", true), ("bad", true)] {
+            assert_eq!(why_outdated(None, Some(&lacks(RENDERED, message)), "a").is_some(), is_outdated, "{message}");
         }
     }
 

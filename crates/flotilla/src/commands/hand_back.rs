@@ -1,7 +1,7 @@
 //! `flotilla check-hand-back`: the objects on members that Karmada's manager would change.
 
 use anyhow::{Context, Result};
-use flotilla_api::{conditions, names, work::Work};
+use flotilla_api::{conditions, job, keys, names, work::Work};
 use flotilla_informer::Scope;
 use flotilla_work::{Manifest, WorkView, conditions::FIELDS_KEPT};
 use serde::Serialize;
@@ -55,6 +55,16 @@ impl Report {
         let mut add = |risk| self.at_risk.push(Risk { cluster: cluster.into(), object: object.clone(), risk });
         if let Some(kept) = conditions::find(&work.status.conditions, FIELDS_KEPT) {
             add(format!("Karmada would remove {}", kept.message));
+        }
+        let retains_replicas = |it: &Manifest| {
+            it.value["metadata"]["labels"][keys::RETAIN_REPLICAS] == "true"
+                && (it.target.gvk.group(), it.target.gvk.kind()) != ("apps", "Deployment")
+        };
+        if work.manifests.iter().any(retains_replicas) {
+            add("Karmada would reset its replicas, as it heeds retain-replicas only on Deployments".into());
+        }
+        if work.object.annotation(job::SHARES).is_some() {
+            add("Karmada would divide its completions anew, which the member refuses if they change".into());
         }
         // Karmada sends a hand-written Work as it is.
         let Some(spec) = work.manifests.first().filter(|_| work.binding().is_some()).and_then(service_spec) else {

@@ -20,6 +20,8 @@ use flotilla_work::{
 
 use super::hub::Hub;
 
+const LEFT_BEHIND: &str = "it is left behind with its data; to remove it,";
+
 /// A Work whose deletion on its member waits for a release.
 pub(super) struct Held {
     pub(super) work: Arc<Object>,
@@ -80,12 +82,31 @@ pub(super) fn left_behind(binding: &Binding) -> impl Iterator<Item = (&str, Stri
                 "run `kubectl delete {kind} {name}{namespace}` on the member, and `kubectl annotate {binding_kind} {}{namespace} {key}-` on the hub",
                 binding.metadata.name
             ),
-            work => format!(
-                "delete its template, or for this cluster alone run `kubectl annotate work {work} -n {} {}=true`",
-                names::execution_namespace(cluster),
-                keys::RELEASE_DELETIONS
-            ),
+            work => removal_of(work, cluster),
         };
-        Some((cluster, format!("it is left behind with its data; to remove it, {removal}")))
+        Some((cluster, format!("{LEFT_BEHIND} {removal}")))
     })
+}
+
+/// The claims and volumes that are left behind for none of `bindings`, each with its cluster and the way to remove it.
+pub(super) async fn left_without_binding(hub: &Hub, bindings: &[Binding]) -> Result<Vec<(String, Target, String)>> {
+    let mut left = Vec::new();
+    for value in ["true", "preserved"] {
+        for work in hub.server.list(&Work::GVK, &Scope::all().labelled(keys::LEFT_BEHIND, value)).await? {
+            let view = WorkView::outline(&work)?;
+            let is_listed = bindings.iter().any(|binding| view.binding() == Some(binding.metadata.key()));
+            let Some(cluster) = names::cluster_of(work.namespace()).filter(|_| !is_listed) else { continue };
+            let removal = format!("{LEFT_BEHIND} {}", removal_of(work.name(), cluster));
+            left.extend(view.manifests.into_iter().map(|it| (cluster.to_owned(), it.target, removal.clone())));
+        }
+    }
+    Ok(left)
+}
+
+fn removal_of(work: &str, cluster: &str) -> String {
+    format!(
+        "delete its template, or for this cluster alone run `kubectl annotate work {work} -n {} {}=true`",
+        names::execution_namespace(cluster),
+        keys::RELEASE_DELETIONS
+    )
 }

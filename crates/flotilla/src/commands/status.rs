@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use flotilla_api::{Gvk, binding::Binding, cluster::Cluster};
+use flotilla_apply::Target;
 use flotilla_informer::{Scope, State as Feed, Store};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::Notify;
@@ -20,7 +21,7 @@ use super::{
     diagnosis::{self, Problem, State},
     hub::{Hub, HubFlags, NamespaceFlags},
     output::{OutputFlags, Style, Tone},
-    remaining::{self, Held},
+    remaining,
 };
 
 const REDRAW_PAUSE: Duration = Duration::from_millis(300);
@@ -140,12 +141,20 @@ impl Report {
     async fn read(hub: &Hub, clusters: &[Cluster], bindings: Vec<Binding>, namespace: Option<&str>) -> Self {
         // Without the right to read Works, the Cluster's row still says that deletions are held.
         let held = remaining::held(hub, clusters).await.unwrap_or_default();
-        let held = held.iter().flat_map(WorkloadRow::held).filter(|row| namespace.is_none_or(|it| it == row.namespace));
+        let held = held.iter().flat_map(|held| {
+            held.objects
+                .iter()
+                .map(|object| WorkloadRow::outside(&held.cluster, object, State::DeletionHeld, &held.why))
+        });
+        let left = remaining::left_without_binding(hub, &bindings).await.unwrap_or_default();
+        let left =
+            left.iter().map(|(cluster, object, how)| WorkloadRow::outside(cluster, object, State::LeftBehind, how));
+        let outside = held.chain(left).filter(|row| namespace.is_none_or(|it| it == row.namespace));
         let bindings = bindings.into_iter().map(diagnosis::with_clusters_at_zero);
         Self {
             problems: Vec::new(),
             clusters: clusters.iter().map(ClusterRow::new).collect(),
-            workloads: bindings.flat_map(|binding| WorkloadRow::all(&binding, clusters)).chain(held).collect(),
+            workloads: bindings.flat_map(|binding| WorkloadRow::all(&binding, clusters)).chain(outside).collect(),
         }
     }
 
@@ -226,16 +235,17 @@ impl WorkloadRow {
         self.state.is_problem() || !self.message.is_empty()
     }
 
-    fn held(held: &Held) -> impl Iterator<Item = Self> {
-        held.objects.iter().map(|object| Self {
-            cluster: held.cluster.clone(),
+    /// An object that stays in `cluster` outside its placement.
+    fn outside(cluster: &str, object: &Target, state: State, message: &str) -> Self {
+        Self {
+            cluster: cluster.to_owned(),
             namespace: object.key.namespace().to_owned(),
             kind: object.gvk.kind().to_owned(),
             name: object.key.name().to_owned(),
             replicas: None,
-            state: State::DeletionHeld,
-            message: held.why.clone(),
-        })
+            state,
+            message: message.to_owned(),
+        }
     }
 
     fn all(binding: &Binding, clusters: &[Cluster]) -> Vec<Self> {

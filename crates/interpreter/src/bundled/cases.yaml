@@ -61,6 +61,19 @@
   dependencies: [ConfigMap/proxy]
   healthy: true
 
+- name: a SidecarSet whose updated pods crash is not healthy
+  object: {apiVersion: apps.kruise.io/v1alpha1, kind: SidecarSet, status: {matchedPods: 2, updatedPods: 2, readyPods: 0}}
+  healthy: false
+
+- name: a RayCluster that has lost its workers is not healthy
+  object:
+    apiVersion: ray.io/v1
+    kind: RayCluster
+    status:
+      desiredWorkerReplicas: 2
+      conditions: [{type: HeadPodReady, status: "True"}, {type: RayClusterProvisioned, status: "True"}]
+  healthy: false
+
 - name: a BroadcastJob is not complete while a member still runs
   object: {apiVersion: apps.kruise.io/v1alpha1, kind: BroadcastJob, spec: {template: {}}}
   retained:

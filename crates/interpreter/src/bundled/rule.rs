@@ -56,6 +56,8 @@ pub(crate) struct Rule {
     #[serde(default)]
     copy_sole_member: bool,
     healthy: Option<Test>,
+    /// Whether the status tells of a failure that counts as healthy, because another cluster would not mend it.
+    failing: Option<Test>,
     /// Whether the object has run to its end. Only job kinds have this.
     finished: Option<Test>,
     /// The field by which the member deletes the finished object. It is not sent, and a member's value stays.
@@ -83,6 +85,10 @@ impl Rule {
 
     pub(crate) fn can_finish(&self) -> bool {
         self.finished.is_some()
+    }
+
+    pub(crate) fn is_failing(&self, status: &Value) -> bool {
+        self.failing.as_ref().is_some_and(|test| test.holds(&Value::from_iter([("status", status.clone())])))
     }
 
     pub(crate) fn has_finished(&self, object: &Value) -> bool {

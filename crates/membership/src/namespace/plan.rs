@@ -78,14 +78,8 @@ fn finalizers_and_owners(work: &Value, namespace: &Value) -> Value {
         meta.finalizers.push(keys::WORK_FINALIZER.into());
     }
     if meta.controller().is_none() {
-        meta.owner_references.push(OwnerReference {
-            api_version: NAMESPACE.api_version().into(),
-            kind: NAMESPACE.kind().into(),
-            name: metadata::text(namespace, "name").unwrap_or_default().into(),
-            uid: metadata::text(namespace, "uid").unwrap_or_default().into(),
-            controller: Some(true),
-            block_owner_deletion: Some(true),
-        });
+        let [name, uid] = ["name", "uid"].map(|field| metadata::text(namespace, field).unwrap_or_default());
+        meta.owner_references.push(OwnerReference::controller(&NAMESPACE, name, uid));
     }
     json!({"finalizers": meta.finalizers, "ownerReferences": meta.owner_references})
 }

@@ -9,11 +9,14 @@ use flotilla_api::{
     binding::Binding,
     cluster::Cluster,
     keys, names,
-    policy::{Placement, PropagationSpec, ReplicaSchedulingType},
+    policy::{PropagationSpec, ReplicaSchedulingType},
 };
 
 use super::{Guard, cached, ledger::Batch};
-use crate::{deletion::is_evicted, view::binding_of};
+use crate::{
+    deletion::{admits, is_evicted},
+    view::binding_of,
+};
 
 /// The objects of `batch`, those that will follow them off `cluster`, and the dependencies that only they need there.
 pub(super) fn objects_leaving(guard: &Guard, cluster: &Cluster, batch: &Batch) -> usize {
@@ -70,13 +73,6 @@ fn will_leave(binding: &Binding, policy: Option<&PropagationSpec>, cluster: &Clu
     let is_divided = spec.is_workload() && wanted.scheduling_type() == ReplicaSchedulingType::Divided;
     let applied = binding.metadata.annotation(keys::APPLIED_PLACEMENT).and_then(|text| serde_json::from_str(text).ok());
     !admits(wanted, cluster) && (!is_divided || applied.is_none_or(|applied| admits(&applied, cluster)))
-}
-
-fn admits(placement: &Placement, cluster: &Cluster) -> bool {
-    let terms = placement.cluster_affinities.iter();
-    let tiers = terms.flat_map(|term| term.overflow_affinities.iter().map(|it| &it.affinity).chain([&term.affinity]));
-    let mut affinities = placement.cluster_affinity.iter().chain(tiers).peekable();
-    affinities.peek().is_none() || affinities.any(|affinity| affinity.matches(cluster))
 }
 
 #[cfg(test)]

@@ -33,6 +33,7 @@
   healthy:
     is: [status.state.phase,
          [Pending, Running, Restarting, Completing, Completed, Aborting, Aborted, Terminating, Terminated]]
+  failing: {is: [status.state.phase, [Aborting, Aborted, Terminating, Terminated]]}
   finished: {is: [status.state.phase, [Completed, Failed, Terminated]]}
   timeToLive: spec.ttlSecondsAfterFinished
 
@@ -65,13 +66,15 @@
     any:
       - is: [status.jobStatus.state,
              [RUNNING, FINISHED, FAILED, CANCELED, SUSPENDED, CANCELLING, FAILING, RESTARTING]]
-      - all:
+      - &cannot-start
+        all:
           - is: [status.jobStatus.state, [CREATED, INITIALIZING, RECONCILING]]
           - mentions: [status.error, [ErrImagePull, ImagePullBackOff, CrashLoopBackOff]]
       - all:
           - not: {present: status.jobStatus.state}
           - is: [status.jobManagerDeploymentStatus, [READY]]
           - is: [status.lifecycleState, [STABLE]]
+  failing: {any: [{is: [status.jobStatus.state, [FAILED, FAILING, RESTARTING]]}, *cannot-start]}
   # A job that is stopped with a savepoint, for a suspension or an upgrade, is FINISHED too.
   finished:
     all:

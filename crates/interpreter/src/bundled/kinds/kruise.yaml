@@ -112,6 +112,7 @@
       - present: status
       - current: status
       - updated: [status.updatedPods, status.matchedPods, spec.updateStrategy.partition]
+      - atLeast: [status.readyPods, status.matchedPods]
 
 - group: apps.kruise.io
   kinds: [BroadcastJob]

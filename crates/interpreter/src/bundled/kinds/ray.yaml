@@ -37,6 +37,8 @@
     all:
       - is: [status.conditions(type=HeadPodReady).status, ["True"]]
       - is: [status.conditions(type=RayClusterProvisioned).status, ["True"]]
+      # That condition stays true after the first success.
+      - atLeast: [status.readyWorkerReplicas, status.desiredWorkerReplicas]
       - not: {is: [status.conditions(type=ReplicaFailure).status, ["True"]]}
       - not: {is: [status.conditions(type=RayClusterReplicaFailure).status, ["True"]]}
 
