@@ -89,11 +89,15 @@ impl Peer {
         self.heartbeat.is_some()
     }
 
-    pub(crate) fn forget(&mut self, id: &str) {
-        if let Some(Exchange { is_deleted: true, notice: Some(Notice::Deletion(keep)), .. }) = self.exchanges.remove(id)
-        {
-            self.ended.truncate(MOST_ENDED - 1);
-            self.ended.push_front((id.to_owned(), keep));
+    pub(crate) fn forget(&mut self, id: &str, now: Instant) {
+        match self.exchanges.remove(id) {
+            Some(Exchange { is_deleted: true, notice: Some(Notice::Deletion(keep)), .. }) => {
+                self.ended.truncate(MOST_ENDED - 1);
+                self.ended.push_front((id.to_owned(), keep));
+            }
+            // The agent still holds it, as after a restore of the hub. Its status names the orphans.
+            Some(Exchange { acknowledged: Some(_), is_deleted: false, .. }) => self.review_soon(now),
+            _ => {}
         }
     }
 

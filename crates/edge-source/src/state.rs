@@ -127,7 +127,7 @@ impl Source {
             return;
         };
         if let Some(gone) = change.old().filter(|old| change.new().is_none_or(|new| new.uid() != old.uid())) {
-            self.with_peer(&member, |peer| peer.forget(gone.uid()));
+            self.with_peer(&member, |peer| peer.forget(gone.uid(), Instant::now()));
             self.guard.finish(gone.key());
         }
         if change.spec_changed() {

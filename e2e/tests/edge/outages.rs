@@ -86,8 +86,14 @@ fn a_new_manager_catches_up_and_a_dry_run_sends_nothing() -> Result<()> {
 #[test]
 fn silence_makes_the_cluster_unknown_and_loses_no_api() -> Result<()> {
     EDGE.exclusive(|edge, _| {
-        let apis = || edge.hub().field(CLUSTER, "", SHOP, "/status/apiEnablements");
+        // Other tests' CRDs may still be coming or going.
+        let apis = || {
+            let all = edge.hub().field(CLUSTER, "", SHOP, "/status/apiEnablements")?;
+            let is_built_in = |api: &&serde_json::Value| !api["groupVersion"].to_string().contains("example");
+            anyhow::Ok(Vec::from_iter(all.as_array().into_iter().flatten().filter(is_built_in).cloned()))
+        };
         let before = apis()?;
+        ensure!(!before.is_empty());
         edge.agent.kill()?;
         edge.world.manager.restart(&["--cluster-monitor-grace-period=2s"])?;
         until_eq("the verdict", || edge.world.cluster_condition(SHOP, "Ready"), "Unknown")?;

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use flotilla_api::{Gvk, ObjectKey, binding::AggregatedStatusItem};
+use flotilla_api::{Gvk, ObjectKey, binding::AggregatedStatusItem, keys};
 use flotilla_interpreter::{Interpreter, Operation};
 use flotilla_runtime::printable;
 use serde_json::{Value, json};
@@ -99,7 +99,10 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let mut errors = Vec::new();
     for object in objects {
         let (kind, name) = (Gvk::of(&object).context("an object has no kind")?, describe(&object));
-        match (answer(&interpreter, &request, object).await, interpreter.source(&kind, operation)) {
+        let by_label = operation == Operation::Retain && object["metadata"]["labels"][keys::RETAIN_REPLICAS] == "true";
+        let source = interpreter.source(&kind, operation).map(|source| source.to_string());
+        let source = source.or_else(|| by_label.then(|| format!("the label {}", keys::RETAIN_REPLICAS)));
+        match (answer(&interpreter, &request, object).await, source) {
             (Ok(result), Some(source)) => print(flags.output, &format!("{name}, by {source}"), &result)?,
             (Ok(_), None) => errors.push(format!("{name}: nothing answers {operation} for {kind}")),
             (Err(error), _) => errors.push(format!("{name}: {error}")),
