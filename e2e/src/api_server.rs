@@ -15,13 +15,13 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    AuditMark, Client, EtcdSnapshot, Process, Signal, Site, audit,
+    AuditMark, Client, EtcdSnapshot, Kind, Process, Signal, Site, audit,
     client::metadata,
     etcd::Etcd,
     flotilla, free_port,
     kinds::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, SERVICE_ACCOUNT},
     objects::{With, base64, object},
-    output, pages, until, within,
+    output, pages, until, until_eq, within,
 };
 
 /// Each may do anything, and has its name as its token.
@@ -166,6 +166,22 @@ impl ApiServer {
         *self.process.lock() = spawn(&self.site, &self.name, &self.flags, &etcd)?;
         *self.etcd.lock() = Arc::new(etcd);
         self.wait_ready()
+    }
+
+    /// Writes `object` straight into etcd, so that it keeps its UID, generation, status and field managers.
+    pub fn store(&self, object: &Value) -> Result<()> {
+        let kind = Kind::of(object)?;
+        let collection = self.path(kind, "", "")?;
+        let plural = collection.rsplit('/').next().unwrap_or_default();
+        let resource = match kind.api_version.split_once('/') {
+            Some((group, _)) if group.contains('.') && !group.ends_with(".k8s.io") => format!("{group}/{plural}"),
+            _ if plural == "services" => "services/specs".to_owned(),
+            _ => plural.to_owned(),
+        };
+        let key = format!("/{}/{resource}/{}/{}", self.name, metadata(object, "namespace"), metadata(object, "name"));
+        self.etcd.lock().put(&key.replace("//", "/"), &object.to_string())?;
+        let uid = || self.field(kind, metadata(object, "namespace"), metadata(object, "name"), "/metadata/uid");
+        until_eq(&format!("{key} to be served"), uid, metadata(object, "uid"))
     }
 
     /// Makes its etcd forget all earlier revisions.

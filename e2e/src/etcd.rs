@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::{Process, Signal, Site, free_port, output};
+use crate::{Process, Signal, Site, free_port, objects::base64, output};
 
 /// Dropping it kills it. Its data goes with the site.
 pub(crate) struct Etcd {
@@ -60,6 +60,10 @@ impl Etcd {
 
     pub(crate) fn compact(&self, revision: u64) -> Result<()> {
         self.post("kv/compaction", &json!({"revision": revision, "physical": true}).to_string())
+    }
+
+    pub(crate) fn put(&self, key: &str, value: &str) -> Result<()> {
+        self.post("kv/put", &json!({"key": base64(key), "value": base64(value)}).to_string())
     }
 
     fn post(&self, path: &str, body: &str) -> Result<()> {
