@@ -90,7 +90,7 @@ impl Controller {
     }
 
     /// Whether `work` is being deleted although its template exists, and nobody asked for that.
-    async fn may_be_held(&self, work: &Arc<Object>) -> Result<bool, Error> {
+    pub(crate) async fn may_be_held(&self, work: &Arc<Object>) -> Result<bool, Error> {
         let template = template_of(&WorkView::outline(work)?);
         let Some(template) = template.filter(|_| work.annotation(keys::DELETION_REASON).is_none()) else {
             return Ok(false);

@@ -92,8 +92,10 @@ impl Controller {
         if !parent.is_deleting() || parent.has_finalizer(keys::BINDING_FINALIZER) {
             return Ok(false);
         }
-        for cached in self.copies.of(parent.key()).await.iter().filter(|work| !work.is_deleting()) {
-            if self.cx.hub.get(cached.gvk(), cached.key()).await?.is_some_and(|work| !work.is_deleting()) {
+        for cached in self.copies.of(parent.key()).await {
+            if let Some(work) = self.cx.hub.get(cached.gvk(), cached.key()).await?
+                && (!work.is_deleting() || self.may_be_held(&work).await?)
+            {
                 return Ok(true);
             }
         }
