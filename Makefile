@@ -49,7 +49,7 @@ lint: ## Check formatting, Rust, shell scripts and the chart
 	  helm lint --quiet --strict charts/flotilla --set image.repository=flotilla,$$values || exit; \
 	done
 
-generate: build ## Write the chart's CRDs and the reference of flags from the binary
+generate: build ## Write the chart's CRDs, rights and schema, and the reference, from the binary
 	FLOTILLA_GENERATE=1 cargo test --locked -p flotilla-e2e --test chart generated::
 
 demo: tools build ## Show a hub and two members at work, then stop them

@@ -2,7 +2,9 @@
 {{- define "flotilla.controllers" -}}
 {{- $on := list "bindingStatus" }}
 {{- if ne .Values.mode "beside" }}
-  {{- $on = concat $on (list "detector" "dependencies" "binding" "execution" "workStatus" "clusterStatus" "cluster" "namespace" "gracefulEviction") }}
+  {{- range $name, $controller := .Files.Get "files/rights.yaml" | fromYaml }}
+    {{- if $controller.onByDefault }}{{ $on = append $on $name }}{{ end }}
+  {{- end }}
 {{- end }}
 {{- if eq .Values.mode "standalone" }}{{ $on = append $on "scheduler" }}{{ end }}
 {{- if .Values.mqtt.secretName }}{{ $on = append $on "edgeSource" }}{{ end }}

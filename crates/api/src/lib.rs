@@ -11,6 +11,7 @@ mod gvk;
 pub mod identity;
 pub mod job;
 pub mod keys;
+mod kind;
 mod meta;
 pub mod names;
 pub mod nesting;
@@ -29,6 +30,7 @@ pub mod work;
 
 pub use conditions::{Condition, ConditionStatus};
 pub use gvk::Gvk;
+pub use kind::{Kind, WithStatus};
 pub use meta::{ObjectMeta, OwnerReference, StringMap};
 pub use object_key::ObjectKey;
 pub use quantity::{InvalidQuantity, Quantity, QuantityFormat, ResourceList};

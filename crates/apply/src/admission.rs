@@ -1,7 +1,7 @@
 //! Whether a member's admission webhooks can change objects of a kind.
 
 use flotilla_api::Gvk;
-use flotilla_informer::{Error, Scope, Server};
+use flotilla_informer::{Client, Error, ListOptions};
 use serde_json::Value;
 
 const CONFIGURATION: Gvk = Gvk::fixed("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration");
@@ -9,9 +9,9 @@ const CONFIGURATION: Gvk = Gvk::fixed("admissionregistration.k8s.io/v1", "Mutati
 /// Whether the rules of any mutating webhook name the kind. Selectors and conditions are not evaluated.
 ///
 /// A rule for all resources, as policy engines install it, does not count: it would excuse every loss on the member.
-pub(crate) async fn has_webhook(member: &Server, gvk: &Gvk) -> Result<bool, Error> {
+pub(crate) async fn has_webhook(member: &Client, gvk: &Gvk) -> Result<bool, Error> {
     let resource = member.resource(gvk).await?;
-    let configurations = member.list(&CONFIGURATION, &Scope::all()).await?;
+    let configurations = member.list(&CONFIGURATION, &ListOptions::all()).await?;
     let mut configurations = configurations.iter().filter_map(|configuration| configuration.to_value().ok());
     Ok(configurations.any(|configuration| covers(&configuration, gvk.group(), &resource.plural)))
 }

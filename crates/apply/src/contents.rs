@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use flotilla_api::{Gvk, ObjectMeta};
-use flotilla_informer::{Catalog, Object, Resource, Scope, Server};
+use flotilla_informer::{Client, Discovery, ListOptions, Object, Resource};
 
 use crate::{Cause, Error, Target, Verb};
 
@@ -26,19 +26,20 @@ pub enum Contents {
 }
 
 /// Reads from the member what lies inside `container`. Most kinds contain nothing and cost no request.
-pub async fn contents(member: &Server, container: &Object) -> Result<Contents, Error> {
+pub async fn contents(member: &Client, container: &Object) -> Result<Contents, Error> {
     let target = Target::from(container);
     if !target.is_container() {
         return Ok(Contents::Known(Vec::new()));
     }
-    let catalog = member.discover(Duration::ZERO).await;
-    if let Some(failure) = catalog.failure() {
+    let discovery = member.discover(Duration::ZERO).await;
+    if let Some(failure) = discovery.failure() {
         return Err(Error::new(Verb::Read, &target, Cause::Failed(failure.to_owned())));
     }
-    let scope = if target.is_namespace() { Scope::all().in_namespace(container.name()) } else { Scope::all() };
+    let scope =
+        if target.is_namespace() { ListOptions::all().in_namespace(container.name()) } else { ListOptions::all() };
     let counts = |object: &Arc<Object>| !object.is_deleting() && (!target.is_namespace() || stands_alone(object));
     let mut found = Vec::new();
-    for resource in kinds_inside(&target, &catalog) {
+    for resource in kinds_inside(&target, &discovery) {
         match member.list(&resource.gvk, &scope).await {
             Ok(objects) => found.extend(objects.into_iter().filter(counts)),
             Err(error) if error.code() == Some(403) => return Ok(Contents::Hidden(Gvk::clone(&resource.gvk))),
@@ -48,8 +49,8 @@ pub async fn contents(member: &Server, container: &Object) -> Result<Contents, E
     Ok(Contents::Known(found))
 }
 
-fn kinds_inside(container: &Target, catalog: &Catalog) -> Vec<Arc<Resource>> {
-    let mut resources = catalog.preferred_resources();
+fn kinds_inside(container: &Target, discovery: &Discovery) -> Vec<Arc<Resource>> {
+    let mut resources = discovery.preferred_resources();
     if container.is_namespace() {
         let is_record = |gvk: &Gvk| RECORDS.contains(&(gvk.group(), gvk.kind()));
         resources.retain(|resource| resource.namespaced && resource.propagatable && !is_record(&resource.gvk));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flotilla_informer::{Object, Reply, Server};
+use flotilla_informer::{Client, Object, Reply};
 use flotilla_interpreter::Interpreter;
 use serde_json::Value;
 
@@ -90,7 +90,7 @@ pub enum Action {
 /// An update that the member refuses, for an immutable field say, is an error: the object is never
 /// deleted to make way.
 pub async fn put(
-    member: &Server,
+    member: &Client,
     interpreter: &Interpreter,
     request: Request<'_>,
     known: Known,
@@ -109,7 +109,7 @@ pub async fn put(
 }
 
 struct Step<'a> {
-    member: &'a Server,
+    member: &'a Client,
     interpreter: &'a Interpreter,
     request: Request<'a>,
 }

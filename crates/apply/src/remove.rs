@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use flotilla_api::keys;
-use flotilla_informer::{Object, Resource, Server};
+use flotilla_informer::{Client, Object, Resource};
 use serde_json::{Map, Value, json};
 
 use crate::{Error, Owner, Target, Verb};
@@ -41,7 +41,7 @@ const OUR_ANNOTATIONS: [&str; 14] = [
 ///
 /// `None` means that the member confirmed that there is nothing to remove: the object or its kind
 /// does not exist, or the object is someone else's, or it is already being deleted.
-pub async fn find(member: &Server, target: &Target, owner: Owner<'_>) -> Result<Option<Arc<Object>>, Error> {
+pub async fn find(member: &Client, target: &Target, owner: Owner<'_>) -> Result<Option<Arc<Object>>, Error> {
     let failed = |error| Error::from_request(Verb::Read, target, &error);
     let Some(resource) = served_version(member, target).await.map_err(failed)? else {
         return Ok(None);
@@ -58,12 +58,12 @@ pub async fn find(member: &Server, target: &Target, owner: Owner<'_>) -> Result<
 }
 
 /// Deletes this very object, as [`find`] returned it, and its dependents in the background.
-pub async fn delete(member: &Server, object: &Object) -> Result<(), Error> {
+pub async fn delete(member: &Client, object: &Object) -> Result<(), Error> {
     member.delete(object).await.map_err(|error| Error::from_request(Verb::Delete, &object.into(), &error))
 }
 
 /// Takes every mark of the control plane off the object, and changes nothing else.
-pub async fn release(member: &Server, object: &Object) -> Result<(), Error> {
+pub async fn release(member: &Client, object: &Object) -> Result<(), Error> {
     let nulls = |keys: &[&str]| keys.iter().map(|key| ((*key).to_owned(), Value::Null)).collect::<Map<_, _>>();
     let patch = json!({"metadata": {"labels": nulls(&OUR_LABELS), "annotations": nulls(&OUR_ANNOTATIONS)}});
     let patched = member.merge_patch(object, patch).await;
@@ -71,7 +71,7 @@ pub async fn release(member: &Server, object: &Object) -> Result<(), Error> {
 }
 
 /// The target's resource. An object outlives the API version that it was written in.
-async fn served_version(member: &Server, target: &Target) -> Result<Option<Arc<Resource>>, flotilla_informer::Error> {
+async fn served_version(member: &Client, target: &Target) -> Result<Option<Arc<Resource>>, flotilla_informer::Error> {
     match member.resource(&target.gvk).await {
         Err(flotilla_informer::Error::NotServed(_)) => {
             let resources = member.discover(RECENT).await.preferred_resources();

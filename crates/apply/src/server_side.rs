@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flotilla_informer::{Object, Server};
+use flotilla_informer::{Client, Object};
 use serde_json::{Value, json};
 
 use crate::{Action, Applied, Cause, Error, Receipt, Target, Verb, digest::Digest};
@@ -17,12 +17,12 @@ pub struct FieldManager<'a> {
 }
 
 /// Reads an object from the member itself, whoever owns it.
-pub async fn read(member: &Server, target: &Target) -> Result<Option<Arc<Object>>, Error> {
+pub async fn read(member: &Client, target: &Target) -> Result<Option<Arc<Object>>, Error> {
     member.get(&target.gvk, &target.key).await.map_err(|error| Error::from_request(Verb::Read, target, &error))
 }
 
 /// Creates the object, and fails if it exists.
-pub async fn create(member: &Server, target: &Target, manifest: &Value) -> Result<Arc<Object>, Error> {
+pub async fn create(member: &Client, target: &Target, manifest: &Value) -> Result<Arc<Object>, Error> {
     member.create(manifest).await.map_err(|error| Error::from_request(Verb::Create, target, &error))
 }
 
@@ -30,7 +30,7 @@ pub async fn create(member: &Server, target: &Target, manifest: &Value) -> Resul
 ///
 /// `last` is the member's object, with the receipt of the last apply.
 pub async fn put_server_side(
-    member: &Server,
+    member: &Client,
     (target, manifest): (&Target, &Value),
     manager: FieldManager<'_>,
     last: Option<(&Arc<Object>, Receipt)>,
@@ -59,7 +59,7 @@ pub async fn put_server_side(
 }
 
 /// Merges `metadata` into the object's, and changes nothing else.
-pub async fn mark(member: &Server, object: &Object, metadata: &Value) -> Result<Arc<Object>, Error> {
+pub async fn mark(member: &Client, object: &Object, metadata: &Value) -> Result<Arc<Object>, Error> {
     let patched = member.merge_patch(object, json!({"metadata": metadata})).await;
     patched.map_err(|error| Error::from_request(Verb::Update, &object.into(), &error))
 }

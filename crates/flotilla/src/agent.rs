@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use flotilla_agent::Options;
 use flotilla_edge::Config;
-use flotilla_informer::{Fence, RateLimit, Server};
+use flotilla_informer::{Client, Fence, RateLimit};
 use flotilla_runtime::flag;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -75,7 +75,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let mqtt = Config::load(&flags.mqtt_config)?;
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
     let limit = RateLimit { qps: flags.kube_api_qps, burst: flags.kube_api_burst };
-    let member = Server::member(&flags.cluster_name, &config.into(), limit, Fence::default())
+    let member = Client::member(&flags.cluster_name, &config.into(), limit, Fence::default())
         .context("cannot use the member's kubeconfig; check its server, certificates and credentials")?;
     let endpoints = flags.serving.endpoints().await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), cluster = flags.cluster_name, "starting");

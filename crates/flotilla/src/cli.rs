@@ -4,11 +4,11 @@ mod habits;
 
 use std::{io, num::NonZeroU8, process::ExitCode};
 
-use clap::{Parser, Subcommand};
-use flotilla_runtime::printable;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use flotilla_runtime::{Settings, printable};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{agent, commands, manager};
+use crate::{agent, commands, controllers::CONTROLLERS, manager};
 
 /// Sends Kubernetes objects from a hub to member clusters, and brings their status back.
 #[derive(Parser)]
@@ -26,6 +26,9 @@ enum Command {
     Agent(Box<agent::Flags>),
     /// Print the CRDs and admission policies of a standalone hub, for `kubectl apply -f -`
     Crds,
+    /// Print what the chart and the reference say of each controller
+    #[command(hide = true)]
+    Controllers,
     /// Make a cluster a member of the hub
     Join(commands::join::Flags),
     /// Take a member's workloads off it, and the member off the hub
@@ -60,6 +63,7 @@ impl Command {
             Self::Manager(flags) => manager::run(*flags).await,
             Self::Agent(flags) => agent::run(*flags).await,
             Self::Crds => commands::crds::run(),
+            Self::Controllers => commands::controllers::run(),
             Self::Join(flags) => commands::join::run(flags).await,
             Self::Unjoin(flags) => commands::unjoin::run(flags).await,
             Self::Status(flags) => commands::status::run(flags).await,
@@ -72,8 +76,17 @@ impl Command {
     }
 }
 
+/// The whole command line, with each controller's own flags.
+pub(crate) fn command() -> clap::Command {
+    Cli::command().mut_subcommands(|command| match command.get_name() {
+        "manager" => Settings::add_flags_of(CONTROLLERS, command),
+        _ => command,
+    })
+}
+
 pub(crate) fn run() -> ExitCode {
-    let cli = Cli::parse_from(habits::normalized(std::env::args_os()));
+    let matches = command().get_matches_from(habits::normalized(std::env::args_os()));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let result = runtime(cli.command.worker_threads()).map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(cli.command.run());
         // A script that is still running must not keep the process alive.

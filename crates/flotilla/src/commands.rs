@@ -2,6 +2,7 @@
 
 mod cluster_names;
 pub(crate) mod completion;
+pub(crate) mod controllers;
 pub(crate) mod crds;
 mod diagnosis;
 pub(crate) mod explain;

@@ -3,6 +3,7 @@
 mod agent;
 mod cli;
 mod commands;
+mod controllers;
 mod field_changes;
 mod kubeconfig;
 mod manager;

@@ -1,27 +1,25 @@
 //! `flotilla manager`: connects to the hub, wins the Lease and runs the chosen controllers until it is told to stop.
 
 mod advice;
-mod controllers;
 mod dry_run;
 mod flags;
 mod ignored;
-mod interpreters;
 pub(crate) mod preflight;
 mod selection;
-mod stage;
+mod simulation;
 mod uninstall;
 
 use std::time::Duration;
 
 use anyhow::Result;
-use flotilla_informer::{Fence, Members, Server};
+use flotilla_informer::{Client, Fence, Members};
 use flotilla_runtime::{Context, Leadership, Presence, metrics};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(crate) use self::{
     flags::Flags,
     selection::Selection,
-    stage::{Stage, Webhook, warning},
+    simulation::{Simulation, Webhook, warning},
 };
 use crate::kubeconfig;
 
@@ -31,7 +29,7 @@ const RELEASE_DEADLINE: Duration = Duration::from_secs(3);
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     flags.serving.init_logs();
-    let chosen = Selection::with_broker(&flags.controllers, flags.mqtt_config.as_deref())?;
+    let chosen = Selection::new(&flags.controllers, &flags.settings)?;
     advice::name_what_has_no_effect(&flags, &chosen);
     // Signals are not caught yet: a dry run that is interrupted must not look like one that found nothing.
     if flags.dry_run {
@@ -68,7 +66,7 @@ async fn manage(
 ) -> Result<()> {
     let election = flags.election()?;
     let version = env!("CARGO_PKG_VERSION");
-    tracing::info!(version, controllers = %chosen, "starting");
+    tracing::info!(version, controllers = %chosen.names().join(","), "starting");
     metrics::int_gauge("karmada_build_info", "Always 1; the label gives flotilla's version.", &["git_version"])
         .with_label_values(&[format!("flotilla-v{version}")])
         .set(1);
@@ -88,17 +86,17 @@ async fn manage(
         }
     };
     let members = Members::new(&hub, flags.member_limit(), fence.clone());
-    let cx = Context::new(hub.clone(), members, flags.settings.clone(), standalone);
+    let cx = Context::new(hub.clone(), members, flags.settings.clone(), standalone, &chosen.names());
     tokio::select! {
-        result = controllers::run(&cx, chosen) => result,
+        result = chosen.run(&cx) => result,
         lost = lost => Err(lost.into()),
         never = follow_discovery(&hub) => match never {},
-        never = uninstall::run(&hub), if chosen.has(selection::Controller::Binding) => match never {},
+        never = uninstall::run(&hub), if chosen.has(&flotilla_render::BINDING) => match never {},
         never = advice::keep_watch(&cx, flags, chosen) => match never {},
     }
 }
 
-async fn follow_discovery(hub: &Server) -> std::convert::Infallible {
+async fn follow_discovery(hub: &Client) -> std::convert::Infallible {
     loop {
         tokio::time::sleep(DISCOVERY_PERIOD).await;
         hub.discover(DISCOVERY_PERIOD / 2).await;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::{Error, Object, Server, connection::Call, server::read_object, writes::FIELD_MANAGER};
+use crate::{Client, Error, Object, client::read_object, connection::Call, writes::FIELD_MANAGER};
 
-impl Server {
-    /// Like [`Server::patch_to`], but the fields of `spec` stay with the managers that had them.
+impl Client {
+    /// Like [`Client::patch_to`], but the fields of `spec` stay with the managers that had them.
     ///
     /// A plain write takes over each list that it changes, so that the author's next server-side apply conflicts. This
     /// costs a read and, only for an object that was applied that way, another read and write.

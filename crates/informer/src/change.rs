@@ -14,19 +14,39 @@ pub struct Change {
     deleted: bool,
     initial: bool,
     merged: bool,
+    author: Option<u64>,
 }
 
 impl Change {
     pub(crate) fn written(old: Option<Arc<Object>>, new: Arc<Object>, initial: bool) -> Self {
-        Self { old, last: new, deleted: false, initial, merged: false }
+        Self { old, last: new, deleted: false, initial, merged: false, author: None }
     }
 
     pub(crate) fn deleted(old: Arc<Object>, last: Arc<Object>) -> Self {
-        Self { old: Some(old), last, deleted: true, initial: false, merged: false }
+        Self { old: Some(old), last, deleted: true, initial: false, merged: false, author: None }
     }
 
     pub(crate) fn merge(&mut self, later: Self) {
-        *self = Self { old: self.old.take(), merged: true, ..later };
+        *self = Self {
+            old: self.old.take(),
+            merged: true,
+            author: self.author.filter(|_| self.author == later.author),
+            ..later
+        };
+    }
+
+    pub(crate) fn by(self, author: Option<u64>) -> Self {
+        Self { author, ..self }
+    }
+
+    /// The [reconcile](crate::reconciling) in this process whose write this is. `None` if the watch told of it first.
+    pub fn author(&self) -> Option<u64> {
+        self.author
+    }
+
+    /// The object before, if there was one, and [`Change::last`].
+    pub fn states(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.old.iter().chain([&self.last])
     }
 
     /// The object's key.

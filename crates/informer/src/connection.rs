@@ -16,8 +16,8 @@ use tower::{BoxError, Service, ServiceExt};
 use tower_http::decompression::Decompression;
 
 use crate::{
-    Endpoint, Error, Fence, RateLimit, Rehearsal, answer::read_whole, credentials, limiter::Limiter, metrics::REQUESTS,
-    renewal::Renewal, transport::Transport, urgency::is_urgent,
+    DryRun, Endpoint, Error, Fence, RateLimit, answer::read_whole, credentials, limiter::Limiter, metrics::REQUESTS,
+    reconcile::is_urgent, renewal::Renewal, transport::Transport,
 };
 
 /// How long a server may stay silent, before or within its answer.
@@ -99,8 +99,8 @@ impl Connection {
         self.fence.is_open()
     }
 
-    pub(crate) fn rehearsal(&self) -> Option<&Rehearsal> {
-        self.fence.rehearsal.as_ref()
+    pub(crate) fn dry_run(&self) -> Option<&DryRun> {
+        self.fence.dry_run.as_ref()
     }
 
     /// Signals each later [`Connection::reconnect`].
@@ -112,8 +112,8 @@ impl Connection {
     pub(crate) async fn send(&self, call: &Call<'_>) -> Result<Response<Bytes>, Error> {
         let reply = match call.lane {
             Lane::Vital(deadline) => self.exchange(call, deadline, deadline).await?,
-            Lane::Limited(resource) => match self.rehearsal().filter(|_| resource != DISCOVERY) {
-                Some(rehearsal) => rehearsal.reading(self.send_limited(call, resource)).await?,
+            Lane::Limited(resource) => match self.dry_run().filter(|_| resource != DISCOVERY) {
+                Some(dry_run) => dry_run.reading(self.send_limited(call, resource)).await?,
                 None => self.send_limited(call, resource).await?,
             },
         };

@@ -1,215 +1,187 @@
-//! Reads a server's discovery documents into its [`Catalog`].
+//! What a server is known to serve. Knowledge is lost only when the server says that an API is gone.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+#[cfg(test)]
+mod tests;
 
-use flotilla_api::Gvk;
-use futures::{StreamExt, stream};
-use http::{HeaderValue, StatusCode, header};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
-use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscovery, APIResourceDiscovery};
-use serde::Deserialize;
-use tokio::sync::{Mutex, watch};
+use std::{collections::BTreeMap, sync::Arc};
 
-use crate::{
-    Catalog, Error, Resource,
-    catalog::{Root, Version, Versions},
-    connection::{Call, Connection, DISCOVERY, Lane},
-};
+use flotilla_api::{Gvk, ObjectKey};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-const LANE: Lane<'static> = Lane::Limited(DISCOVERY);
-/// For requests that must not hold up a reading for long, such as that for one group that hangs.
-const QUICK_LANE: Lane<'static> = Lane::Vital(Duration::from_secs(10));
+use crate::Error;
 
-#[derive(Default)]
-pub(crate) struct Discovery {
-    catalog: watch::Sender<Arc<Catalog>>,
-    /// Held while reading, so that callers share one reading.
-    last: Mutex<LastReading>,
+/// Everything but the characters that are plain text anywhere in a URL.
+pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// One served kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resource {
+    /// The kind.
+    pub gvk: Arc<Gvk>,
+    /// Its name in URLs, such as `deployments`.
+    pub plural: String,
+    /// Names that kubectl accepts for it, such as `deploy`.
+    pub short_names: Vec<String>,
+    /// Whether its objects live in namespaces.
+    pub namespaced: bool,
+    /// Whether status is written through `/status`. If not, it is an ordinary field.
+    pub serves_status: bool,
+    /// Whether it has a `/proxy` subresource, which no CRD can have.
+    pub serves_proxy: bool,
+    /// Whether it offers list, watch and delete, as a template's kind must.
+    pub propagatable: bool,
 }
 
-#[derive(Default)]
-struct LastReading {
-    ended: Option<Instant>,
-    core_etag: Option<HeaderValue>,
-    groups_etag: Option<HeaderValue>,
+impl Resource {
+    /// The path of the kind's objects in `namespace`, or in all if that is empty.
+    pub(crate) fn collection_path(&self, namespace: &str) -> Result<String, Error> {
+        let root = if self.gvk.group().is_empty() { "api" } else { "apis" };
+        let within = match namespace {
+            "" => String::new(),
+            _ if !self.namespaced => String::new(),
+            _ => format!("/namespaces/{}", segment(namespace)?),
+        };
+        Ok(format!("/{root}/{}{within}/{}", self.gvk.api_version(), segment(&self.plural)?))
+    }
+
+    pub(crate) fn object_path(&self, key: &ObjectKey) -> Result<String, Error> {
+        Ok(format!("{}/{}", self.home_of(key)?, segment(key.name())?))
+    }
+
+    /// The collection that the object of `key` is created in.
+    pub(crate) fn home_of(&self, key: &ObjectKey) -> Result<String, Error> {
+        if self.namespaced && key.namespace().is_empty() {
+            return Err(Error::BadRequest(format!("{} {:?} needs a namespace", self.gvk.kind(), key.name())));
+        }
+        self.collection_path(key.namespace())
+    }
+}
+
+/// Servers decode a path before they route it, so no escape makes these names safe.
+fn segment(name: &str) -> Result<String, Error> {
+    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
+        return Err(Error::BadRequest(format!("{name:?} is no valid name")));
+    }
+    Ok(utf8_percent_encode(name, ESCAPED).to_string())
+}
+
+/// One group version as discovery gave it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Version {
+    pub(crate) resources: Vec<Arc<Resource>>,
+    pub(crate) preferred: bool,
+    /// It is listed, but its resources could not be read.
+    pub(crate) stale: bool,
+}
+
+pub(crate) type Versions = BTreeMap<String, Version>;
+
+/// What is known under `/api` or under `/apis`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Root {
+    versions: Versions,
+    failure: Option<String>,
+}
+
+impl Default for Root {
+    fn default() -> Self {
+        Self { versions: Versions::new(), failure: Some("discovery has not been read yet".into()) }
+    }
+}
+
+impl Root {
+    pub(crate) fn is_current(&self) -> bool {
+        self.failure.is_none()
+    }
+
+    /// Adds what a reading that cannot be trusted to be complete has listed.
+    pub(crate) fn widened(&self, doubtful: Self, doubt: String) -> Self {
+        let mut versions = doubtful.versions;
+        versions.extend(self.versions.clone().into_iter().filter(|(_, known)| !known.resources.is_empty()));
+        Self { versions, failure: Some(doubt) }
+    }
+
+    /// Merges a new reading into what was known.
+    pub(crate) fn updated(&self, reading: Result<Versions, String>) -> Self {
+        let mut versions = match reading {
+            Ok(versions) if !versions.is_empty() => versions,
+            Ok(_) => {
+                return Self { versions: self.versions.clone(), failure: Some("discovery came back empty".into()) };
+            }
+            Err(failure) => return Self { versions: self.versions.clone(), failure: Some(failure) },
+        };
+        for (name, version) in versions.iter_mut().filter(|(_, version)| version.stale) {
+            let known = self.versions.get(name).into_iter().flat_map(|known| &known.resources);
+            let kept: Vec<_> =
+                known.filter(|old| version.resources.iter().all(|new| new.plural != old.plural)).cloned().collect();
+            version.resources.extend(kept);
+        }
+        versions.values_mut().for_each(|version| version.resources.sort_by(|a, b| a.plural.cmp(&b.plural)));
+        Self { versions, failure: None }
+    }
+}
+
+/// A snapshot of a server's discovery, with the last known resources of whatever could not be read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Discovery {
+    pub(crate) core: Root,
+    pub(crate) groups: Root,
 }
 
 impl Discovery {
-    pub(crate) fn catalogs(&self) -> watch::Receiver<Arc<Catalog>> {
-        self.catalog.subscribe()
-    }
-
-    pub(crate) fn catalog(&self) -> Arc<Catalog> {
-        self.catalog.borrow().clone()
-    }
-
-    /// Reads again unless the last reading ended within `max_age`. An unchanged server answers "not modified".
-    pub(crate) async fn refresh(&self, connection: &Connection, max_age: Duration) -> Arc<Catalog> {
-        let mut last = self.last.lock().await;
-        let known = self.catalog();
-        if last.ended.is_some_and(|ended| ended.elapsed() < max_age) {
-            return known;
+    /// The resource of `gvk`; else [`Error::NotServed`] if that is certain, and [`Error::Undiscovered`] if it is not.
+    pub fn resource(&self, gvk: &Gvk) -> Result<Arc<Resource>, Error> {
+        let root = self.root_of(gvk.api_version());
+        let listed = root.versions.get(gvk.api_version()).into_iter().flat_map(|version| &version.resources);
+        if let Some(found) = listed.filter(|found| *found.gvk == *gvk).min_by_key(|found| !found.propagatable) {
+            return Ok(found.clone());
         }
-        let ((core, core_etag), (groups, groups_etag)) = tokio::join!(
-            read_root(connection, "/api", &known.core, last.core_etag.clone()),
-            read_groups(connection, &known.groups, last.groups_etag.clone()),
-        );
-        *last = LastReading { ended: Some(Instant::now()), core_etag, groups_etag };
-        if core.is_some() || groups.is_some() {
-            let core = core.unwrap_or_else(|| known.core.clone());
-            let catalog = Catalog { core, groups: groups.unwrap_or_else(|| known.groups.clone()) };
-            self.catalog.send_replace(Arc::new(catalog));
+        if self.is_current(gvk.api_version()) {
+            return Err(Error::NotServed(gvk.clone()));
         }
-        self.catalog()
+        let cause = root.failure.clone().unwrap_or_else(|| format!("discovery of {} failed", gvk.api_version()));
+        Err(Error::Undiscovered { gvk: gvk.clone(), cause })
     }
-}
 
-/// A server that is starting lists none of its CRDs yet, so a change is believed only when read after it is ready.
-async fn read_groups(
-    connection: &Connection,
-    known: &Root,
-    etag: Option<HeaderValue>,
-) -> (Option<Root>, Option<HeaderValue>) {
-    let first = match read_root(connection, "/apis", known, etag).await {
-        (Some(changed), _) if changed.is_current() => changed,
-        other => return other,
-    };
-    match connection.send(&Call::get("/readyz".to_owned(), QUICK_LANE)).await {
-        // A server that will never tell has to be believed.
-        Ok(_) | Err(Error::Api { code: 401 | 403 | 404, .. }) => read_root(connection, "/apis", known, None).await,
-        Err(error) => {
-            let root = known.widened(first, format!("the server is not ready, so it may list too little: {error}"));
-            ((root != *known).then_some(root), None)
+    /// Every known group version with its resources, sorted by name and without subresources.
+    pub fn group_versions(&self) -> impl Iterator<Item = (&str, &[Arc<Resource>])> {
+        self.versions().map(|(name, version)| (name.as_str(), version.resources.as_slice()))
+    }
+
+    /// Each kind once, in its group's preferred version if that has it.
+    pub fn preferred_resources(&self) -> Vec<Arc<Resource>> {
+        let (preferred, others): (Vec<_>, Vec<_>) = self.versions().partition(|(_, version)| version.preferred);
+        let mut chosen = BTreeMap::new();
+        for resource in preferred.into_iter().chain(others).flat_map(|(_, version)| &version.resources) {
+            chosen.entry((resource.gvk.group(), &resource.plural)).or_insert_with(|| resource.clone());
         }
+        chosen.into_values().collect()
     }
-}
 
-/// Returns the root if it changed, and the tag to ask with next time.
-async fn read_root(
-    connection: &Connection,
-    path: &str,
-    known: &Root,
-    etag: Option<HeaderValue>,
-) -> (Option<Root>, Option<HeaderValue>) {
-    let mut call = Call::get(path.to_owned(), LANE);
-    call.headers.insert(header::ACCEPT, HeaderValue::from_static(ACCEPT_AGGREGATED_DISCOVERY_V2));
-    call.headers.extend(etag.clone().map(|etag| (header::IF_NONE_MATCH, etag)));
-    let (reading, etag) = match connection.send(&call).await {
-        Ok(reply) if reply.status() == StatusCode::NOT_MODIFIED => return (None, etag),
-        Ok(reply) => match serde_json::from_slice(reply.body()) {
-            Ok(Document { items: Some(groups), .. }) => {
-                (Ok(aggregated(groups)), reply.headers().get(header::ETAG).cloned())
-            }
-            Ok(document) => (Ok(group_by_group(connection, path, document).await), None),
-            Err(error) => (Err(Error::bad_reply(&error)), None),
-        },
-        Err(error) => (Err(error), None),
-    };
-    let root = known.updated(reading.map_err(|error| format!("reading {path} failed: {error}")));
-    let etag = etag.filter(|_| root.is_current());
-    ((root != *known).then_some(root), etag)
-}
-
-/// `/api` or `/apis`, in the aggregated form or in either of the older ones.
-#[derive(Deserialize)]
-struct Document {
-    items: Option<Vec<APIGroupDiscovery>>,
-    groups: Option<Vec<APIGroup>>,
-    versions: Option<Vec<String>>,
-}
-
-fn aggregated(groups: Vec<APIGroupDiscovery>) -> Versions {
-    let mut versions = Versions::new();
-    for group in groups {
-        let prefix = group.metadata.and_then(|meta| meta.name).filter(|name| !name.is_empty());
-        for (rank, version) in group.versions.into_iter().enumerate() {
-            let name: Vec<_> = prefix.iter().chain(&version.version).map(String::as_str).collect();
-            let name = name.join("/");
-            let resources =
-                version.resources.into_iter().filter_map(|entry| aggregated_resource(&name, entry)).collect();
-            let stale = version.freshness.as_deref() == Some("Stale");
-            versions.insert(name, Version { resources, preferred: rank == 0, stale });
-        }
+    /// Whether the last reading tells the truth about `group_version`, be it that it is not served.
+    pub fn is_current(&self, group_version: &str) -> bool {
+        let root = self.root_of(group_version);
+        root.is_current() && !root.versions.get(group_version).is_some_and(|version| version.stale)
     }
-    versions
-}
 
-fn aggregated_resource(group_version: &str, entry: APIResourceDiscovery) -> Option<Arc<Resource>> {
-    let kind = entry.response_kind?.kind.filter(|kind| !kind.is_empty())?;
-    let serves = |name| entry.subresources.iter().any(|sub| sub.subresource.as_deref() == Some(name));
-    Some(Arc::new(Resource {
-        gvk: Arc::new(Gvk::new(group_version, kind)),
-        plural: entry.resource?,
-        short_names: entry.short_names,
-        namespaced: entry.scope.as_deref() == Some("Namespaced"),
-        serves_status: serves("status"),
-        serves_proxy: serves("proxy"),
-        propagatable: is_propagatable(&entry.verbs),
-    }))
-}
-
-async fn group_by_group(connection: &Connection, root: &str, document: Document) -> Versions {
-    let mut listed: Vec<_> = document.versions.into_iter().flatten().map(|name| (name, true)).collect();
-    for group in document.groups.into_iter().flatten() {
-        let preferred = group.preferred_version.map(|preferred| preferred.group_version);
-        let names = group.versions.into_iter().map(|version| version.group_version);
-        listed.extend(names.map(|name| (name.clone(), preferred.as_ref() == Some(&name))));
+    /// The group versions that the server lists but whose resources could not be read.
+    pub fn stale(&self) -> impl Iterator<Item = &str> {
+        self.versions().filter(|(_, version)| version.stale).map(|(name, _)| name.as_str())
     }
-    let read = |(name, preferred): (String, bool)| async move {
-        let reply = connection.send(&Call::get(format!("{root}/{name}"), QUICK_LANE)).await;
-        let list = reply.ok().and_then(|reply| serde_json::from_slice(reply.body()).ok());
-        let resources = list.map(|list| listed_resources(&name, &list));
-        (name, Version { stale: resources.is_none(), resources: resources.unwrap_or_default(), preferred })
-    };
-    stream::iter(listed).map(read).buffer_unordered(8).collect().await
-}
 
-fn listed_resources(group_version: &str, list: &APIResourceList) -> Vec<Arc<Resource>> {
-    let serves = |plural: &str, name| list.resources.iter().any(|sub| sub.name.split_once('/') == Some((plural, name)));
-    let whole = list.resources.iter().filter(|entry| !entry.name.contains('/'));
-    let resources = whole.map(|entry| Resource {
-        gvk: Arc::new(Gvk::new(group_version, &entry.kind)),
-        plural: entry.name.clone(),
-        short_names: entry.short_names.clone().unwrap_or_default(),
-        namespaced: entry.namespaced,
-        serves_status: serves(&entry.name, "status"),
-        serves_proxy: serves(&entry.name, "proxy"),
-        propagatable: is_propagatable(&entry.verbs),
-    });
-    resources.map(Arc::new).collect()
-}
+    /// Why the list of group versions itself failed or came back empty, if it did.
+    pub fn failure(&self) -> Option<&str> {
+        self.groups.failure.as_deref().or(self.core.failure.as_deref())
+    }
 
-fn is_propagatable(verbs: &[String]) -> bool {
-    ["list", "watch", "delete"].iter().all(|needed| verbs.iter().any(|verb| verb == needed))
-}
+    fn versions(&self) -> impl Iterator<Item = (&String, &Version)> {
+        let mut all: Vec<_> = self.core.versions.iter().chain(&self.groups.versions).collect();
+        all.sort_by_key(|(name, _)| *name);
+        all.into_iter()
+    }
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn both_forms_of_discovery_give_the_same_resources() {
-        let verbs = json!(["delete", "list", "watch"]);
-        let groups = json!([{"metadata": {"name": "g"}, "versions": [
-            {"version": "v2", "freshness": "Current", "resources": [
-                {"resource": "as", "responseKind": {"kind": "A"}, "scope": "Namespaced", "verbs": verbs,
-                 "subresources": [{"subresource": "status"}]},
-                {"resource": "bs", "responseKind": {"kind": "B"}, "scope": "Cluster", "verbs": ["get"]}]},
-            {"version": "v1", "freshness": "Stale"}]}]);
-        let list = json!({"groupVersion": "g/v2", "resources": [
-            {"name": "as", "singularName": "", "kind": "A", "namespaced": true, "verbs": verbs},
-            {"name": "as/status", "singularName": "", "kind": "A", "namespaced": true, "verbs": ["get"]},
-            {"name": "bs", "singularName": "", "kind": "B", "namespaced": false, "verbs": ["get"]}]});
-        let versions = aggregated(serde_json::from_value(groups).unwrap());
-        let resources = listed_resources("g/v2", &serde_json::from_value(list).unwrap());
-        let traits: Vec<_> = resources.iter().map(|r| (r.namespaced, r.serves_status, r.propagatable)).collect();
-        assert_eq!(traits, [(true, true, true), (false, false, false)]);
-        assert_eq!(versions["g/v2"], Version { resources, preferred: true, stale: false });
-        assert!(versions["g/v1"].stale && !versions["g/v1"].preferred);
+    fn root_of(&self, group_version: &str) -> &Root {
+        if group_version.contains('/') { &self.groups } else { &self.core }
     }
 }

@@ -74,6 +74,11 @@ impl Error {
         matches!(self, Self::Api { reason, .. } if reason == "AlreadyExists")
     }
 
+    /// Whether another writer came first: it changed, created or deleted the object. A newer cache mends that.
+    pub fn is_lost_race(&self) -> bool {
+        self.is_conflict() || self.is_already_exists() || self.is_not_found()
+    }
+
     /// The server itself said that `name` does not exist. A bare 404, as from a proxy or an API that is gone, does not
     /// say so.
     pub(crate) fn says_absent(&self, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use parking_lot::Mutex;
 
-use crate::Rehearsal;
+use crate::DryRun;
 
 /// Checked before every write to the hub and the members. The default is always open.
 ///
@@ -12,13 +12,13 @@ use crate::Rehearsal;
 #[derive(Clone, Default)]
 pub struct Fence {
     open_until: Arc<Mutex<Option<Instant>>>,
-    pub(crate) rehearsal: Option<Rehearsal>,
+    pub(crate) dry_run: Option<DryRun>,
 }
 
 impl Fence {
-    /// A closed fence that diverts every write into `rehearsal`.
-    pub fn rehearsing(rehearsal: &Rehearsal) -> Self {
-        Self { open_until: Arc::new(Mutex::new(Some(Instant::now()))), rehearsal: Some(rehearsal.clone()) }
+    /// A closed fence that diverts every write into `dry_run`.
+    pub fn dry_run(dry_run: &DryRun) -> Self {
+        Self { open_until: Arc::new(Mutex::new(Some(Instant::now()))), dry_run: Some(dry_run.clone()) }
     }
 
     /// Lets writes pass until `deadline`, and none after it.

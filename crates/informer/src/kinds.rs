@@ -1,12 +1,16 @@
 //! Watches whichever kinds are needed at the moment.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use flotilla_api::Gvk;
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Change, Scope, Server, Store, Subscription};
+use crate::{Change, Client, ListOptions, Store, Subscription};
 
 /// How long a kind stays watched after its last need, so that replacing a policy costs no relist.
 const LINGER: Duration = Duration::from_secs(5);
@@ -15,10 +19,12 @@ const LINGER: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Kinds(Arc<Inner>);
 
+type SharedHandler = Arc<dyn Fn(&Change) + Send + Sync>;
+
 struct Inner {
-    server: Server,
-    scope: Scope,
-    handler: Arc<dyn Fn(&Change) + Send + Sync>,
+    server: Client,
+    scope: ListOptions,
+    handler: OnceLock<SharedHandler>,
     watched: Mutex<HashMap<Gvk, Watched>>,
 }
 
@@ -26,13 +32,26 @@ struct Watched {
     store: Store,
     needs: usize,
     expiry: Option<AbortOnDropHandle<()>>,
-    _subscription: Subscription,
+    subscription: Option<Subscription>,
 }
 
 impl Kinds {
-    /// An empty set. `handler` gets the changes of every kind, as from [`Store::subscribe`].
-    pub fn new(server: &Server, scope: Scope, handler: impl Fn(&Change) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Inner { server: server.clone(), scope, handler: Arc::new(handler), watched: Mutex::default() }))
+    /// An empty set.
+    pub fn new(server: &Client, scope: ListOptions) -> Self {
+        Self(Arc::new(Inner { server: server.clone(), scope, handler: OnceLock::new(), watched: Mutex::default() }))
+    }
+
+    /// Gives `handler` the changes of every kind, as [`Store::subscribe`] does. Only the first handler counts.
+    pub fn set_handler(&self, handler: impl Fn(&Change) + Send + Sync + 'static) {
+        let mut watched = self.0.watched.lock();
+        if self.0.handler.set(Arc::new(handler)).is_ok() {
+            watched.values_mut().for_each(|kind| kind.subscription = self.subscribe(&kind.store));
+        }
+    }
+
+    fn subscribe(&self, store: &Store) -> Option<Subscription> {
+        let handler = self.0.handler.get()?.clone();
+        Some(store.subscribe(move |change| handler(change)))
     }
 
     /// Counts one more need for `gvk`, starting its watch if that is the first.
@@ -40,8 +59,7 @@ impl Kinds {
         let mut watched = self.0.watched.lock();
         let kind = watched.entry(gvk.clone()).or_insert_with(|| {
             let store = self.0.server.watch(gvk, self.0.scope.clone());
-            let handler = self.0.handler.clone();
-            Watched { _subscription: store.subscribe(move |change| handler(change)), store, needs: 0, expiry: None }
+            Watched { subscription: self.subscribe(&store), store, needs: 0, expiry: None }
         });
         kind.needs += 1;
         kind.expiry = None;

@@ -1,28 +1,32 @@
 //! Connections, discovery and one shared cache per cluster and kind.
 //!
 //! ```text
-//! Members --name--> Server --watch(kind)--> Store --subscribe--> Change {old, new}
-//!                     |  \--mirror(kind)--> your Sink             (never blocks the watch)
+//! Members --name--> Client --watch(kind)--> Store --subscribe--> Change {old, new}
+//!                     |  \--watch_with(kind)--> your Handler             (never blocks the watch)
 //!                     \--create, replace, patch --> the reply enters the Store at once
 //! ```
 //!
-//! A [`Server`] is one API server, the hub or a member. Kinds are named by [`flotilla_api::Gvk`] and resolved through
-//! its [`Catalog`], so a kind may be watched before its CRD exists. Cached [`Object`]s are immutable.
+//! A [`Client`] is one API server, the hub or a member. Kinds are named by [`flotilla_api::Gvk`] and resolved through
+//! its [`Discovery`], so a kind may be watched before its CRD exists. Cached [`Object`]s are immutable.
 
 mod amend;
 mod answer;
+mod backoff;
 mod cache;
-mod catalog;
 mod change;
+mod client;
 mod connection;
 mod credentials;
 mod dial;
 mod discovery;
+mod discovery_cache;
+mod dry_run;
 mod error;
-mod feed;
 mod fence;
+mod finalizers;
 mod kinds;
 mod limiter;
+mod list_options;
 mod members;
 mod merge_patch;
 pub mod metrics;
@@ -30,33 +34,31 @@ mod object;
 mod outage;
 mod page;
 mod proxy;
-mod rehearsal;
+mod reconcile;
 mod renewal;
 mod reply;
-mod scope;
-mod server;
 mod store;
 mod subscription;
 mod token;
 mod transport;
-mod urgency;
+mod watcher;
 mod writes;
 
-pub use catalog::{Catalog, Resource};
+pub use backoff::Backoff;
 pub use change::Change;
+pub use client::Client;
+pub use discovery::{Discovery, Resource};
+pub use dry_run::{BlindSpot, Difference, DryRun};
 pub use error::{DecodeError, Error};
-pub use feed::{Mirror, Sink, State};
 pub use fence::Fence;
 pub use kinds::Kinds;
 pub use limiter::RateLimit;
+pub use list_options::ListOptions;
 pub use members::{ConnectError, Members};
 pub use object::Object;
-pub use outage::reconciling;
-pub use rehearsal::{BlindSpot, Difference, Rehearsal};
+pub use reconcile::reconciling;
 pub use reply::Reply;
-pub use scope::Scope;
-pub use server::Server;
-pub use store::{Index, Lookup, Store};
+pub use store::{Index, Lookup, NotSynced, Store};
 pub use subscription::Subscription;
 pub use transport::Endpoint;
-pub use urgency::urgently;
+pub use watcher::{Handler, State, Watcher};

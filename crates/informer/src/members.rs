@@ -20,7 +20,9 @@ use self::{
     access::{Access, Address},
     admission::Admissions,
 };
-use crate::{Error, Fence, Lookup, Object, RateLimit, Scope, Server, State, Store, Subscription, server::WeakServer};
+use crate::{
+    Client, Error, Fence, ListOptions, Lookup, Object, RateLimit, State, Store, Subscription, client::WeakClient,
+};
 
 const SECRET: Gvk = Gvk::fixed("v1", "Secret");
 
@@ -44,7 +46,7 @@ pub enum ConnectError {
     Refused(#[from] Refusal),
 }
 
-/// Hands out one [`Server`] per Cluster. When its endpoint, proxy or Secret changes, that handle and all its watches
+/// Hands out one [`Client`] per Cluster. When its endpoint, proxy or Secret changes, that handle and all its watches
 /// follow. Nothing is watched until the first member is asked for.
 ///
 /// A handle is pointed at an endpoint only once that is known to be neither the hub nor another Cluster's member.
@@ -52,7 +54,7 @@ pub enum ConnectError {
 pub struct Members(Arc<Inner>);
 
 struct Inner {
-    hub: Server,
+    hub: Client,
     limit: RateLimit,
     fence: Fence,
     clusters: OnceLock<(Store, Subscription)>,
@@ -64,9 +66,9 @@ struct Inner {
 
 struct Member {
     /// Dropped when the Cluster goes or is refused.
-    kept: Option<Server>,
+    kept: Option<Client>,
     /// So that a Cluster which is made again gets the handle that controllers may still hold.
-    server: WeakServer,
+    server: WeakClient,
     access: Access,
     secret: ObjectKey,
     /// The cached Cluster and Secret that `access` was read from.
@@ -82,14 +84,14 @@ struct Sources {
 
 impl Members {
     /// Members of `hub`, each with its own rate limit, and all behind `fence`.
-    pub fn new(hub: &Server, limit: RateLimit, fence: Fence) -> Self {
+    pub fn new(hub: &Client, limit: RateLimit, fence: Fence) -> Self {
         let (clusters, secrets, members, admissions) = Default::default();
         Self(Arc::new(Inner { hub: hub.clone(), limit, fence, clusters, secrets, members, admissions }))
     }
 
     /// The member's server. This reads only caches unless the endpoint or the credentials are new, and says nothing
     /// about whether the member answers.
-    pub async fn get(&self, name: &str) -> Result<Server, ConnectError> {
+    pub async fn get(&self, name: &str) -> Result<Client, ConnectError> {
         match self.0.unchanged(name) {
             Some(server) => Ok(server),
             None => Box::pin(self.0.connect(name, false)).await,
@@ -97,7 +99,7 @@ impl Members {
     }
 
     /// Like [`Members::get`], but asks the endpoint again which cluster it is: an address can come to lead elsewhere.
-    pub async fn confirm(&self, name: &str) -> Result<Server, ConnectError> {
+    pub async fn confirm(&self, name: &str) -> Result<Client, ConnectError> {
         self.0.connect(name, true).await
     }
 
@@ -121,7 +123,7 @@ impl Members {
 impl Inner {
     fn clusters(self: &Arc<Self>) -> &Store {
         let start = || {
-            let (store, inner) = (self.hub.watch(&Cluster::GVK, Scope::all()), Arc::downgrade(self));
+            let (store, inner) = (self.hub.watch(&Cluster::GVK, ListOptions::all()), Arc::downgrade(self));
             let subscription = store.subscribe(move |change| {
                 let Some(inner) = inner.upgrade().filter(|_| change.differs(Object::spec_json)) else { return };
                 if change.new().is_none() {
@@ -139,7 +141,8 @@ impl Inner {
 
     fn secrets(self: &Arc<Self>, namespace: &str) -> Store {
         let start = || {
-            let (store, inner) = (self.hub.watch(&SECRET, Scope::all().in_namespace(namespace)), Arc::downgrade(self));
+            let (store, inner) =
+                (self.hub.watch(&SECRET, ListOptions::all().in_namespace(namespace)), Arc::downgrade(self));
             let subscription = store.subscribe(move |change| {
                 if let Some(inner) = inner.upgrade() {
                     inner.refresh(|_, member| member.secret == *change.key());
@@ -161,7 +164,7 @@ impl Inner {
     }
 
     /// The member's server, if neither its Cluster nor its Secret has changed since they were last read.
-    fn unchanged(self: &Arc<Self>, name: &str) -> Option<Server> {
+    fn unchanged(self: &Arc<Self>, name: &str) -> Option<Client> {
         let members = self.members.lock();
         let member = members.get(name)?;
         let cluster = self.clusters().get(&ObjectKey::global(name)).found()?;
@@ -197,11 +200,11 @@ impl Inner {
     }
 
     /// The member's server, if it is in use with this very access.
-    fn in_use(&self, name: &str, access: &Access) -> Option<Server> {
+    fn in_use(&self, name: &str, access: &Access) -> Option<Client> {
         self.members.lock().get(name).filter(|member| member.access == *access)?.kept.clone()
     }
 
-    async fn connect(self: &Arc<Self>, name: &str, mut asks_again: bool) -> Result<Server, ConnectError> {
+    async fn connect(self: &Arc<Self>, name: &str, mut asks_again: bool) -> Result<Client, ConnectError> {
         loop {
             let sources = self.sources(name).await?;
             let is_admitted =
@@ -221,7 +224,7 @@ impl Inner {
     }
 
     /// Points the member's handle at the endpoint that was admitted. `None` if that has been edited meanwhile.
-    fn point_at(self: &Arc<Self>, name: &str, admitted: &Sources) -> Result<Option<Server>, ConnectError> {
+    fn point_at(self: &Arc<Self>, name: &str, admitted: &Sources) -> Result<Option<Client>, ConnectError> {
         // Held from before the Cluster and its Secret are read, so that older ones cannot replace newer ones.
         let mut members = self.members.lock();
         let Sources { cluster, secret, access } = self.cached_sources(name)?;
@@ -242,9 +245,9 @@ impl Inner {
         Ok(Some(server))
     }
 
-    fn new_server(&self, Sources { cluster, secret, access }: &Sources) -> Result<Server, ConnectError> {
+    fn new_server(&self, Sources { cluster, secret, access }: &Sources) -> Result<Client, ConnectError> {
         let endpoint = access.endpoint().map_err(ConnectError::Invalid)?;
-        let server = Server::member(cluster.name(), &endpoint, self.limit, self.fence.clone());
+        let server = Client::member(cluster.name(), &endpoint, self.limit, self.fence.clone());
         server.map_err(|error| unusable(cluster.name(), secret, &error))
     }
 

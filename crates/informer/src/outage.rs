@@ -8,14 +8,7 @@ use std::{sync::Arc, time::Instant};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-tokio::task_local! {
-    static BEGAN: Instant;
-}
-
-/// Runs one reconcile. Its writes to the hub fail if it may have read caches from both sides of an outage.
-pub async fn reconciling<T>(work: impl Future<Output = T>) -> T {
-    BEGAN.scope(Instant::now(), work).await
-}
+use crate::reconcile;
 
 /// An outage begins when two watches of one server are broken at once, and ends when none is.
 #[derive(Default)]
@@ -45,7 +38,7 @@ impl Outage {
     /// Whether the current task is a reconcile that has overlapped with an outage.
     pub(crate) fn affects_this_reconcile(&self) -> bool {
         let state = self.state.lock();
-        BEGAN.try_with(|began| state.is_ongoing || state.ended.is_some_and(|ended| *began < ended)).unwrap_or(false)
+        reconcile::current().is_some_and(|it| state.is_ongoing || state.ended.is_some_and(|ended| it.began < ended))
     }
 }
 
@@ -76,13 +69,14 @@ mod tests {
     #[test]
     fn a_reconcile_is_affected_from_the_second_broken_watch_until_it_starts_after_the_last_list() {
         let outage = Arc::<Outage>::default();
-        let is_affected = || reconciling(async { outage.affects_this_reconcile() }).now_or_never().unwrap();
+        let is_affected =
+            || reconcile::reconciling(0, false, async { outage.affects_this_reconcile() }).now_or_never().unwrap();
         let first = outage.watch_broke();
         assert!(!is_affected(), "one kind holds up no other");
         drop(outage.watch_broke());
         assert!(is_affected(), "one cache is new, the other is old");
         assert!(!outage.affects_this_reconcile(), "Events and the Lease rest on no cache");
-        reconciling(async {
+        reconcile::reconciling(0, false, async {
             drop(first);
             assert!(outage.affects_this_reconcile(), "it has read the old cache");
         })

@@ -4,7 +4,7 @@ use percent_encoding::utf8_percent_encode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Error, Resource, Scope, catalog::ESCAPED};
+use crate::{Error, ListOptions, Resource, discovery::ESCAPED};
 
 /// Objects per page of a list. A page is held whole, `managedFields` included, so this bounds a relist's memory.
 pub(crate) const PAGE_SIZE: usize = 200;
@@ -45,7 +45,7 @@ impl<'a> Page<'a> {
 }
 
 /// The path and query that list or watch `scope`. `first` is a parameter that needs no escaping.
-pub(crate) fn query(resource: &Resource, scope: &Scope, first: &str) -> Result<String, Error> {
+pub(crate) fn query(resource: &Resource, scope: &ListOptions, first: &str) -> Result<String, Error> {
     let collection = resource.collection_path(scope.namespace().unwrap_or_default())?;
     let labels = scope.label_selector()?.map(|labels| parameter("labelSelector", &labels)).unwrap_or_default();
     let fields = scope.field_selector().map(|fields| parameter("fieldSelector", fields)).unwrap_or_default();

@@ -8,7 +8,7 @@ use http::{Response, header};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Error, Object, Server, connection::Call, server::read_object};
+use crate::{Client, Error, Object, client::read_object, connection::Call};
 
 /// A server's answer about one object.
 pub struct Reply {
@@ -26,7 +26,7 @@ impl Reply {
         Self { object, warnings, body: response.into_body() }
     }
 
-    /// The object's `metadata.managedFields`. A rehearsed write has none.
+    /// The object's `metadata.managedFields`. A write in a dry run has none.
     pub fn managed_fields(&self) -> Vec<Value> {
         #[derive(Deserialize)]
         struct Stored {
@@ -41,8 +41,8 @@ impl Reply {
     }
 }
 
-impl Server {
-    /// Like [`Server::get`]. In a rehearsal the `managedFields` are those of the real object.
+impl Client {
+    /// Like [`Client::get`]. In a dry run the `managedFields` are those of the real object.
     pub async fn get_in_full(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<Reply>, Error> {
         let resource = self.resource(gvk).await?;
         let body = match self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await {
@@ -50,7 +50,7 @@ impl Server {
             Err(error) if error.says_absent(key.name()) => None,
             Err(error) => return Err(error),
         };
-        let object = match self.connection().rehearsal().and_then(|rehearsal| rehearsal.get(self, gvk, key)) {
+        let object = match self.connection().dry_run().and_then(|dry_run| dry_run.get(self, gvk, key)) {
             Some(pretended) => pretended,
             None => body.as_ref().map(|body| read_object(&resource, body)).transpose()?,
         };

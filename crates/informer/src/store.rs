@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
 use crate::{
-    Change, Mirror, Object, Scope, Server, Sink, State, Subscription,
+    Change, Client, Handler, ListOptions, Object, State, Subscription, Watcher,
     cache::{Cache, IndexFn},
     metrics::CacheMetrics,
     subscription::Mailbox,
@@ -15,23 +15,39 @@ use crate::{
 
 /// What a cache knows about one key.
 #[derive(Clone, Debug)]
-pub enum Lookup {
+pub enum Lookup<T = Arc<Object>> {
     /// The last known state. It may be stale while the store's [`State`] is `Failing`.
-    Found(Arc<Object>),
+    Found(T),
     /// The cache is current and does not hold it. Another kind's cache may be further on: confirm with
-    /// [`Server::get`] before destroying anything.
+    /// [`Client::get`] before destroying anything.
     Absent,
     /// The cache cannot tell; [`Store::state`] says why.
     Unknown,
 }
 
-impl Lookup {
+/// A cache cannot tell whether an object exists. A reconcile that fails with this is retried quietly.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("a cache is not current")]
+pub struct NotSynced;
+
+impl<T> Lookup<T> {
     /// The object, if it was found.
-    pub fn found(self) -> Option<Arc<Object>> {
+    pub fn found(self) -> Option<T> {
+        self.known().ok().flatten()
+    }
+
+    /// The object, or `None` if it is absent.
+    pub fn known(self) -> Result<Option<T>, NotSynced> {
         match self {
-            Self::Found(object) => Some(object),
-            Self::Absent | Self::Unknown => None,
+            Self::Found(object) => Ok(Some(object)),
+            Self::Absent => Ok(None),
+            Self::Unknown => Err(NotSynced),
         }
+    }
+
+    /// Converts what was found.
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Lookup<U> {
+        self.known().map_or(Lookup::Unknown, |found| found.map(convert).map_or(Lookup::Absent, Lookup::Found))
     }
 }
 
@@ -39,15 +55,15 @@ impl Lookup {
 #[derive(Clone)]
 pub struct Store {
     shared: Arc<Shared>,
-    mirror: Arc<Mirror>,
+    watcher: Arc<Watcher>,
 }
 
 /// A store that is not kept alive by being known.
-pub(crate) struct WeakStore(Weak<Shared>, Weak<Mirror>);
+pub(crate) struct WeakStore(Weak<Shared>, Weak<Watcher>);
 
 impl WeakStore {
     pub(crate) fn upgrade(&self) -> Option<Store> {
-        Some(Store { shared: self.0.upgrade()?, mirror: self.1.upgrade()? })
+        Some(Store { shared: self.0.upgrade()?, watcher: self.1.upgrade()? })
     }
 }
 
@@ -61,7 +77,7 @@ struct Shared {
 }
 
 impl Store {
-    pub(crate) fn start(server: &Server, gvk: &Gvk, scope: Scope) -> Self {
+    pub(crate) fn start(server: &Client, gvk: &Gvk, scope: ListOptions) -> Self {
         let shared = Arc::new(Shared {
             gvk: Arc::new(gvk.clone()),
             cache: RwLock::default(),
@@ -69,11 +85,11 @@ impl Store {
             state: watch::Sender::new(State::Syncing),
             metrics: CacheMetrics::new(server.role(), gvk),
         });
-        Self { mirror: Arc::new(server.mirror(gvk, scope, shared.clone())), shared }
+        Self { watcher: Arc::new(server.watch_with(gvk, scope, shared.clone())), shared }
     }
 
     pub(crate) fn downgrade(&self) -> WeakStore {
-        WeakStore(Arc::downgrade(&self.shared), Arc::downgrade(&self.mirror))
+        WeakStore(Arc::downgrade(&self.shared), Arc::downgrade(&self.watcher))
     }
 
     /// The kind that is cached.
@@ -167,7 +183,7 @@ impl Store {
         self.state()
     }
 
-    pub(crate) fn sink(&self) -> &dyn Sink {
+    pub(crate) fn handler(&self) -> &dyn Handler {
         &*self.shared
     }
 
@@ -176,7 +192,8 @@ impl Store {
     }
 
     pub(crate) fn written(&self, object: Arc<Object>, epoch: u64) {
-        self.shared.change(|cache| cache.written(object, epoch));
+        let author = crate::reconcile::current().map(|reconcile| reconcile.author);
+        self.shared.change(|cache| cache.written(object, epoch).map(|change| change.by(author)));
     }
 }
 
@@ -201,7 +218,7 @@ impl Shared {
     }
 }
 
-impl Sink for Shared {
+impl Handler for Shared {
     fn list_started(&self) {
         self.cache.write().start_list();
     }
@@ -229,6 +246,10 @@ impl Sink for Shared {
 
     fn state_changed(&self, state: State) {
         self.state.send_replace(state);
+    }
+
+    fn is_busy(&self) -> bool {
+        self.mailboxes.lock().iter().filter_map(Weak::upgrade).any(|mailbox| mailbox.is_busy())
     }
 }
 

@@ -1,6 +1,9 @@
 //! Hands changes to subscribers without ever making the watch wait.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use flotilla_api::ObjectKey;
 use indexmap::{IndexMap, map::Entry};
@@ -15,6 +18,7 @@ use crate::{Change, Store};
 pub(crate) struct Mailbox {
     changes: Mutex<IndexMap<ObjectKey, Change>>,
     wake: Notify,
+    is_delivering: AtomicBool,
 }
 
 impl Mailbox {
@@ -30,6 +34,10 @@ impl Mailbox {
 
     pub(crate) fn wake(&self) {
         self.wake.notify_one();
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        !self.changes.lock().is_empty() || self.is_delivering.load(Ordering::SeqCst)
     }
 
     fn take(&self) -> impl Iterator<Item = Change> + use<> {
@@ -54,15 +62,22 @@ impl Subscription {
         let task = tokio::spawn(async move {
             loop {
                 let listed = store.has_synced();
+                mailbox.is_delivering.store(true, Ordering::SeqCst);
                 for change in mailbox.take() {
                     handler(&change);
                     tokio::task::consume_budget().await;
                 }
+                mailbox.is_delivering.store(false, Ordering::SeqCst);
                 announce.send_if_modified(|announced| std::mem::replace(announced, listed) != listed);
                 mailbox.wake.notified().await;
             }
         });
         Self { caught_up, _task: AbortOnDropHandle::new(task) }
+    }
+
+    /// Runs `task` until the result is dropped, for a source of events that is no store. It counts as synced at once.
+    pub fn spawn(task: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self { caught_up: watch::channel(true).1, _task: AbortOnDropHandle::new(tokio::spawn(task)) }
     }
 
     /// Waits until the handler has seen every object of the first complete list.

@@ -5,11 +5,11 @@ use http::{HeaderMap, HeaderValue, Method, header};
 use k8s_openapi::api::authentication::v1::{TokenRequest, TokenRequestStatus};
 use serde_json::json;
 
-use crate::{Error, Server, connection::Call};
+use crate::{Client, Error, connection::Call};
 
 const ACCOUNT: Gvk = Gvk::fixed("v1", "ServiceAccount");
 
-impl Server {
+impl Client {
     /// A token for the ServiceAccount `account` that lasts `seconds`, or as long as the server allows.
     pub async fn request_token(&self, account: &ObjectKey, seconds: i64) -> Result<TokenRequestStatus, Error> {
         let resource = self.resource(&ACCOUNT).await?;

@@ -11,7 +11,7 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use crate::{Error, Object, Reply, Server, connection::Call, error::without_values, merge_patch, server::read_object};
+use crate::{Client, Error, Object, Reply, client::read_object, connection::Call, error::without_values, merge_patch};
 
 /// The hub's admission policies tell our writes from a user's by this name.
 pub(crate) const FIELD_MANAGER: &str = "flotilla";
@@ -30,7 +30,7 @@ pub(crate) enum Verb<'a> {
     Delete,
 }
 
-impl Server {
+impl Client {
     /// Creates `object`, which names its own kind, namespace and name.
     pub async fn create(&self, object: &Value) -> Result<Arc<Object>, Error> {
         let (gvk, key) = identify(object)?;
@@ -39,19 +39,19 @@ impl Server {
 
     /// Replaces an object. Start from [`Object::to_value`]: its `resourceVersion` guards the write, and is required.
     ///
-    /// A cached copy may lack fields that a CRD has just gained, so use [`Server::patch_to`] for a user's object.
+    /// A cached copy may lack fields that a CRD has just gained, so use [`Client::patch_to`] for a user's object.
     pub async fn replace(&self, object: &Value) -> Result<Arc<Object>, Error> {
         let (gvk, key) = identify_guarded(object)?;
         self.write(Verb::Replace, &gvk, &key, object).await
     }
 
-    /// Like [`Server::create`], with the whole answer.
+    /// Like [`Client::create`], with the whole answer.
     pub async fn create_in_full(&self, object: &Value) -> Result<Reply, Error> {
         let (gvk, key) = identify(object)?;
         self.exchange_in_full(Verb::Create, &gvk, &key, encode(object)?).await?
     }
 
-    /// Like [`Server::replace`], with the whole answer. In a dry run the server stores nothing.
+    /// Like [`Client::replace`], with the whole answer. In a dry run the server stores nothing.
     pub async fn replace_in_full(&self, object: &Value, is_dry_run: bool) -> Result<Reply, Error> {
         let (gvk, key) = identify_guarded(object)?;
         let verb = if is_dry_run { Verb::DryRunReplace } else { Verb::Replace };
@@ -67,7 +67,14 @@ impl Server {
         self.send_status(&gvk, &key, sent_version, encode(object)?).await
     }
 
-    /// Like [`Server::replace_status`], but sets or, with `None`, removes only these `fields` of the status.
+    /// Like [`Client::replace_status`], with the rest of `current` sent as the text that it is.
+    pub async fn put_status(&self, current: &Object, status: &Value) -> Result<Arc<Object>, Error> {
+        require_version(current.gvk(), current.key(), current.resource_version())?;
+        let body = current.json_with_status(&status.to_string());
+        self.send_status(current.gvk(), current.key(), current.resource_version(), body.into()).await
+    }
+
+    /// Like [`Client::replace_status`], but sets or, with `None`, removes only these `fields` of the status.
     ///
     /// The rest of `current` is sent as the text that it is, which costs far less than decoding it.
     pub async fn set_status(&self, current: &Object, fields: &[(&str, Option<Value>)]) -> Result<Arc<Object>, Error> {
@@ -119,7 +126,7 @@ impl Server {
         self.write(Verb::Patch, gvk, key, &json!({"metadata": {"resourceVersion": version}, "status": status})).await
     }
 
-    /// Sends only what differs between `current` and `wanted`, as a [`Server::merge_patch`].
+    /// Sends only what differs between `current` and `wanted`, as a [`Client::merge_patch`].
     pub async fn patch_to(&self, current: &Object, wanted: &Value) -> Result<Arc<Object>, Error> {
         let before = current.decode().map_err(|error| Error::BadRequest(error.to_string()))?;
         self.merge_patch(current, merge_patch::between(&before, wanted)).await
@@ -130,7 +137,7 @@ impl Server {
         self.write(Verb::Patch, current.gvk(), current.key(), &guarded(current, patch)?).await
     }
 
-    /// Like [`Server::merge_patch`], through `/status`.
+    /// Like [`Client::merge_patch`], through `/status`.
     pub async fn merge_patch_status(&self, current: &Object, patch: Value) -> Result<Arc<Object>, Error> {
         self.write(Verb::PatchStatus, current.gvk(), current.key(), &guarded(current, patch)?).await
     }
@@ -140,10 +147,10 @@ impl Server {
         self.write(Verb::Patch, gvk, key, patch).await
     }
 
-    /// Applies `object` on the server's side as `manager`, creating it if need be. It cannot be rehearsed.
+    /// Applies `object` on the server's side as `manager`, creating it if need be. It has no dry run.
     pub async fn apply(&self, object: &Value, manager: &str, force: bool) -> Result<Arc<Object>, Error> {
-        if self.connection().rehearsal().is_some() {
-            return Err(Error::BadRequest("a server-side apply cannot be rehearsed".into()));
+        if self.connection().dry_run().is_some() {
+            return Err(Error::BadRequest("a server-side apply has no dry run".into()));
         }
         let (gvk, key) = identify(object)?;
         self.write(Verb::Apply { manager, force }, &gvk, &key, object).await
@@ -186,12 +193,12 @@ impl Server {
         body: Bytes,
     ) -> Result<Result<Reply, Error>, Error> {
         let resource = self.resource(gvk).await?;
-        if let Some(rehearsal) = self.connection().rehearsal() {
+        if let Some(dry_run) = self.connection().dry_run() {
             let object = if verb == Verb::DryRunReplace {
                 read_object(&resource, &body)?
             } else {
                 let body = serde_json::from_slice(&body).map_err(|error| Error::BadRequest(without_values(&error)))?;
-                rehearsal.write(self, (verb, &resource, key), &body).await?
+                dry_run.write(self, (verb, &resource, key), &body).await?
             };
             return Ok(Ok(Reply::new(object, Response::default())));
         }

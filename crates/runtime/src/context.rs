@@ -1,24 +1,27 @@
 //! What a controller is given.
 
 use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
     sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use flotilla_informer::{Members, Server};
+use flotilla_informer::{Backoff, Client, DryRun, Members};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::{Events, QueueBuilder, Settings, queue::Backlog};
+use crate::{Busy, Events, QueueBuilder, Settings, activity::Activity};
 
 const LONGEST_START_UP: Duration = Duration::from_secs(30);
-/// Longer than the gap between one step of a start and the next.
-const IDLE: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(25);
 
 /// The connections, settings and Event recorder that all controllers share. Cloning is cheap.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Context {
     /// The hub.
-    pub hub: Server,
+    pub hub: Client,
     /// The members.
     pub members: Members,
     /// Events on the hub's objects.
@@ -27,49 +30,89 @@ pub struct Context {
     pub settings: Arc<Settings>,
     /// Whether the hub is a plain API server, with no Karmada webhook to set defaults and ids.
     pub standalone: bool,
-    backlog: Arc<Backlog>,
+    running: Arc<[&'static str]>,
+    shared: Arc<Mutex<HashMap<TypeId, Box<dyn Any + Send>>>>,
+    activity: Arc<Activity>,
     started: Instant,
 }
 
 impl Context {
-    /// A context for controllers of `hub`. Must be called within the async runtime.
-    pub fn new(hub: Server, members: Members, settings: Settings, standalone: bool) -> Self {
-        let events = Events::start(hub.clone());
+    /// A context for the controllers that are named in `running`. Must be called within the async runtime.
+    pub fn new(hub: Client, members: Members, settings: Settings, standalone: bool, running: &[&'static str]) -> Self {
         Self {
+            events: Events::start(hub.clone()),
             hub,
             members,
-            events,
             settings: Arc::new(settings),
             standalone,
-            backlog: Arc::default(),
+            running: running.into(),
+            shared: Arc::default(),
+            activity: Arc::default(),
             started: Instant::now(),
         }
     }
 
-    /// How long no key of any queue has had to wait for a worker, or kept one for more than a moment.
-    pub fn without_backlog_for(&self) -> Duration {
-        self.backlog.absent_for()
+    /// Whether this process runs the controller of that name.
+    pub fn runs(&self, name: &str) -> bool {
+        self.running.contains(&name)
+    }
+
+    /// The one `T` of this process, such as an index that several controllers read. The first caller makes it.
+    pub fn shared<T: Any + Clone + Send>(&self, make: impl FnOnce() -> T) -> T {
+        let find = |all: &HashMap<_, Box<dyn Any + Send>>| all.get(&TypeId::of::<T>())?.downcast_ref::<T>().cloned();
+        if let Some(found) = find(&self.shared.lock()) {
+            return found;
+        }
+        // Without the lock, because `make` may ask for something shared too.
+        let made = make();
+        let mut all = self.shared.lock();
+        all.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(made.clone()));
+        find(&all).unwrap_or(made)
+    }
+
+    /// Begins a queue that reconciles up to `workers` keys of each lane at once. `name` labels its metrics and logs.
+    pub fn queue<K>(&self, name: &'static str, workers: usize) -> QueueBuilder<K> {
+        let backoff = Backoff::new(self.settings.rate_limiter_base_delay, self.settings.rate_limiter_max_delay);
+        QueueBuilder::new(name, workers, backoff).reporting_to(self.events.clone(), self.activity.clone())
+    }
+
+    /// Tells a dry run of work that goes on outside any queue and will lead to a write.
+    pub fn busy(&self) -> Busy {
+        self.activity.busy()
     }
 
     /// Waits until the hub's objects have been listed and checked after a start, but not beyond half a minute.
     ///
     /// Work that nobody is waiting for starts after this, so that the first edits get through sooner.
     pub async fn after_start_up(&self) {
-        while self.started.elapsed() < LONGEST_START_UP
-            && (self.started.elapsed() < IDLE || self.hub.is_listing() || self.without_backlog_for() < IDLE)
-        {
-            tokio::time::sleep(IDLE / 2).await;
+        if !self.hub.is_dry_run() {
+            let is_done = || !self.hub.is_listing() && !self.activity.is_working();
+            let _ = timeout_at(self.started + LONGEST_START_UP, twice_in_a_row(is_done)).await;
         }
     }
 
-    /// Begins a queue that reconciles up to `workers` keys of each lane at once. `name` labels its metrics and logs.
-    pub fn queue<K>(&self, name: &'static str, workers: usize) -> QueueBuilder<K> {
-        let backoff = (self.settings.rate_limiter_base_delay, self.settings.rate_limiter_max_delay);
-        QueueBuilder::new(name, workers, backoff, self.backlog.clone())
+    /// Waits until the controllers would write nothing more: they are idle, and retrying what has failed changes nothing.
+    pub async fn at_rest(&self, dry_run: &DryRun) {
+        let is_idle = || dry_run.is_idle() && self.activity.is_idle() && self.events.is_idle();
+        twice_in_a_row(is_idle).await;
+        loop {
+            let writes = dry_run.writes();
+            self.activity.retry_now();
+            twice_in_a_row(is_idle).await;
+            if dry_run.writes() == writes {
+                return;
+            }
+        }
     }
 }
 
-/// Why a controller cannot run at all. It ends the manager.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct StartError(pub String);
+/// A task that was just woken shows nowhere. It has had its turn by the second check.
+async fn twice_in_a_row(holds: impl Fn() -> bool) {
+    let mut held = false;
+    loop {
+        sleep(POLL).await;
+        if std::mem::replace(&mut held, holds()) && held {
+            return;
+        }
+    }
+}

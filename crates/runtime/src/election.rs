@@ -12,7 +12,7 @@ use std::{
 };
 
 use flotilla_api::{Gvk, ObjectKey};
-use flotilla_informer::{Error, Fence, Object, Scope, Server, Subscription, metrics::int_gauge};
+use flotilla_informer::{Client, Error, Fence, ListOptions, Object, Subscription, metrics::int_gauge};
 use jiff::Timestamp;
 use prometheus::IntGaugeVec;
 use serde_json::json;
@@ -58,7 +58,7 @@ pub struct Leadership {
 
 struct Candidate {
     election: Election,
-    hub: Server,
+    hub: Client,
     fence: Fence,
     identity: String,
     /// Signals each write to the Lease that leaves it in other hands, or in none. Without it, polling still tells.
@@ -74,7 +74,7 @@ impl Election {
     pub const KARMADA_LEASE: &str = "karmada-controller-manager";
 
     /// Waits until the Lease is ours. From then on `fence` is open for as long as that is certain.
-    pub async fn win(self, hub: &Server, fence: Fence) -> Leadership {
+    pub async fn win(self, hub: &Client, fence: Fence) -> Leadership {
         fence.close();
         LEADING.with_label_values(&[self.lease.name()]).set(0);
         let candidate = Candidate::new(self, hub, fence);
@@ -106,11 +106,11 @@ impl Election {
 }
 
 impl Candidate {
-    fn new(election: Election, hub: &Server, fence: Fence) -> Self {
+    fn new(election: Election, hub: &Client, fence: Fence) -> Self {
         let identity = new_identity();
         let others_wrote = Arc::new(Notify::new());
         let (key, us, signal) = (election.lease.clone(), identity.clone(), others_wrote.clone());
-        let leases = hub.watch(&Election::LEASE, Scope::all().in_namespace(key.namespace()));
+        let leases = hub.watch(&Election::LEASE, ListOptions::all().in_namespace(key.namespace()));
         let watch = leases.subscribe(move |change| {
             if *change.key() == key && !change.new().is_some_and(|lease| is_held_by(lease, &us)) {
                 signal.notify_one();
@@ -167,7 +167,7 @@ fn new_identity() -> String {
     format!("{}_flotilla-{}", std::env::var("HOSTNAME").unwrap_or_default(), uuid::Uuid::new_v4())
 }
 
-async fn create(hub: &Server, key: &ObjectKey, record: &Record) -> Result<Arc<Object>, Error> {
+async fn create(hub: &Client, key: &ObjectKey, record: &Record) -> Result<Arc<Object>, Error> {
     let lease = json!({
         "apiVersion": Election::LEASE.api_version(), "kind": Election::LEASE.kind(),
         "metadata": {"namespace": key.namespace(), "name": key.name()},

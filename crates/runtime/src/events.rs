@@ -7,7 +7,7 @@ use std::{
 };
 
 use flotilla_api::{Gvk, ObjectKey, names::fnv1a};
-use flotilla_informer::{Error, Object, Server, metrics::counter};
+use flotilla_informer::{Client, Error, Object, metrics::counter};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::IntCounterVec;
@@ -33,7 +33,7 @@ pub struct Events {
 }
 
 impl Events {
-    pub(crate) fn start(hub: Server) -> Self {
+    pub(crate) fn start(hub: Client) -> Self {
         let (backlog, mut events) = mpsc::channel(BACKLOG);
         EVENTS.with_label_values(&["written"]);
         tokio::spawn(async move {
@@ -43,6 +43,10 @@ impl Events {
             }
         });
         Self { backlog, recent: Arc::default() }
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.backlog.capacity() == BACKLOG
     }
 
     /// Records a transition.
@@ -86,7 +90,7 @@ fn event(about: &Object, id: u32, severity: &str, reason: &str, message: &str) -
     })
 }
 
-async fn write(hub: &Server, event: &Value) -> Result<(), Error> {
+async fn write(hub: &Client, event: &Value) -> Result<(), Error> {
     match hub.create(event).await {
         Err(error) if error.is_already_exists() => {}
         other => return other.map(drop),

@@ -1,26 +1,41 @@
-//! What every controller runs on: the work queue, Events, settings, leader election, logs and the HTTP endpoints.
+//! What every controller runs on: the controller builder, its queue, Events, settings, leader election, logs and the
+//! HTTP endpoints. This crate knows no controller.
 //!
-//! A controller subscribes to stores, turns their changes into keys of a [`Queue`], and reconciles one key at a time
-//! from current state. The queue owns retries, metrics and the one log line for a failure.
+//! ```text
+//! Source --handler--> Queue --key--> reconcile --> Outcome, or an Error that is logged and recorded once
+//! ```
+//!
+//! A [`Descriptor`] tells the manager about a controller, and its `start` builds one or more [`Controller`]s.
 
+mod activity;
 mod context;
+mod controller;
+mod descriptor;
 mod election;
 mod endpoints;
+mod error;
 mod events;
 mod logs;
+mod per_key;
 mod printable;
 mod queue;
 mod settings;
+mod source;
 mod suggestion;
-pub mod wish;
 
-pub use context::{Context, StartError};
+pub use activity::Busy;
+pub use context::Context;
+pub use controller::{Controller, Enqueue};
+pub use descriptor::{Descriptor, Resources, Rights, Rule, StartError};
 pub use election::{Election, Leadership, LostLeadership, Presence, is_any_manager_running};
 pub use endpoints::{BindAddress, Endpoints};
+pub use error::{Error, Result, ResultExt};
 pub use events::Events;
-pub use flotilla_informer::metrics;
+pub use flotilla_informer::{Backoff, metrics};
 pub use logs::{LogFormat, init_logs};
+pub use per_key::PerKey;
 pub use printable::{printable, printable_json};
-pub use queue::{Outcome, Priority, Queue, QueueBuilder};
+pub use queue::{Key, Outcome, Priority, Queue, QueueBuilder};
 pub use settings::{DeletionRate, Gate, Settings, flag};
+pub use source::{Event, Every, Source};
 pub use suggestion::did_you_mean;

@@ -6,7 +6,7 @@ mod skipped;
 
 use std::time::Duration;
 
-use clap::{ArgAction, Args, Parser};
+use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use flotilla_api::{Gvk, names};
 use regex::Regex;
 
@@ -16,12 +16,16 @@ use self::{
     gates::Gates,
     skipped::SkippedApis,
 };
+use crate::{Descriptor, StartError};
 
 /// Flags and feature gates, as parsed. [`Settings::default`] gives the flags' defaults.
 #[derive(Clone, Debug, Args)]
 #[non_exhaustive]
 #[command(about = None, long_about = None)]
 pub struct Settings {
+    // First, because each later field takes its value out of the matches.
+    #[command(flatten)]
+    all: AllFlags,
     /// Feature gates, as Name=true,Other=false
     #[arg(long, value_name = "GATES", value_parser = Gates::parse)]
     feature_gates: Vec<Gates>,
@@ -154,22 +158,66 @@ impl Settings {
         !namespace.is_empty() && (names::is_reserved_namespace(namespace) || by_flag())
     }
 
-    /// Settings from flags alone, such as `["--feature-gates=Failover=true"]`.
-    pub fn from_flags<'a>(flags: impl IntoIterator<Item = &'a str>) -> Result<Self, clap::Error> {
-        #[derive(Parser)]
-        #[command(no_binary_name = true)]
-        struct Flags {
-            #[command(flatten)]
-            settings: Settings,
+    /// A controller's own flags, which its [`Descriptor::flags`] must have added.
+    pub fn flags<F: FromArgMatches>(&self) -> Result<F, StartError> {
+        F::from_arg_matches(&self.all.0).map_err(|error| StartError(error.to_string()))
+    }
+
+    /// Whether the flag of that name, such as `mqtt-config`, has a value.
+    pub fn has_flag(&self, name: &str) -> bool {
+        self.all.0.try_contains_id(&name.replace('-', "_")).unwrap_or(false)
+    }
+
+    /// Adds the flags of `controllers` to `command`. Several may have the same flag.
+    pub fn add_flags_of(controllers: &[Descriptor], mut command: Command) -> Command {
+        for controller in controllers {
+            for flag in (controller.flags)(Command::new(controller.name)).get_arguments() {
+                if command.get_arguments().all(|known| known.get_id() != flag.get_id()) {
+                    command = command.arg(flag.clone().display_order(None));
+                }
+            }
         }
-        Flags::try_parse_from(flags).map(|flags| flags.settings)
+        command
+    }
+
+    /// Settings for `controllers` from flags alone, such as `["--feature-gates=Failover=true"]`.
+    pub fn from_flags<'a>(
+        controllers: &[Descriptor],
+        flags: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self, clap::Error> {
+        let command = Self::add_flags_of(controllers, Self::augment_args(Command::new("manager").no_binary_name(true)));
+        Self::from_arg_matches(&command.try_get_matches_from(flags)?)
+    }
+}
+
+/// Keeps the parsed command line, from which controllers read their own flags.
+#[derive(Clone, Debug)]
+struct AllFlags(ArgMatches);
+
+impl FromArgMatches for AllFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|all| *self = all)
+    }
+}
+
+impl Args for AllFlags {
+    fn augment_args(command: Command) -> Command {
+        command
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        command
     }
 }
 
 impl Default for Settings {
     #[expect(clippy::expect_used, reason = "the defaults are literals, and every test parses them")]
     fn default() -> Self {
-        Self::from_flags([]).expect("valid defaults")
+        Self::from_flags(&[], []).expect("valid defaults")
     }
 }
 
@@ -180,7 +228,7 @@ mod tests {
     #[test]
     fn namespace_patterns_match_whole_names_and_replace_the_default() {
         assert!(Settings::default().skips_namespace("kube-system"));
-        let settings = Settings::from_flags(["--skipped-propagating-namespaces=a|b,team-.*"]).unwrap();
+        let settings = Settings::from_flags(&[], ["--skipped-propagating-namespaces=a|b,team-.*"]).unwrap();
         let skipped = ["a", "b", "ab", "team-x", "my-team-x", "kube-system", "karmada-es-x", ""];
         assert_eq!(
             skipped.map(|name| settings.skips_namespace(name)),
@@ -190,7 +238,8 @@ mod tests {
 
     #[test]
     fn switches_are_written_as_in_go() {
-        let on = |flag| Settings::from_flags([flag]).map(|settings| settings.enable_no_execute_taint_eviction).ok();
+        let on =
+            |flag| Settings::from_flags(&[], [flag]).map(|settings| settings.enable_no_execute_taint_eviction).ok();
         assert_eq!(on("--enable-no-execute-taint-eviction"), Some(true));
         assert_eq!(on("--enable-no-execute-taint-eviction=F"), Some(false));
         assert_eq!(on("--enable-no-execute-taint-eviction=maybe"), None);

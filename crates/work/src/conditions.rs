@@ -1,7 +1,7 @@
 //! The conditions of a Work, and those that delivery keeps on a Cluster.
 
 use flotilla_api::{Condition, Time, cluster::Cluster, conditions, work::DISPATCHING};
-use flotilla_informer::{Object, Server};
+use flotilla_informer::{Client, Object};
 use serde_json::json;
 
 use crate::Error;
@@ -49,7 +49,7 @@ pub fn fields_kept(manifests: usize, lists: impl Iterator<Item = (String, String
 }
 
 /// Sets `condition` on a Cluster, and tells whether that took a write. A false one only replaces one that is there.
-pub(crate) async fn set_on_cluster(hub: &Server, cluster: &Object, condition: &Condition) -> Result<bool, Error> {
+pub(crate) async fn set_on_cluster(hub: &Client, cluster: &Object, condition: &Condition) -> Result<bool, Error> {
     let mut all = cluster.memo::<Cluster>()?.status.conditions.clone();
     let is_worth_saying = condition.is_true() || conditions::find(&all, &condition.type_).is_some();
     if !is_worth_saying || !conditions::set(&mut all, condition.clone(), Time::now()) {

@@ -10,7 +10,7 @@ use flotilla_api::{
     policy::Placement,
 };
 use flotilla_apply::Target;
-use flotilla_informer::{Object, Server};
+use flotilla_informer::{Client, Object};
 
 use crate::{Error, WorkView, is_being_uninstalled, read_template, template_of};
 
@@ -43,7 +43,7 @@ pub struct Displacement {
 
 impl Reason {
     /// Finds out why `work`, which is being deleted, leaves `cluster`.
-    pub async fn of(hub: &Server, work: &WorkView, cluster: &Object) -> Result<Self, Error> {
+    pub async fn of(hub: &Client, work: &WorkView, cluster: &Object) -> Result<Self, Error> {
         let uninstalled = |error| Error::Hub("read a CustomResourceDefinition", error);
         if cluster.is_deleting() && is_being_uninstalled(hub, cluster).await.map_err(uninstalled)? {
             return Ok(Self::Uninstall);
@@ -63,7 +63,7 @@ impl Reason {
     }
 
     async fn of_rendered(
-        hub: &Server,
+        hub: &Client,
         work: &WorkView,
         cluster: &Object,
         key: ObjectKey,
@@ -134,7 +134,7 @@ pub(crate) fn admits(placement: &Placement, cluster: &Cluster) -> bool {
     affinities.peek().is_none() || affinities.any(|affinity| affinity.matches(cluster))
 }
 
-async fn read_binding(hub: &Server, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+async fn read_binding(hub: &Client, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
     match hub.get(&Binding::gvk(key.namespace()), key).await {
         Err(flotilla_informer::Error::NotServed(_)) => Ok(None),
         read => read.map_err(|error| Error::Hub("read the Work's binding", error)),
@@ -142,7 +142,7 @@ async fn read_binding(hub: &Server, key: &ObjectKey) -> Result<Option<Arc<Object
 }
 
 /// Whether the Work copies a Namespace whose name the hub still has. A restored one has another UID.
-async fn has_live_namespace(hub: &Server, work: &WorkView) -> Result<bool, Error> {
+async fn has_live_namespace(hub: &Client, work: &WorkView) -> Result<bool, Error> {
     let metadata: ObjectMeta = work.object.metadata()?;
     let owner = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE);
     let Some(owner) = owner else { return Ok(false) };

@@ -22,7 +22,7 @@ use flotilla_api::{
     policy::PropagationPolicy,
     work::{APPLIED, Health, Work, WorkStatus},
 };
-use flotilla_informer::{Object, Scope, Store};
+use flotilla_informer::{ListOptions, Object, Store};
 use flotilla_runtime::{Context, Outcome, Priority, Queue, metrics::int_gauge};
 use parking_lot::Mutex;
 use prometheus::IntGaugeVec;
@@ -66,7 +66,7 @@ impl Guard {
         serves: fn(&Cluster) -> bool,
         deliveries: Queue<ObjectKey>,
     ) -> Arc<Self> {
-        let watch = |gvk| cx.hub.watch(&gvk, Scope::all());
+        let watch = |gvk| cx.hub.watch(&gvk, ListOptions::all());
         Arc::new(Self {
             cx: cx.clone(),
             serves,

@@ -1,14 +1,14 @@
 //! A Work's id and finalizer.
 
 use flotilla_api::{binding::Binding, keys};
-use flotilla_informer::Server;
-use flotilla_runtime::wish;
+use flotilla_hub::wish;
+use flotilla_informer::Client;
 use serde_json::json;
 
 use crate::{Error, WorkView};
 
 /// Gives a hand-written Work its id and finalizer, before anything of it reaches the member.
-pub async fn admit(hub: &Server, work: &WorkView) -> Result<(), Error> {
+pub async fn admit(hub: &Client, work: &WorkView) -> Result<(), Error> {
     let mut finalizers = work.object.finalizers();
     let has_finalizer = finalizers.iter().any(|finalizer| finalizer == keys::WORK_FINALIZER);
     if has_finalizer && work.object.label(keys::WORK_ID).as_ref() == Some(&work.id) {
@@ -23,7 +23,7 @@ pub async fn admit(hub: &Server, work: &WorkView) -> Result<(), Error> {
 }
 
 /// Whether the policy of the Work's binding, read from the hub itself, asks to preserve.
-pub async fn does_policy_preserve(hub: &Server, work: &WorkView) -> Result<bool, Error> {
+pub async fn does_policy_preserve(hub: &Client, work: &WorkView) -> Result<bool, Error> {
     let Some(key) = work.binding() else { return Ok(false) };
     let binding = hub.get(&Binding::gvk(key.namespace()), &key).await;
     let Some(binding) = binding.map_err(|error| Error::Hub("read the Work's binding", error))? else {
@@ -33,7 +33,7 @@ pub async fn does_policy_preserve(hub: &Server, work: &WorkView) -> Result<bool,
 }
 
 /// Lets a Work that is being deleted go.
-pub async fn remove_finalizer(hub: &Server, work: &WorkView) -> Result<(), Error> {
+pub async fn remove_finalizer(hub: &Client, work: &WorkView) -> Result<(), Error> {
     let mut finalizers = work.object.finalizers();
     finalizers.retain(|finalizer| finalizer != keys::WORK_FINALIZER);
     match hub.merge_patch(&work.object, json!({"metadata": {"finalizers": finalizers}})).await {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::{binding::ObjectReference, keys};
-use flotilla_informer::{Error, Object, Server};
+use flotilla_informer::{Client, Error, Object};
 
 use crate::WorkView;
 
@@ -26,11 +26,11 @@ pub fn template_of(work: &WorkView) -> Option<ObjectReference> {
 
 /// Reads the object of the template's name from the hub itself, in any version that is served. It may have another UID.
 /// One that is being deleted counts as gone.
-pub async fn read_template(hub: &Server, template: &ObjectReference) -> Result<Option<Arc<Object>>, Error> {
+pub async fn read_template(hub: &Client, template: &ObjectReference) -> Result<Option<Arc<Object>>, Error> {
     let (gvk, key) = (template.gvk(), template.key());
     let found = match hub.get(&gvk, &key).await {
         Err(Error::NotServed(_)) => {
-            let served = hub.catalog().preferred_resources();
+            let served = hub.discovery().preferred_resources();
             match served.iter().find(|other| (other.gvk.group(), other.gvk.kind()) == (gvk.group(), gvk.kind())) {
                 Some(other) => hub.get(&other.gvk, &key).await?,
                 None => None,

@@ -4,8 +4,16 @@ use std::{env, fmt::Write, fs};
 
 use anyhow::{Context, ensure};
 use flotilla_e2e::{Result, flotilla, output};
+use serde_json::Value;
 
 use crate::in_repository;
+
+const RIGHTS_HEADER: &str = "\
+# Written by `make generate` from the controllers' descriptors. What each does on the hub, beyond `all`:
+#   rules          go into the ClusterRole as they are
+#   templates      are the verbs that it needs on rbac.templates
+#   memberSecrets  is true if it connects to members
+";
 
 fn ensure_holds(file: &str, wanted: &str) -> Result<()> {
     if env::var_os("FLOTILLA_GENERATE").is_some() {
@@ -18,6 +26,55 @@ fn ensure_holds(file: &str, wanted: &str) -> Result<()> {
 #[test]
 fn the_chart_has_the_binarys_crds() -> Result<()> {
     ensure_holds("charts/flotilla/files/crds.yaml", &output(flotilla()?.arg("crds"), "")?)
+}
+
+fn described() -> Result<(Value, Vec<Value>)> {
+    let all: Value = serde_json::from_str(&output(flotilla()?.arg("controllers"), "")?)?;
+    Ok((all["rules"].clone(), all["controllers"].as_array().context("no controllers")?.clone()))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+#[test]
+fn the_chart_has_the_controllers_rights() -> Result<()> {
+    let (common, controllers) = described()?;
+    let rules =
+        |rules: &Value| String::from_iter(rules.as_array().into_iter().flatten().map(|it| format!("    - {it}\n")));
+    let mut file = format!("{RIGHTS_HEADER}all:\n  rules:\n{}", rules(&common));
+    for controller in &controllers {
+        let is_on = controller["onByDefault"] == true && controller["requiredFlag"].is_null();
+        writeln!(file, "{}:\n  onByDefault: {is_on}", text(&controller["name"]))?;
+        writeln!(file, "  templates: {}\n  memberSecrets: {}", controller["templates"], controller["memberSecrets"])?;
+        write!(file, "  rules:\n{}", rules(&controller["rules"]))?;
+    }
+    ensure_holds("charts/flotilla/files/rights.yaml", &file)
+}
+
+#[test]
+fn the_charts_schema_has_the_controllers() -> Result<()> {
+    let (file, start) = ("charts/flotilla/values.schema.json", "\"properties\": {\n");
+    let schema = fs::read_to_string(in_repository(file))?;
+    let at = schema.find("\"controllers\": {").and_then(|at| Some(at + schema[at..].find(start)? + start.len()));
+    let (before, rest) = schema.split_at(at.context("no controllers")?);
+    let after = &rest[rest.find("\n      }").context("no end to the controllers")?..];
+    let lines = described()?.1.into_iter().map(|it| format!("        {}: {{\"type\": \"boolean\"}}", it["name"]));
+    ensure_holds(file, &[before, &Vec::from_iter(lines).join(",\n"), after].concat())
+}
+
+fn controller_table() -> Result<String> {
+    let mut table = "| Name | In `*` | What it does |\n|---|---|---|\n".to_owned();
+    for controller in described()?.1 {
+        let in_star = match (controller["requiredFlag"].as_str(), controller["gate"].as_str()) {
+            _ if controller["onByDefault"] == false => "no".to_owned(),
+            (Some(flag), _) => format!("with `--{flag}`"),
+            (_, Some(gate)) => format!("with the gate `{gate}`"),
+            _ => "yes".to_owned(),
+        };
+        writeln!(table, "| `{}` | {in_star} | {} |", text(&controller["name"]), text(&controller["about"]))?;
+    }
+    Ok(table)
 }
 
 #[test]
@@ -33,6 +90,7 @@ fn the_reference_has_the_binarys_flags() -> Result<()> {
     for command in ["manager", "agent"] {
         page = with_block(&page, command, &flag_table(command)?)?;
     }
+    page = with_block(&page, "controllers", &controller_table()?)?;
     ensure_holds("docs/reference.md", &with_block(&page, "ignored", &ignored_flags()?)?)
 }
 

@@ -10,7 +10,7 @@ use flotilla_e2e::{
     objects::{self, With, base64},
     until,
 };
-use flotilla_informer::{Fence, RateLimit, Scope, Server};
+use flotilla_informer::{Client, Fence, ListOptions, RateLimit};
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, PKCS_ECDSA_P521_SHA512};
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ fn connect(api: &ApiServer, cluster: Value, user: Value) -> Result<Informer> {
     file["clusters"][0]["cluster"] = file["clusters"][0]["cluster"].take().with(cluster);
     file["users"][0]["user"] = user;
     let config = kube::Config::try_from(serde_json::from_value::<kube::config::Kubeconfig>(file)?)?;
-    let server = Server::hub(&config.into(), RateLimit::NONE, Fence::default())?;
+    let server = Client::hub(&config.into(), RateLimit::NONE, Fence::default())?;
     Ok(Informer { server, runtime: tokio::runtime::Runtime::new()? })
 }
 
@@ -121,7 +121,7 @@ fn lists_are_compressed_unless_the_kubeconfig_says_otherwise() -> Result<()> {
             let cluster = json!({"proxy-url": proxy.url(), "disable-compression": is_disabled});
             let informer = connect(api, cluster, json!({"token": "manager"}))?;
             let listed =
-                informer.runtime.block_on(informer.server.list(&CONFIG_MAPS, &Scope::all().in_namespace(ns)))?;
+                informer.runtime.block_on(informer.server.list(&CONFIG_MAPS, &ListOptions::all().in_namespace(ns)))?;
             assert_eq!(listed[0].to_value()?["data"], api.field(CONFIG_MAP, ns, "large", "/data")?);
             assert_eq!(proxy.downloaded() > SIZE / 2, is_disabled, "{} bytes", proxy.downloaded());
         }

@@ -11,12 +11,12 @@ use std::{
 use anyhow::{Context, ensure};
 use flotilla_api::{Gvk, ObjectKey};
 use flotilla_e2e::{
-    AggregatedApi, ApiServer, Client, Kind, Result, Shared,
+    AggregatedApi, ApiServer, Kind, Result, Shared,
     kinds::{CLUSTER_ROLE, CONFIG_MAP, CRD},
     objects::{self, With},
     until, until_eq,
 };
-use flotilla_informer::{Change, Error, Fence, Lookup, RateLimit, Rehearsal, Scope, Server, State, Store};
+use flotilla_informer::{Change, Client, DryRun, Error, Fence, ListOptions, Lookup, RateLimit, State, Store};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -27,7 +27,7 @@ const CONFIG_MAPS: Gvk = Gvk::fixed("v1", "ConfigMap");
 
 /// The informer's view of a server, as the user `manager`, with the threads that it runs on.
 struct Informer {
-    server: Server,
+    server: Client,
     runtime: Runtime,
 }
 
@@ -36,7 +36,7 @@ impl Informer {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(3).enable_all().build()?;
         let file = Kubeconfig::read_from(api.kubeconfig(token)?)?;
         let config = runtime.block_on(kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()))?;
-        Ok(Self { server: Server::hub(&config.into(), RateLimit::NONE, fence)?, runtime })
+        Ok(Self { server: Client::hub(&config.into(), RateLimit::NONE, fence)?, runtime })
     }
 
     fn of(api: &ApiServer) -> Result<Self> {
@@ -45,7 +45,7 @@ impl Informer {
 
     fn watch(&self, gvk: &Gvk, namespace: &str) -> Store {
         let _inside = self.runtime.enter();
-        self.server.watch(gvk, Scope::all().in_namespace(namespace))
+        self.server.watch(gvk, ListOptions::all().in_namespace(namespace))
     }
 
     fn synced(&self, gvk: &Gvk, namespace: &str) -> Result<Store> {
@@ -209,7 +209,7 @@ fn status_follows_a_kind_that_gains_and_loses_the_subresource() -> Result<()> {
         let informer = Informer::of(api)?;
         for (round, subresource) in [false, true, false].into_iter().enumerate() {
             api.patch(CRD, "", "moods.moody.example.io", objects::custom_kind(kind, subresource))?;
-            let serves_status = |api: &Client| {
+            let serves_status = |api: &flotilla_e2e::Client| {
                 let listed = api.call("GET", "/apis/moody.example.io/v1", None)?.to_string().contains("moods/status");
                 Ok((listed, api.call("GET", &format!("{}/status", api.path(kind, ns, "a")?), None).is_ok()))
             };
@@ -230,10 +230,10 @@ fn discovery_tells_a_broken_group_from_a_removed_one() -> Result<()> {
     SERVER.test(|api, _| {
         let informer = Informer::of(api)?;
         let seen = || {
-            let catalog = informer.runtime.block_on(informer.server.discover(Duration::ZERO));
+            let discovery = informer.runtime.block_on(informer.server.discover(Duration::ZERO));
             let listed =
-                catalog.group_versions().any(|(name, kinds)| name == "dials.example.io/v1" && !kinds.is_empty());
-            Ok((listed, catalog.is_current("dials.example.io/v1")))
+                discovery.group_versions().any(|(name, kinds)| name == "dials.example.io/v1" && !kinds.is_empty());
+            Ok((listed, discovery.is_current("dials.example.io/v1")))
         };
         let aggregated = AggregatedApi::register(api, "dials.example.io")?;
         until_eq("the group", seen, (true, true))?;
@@ -280,8 +280,8 @@ fn requests_pass_while_more_watches_are_open_than_one_connection_holds() -> Resu
 fn a_rehearsal_shows_writes_to_caches_and_reads_but_sends_none() -> Result<()> {
     SERVER.test(|api, ns| {
         api.create(&objects::config_map(ns, "old", json!({})))?;
-        let (rehearsal, mark) = (Rehearsal::default(), api.mark());
-        let informer = Informer::new(api, "manager", Fence::rehearsing(&rehearsal))?;
+        let (dry_run, mark) = (DryRun::default(), api.mark());
+        let informer = Informer::new(api, "manager", Fence::dry_run(&dry_run))?;
         let server = &informer.server;
         informer.runtime.block_on(server.create(&objects::config_map(ns, "before-the-list", json!({}))))?;
         let store = informer.synced(&CONFIG_MAPS, ns)?;
@@ -289,13 +289,13 @@ fn a_rehearsal_shows_writes_to_caches_and_reads_but_sends_none() -> Result<()> {
             let old = store.get(&ObjectKey::new(ns, "old")).found().context("not listed")?;
             server.delete(&old).await?;
             ensure!(server.get(&CONFIG_MAPS, old.key()).await?.is_none());
-            ensure!(server.list(&CONFIG_MAPS, &Scope::all().in_namespace(ns)).await?.len() == 1);
+            ensure!(server.list(&CONFIG_MAPS, &ListOptions::all().in_namespace(ns)).await?.len() == 1);
             Ok(())
         })?;
         ensure!(names(&store) == ["before-the-list"]);
-        let differences = rehearsal.take_differences();
+        let differences = dry_run.take_differences();
         let exists: Vec<_> = differences.iter().map(|found| (found.before.is_some(), found.after.is_some())).collect();
-        ensure!(exists == [(false, true), (true, false)] && rehearsal.take_differences().is_empty());
+        ensure!(exists == [(false, true), (true, false)] && dry_run.take_differences().is_empty());
         ensure!(mark.writes_in(ns)?.is_empty() && api.has(CONFIG_MAP, ns, "old")?);
         Ok(())
     })

@@ -36,6 +36,16 @@ pub(super) fn definitions() -> Vec<Value> {
     kinds.iter().flat_map(Definition::manifests).collect()
 }
 
+/// A column of `kubectl get`: its heading, its type and its JSONPath.
+pub type Column = (&'static str, &'static str, &'static str);
+
+/// The CustomResourceDefinition of a cluster-scoped kind whose objects are `T`.
+pub fn cluster_scoped<T: schemars::JsonSchema>(gvk: &Gvk, columns: &[Column]) -> Value {
+    let columns = columns.iter().map(|(name, type_, path)| column(name, type_, path)).collect();
+    let (schema, scope) = (schema::of::<T>(), Scope::Cluster);
+    Definition { gvk: gvk.clone(), scope, short_name: None, schema, columns }.manifest(gvk, "Cluster", None)
+}
+
 /// The name of a kind's resource.
 pub(super) fn plural(gvk: &Gvk) -> String {
     let singular = gvk.kind().to_lowercase();

@@ -43,7 +43,7 @@ pub(crate) struct Flags {
 }
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
-    let settings = Settings::from_flags(flags.manager_flag.iter().map(String::as_str))
+    let settings = Settings::from_flags(crate::controllers::CONTROLLERS, flags.manager_flag.iter().map(String::as_str))
         .map_err(|error| anyhow!("--manager-flag: {}", error.to_string().lines().next().unwrap_or_default()))?;
     if !flags.files.is_empty() {
         let report = preview::run(flags.hub.config().await?, settings, &flags.files, &flags.namespace).await?;
@@ -51,7 +51,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     }
     let (typed, name) = subject::split(&flags.subject).unwrap_or_else(|error| exit_for_usage(&error));
     let hub = flags.hub.connect().await?;
-    let resource = subject::resolve(&hub.server.catalog(), typed)?;
+    let resource = subject::resolve(&hub.server.discovery(), typed)?;
     let key = ObjectKey::new(if resource.namespaced { hub.namespace(&flags.namespace) } else { "" }, name);
     let gvk: &Gvk = &resource.gvk;
     let template = if *gvk == PropagationPolicy::gvk(key.namespace()) {

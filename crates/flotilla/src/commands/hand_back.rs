@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use flotilla_api::{conditions, job, keys, names, work::Work};
-use flotilla_informer::Scope;
+use flotilla_informer::ListOptions;
 use flotilla_work::{Manifest, WorkView, conditions::FIELDS_KEPT};
 use serde::Serialize;
 use serde_json::Value;
@@ -38,7 +38,7 @@ struct Risk {
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     let hub = flags.hub.connect().await?;
     let mut report = Report::default();
-    for work in hub.server.list(&Work::GVK, &Scope::all()).await.context("cannot list each Work")? {
+    for work in hub.server.list(&Work::GVK, &ListOptions::all()).await.context("cannot list each Work")? {
         if let Some(cluster) = names::cluster_of(work.namespace()) {
             report.add(cluster, &WorkView::read(&work)?);
         }

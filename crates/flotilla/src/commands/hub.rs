@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use flotilla_api::{Gvk, ObjectKey};
-use flotilla_informer::{Fence, RateLimit, Scope, Server};
+use flotilla_informer::{Client, Fence, ListOptions, RateLimit};
 use serde::de::DeserializeOwned;
 
 use crate::{kubeconfig, manager::preflight};
@@ -34,7 +34,7 @@ impl NamespaceFlags {
 }
 
 pub(super) struct Hub {
-    pub(super) server: Server,
+    pub(super) server: Client,
     /// The namespace of the kubeconfig's context.
     namespace: String,
 }
@@ -62,7 +62,7 @@ impl Hub {
         Ok(found.map(|object| object.decode()).transpose()?)
     }
 
-    pub(super) async fn list<T: DeserializeOwned>(&self, gvk: &Gvk, scope: &Scope) -> Result<Vec<T>> {
+    pub(super) async fn list<T: DeserializeOwned>(&self, gvk: &Gvk, scope: &ListOptions) -> Result<Vec<T>> {
         let found = self.server.list(gvk, scope).await.with_context(|| format!("cannot list each {}", gvk.kind()))?;
         Ok(found.iter().map(|object| object.decode()).collect::<Result<_, _>>()?)
     }

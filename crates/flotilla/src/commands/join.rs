@@ -12,7 +12,7 @@ use flotilla_api::{
     cluster::{Cluster, SyncMode},
     names::CLUSTER_NAMESPACE,
 };
-use flotilla_informer::{Fence, RateLimit, Scope, Server};
+use flotilla_informer::{Client, Fence, ListOptions, RateLimit};
 use serde_json::{Value, json};
 
 pub(super) use self::account::remove as remove_account;
@@ -54,7 +54,7 @@ pub(crate) struct MemberFlags {
 
 /// A member, reached with its administrator's rights.
 pub(super) struct Member {
-    pub(super) server: Server,
+    pub(super) server: Client,
     config: kube::Config,
     /// The UID of its `kube-system`, which tells clusters apart whatever their address.
     pub(super) id: String,
@@ -75,7 +75,7 @@ impl MemberFlags {
             return Ok(None);
         }
         let config = kubeconfig::load(self.cluster_kubeconfig.as_deref(), self.cluster_context.as_deref()).await?;
-        let server = Server::member(name, &config.clone().into(), RateLimit::NONE, Fence::default())?;
+        let server = Client::member(name, &config.clone().into(), RateLimit::NONE, Fence::default())?;
         let id = identity(&server).await.with_context(|| format!("cannot use the member at {}", config.cluster_url))?;
         Ok(Some(Member { server, config, id }))
     }
@@ -130,7 +130,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     say(format!("{name} is joined; `flotilla status` shows when it is ready"))
 }
 
-async fn identity(server: &Server) -> Result<String> {
+async fn identity(server: &Client) -> Result<String> {
     let system = server.get(&NAMESPACE, &ObjectKey::global("kube-system")).await?;
     Ok(system.context("it has no namespace kube-system")?.uid().to_owned())
 }
@@ -138,7 +138,7 @@ async fn identity(server: &Server) -> Result<String> {
 /// One cluster under two names would get every Work twice, and another cluster under this name would inherit them.
 async fn check_is_free(hub: &Hub, name: &str, member: &Member, endpoint: &str) -> Result<()> {
     ensure!(identity(&hub.server).await.ok().as_ref() != Some(&member.id), "that member is the hub itself");
-    for cluster in hub.list::<Cluster>(&Cluster::GVK, &Scope::all()).await? {
+    for cluster in hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await? {
         let (joined, spec) = (&cluster.metadata.name, &cluster.spec);
         let is_same = spec.id == member.id || spec.api_endpoint.trim_end_matches('/') == endpoint;
         if joined != name {
@@ -163,7 +163,7 @@ fn authorities(config: &kube::Config) -> Option<String> {
 }
 
 /// Creates the object, or merges `fields` into it if that changes anything. Returns its UID.
-async fn ensure_object(server: &Server, gvk: &Gvk, key: &ObjectKey, fields: Value) -> Result<String> {
+async fn ensure_object(server: &Client, gvk: &Gvk, key: &ObjectKey, fields: Value) -> Result<String> {
     let failed = || format!("cannot write {} {key} on {}", gvk.kind(), server.name());
     let current = server.get(gvk, key).await.with_context(failed)?;
     let metadata = json!({"name": key.name(), "namespace": key.namespace(), "labels": {account::MADE_BY: "flotilla"}});

@@ -7,7 +7,7 @@ use flotilla_api::{
     conditions, keys, names,
     work::{APPLIED, Work},
 };
-use flotilla_informer::Scope;
+use flotilla_informer::ListOptions;
 use flotilla_membership::namespace_work;
 
 use super::{
@@ -63,7 +63,7 @@ pub(super) async fn refusals(hub: &Hub, namespace: &str, clusters: &[&str]) -> R
 
 /// The refusals of any Namespace.
 pub(super) async fn all_refusals(hub: &Hub) -> Result<Vec<Refused>> {
-    let mut works = hub.server.list(&Work::GVK, &Scope::all()).await?;
+    let mut works = hub.server.list(&Work::GVK, &ListOptions::all()).await?;
     works.retain(|work| work.metadata().is_ok_and(|it: ObjectMeta| it.controller().is_some()));
     Ok(works.iter().filter_map(|work| Refused::of(&work.decode().ok()?)).collect())
 }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use flotilla_api::{cluster::Cluster, keys, work::Work};
-use flotilla_informer::Scope;
+use flotilla_informer::ListOptions;
 use serde_json::json;
 
 use super::{
@@ -27,7 +27,7 @@ pub(crate) struct Flags {
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     let hub = flags.hub.connect().await?;
-    let mut clusters = hub.list::<Cluster>(&Cluster::GVK, &Scope::all()).await?;
+    let mut clusters = hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await?;
     if let Some(unknown) = flags.clusters.iter().find(|name| clusters.iter().all(|it| it.metadata.name != **name)) {
         bail!("the hub has no Cluster {unknown:?}");
     }

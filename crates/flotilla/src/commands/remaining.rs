@@ -11,7 +11,7 @@ use flotilla_api::{
     work::Work,
 };
 use flotilla_apply::Target;
-use flotilla_informer::{Object, Scope};
+use flotilla_informer::{ListOptions, Object};
 use flotilla_work::{
     WorkView,
     conditions::{DELETION_HELD, REMOVAL_PENDING},
@@ -60,7 +60,7 @@ impl Held {
 pub(super) async fn held(hub: &Hub, clusters: &[Cluster]) -> Result<Vec<Held>> {
     let mut held = Vec::new();
     for cluster in clusters.iter().filter(|cluster| conditions::is_true(&cluster.status.conditions, DELETIONS_HELD)) {
-        let scope = Scope::all().in_namespace(&names::execution_namespace(&cluster.metadata.name));
+        let scope = ListOptions::all().in_namespace(&names::execution_namespace(&cluster.metadata.name));
         let works = hub.server.list(&Work::GVK, &scope).await;
         let works = works.with_context(|| format!("cannot list the Works of {}", cluster.metadata.name))?;
         held.extend(works.iter().filter_map(Held::of));
@@ -92,7 +92,7 @@ pub(super) fn left_behind(binding: &Binding) -> impl Iterator<Item = (&str, Stri
 pub(super) async fn left_without_binding(hub: &Hub, bindings: &[Binding]) -> Result<Vec<(String, Target, String)>> {
     let mut left = Vec::new();
     for value in ["true", "preserved"] {
-        for work in hub.server.list(&Work::GVK, &Scope::all().labelled(keys::LEFT_BEHIND, value)).await? {
+        for work in hub.server.list(&Work::GVK, &ListOptions::all().labelled(keys::LEFT_BEHIND, value)).await? {
             let view = WorkView::outline(&work)?;
             let is_listed = bindings.iter().any(|binding| view.binding() == Some(binding.metadata.key()));
             let Some(cluster) = names::cluster_of(work.namespace()).filter(|_| !is_listed) else { continue };

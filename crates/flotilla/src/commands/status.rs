@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Result, bail};
 use flotilla_api::{Gvk, binding::Binding, cluster::Cluster};
 use flotilla_apply::Target;
-use flotilla_informer::{Scope, State as Feed, Store};
+use flotilla_informer::{ListOptions, State as Feed, Store};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::Notify;
 
@@ -80,8 +80,8 @@ struct WorkloadRow {
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     let hub = flags.hub.connect().await?;
     let sources = match flags.all_namespaces {
-        true => vec![(Binding::GVK, Scope::all()), (Binding::CLUSTER_GVK, Scope::all())],
-        false => vec![(Binding::GVK, Scope::all().in_namespace(hub.namespace(&flags.namespace)))],
+        true => vec![(Binding::GVK, ListOptions::all()), (Binding::CLUSTER_GVK, ListOptions::all())],
+        false => vec![(Binding::GVK, ListOptions::all().in_namespace(hub.namespace(&flags.namespace)))],
     };
     let namespace = (!flags.all_namespaces).then(|| hub.namespace(&flags.namespace));
     if flags.watch {
@@ -91,13 +91,18 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     for (gvk, scope) in &sources {
         bindings.extend(hub.list::<Binding>(gvk, scope).await?);
     }
-    let clusters = hub.list(&Cluster::GVK, &Scope::all()).await?;
+    let clusters = hub.list(&Cluster::GVK, &ListOptions::all()).await?;
     let surroundings = Surroundings::read(&hub, namespace, &clusters).await;
     flags.output.print(&Report::read(&hub, &clusters, bindings, namespace).await.within(&surroundings), Report::text)
 }
 
-async fn watch(hub: &Hub, sources: Vec<(Gvk, Scope)>, namespace: Option<&str>, output: &OutputFlags) -> Result<()> {
-    let clusters = [hub.server.watch(&Cluster::GVK, Scope::all())];
+async fn watch(
+    hub: &Hub,
+    sources: Vec<(Gvk, ListOptions)>,
+    namespace: Option<&str>,
+    output: &OutputFlags,
+) -> Result<()> {
+    let clusters = [hub.server.watch(&Cluster::GVK, ListOptions::all())];
     let bindings: Vec<_> = sources.into_iter().map(|(gvk, scope)| hub.server.watch(&gvk, scope)).collect();
     let changed = Arc::new(Notify::new());
     let subscribe = |store: &Store| {

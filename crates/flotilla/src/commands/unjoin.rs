@@ -8,7 +8,7 @@ use flotilla_api::{
     cluster::{Cluster, UNJOINING},
     conditions, keys,
 };
-use flotilla_informer::Scope;
+use flotilla_informer::ListOptions;
 use flotilla_runtime::flag;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -67,7 +67,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
 async fn check_is_meant(hub: &Hub, cluster: &Cluster, member: &Member) -> Result<()> {
     let mismatch = format!("{} is another cluster than the one in the member's kubeconfig", cluster.metadata.name);
     if !member.is(cluster) {
-        let clusters = hub.list::<Cluster>(&Cluster::GVK, &Scope::all()).await?;
+        let clusters = hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await?;
         if let Some(other) = clusters.iter().find(|other| member.is(other)) {
             bail!("{mismatch}, which is joined as {}", other.metadata.name);
         }

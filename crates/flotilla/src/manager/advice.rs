@@ -7,15 +7,12 @@ mod workload_controllers;
 use std::{convert::Infallible, future::pending};
 
 use flotilla_api::names::SYSTEM_NAMESPACE;
+use flotilla_binding_status::BINDING_STATUS;
+use flotilla_dependencies::DEPENDENCIES;
+use flotilla_detector::DETECTOR;
 use flotilla_runtime::{Context, metrics};
 
-use super::{
-    flags::Flags,
-    selection::{
-        Controller::{BindingStatus, Dependencies, Detector},
-        Selection,
-    },
-};
+use super::{flags::Flags, selection::Selection};
 
 pub(super) fn name_what_has_no_effect(flags: &Flags, chosen: &Selection) {
     for flag in &flags.ignored.0 {
@@ -27,7 +24,8 @@ pub(super) fn name_what_has_no_effect(flags: &Flags, chosen: &Selection) {
     for controller in &chosen.lacking {
         tracing::warn!("flotilla has no controller {controller}, so its work is not done");
     }
-    for (controller, name) in [(Detector, "detector"), (Dependencies, "dependencies")] {
+    for controller in [&DETECTOR, &DEPENDENCIES] {
+        let name = controller.name;
         if flags.holds_karmadas_lease() && !chosen.has(controller) {
             tracing::warn!(
                 "{name} is off while Karmada's Lease is held, so nobody does its work; add it to --controllers, or \
@@ -39,7 +37,7 @@ pub(super) fn name_what_has_no_effect(flags: &Flags, chosen: &Selection) {
 
 /// Whether this process stands in for Karmada's manager, so that nobody else does what it lacks.
 pub(super) fn is_main_manager(flags: &Flags, chosen: &Selection) -> bool {
-    flags.holds_karmadas_lease() || chosen.has(Detector)
+    flags.holds_karmadas_lease() || chosen.has(&DETECTOR)
 }
 
 /// Keeps an eye on the hub. Each finding is logged once, and shows in a metric while it holds.
@@ -53,11 +51,12 @@ pub(super) async fn keep_watch(cx: &Context, flags: &Flags, chosen: &Selection) 
     let mut namespaces = vec![SYSTEM_NAMESPACE, &flags.leader_elect_resource_namespace];
     namespaces.dedup();
     namespaces.retain(|namespace| !flags.holds_karmadas_lease() || *namespace != flags.leader_elect_resource_namespace);
-    let may_have_rival = chosen.any(&[Detector, Dependencies]) && !cx.standalone && !namespaces.is_empty();
+    let may_have_rival =
+        (chosen.has(&DETECTOR) || chosen.has(&DEPENDENCIES)) && !cx.standalone && !namespaces.is_empty();
     let rival = rival::keep_looking(&cx.hub, &namespaces, |alive| detectors.set(alive.into()));
 
     tokio::select! {
-        never = workloads, if chosen.any(&[Detector, BindingStatus]) => never,
+        never = workloads, if chosen.has(&DETECTOR) || chosen.has(&BINDING_STATUS) => never,
         never = rival, if may_have_rival => never,
         never = unserved::keep_counting(&cx.hub), if is_main_manager(flags, chosen) => never,
         else => pending().await,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use flotilla_informer::Difference;
 use flotilla_runtime::printable;
 
-use super::{Flags, Selection, Stage, Webhook, advice, warning};
+use super::{Flags, Selection, Simulation, Webhook, advice, warning};
 use crate::{field_changes, field_changes::FieldChange, kubeconfig};
 
 const MOST_FIELDS: usize = 6;
@@ -14,15 +14,15 @@ const MOST_FIELDS: usize = 6;
 pub(super) async fn run(flags: &Flags, chosen: Selection) -> Result<()> {
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
     let (limits, is_main) = ((flags.hub_limit(), flags.member_limit()), advice::is_main_manager(flags, &chosen));
-    let mut stage = Stage::start(config, limits, flags.settings.clone(), chosen, Webhook::Real).await?;
-    let settled = stage.settle().await?;
+    let mut simulation = Simulation::start(config, limits, flags.settings.clone(), chosen, Webhook::Real).await?;
+    let settled = simulation.settle().await?;
     let mut report = Report::default();
     for difference in &settled.differences {
         report.add(difference)?;
     }
     report.warnings.extend(settled.unseen_on_members());
     if is_main {
-        report.warnings.extend(advice::unserved::warnings(&stage.cx.hub).await);
+        report.warnings.extend(advice::unserved::warnings(&simulation.cx.hub).await);
     }
     write!(io::stdout(), "{}", printable(&report.text()))?;
     settled.ensure_complete()

@@ -8,7 +8,10 @@ use flotilla_api::{ObjectKey, names};
 use flotilla_informer::RateLimit;
 use flotilla_runtime::{Election, Settings, flag};
 
-use super::{ignored::Ignored, selection::Entry};
+use super::{
+    ignored::Ignored,
+    selection::{self, Entry},
+};
 use crate::serving::Serving;
 
 /// The Lease of Karmada's own manager.
@@ -22,14 +25,8 @@ pub(crate) struct Flags {
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME")]
     pub(super) context: Option<String>,
-    /// Controllers to run: '*' for all but scheduler, 'name' to add one, '-name' to leave one out. They are detector,
-    /// dependencies, scheduler, binding, execution, workStatus, bindingStatus, clusterStatus, cluster, namespace,
-    /// gracefulEviction and, with --mqtt-config, edgeSource
-    #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true, help = selection::help())]
     pub(super) controllers: Vec<Entry>,
-    /// The MQTT broker through which edge members are served, in Open Cluster Management's config format
-    #[arg(long, value_name = "FILE")]
-    pub(super) mqtt_config: Option<PathBuf>,
     /// Print what would be written, write nothing, and exit. Needs only the rights to read, and no Lease
     #[arg(long, default_value = "false", value_parser = flag::switch, action = ArgAction::Set,
         value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]

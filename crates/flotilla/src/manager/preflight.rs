@@ -11,7 +11,7 @@ use flotilla_api::{
     policy::{OverridePolicy, PropagationPolicy},
     work::Work,
 };
-use flotilla_informer::{Catalog, Error, Fence, RateLimit, Server};
+use flotilla_informer::{Client, Discovery, Error, Fence, RateLimit};
 use tokio::time::{Instant, sleep};
 
 /// A hub that is starting, or whose CRDs were applied a moment ago, gets this long from the manager.
@@ -38,9 +38,9 @@ pub(crate) async fn connect(
     limit: RateLimit,
     fence: Fence,
     patience: Duration,
-) -> Result<(Server, bool)> {
+) -> Result<(Client, bool)> {
     let (address, deadline) = (config.cluster_url.to_string(), Instant::now() + patience);
-    let hub = Server::hub(&config.into(), limit, fence)
+    let hub = Client::hub(&config.into(), limit, fence)
         .context("cannot use the hub's kubeconfig; check its server, certificates and credentials")?;
     let standalone = loop {
         match attempt(&hub, &address).await {
@@ -52,7 +52,7 @@ pub(crate) async fn connect(
     Ok((hub, standalone))
 }
 
-async fn attempt(hub: &Server, address: &str) -> Result<bool> {
+async fn attempt(hub: &Client, address: &str) -> Result<bool> {
     match hub.probe("/api", FIRST_ANSWER).await {
         // A hub that sheds load is there, and discovery waits as long as it asks.
         Ok(_) | Err(Error::Api { code: 429, .. }) => judge(&*hub.discover(Duration::ZERO).await, address),
@@ -66,11 +66,11 @@ async fn attempt(hub: &Server, address: &str) -> Result<bool> {
     }
 }
 
-fn judge(catalog: &Catalog, address: &str) -> Result<bool> {
-    if let Some(failure) = catalog.failure().filter(|_| NEEDED.iter().any(|gvk| catalog.resource(gvk).is_err())) {
+fn judge(discovery: &Discovery, address: &str) -> Result<bool> {
+    if let Some(failure) = discovery.failure().filter(|_| NEEDED.iter().any(|gvk| discovery.resource(gvk).is_err())) {
         bail!("cannot tell which APIs the hub at {address} serves: {failure}; check it with `kubectl api-resources`");
     }
-    let is_missing = |gvk: &&Gvk| matches!(catalog.resource(gvk), Err(Error::NotServed(_)));
+    let is_missing = |gvk: &&Gvk| matches!(discovery.resource(gvk), Err(Error::NotServed(_)));
     let missing: Vec<_> = NEEDED.iter().filter(is_missing).map(Gvk::kind).collect();
     if !missing.is_empty() {
         return Err(anyhow!(
@@ -80,5 +80,5 @@ fn judge(catalog: &Catalog, address: &str) -> Result<bool> {
         ));
     }
     // Only an aggregated API can be listed and yet unknown.
-    Ok(catalog.resource(&Cluster::GVK).is_ok_and(|clusters| !clusters.serves_proxy))
+    Ok(discovery.resource(&Cluster::GVK).is_ok_and(|clusters| !clusters.serves_proxy))
 }

@@ -1,45 +1,15 @@
-//! Which controllers `--controllers` switches on.
+//! Which controllers `--controllers` switches on, and running them.
 
-use std::{fmt, path::Path, str::FromStr};
+use std::str::FromStr;
 
-use anyhow::ensure;
-use flotilla_edge::Config;
-use flotilla_runtime::did_you_mean;
+use anyhow::{Result, bail};
+use flotilla_runtime::{Context, Descriptor, Settings, did_you_mean};
+use tokio::task::JoinSet;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Controller {
-    Detector,
-    Dependencies,
-    Scheduler,
-    Binding,
-    Execution,
-    WorkStatus,
-    BindingStatus,
-    ClusterStatus,
-    Cluster,
-    Namespace,
-    GracefulEviction,
-    EdgeSource,
-}
+use crate::controllers::{CONTROLLERS, names};
 
-const EDGE_SOURCE: &str = "edgeSource";
-const OURS: [(&str, Controller); 12] = [
-    ("detector", Controller::Detector),
-    ("dependencies", Controller::Dependencies),
-    ("scheduler", Controller::Scheduler),
-    ("binding", Controller::Binding),
-    ("execution", Controller::Execution),
-    ("workStatus", Controller::WorkStatus),
-    ("bindingStatus", Controller::BindingStatus),
-    ("clusterStatus", Controller::ClusterStatus),
-    ("cluster", Controller::Cluster),
-    ("namespace", Controller::Namespace),
-    ("gracefulEviction", Controller::GracefulEviction),
-    (EDGE_SOURCE, Controller::EdgeSource),
-];
-
-/// Controllers of Karmada's that flotilla does not have.
-const LACKING: [&str; 19] = [
+/// More names that Karmada's manager takes. Those that [`CONTROLLERS`] lacks are accepted with a warning.
+const KARMADAS: [&str; 19] = [
     "agentcsrapproving",
     "applicationFailover",
     "clustertaintpolicy",
@@ -77,67 +47,84 @@ impl FromStr for Entry {
             "" => return Ok(Self { name: "", on: false }),
             text => text.strip_prefix('-').map_or((text, true), |name| (name, false)),
         };
-        let known = || OURS.iter().map(|(name, _)| *name).chain(LACKING);
+        let known = || names(CONTROLLERS).into_iter().chain(KARMADAS);
         let unknown = || format!("there is no controller {name:?}{}", did_you_mean(name, known()));
         Ok(Self { name: known().find(|known| *known == name).ok_or_else(unknown)?, on })
     }
 }
 
+/// The help of `--controllers`.
+pub(super) fn help() -> String {
+    let off = Vec::from_iter(CONTROLLERS.iter().filter(|controller| !controller.on_by_default).copied());
+    let (off, all) = (names(&off).join(", "), names(CONTROLLERS).join(", "));
+    format!("Controllers to run: '*' for all but {off}, 'name' to add one, '-name' to leave one out. They are {all}")
+}
+
+#[derive(Clone)]
 pub(crate) struct Selection {
-    on: Vec<(&'static str, Controller)>,
+    on: Vec<Descriptor>,
     /// Asked for by name, but not ours.
     pub(super) lacking: Vec<&'static str>,
-    /// The broker of `edgeSource`, if that is on.
-    pub(super) broker: Option<Config>,
 }
 
 impl Selection {
-    /// The first mention of a name decides; else `*` switches on all but the scheduler.
-    pub(super) fn new(entries: &[Entry]) -> Self {
+    /// The first mention of a name decides. Otherwise `*` switches on those that are on by default and have their flag.
+    pub(super) fn new(entries: &[Entry], settings: &Settings) -> Result<Self> {
         let named = |name: &str| entries.iter().find(|entry| entry.name == name).map(|entry| entry.on);
-        let by_default = |controller| controller != Controller::Scheduler && named("*").is_some();
-        Self {
-            on: OURS.into_iter().filter(|(name, controller)| named(name).unwrap_or(by_default(*controller))).collect(),
-            lacking: LACKING.into_iter().filter(|name| named(name) == Some(true)).collect(),
-            broker: None,
+        let mut on = Vec::new();
+        for controller in CONTROLLERS {
+            let missing = controller.required_flag.filter(|flag| !settings.has_flag(flag));
+            let by_default = controller.on_by_default && missing.is_none() && named("*").is_some();
+            if named(controller.name).unwrap_or(by_default) {
+                if let Some(flag) = missing {
+                    bail!("the controller {} needs --{flag}", controller.name);
+                }
+                (controller.check)(settings)?;
+                on.push(*controller);
+            }
         }
-    }
-
-    /// Like [`Selection::new`], but `edgeSource` needs a broker: without one, `*` leaves it out.
-    pub(super) fn with_broker(entries: &[Entry], mqtt_config: Option<&Path>) -> anyhow::Result<Self> {
-        let mut chosen = Self::new(entries);
-        if chosen.has(Controller::EdgeSource) {
-            let is_named = entries.iter().any(|entry| entry.name == EDGE_SOURCE);
-            ensure!(mqtt_config.is_some() || !is_named, "the controller {EDGE_SOURCE} needs --mqtt-config");
-            chosen.broker = mqtt_config.map(Config::load).transpose()?;
-        }
-        chosen.on.retain(|(name, _)| *name != EDGE_SOURCE || mqtt_config.is_some());
-        Ok(chosen)
+        let is_lacking = |name: &&str| named(name) == Some(true) && !names(CONTROLLERS).contains(name);
+        Ok(Self { on, lacking: KARMADAS.into_iter().filter(is_lacking).collect() })
     }
 
     /// The controllers that decide which Works there are. None of them talks to a member.
     pub(crate) fn up_to_works() -> Self {
-        use Controller::{Binding, Dependencies, Detector, Namespace, Scheduler};
-        let decides = |controller| [Detector, Dependencies, Scheduler, Binding, Namespace].contains(controller);
-        Self {
-            on: OURS.iter().filter(|(_, controller)| decides(controller)).copied().collect(),
-            lacking: Vec::new(),
-            broker: None,
+        let on = vec![
+            flotilla_detector::DETECTOR,
+            flotilla_dependencies::DEPENDENCIES,
+            flotilla_scheduler::SCHEDULER,
+            flotilla_render::BINDING,
+            flotilla_membership::NAMESPACE_SYNC,
+        ];
+        Self { on, lacking: Vec::new() }
+    }
+
+    pub(super) fn has(&self, controller: &Descriptor) -> bool {
+        self.names().contains(&controller.name)
+    }
+
+    pub(super) fn names(&self) -> Vec<&'static str> {
+        names(&self.on)
+    }
+
+    /// Runs those whose gate is open, until the future is dropped or one of them gives up.
+    pub(super) async fn run(&self, cx: &Context) -> Result<()> {
+        let mut running = JoinSet::new();
+        for controller in self.on.iter().filter(|it| it.gate.is_none_or(|gate| cx.settings.enabled(gate))) {
+            for kind in controller.kinds.iter().filter(|kind| cx.hub.discovery().resource(&kind.gvk).is_err()) {
+                let (name, kind) = (controller.name, kind.gvk.kind());
+                tracing::warn!("{name} waits for the CRD of {kind}; `flotilla crds` prints it");
+            }
+            running.spawn((controller.start)(cx.clone()));
         }
-    }
-
-    pub(super) fn has(&self, controller: Controller) -> bool {
-        self.any(&[controller])
-    }
-
-    pub(super) fn any(&self, controllers: &[Controller]) -> bool {
-        self.on.iter().any(|(_, on)| controllers.contains(on))
-    }
-}
-
-impl fmt::Display for Selection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.on.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(","))
+        // One that has nothing to do under these flags may end. The others go on.
+        while let Some(ended) = running.join_next().await {
+            match ended {
+                Ok(result) => result?,
+                Err(error) => bail!("a controller stopped: {error}"),
+            }
+        }
+        std::future::pending().await
     }
 }
 
@@ -146,22 +133,22 @@ mod tests {
     use super::*;
 
     fn select(list: &str) -> Result<Selection, String> {
-        list.split(',').map(str::parse).collect::<Result<Vec<_>, _>>().map(|entries| Selection::new(&entries))
+        let entries = list.split(',').map(str::parse).collect::<Result<Vec<_>, _>>()?;
+        Selection::new(&entries, &Settings::from_flags(CONTROLLERS, []).unwrap()).map_err(|error| error.to_string())
     }
 
     #[test]
     fn the_first_mention_decides_and_the_star_leaves_out_the_scheduler() {
-        assert!(!select("*").unwrap().has(Controller::Scheduler));
-        assert!(select("*,scheduler").unwrap().has(Controller::Scheduler));
-        assert!(!select("*,-binding,binding").unwrap().has(Controller::Binding));
-        assert_eq!(select("clusterStatus,bindingStatus,-cluster").unwrap().to_string(), "bindingStatus,clusterStatus");
+        assert!(!select("*").unwrap().has(&flotilla_scheduler::SCHEDULER));
+        assert!(select("*,scheduler").unwrap().has(&flotilla_scheduler::SCHEDULER));
+        assert!(!select("*,-binding,binding").unwrap().has(&flotilla_render::BINDING));
+        assert_eq!(select("clusterStatus,bindingStatus,-cluster").unwrap().names(), ["bindingStatus", "clusterStatus"]);
     }
 
     #[test]
     fn the_edge_source_needs_a_broker() {
-        let select = |entry: &str| Selection::with_broker(&[entry.parse().unwrap()], None);
-        assert!(!select("*").unwrap().has(Controller::EdgeSource));
-        assert!(select("edgeSource").err().unwrap().to_string().contains("needs --mqtt-config"));
+        assert!(!select("*").unwrap().has(&flotilla_edge_source::EDGE_SOURCE));
+        assert!(select("edgeSource").err().unwrap().contains("needs --mqtt-config"));
     }
 
     #[test]

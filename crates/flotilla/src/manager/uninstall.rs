@@ -6,7 +6,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use flotilla_api::{binding::Binding, cluster::Cluster, keys, policy::PropagationPolicy, work::Work};
-use flotilla_informer::{Error, Index, Scope, Server};
+use flotilla_informer::{Client, Error, Index, ListOptions};
 use serde_json::json;
 
 /// How often the definition of a kind is read while objects of it are terminating.
@@ -22,11 +22,12 @@ const FINALIZERS: [&str; 7] = [
     keys::WORK_FINALIZER,
 ];
 
-pub(super) async fn run(hub: &Server) -> Infallible {
+pub(super) async fn run(hub: &Client) -> Infallible {
     let policies = [PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK];
     let kinds = [Cluster::GVK, Binding::GVK, Binding::CLUSTER_GVK, Work::GVK].into_iter().chain(policies);
     let index = |gvk| {
-        hub.watch(&gvk, Scope::all()).index_content(|it| Vec::from_iter(it.is_deleting().then(|| TERMINATING.into())))
+        hub.watch(&gvk, ListOptions::all())
+            .index_content(|it| Vec::from_iter(it.is_deleting().then(|| TERMINATING.into())))
     };
     let indexes: Vec<_> = kinds.map(index).collect();
     loop {
@@ -39,7 +40,7 @@ pub(super) async fn run(hub: &Server) -> Infallible {
     }
 }
 
-async fn let_go(hub: &Server, terminating: &Index) -> Result<(), Error> {
+async fn let_go(hub: &Client, terminating: &Index) -> Result<(), Error> {
     let Some(first) = terminating.first(TERMINATING) else { return Ok(()) };
     if flotilla_work::is_crd_terminating(hub, first.gvk()).await? != Some(true) {
         return Ok(());

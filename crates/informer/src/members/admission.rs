@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{ConnectError, Inner, Sources, access::Access, precedence::Candidate};
-use crate::{Error, Object, Server};
+use crate::{Client, Error, Object};
 
 const KUBE_SYSTEM: &str = "/api/v1/namespaces/kube-system";
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -46,7 +46,7 @@ struct Answer {
     uid: Result<Option<String>, Error>,
 }
 
-impl Server {
+impl Client {
     /// The UID of the namespace `kube-system`, which tells clusters apart. `None` if the server will not show it.
     pub async fn cluster_uid(&self) -> Result<Option<String>, Error> {
         match self.probe(KUBE_SYSTEM, DEADLINE).await {
@@ -86,12 +86,12 @@ impl Admissions {
 }
 
 impl Answers {
-    /// [`Server::cluster_uid`], unless the same access has had an answer within `max_age`.
+    /// [`Client::cluster_uid`], unless the same access has had an answer within `max_age`.
     async fn uid(
         &self,
         access: Option<&Access>,
         max_age: Duration,
-        server: impl FnOnce() -> Result<Server, ConnectError>,
+        server: impl FnOnce() -> Result<Client, ConnectError>,
     ) -> Result<Result<Option<String>, Error>, ConnectError> {
         let (asked, mut last) = (Instant::now(), self.0.lock().await);
         let is_usable = |last: &&Answer| {

@@ -3,7 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use flotilla_api::{ObjectKey, names::SYSTEM_NAMESPACE};
-use flotilla_informer::{Error, Object, Scope, Server};
+use flotilla_informer::{Client, Error, ListOptions, Object};
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::time::sleep;
@@ -19,14 +19,14 @@ const OBSERVATION: Duration = Duration::from_secs(3);
 
 /// A Lease that excludes nobody, and only shows that a manager runs.
 pub struct Presence {
-    hub: Server,
+    hub: Client,
     lease: ObjectKey,
     identity: String,
 }
 
 impl Presence {
     /// For a Lease in `namespace`. Nothing is written yet.
-    pub fn new(hub: &Server, namespace: &str) -> Self {
+    pub fn new(hub: &Client, namespace: &str) -> Self {
         Self { hub: hub.for_lease(DURATION / 3), lease: ObjectKey::new(namespace, NAME), identity: new_identity() }
     }
 
@@ -56,15 +56,15 @@ impl Presence {
 }
 
 /// Whether flotilla's manager or Karmada's renews a Lease on the hub.
-pub async fn is_any_manager_running(hub: &Server) -> Result<bool, Error> {
+pub async fn is_any_manager_running(hub: &Client) -> Result<bool, Error> {
     let is_current = |records: &[Record]| records.iter().any(|record| record.seems_current(Timestamp::now()));
-    let mut scope = Scope::all().in_namespace(SYSTEM_NAMESPACE);
+    let mut scope = ListOptions::all().in_namespace(SYSTEM_NAMESPACE);
     let mut records = managers_records(hub, &scope).await?;
     // A flag can put the Lease into any namespace, but not every reader may look there.
     if !is_current(&records)
-        && let Ok(everywhere) = managers_records(hub, &Scope::all()).await
+        && let Ok(everywhere) = managers_records(hub, &ListOptions::all()).await
     {
-        (scope, records) = (Scope::all(), everywhere);
+        (scope, records) = (ListOptions::all(), everywhere);
     }
     if is_current(&records) || records.is_empty() {
         return Ok(!records.is_empty());
@@ -74,7 +74,7 @@ pub async fn is_any_manager_running(hub: &Server) -> Result<bool, Error> {
     Ok(managers_records(hub, &scope).await?.iter().any(|record| !records.contains(record)))
 }
 
-async fn managers_records(hub: &Server, scope: &Scope) -> Result<Vec<Record>, Error> {
+async fn managers_records(hub: &Client, scope: &ListOptions) -> Result<Vec<Record>, Error> {
     let held_by_a_manager = |lease: &Object| {
         let record = Record::of(lease).ok().filter(|record| !record.holder().is_empty())?;
         (lease.name() == Election::KARMADA_LEASE || Election::is_flotilla(record.holder())).then_some(record)

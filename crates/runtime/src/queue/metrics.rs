@@ -99,8 +99,8 @@ impl QueueMetrics {
         self.took.iter().for_each(|histogram| histogram.observe(time.as_secs_f64()));
         let [success, requeue_after, requeue, error] = &self.results;
         let counters: &[&IntCounter] = match outcome {
-            Some(Outcome::Done) => &[success],
-            Some(Outcome::After(_)) => &[requeue_after],
+            Some(Outcome::Done | Outcome::Gone) => &[success],
+            Some(Outcome::After(_) | Outcome::Wait(_)) => &[requeue_after],
             Some(Outcome::Retry) => &[requeue, &self.retries],
             None => &[error, &self.errors, &self.retries],
         };

@@ -37,6 +37,8 @@ struct Slot {
     running: Option<Running>,
     timer: Option<(Priority, Stamp)>,
     failures: u32,
+    /// Whether there is known work to do, as opposed to a check or a retry.
+    is_due: bool,
 }
 
 struct Running {
@@ -52,6 +54,15 @@ struct Lane<K> {
     running: usize,
     running_urgent: usize,
     turns: u64,
+}
+
+/// What follows a run, unless its key was added meanwhile.
+#[derive(Clone, Copy)]
+pub(super) enum Next {
+    Nothing,
+    Check(Duration),
+    Continue(Duration),
+    Retry(Duration),
 }
 
 /// A key that may run now.
@@ -70,6 +81,14 @@ impl<K> Schedule<K> {
 
     pub(super) fn depth(&self) -> usize {
         self.lanes.values().map(Lane::depth).sum()
+    }
+
+    pub(super) fn is_working(&self) -> bool {
+        !self.running.is_empty() || self.depth() > 0
+    }
+
+    pub(super) fn has_delayed_work(&self) -> bool {
+        self.slots.values().any(|slot| slot.is_due)
     }
 
     /// How long each run under way has lasted, the longest first.
@@ -93,7 +112,22 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         self.slots.get(key).and_then(|slot| slot.waiting).is_some_and(|(held, _)| held >= priority)
     }
 
+    pub(super) fn holds(&self, key: &K) -> bool {
+        self.slots.contains_key(key)
+    }
+
     pub(super) fn add(&mut self, key: K, lane: u64, priority: Priority, delay: Duration, now: Instant) {
+        self.slots.entry(key.clone()).or_default().is_due = true;
+        self.place(key, lane, priority, delay, now);
+    }
+
+    pub(super) fn retry_now(&mut self, now: Instant) {
+        let failed = self.slots.iter().filter(|(_, slot)| slot.failures > 0);
+        let failed = Vec::from_iter(failed.filter_map(|(key, slot)| Some((key.clone(), slot.lane, slot.timer?.0))));
+        failed.into_iter().for_each(|(key, lane, priority)| self.add(key, lane, priority, Duration::ZERO, now));
+    }
+
+    fn place(&mut self, key: K, lane: u64, priority: Priority, delay: Duration, now: Instant) {
         let stamp = self.stamp(now + delay.min(LONGEST_DELAY));
         let slot = self.slots.entry(key.clone()).or_default();
         if slot.waiting.is_none() {
@@ -130,6 +164,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
                 let stamp = self.stamp(now);
                 let slot = self.slots.entry(key.clone()).or_default();
                 (slot.waiting, slot.running) = (None, Some(Running { lane: id, since: stamp, priority, again: None }));
+                slot.is_due = false;
                 if let Some((_, due)) = slot.timer.take() {
                     self.timers.remove(&due);
                 }
@@ -140,16 +175,20 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         started
     }
 
-    /// Ends a run. `later` asks for another.
-    pub(super) fn finish(&mut self, key: K, failures: u32, later: Option<(Priority, Duration)>, now: Instant) {
-        let Some(slot) = self.slots.get_mut(&key) else { return };
+    /// Ends a run.
+    pub(super) fn finish(&mut self, key: &K, next: Next, now: Instant) {
+        let Some(slot) = self.slots.get_mut(key) else { return };
         let Some(run) = slot.running.take() else { return };
-        slot.failures = failures;
-        let (lane, next) = (slot.lane, run.again.map(|priority| (priority, Duration::ZERO)).or(later));
-        match next {
-            Some((priority, delay)) => self.add(key, lane, priority, delay, now),
-            None if slot.timer.is_none() => drop(self.slots.remove(&key)),
-            None => {}
+        slot.failures = if matches!(next, Next::Retry(_)) { slot.failures.saturating_add(1) } else { 0 };
+        slot.is_due |= matches!(next, Next::Continue(_));
+        let lane = slot.lane;
+        match (run.again, next) {
+            (Some(priority), _) => self.place(key.clone(), lane, priority, Duration::ZERO, now),
+            (None, Next::Check(delay) | Next::Continue(delay) | Next::Retry(delay)) => {
+                self.place(key.clone(), lane, run.priority, delay, now);
+            }
+            (None, Next::Nothing) if slot.timer.is_none() => drop(self.slots.remove(key)),
+            (None, Next::Nothing) => {}
         }
         self.running.remove(&run.since);
         if let Some(lane) = self.lanes.get_mut(&run.lane) {
@@ -167,7 +206,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
             let key = timer.remove();
             let due = self.slots.get_mut(&key).and_then(|slot| Some((slot.lane, slot.timer.take()?.0)));
             if let Some((lane, priority)) = due {
-                self.add(key, lane, priority, Duration::ZERO, now);
+                self.place(key, lane, priority, Duration::ZERO, now);
             }
         }
     }

@@ -11,7 +11,7 @@ use super::{
 const SECOND: Duration = Duration::from_secs(1);
 
 fn builder() -> QueueBuilder<u32> {
-    QueueBuilder::new("test", 1, (SECOND, 4 * SECOND), Arc::default())
+    QueueBuilder::new("test", 1, Backoff::new(SECOND, 4 * SECOND))
 }
 
 /// Runs `queue` on the paused clock. Each run reports its key and the time, then ends as `end` says; `None` hangs.
@@ -24,12 +24,12 @@ fn runs(
         let _ = report.send((key, start.elapsed()));
         async move {
             match end(key) {
-                Some(result) => result,
+                Some(result) => result.map_err(crate::Error::new),
                 None => std::future::pending().await,
             }
         }
     };
-    tokio::spawn(async move { queue.run(reconcile).await });
+    tokio::spawn(async move { queue.work(reconcile).await });
     reports
 }
 
@@ -121,7 +121,7 @@ proptest! {
                 schedule.add(key, lane, [Background, Normal, Urgent][priority], delay * SECOND, now);
                 owed.insert(key);
             } else if running.remove(&key) {
-                schedule.finish(key, 0, None, now);
+                schedule.finish(&key, schedule::Next::Nothing, now);
             }
             now += SECOND;
             for started in schedule.start(now) {
@@ -134,13 +134,41 @@ proptest! {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_run_that_lasts_counts_as_backlog_and_a_quick_one_does_not() {
-    let backlog = Arc::<Backlog>::default();
-    let queue = QueueBuilder::new("test", 1, (SECOND, SECOND), backlog.clone()).build();
-    let _runs = runs(&queue, |key| (key == 1).then_some(Ok(Outcome::Done)));
-    for (key, is_backlog) in [(1, false), (2, true)] {
-        queue.add(key, Normal);
-        tokio::time::sleep(10 * SECOND).await;
-        assert_eq!(backlog.absent_for() < SECOND, is_backlog, "key {key}");
+async fn only_known_work_keeps_a_queue_from_being_idle() {
+    let end = |key| match key {
+        1 => Some(Ok(Outcome::After(60 * SECOND))),
+        2 => Some(Err("no")),
+        3 => Some(Ok(Outcome::Wait(60 * SECOND))),
+        _ => None,
+    };
+    for (key, delay, is_idle) in [(1, 0, true), (2, 0, true), (3, 0, false), (4, 0, false), (1, 60, false)] {
+        let queue = builder().build();
+        let _runs = runs(&queue, end);
+        queue.add_after(key, Normal, delay * SECOND);
+        tokio::time::sleep(SECOND / 2).await;
+        assert_eq!(queue.0.options.activity.is_idle(), is_idle, "key {key}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_backoff_can_be_ended_early() {
+    let queue = builder().build();
+    queue.add(1, Normal);
+    let mut runs = runs(&queue, |_| Some(Err("no")));
+    tokio::time::sleep(SECOND / 10).await;
+    queue.0.options.activity.retry_now();
+    assert_eq!(next(&mut runs).await, [(1, 0), (1, 0)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn state_goes_with_its_key() {
+    let queue = builder().build();
+    let state = queue.state::<u32>();
+    for key in [1, 2] {
+        state.update(&key, |count| *count += 1);
+        queue.add(key, Normal);
+    }
+    let _runs = runs(&queue, |key| Some(Ok(if key == 1 { Outcome::Gone } else { Outcome::Done })));
+    tokio::time::sleep(SECOND).await;
+    assert_eq!(Vec::from_iter(state.lock().clone()), [(2, 1)]);
 }

@@ -1,7 +1,7 @@
 //! What a workload refers to, and whether the hub has it.
 
 use flotilla_api::{Gvk, ObjectKey, binding::Binding, config::DependentObjectReference, keys};
-use flotilla_informer::{Error, Scope};
+use flotilla_informer::{Error, ListOptions};
 use serde::Serialize;
 
 use crate::commands::{
@@ -46,8 +46,8 @@ async fn exists(hub: &Hub, reference: &DependentObjectReference) -> Result<bool,
         return Ok(hub.server.get(&gvk, &ObjectKey::new(&reference.namespace, &reference.name)).await?.is_some());
     }
     let scope = match reference.namespace.as_str() {
-        "" => Scope::all(),
-        namespace => Scope::all().in_namespace(namespace),
+        "" => ListOptions::all(),
+        namespace => ListOptions::all().in_namespace(namespace),
     };
     let candidates = hub.server.list(&gvk, &scope).await?;
     let selector = reference.label_selector.as_ref();

@@ -8,7 +8,7 @@ use flotilla_api::{
     policy::{OverridePolicy, PropagationPolicy, Rank, best_rank},
 };
 use flotilla_detector::{Hub as _, Policies};
-use flotilla_informer::{Catalog, Object, Scope};
+use flotilla_informer::{Discovery, ListOptions, Object};
 use flotilla_runtime::{Gate, Settings};
 use serde::Deserialize;
 
@@ -17,16 +17,17 @@ use crate::commands::{diagnosis::Problem, hub::Hub};
 pub(super) struct Matching<'a> {
     pub(super) policies: Policies,
     overrides: BTreeMap<ObjectKey, Arc<Object>>,
-    catalog: Arc<Catalog>,
+    discovery: Arc<Discovery>,
     settings: &'a Settings,
 }
 
 impl<'a> Matching<'a> {
     /// Reads the cluster-wide policies, and the namespaced ones within `namespaced`.
-    pub(super) async fn read(hub: &Hub, settings: &'a Settings, namespaced: Option<Scope>) -> Result<Self> {
+    pub(super) async fn read(hub: &Hub, settings: &'a Settings, namespaced: Option<ListOptions>) -> Result<Self> {
         let both = async |own: Gvk, global: Gvk| -> Result<Vec<Arc<Object>>> {
             let mut found = Vec::new();
-            for (gvk, scope) in [(global, Scope::all())].into_iter().chain(namespaced.clone().map(|scope| (own, scope)))
+            for (gvk, scope) in
+                [(global, ListOptions::all())].into_iter().chain(namespaced.clone().map(|scope| (own, scope)))
             {
                 found.extend(
                     hub.server.list(&gvk, &scope).await.with_context(|| format!("cannot list each {}", gvk.kind()))?,
@@ -40,7 +41,7 @@ impl<'a> Matching<'a> {
         }
         let overrides = both(OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK).await?;
         let overrides = overrides.into_iter().map(|policy| (policy.key().clone(), policy)).collect();
-        Ok(Self { policies, overrides, catalog: hub.server.catalog(), settings })
+        Ok(Self { policies, overrides, discovery: hub.server.discovery(), settings })
     }
 
     /// The override policies that select `template`.
@@ -73,7 +74,7 @@ impl flotilla_detector::Hub for Matching<'_> {
     }
 
     fn propagates(&self, gvk: &Gvk) -> bool {
-        !self.settings.skips_api(gvk) && self.catalog.resource(gvk).is_ok_and(|found| found.propagatable)
+        !self.settings.skips_api(gvk) && self.discovery.resource(gvk).is_ok_and(|found| found.propagatable)
     }
 
     fn skips_namespace(&self, namespace: &str) -> bool {
@@ -118,7 +119,7 @@ pub(super) async fn warnings(hub: &Hub, object: &Object, ignored: &[&str]) -> Ve
         uid: String,
     }
     let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
-    let scope = Scope::all().in_namespace(namespace).with_fields("type=Warning");
+    let scope = ListOptions::all().in_namespace(namespace).with_fields("type=Warning");
     let mut events: Vec<Event> = hub.list(&Gvk::fixed("v1", "Event"), &scope).await.unwrap_or_default();
     events.retain(|event| event.involved_object.uid == object.uid() && !ignored.contains(&event.reason.as_str()));
     events.sort_by(|a, b| a.reason.cmp(&b.reason).then(b.last_timestamp.cmp(&a.last_timestamp)));

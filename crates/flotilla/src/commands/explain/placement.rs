@@ -127,7 +127,7 @@ mod tests {
                 "spec": {"resource": {"apiVersion": "v1", "kind": "Pod", "name": "p"}, "placement": placement,
                     "replicas": replicas, "clusters": [{"name": "a", "replicas": replicas}]},
                 "status": {"conditions": [scheduled]}});
-            let options = Options::from(&flotilla_runtime::Settings::from_flags([]).unwrap());
+            let options = Options::from(&flotilla_runtime::Settings::from_flags(&[], []).unwrap());
             refusals(&from_value(binding).unwrap(), &["a", "b"].map(cluster), &[], &options).unwrap()["b"].clone()
         };
         assert_eq!(reason(6), format!("{}{RESCHEDULE}", Refusal::NoShare));

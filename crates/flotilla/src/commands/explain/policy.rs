@@ -10,7 +10,7 @@ use flotilla_api::{
     policy::{PropagationPolicy, PropagationSpec, best_rank},
 };
 use flotilla_detector::{Template, explain as match_template, policy_findings};
-use flotilla_informer::{Error, Object, Scope};
+use flotilla_informer::{Error, ListOptions, Object};
 use flotilla_runtime::Settings;
 use serde::Serialize;
 
@@ -43,8 +43,8 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> 
     let policy: PropagationPolicy = object.decode()?;
     let selectors = &policy.spec.resource_selectors;
     let scope = match object.namespace() {
-        "" => Scope::all(),
-        namespace => Scope::all().in_namespace(namespace),
+        "" => ListOptions::all(),
+        namespace => ListOptions::all().in_namespace(namespace),
     };
     let matching = Matching::read(hub, settings, Some(scope.clone())).await?;
     let mut report = Report { policy: object.to_string(), matches: Vec::new(), problems: Vec::new() };
@@ -74,7 +74,7 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> 
         report.problems.push(Problem::new("it selects nothing", "check the kinds, names and labels in its selectors"));
     }
     // The author of a policy need not have the right to list Clusters.
-    match hub.list::<Cluster>(&Cluster::GVK, &Scope::all()).await {
+    match hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await {
         Ok(clusters) => {
             let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
             let PropagationSpec { placement, suspension, .. } = &policy.spec;
@@ -88,7 +88,7 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> 
     }
     // Events outlive their causes, so what the manager warns of is worked out anew.
     let is_told = |message: &str| message.contains("the hub does not serve");
-    let findings = policy_findings(&policy, settings, &hub.server.catalog()).into_iter();
+    let findings = policy_findings(&policy, settings, &hub.server.discovery()).into_iter();
     let findings = findings.filter(|(_, message)| !is_told(message));
     report.problems.extend(findings.map(|(_, message)| Problem::new(message, "mend that field of the policy")));
     if object.is_deleting() || object.label(keys::policy_id(object.namespace())).is_none() {
@@ -103,7 +103,7 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> 
 }
 
 /// Names the templates that the policy holds and that are not healthy everywhere.
-async fn troubled_templates(hub: &Hub, policy: &Object, scope: &Scope, clusters: &[Cluster]) -> Option<Problem> {
+async fn troubled_templates(hub: &Hub, policy: &Object, scope: &ListOptions, clusters: &[Cluster]) -> Option<Problem> {
     let label = keys::policy_id(policy.namespace());
     let scope = scope.clone().labelled(label, &policy.label(label)?);
     let mut bindings = Vec::<Binding>::new();

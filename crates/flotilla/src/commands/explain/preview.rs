@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys, names, work::Work};
-use flotilla_informer::{Difference, Object, RateLimit, Server};
+use flotilla_informer::{Client, Difference, Object, RateLimit};
 use flotilla_runtime::Settings;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ use crate::{
         output::{Style, Tone},
     },
     field_changes,
-    manager::{Selection, Stage, Webhook, warning},
+    manager::{Selection, Simulation, Webhook, warning},
 };
 
 /// Annotations that change with every edit and tell a reader nothing.
@@ -76,18 +76,19 @@ pub(super) async fn run(
     }
     let fallback = config.default_namespace.clone();
     let limits = (RateLimit::NONE, RateLimit::NONE);
-    let mut stage = Stage::start(config, limits, settings, Selection::up_to_works(), Webhook::Imitated).await?;
+    let mut simulation =
+        Simulation::start(config, limits, settings, Selection::up_to_works(), Webhook::Imitated).await?;
     // What is due anyway is not the files' doing.
-    stage.settle().await?.ensure_complete()?;
+    simulation.settle().await?.ensure_complete()?;
     let mut report = Report { changes: Vec::new(), warnings: Vec::new() };
     let mut changed = false;
     for document in documents {
-        changed |= apply(&stage.cx.hub, document, namespace.given(), &fallback).await?;
+        changed |= apply(&simulation.cx.hub, document, namespace.given(), &fallback).await?;
     }
     if !changed {
         return Ok(report);
     }
-    let settled = stage.settle().await?;
+    let settled = simulation.settle().await?;
     settled.ensure_complete()?;
 
     for difference in &settled.differences {
@@ -98,7 +99,7 @@ pub(super) async fn run(
 }
 
 /// Returns whether the file differs from what the hub has.
-async fn apply(hub: &Server, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<bool> {
+async fn apply(hub: &Client, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<bool> {
     let gvk = Gvk::of(&file).context("a document has no apiVersion or kind")?;
     let text = |field: &str| file["metadata"][field].as_str().filter(|text| !text.is_empty());
     let name = text("name").with_context(|| format!("a {} has no name", gvk.kind()))?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use flotilla_informer::{Catalog, Resource};
+use flotilla_informer::{Discovery, Resource};
 use flotilla_runtime::did_you_mean;
 
 /// The two parts of `TYPE/NAME` or `TYPE NAME`.
@@ -16,7 +16,7 @@ pub(super) fn split(words: &[String]) -> Result<(&str, &str)> {
 }
 
 /// The kind that `typed` stands for.
-pub(super) fn resolve(catalog: &Catalog, typed: &str) -> Result<Arc<Resource>> {
+pub(super) fn resolve(discovery: &Discovery, typed: &str) -> Result<Arc<Resource>> {
     let typed = typed.to_lowercase();
     let (word, qualifier) = typed.split_once('.').map_or((typed.as_str(), None), |(word, rest)| (word, Some(rest)));
     let is_meant = |resource: &&Arc<Resource>| {
@@ -27,11 +27,11 @@ pub(super) fn resolve(catalog: &Catalog, typed: &str) -> Result<Arc<Resource>> {
             && qualifier
                 .is_none_or(|given| given == gvk.group() || given == format!("{}.{}", gvk.version(), gvk.group()))
     };
-    let preferred = catalog.preferred_resources();
+    let preferred = discovery.preferred_resources();
     // As with kubectl, Kubernetes' own groups go before a custom kind of the same name.
     let own_first =
         |resource: &&Arc<Resource>| resource.gvk.group().contains('.') && !resource.gvk.group().ends_with(".k8s.io");
-    let any_version = || catalog.group_versions().flat_map(|(_, resources)| resources).find(is_meant);
+    let any_version = || discovery.group_versions().flat_map(|(_, resources)| resources).find(is_meant);
     match preferred.iter().filter(is_meant).min_by_key(own_first).or_else(any_version) {
         Some(resource) => Ok(resource.clone()),
         None => {

@@ -13,7 +13,7 @@ use flotilla_api::{
     work::Work,
 };
 use flotilla_detector::{Explanation, Template};
-use flotilla_informer::{Object, Scope};
+use flotilla_informer::{ListOptions, Object};
 use flotilla_membership::is_namespace_synced;
 use flotilla_runtime::{Settings, printable};
 use flotilla_scheduler::Options;
@@ -76,7 +76,7 @@ struct Member {
 
 pub(super) async fn explain(hub: &Hub, settings: &Settings, template: &Object) -> Result<Report> {
     let namespace = template.namespace();
-    let own_namespace = (!namespace.is_empty()).then(|| Scope::all().in_namespace(namespace));
+    let own_namespace = (!namespace.is_empty()).then(|| ListOptions::all().in_namespace(namespace));
     let matching = Matching::read(hub, settings, own_namespace).await?;
     let choice = flotilla_detector::explain(&Template::read(template)?, &matching.policies, &matching);
     let binding = find_binding(hub, template).await?;
@@ -178,9 +178,9 @@ impl Report {
 
     async fn add_placement(&mut self, hub: &Hub, settings: &Settings, binding: &Binding) -> Result<()> {
         let namespace = &binding.metadata.namespace;
-        let clusters = hub.server.list(&Cluster::GVK, &Scope::all()).await.context("cannot list each Cluster")?;
+        let clusters = hub.server.list(&Cluster::GVK, &ListOptions::all()).await.context("cannot list each Cluster")?;
         let peers = match binding.spec.workload_affinity_groups {
-            Some(_) => hub.list(&Binding::GVK, &Scope::all().in_namespace(namespace)).await?,
+            Some(_) => hub.list(&Binding::GVK, &ListOptions::all().in_namespace(namespace)).await?,
             None => Vec::new(),
         };
         self.other_clusters = placement::refusals(binding, &clusters, &peers, &Options::from(settings))?;
@@ -195,7 +195,7 @@ impl Report {
 
         let id = binding.metadata.labels.get(keys::binding_id(namespace)).map_or("", String::as_str);
         // Works hold whole manifests, Secrets included, so not everyone who may ask this may read them.
-        let works = hub.list::<Work>(&Work::GVK, &Scope::all().labelled(keys::binding_id(namespace), id)).await;
+        let works = hub.list::<Work>(&Work::GVK, &ListOptions::all().labelled(keys::binding_id(namespace), id)).await;
         let warn = |error: &_| eprintln!("warning: overrides are not shown: {}", printable(&format!("{error:#}")));
         let works = works.inspect_err(warn).unwrap_or_default();
         let mut of_members = Vec::new();
@@ -246,7 +246,7 @@ impl Report {
         if binding.is_none() && !is_synced {
             return Ok(());
         }
-        let clusters: Vec<Cluster> = hub.list(&Cluster::GVK, &Scope::all()).await?;
+        let clusters: Vec<Cluster> = hub.list(&Cluster::GVK, &ListOptions::all()).await?;
         let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
         self.problems
             .extend(matching.overrides_of(template).flat_map(|policy| cluster_names::in_override(&policy, &joined)));

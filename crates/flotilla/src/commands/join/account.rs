@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use flotilla_api::{Gvk, ObjectKey, names::CLUSTER_NAMESPACE};
-use flotilla_informer::{Fence, RateLimit, Server};
+use flotilla_informer::{Client, Fence, RateLimit};
 use kube::config::AuthInfo;
 use serde_json::{Value, json};
 
@@ -69,7 +69,7 @@ pub(super) fn token_in(secret: &Value) -> Option<String> {
 async fn works(member: &Member, token: &str) -> bool {
     let mut config = member.config.clone();
     config.auth_info = AuthInfo { token: Some(token.to_owned().into()), ..AuthInfo::default() };
-    match Server::member(member.server.name(), &config.into(), RateLimit::NONE, Fence::default()) {
+    match Client::member(member.server.name(), &config.into(), RateLimit::NONE, Fence::default()) {
         Ok(server) => identity(&server).await.is_ok(),
         Err(_) => false,
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use flotilla_api::{cluster::Cluster, policy::OverridePolicy};
-use flotilla_informer::Scope;
+use flotilla_informer::ListOptions;
 
 use crate::commands::{
     cluster_names,
@@ -31,12 +31,12 @@ impl Surroundings {
         let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
         let (namespaces, scope) = match namespace {
             Some(namespace) => {
-                (namespaces::refusals(hub, namespace, &joined).await, Scope::all().in_namespace(namespace))
+                (namespaces::refusals(hub, namespace, &joined).await, ListOptions::all().in_namespace(namespace))
             }
-            None => (namespaces::all_refusals(hub).await, Scope::all()),
+            None => (namespaces::all_refusals(hub).await, ListOptions::all()),
         };
         let mut overrides = Vec::new();
-        for (gvk, scope) in [(OverridePolicy::CLUSTER_GVK, Scope::all()), (OverridePolicy::GVK, scope)] {
+        for (gvk, scope) in [(OverridePolicy::CLUSTER_GVK, ListOptions::all()), (OverridePolicy::GVK, scope)] {
             let policies = hub.list(&gvk, &scope).await.unwrap_or_default();
             overrides.extend(policies.iter().flat_map(|policy| cluster_names::in_override(policy, &joined)));
         }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use flotilla_api::ObjectKey;
-use flotilla_informer::{Object, Scope, Server};
+use flotilla_informer::{Client, ListOptions, Object};
 use flotilla_runtime::Election;
 use serde::Deserialize;
 
@@ -16,9 +16,9 @@ use crate::manager::flags::KARMADA_LEASE;
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// Watches Karmada's Lease in each of `namespaces`, and tells `report` after each look whether one is being renewed.
-pub(super) async fn keep_looking(hub: &Server, namespaces: &[&str], report: impl Fn(bool)) -> Infallible {
+pub(super) async fn keep_looking(hub: &Client, namespaces: &[&str], report: impl Fn(bool)) -> Infallible {
     let follow = |namespace: &&str| {
-        let store = hub.watch(&Election::LEASE, Scope::all().in_namespace(namespace));
+        let store = hub.watch(&Election::LEASE, ListOptions::all().in_namespace(namespace));
         (store, ObjectKey::new(namespace, KARMADA_LEASE), Pulse::default())
     };
     let (mut leases, mut said) = (namespaces.iter().map(follow).collect::<Vec<_>>(), false);

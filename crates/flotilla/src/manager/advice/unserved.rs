@@ -7,14 +7,16 @@ use std::{
 };
 
 use flotilla_api::Gvk;
-use flotilla_informer::{Object, Scope, Server};
+use flotilla_informer::{Client, ListOptions, Object};
 use flotilla_runtime::metrics;
+
+use crate::controllers::CONTROLLERS;
 
 /// Counting reads only caches, so it can be done often.
 const PAUSE: Duration = Duration::from_secs(2);
 
-/// Kinds that only a controller which flotilla lacks would act on.
-static UNSERVED: [Gvk; 9] = [
+/// Kinds that each need a controller of their own.
+static KARMADAS: [Gvk; 9] = [
     Gvk::fixed("apps.karmada.io/v1alpha1", "WorkloadRebalancer"),
     Gvk::fixed("autoscaling.karmada.io/v1alpha1", "CronFederatedHPA"),
     Gvk::fixed("autoscaling.karmada.io/v1alpha1", "FederatedHPA"),
@@ -26,16 +28,20 @@ static UNSERVED: [Gvk; 9] = [
     Gvk::fixed("remedy.karmada.io/v1alpha1", "Remedy"),
 ];
 
+fn unserved() -> impl Iterator<Item = &'static Gvk> {
+    KARMADAS.iter().filter(|gvk| CONTROLLERS.iter().flat_map(|it| it.kinds).all(|kind| kind.gvk != **gvk))
+}
+
 /// Watches those of the kinds that the hub serves, and warns of each once.
-pub(super) async fn keep_counting(hub: &Server) -> Infallible {
+pub(super) async fn keep_counting(hub: &Client) -> Infallible {
     let counts =
         metrics::int_gauge("flotilla_unserved_objects", "Objects that need a controller flotilla lacks.", &["kind"]);
     let (mut stores, mut said) = (HashMap::new(), HashSet::new());
     loop {
-        let catalog = hub.catalog();
-        for gvk in &UNSERVED {
-            let objects = if catalog.resource(gvk).is_ok() {
-                stores.entry(gvk).or_insert_with(|| hub.watch(gvk, Scope::all())).list()
+        let discovery = hub.discovery();
+        for gvk in unserved() {
+            let objects = if discovery.resource(gvk).is_ok() {
+                stores.entry(gvk).or_insert_with(|| hub.watch(gvk, ListOptions::all())).list()
             } else {
                 stores.remove(gvk);
                 Vec::new()
@@ -52,10 +58,10 @@ pub(super) async fn keep_counting(hub: &Server) -> Infallible {
 }
 
 /// One warning for each of the kinds that the hub holds objects of now, or may.
-pub(in crate::manager) async fn warnings(hub: &Server) -> Vec<String> {
-    let (catalog, mut warnings) = (hub.catalog(), Vec::new());
-    for gvk in UNSERVED.iter().filter(|gvk| catalog.resource(gvk).is_ok()) {
-        match hub.list_some(gvk, &Scope::all(), 1).await {
+pub(in crate::manager) async fn warnings(hub: &Client) -> Vec<String> {
+    let (discovery, mut warnings) = (hub.discovery(), Vec::new());
+    for gvk in unserved().filter(|gvk| discovery.resource(gvk).is_ok()) {
+        match hub.list_some(gvk, &ListOptions::all(), 1).await {
             Ok(objects) => warnings.extend(objects.first().map(|first| warning(first))),
             Err(error) => {
                 warnings.push(format!("flotilla has no controller for {}, if any is in use: {error}", gvk.kind()))

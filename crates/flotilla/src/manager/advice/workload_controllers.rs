@@ -3,7 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use flotilla_api::{Gvk, ObjectMeta};
-use flotilla_informer::{Object, Scope, Server};
+use flotilla_informer::{Client, ListOptions, Object};
 
 /// The mistake is likeliest just after a start, so the checks begin often and slow down.
 const FIRST_PAUSE: Duration = Duration::from_secs(3);
@@ -18,7 +18,7 @@ const OFFSPRING: [(Gvk, &str); 3] = [
 ];
 
 /// Tells `report` after each look whether it found any.
-pub(super) async fn keep_looking(hub: &Server, report: impl Fn(bool)) -> Infallible {
+pub(super) async fn keep_looking(hub: &Client, report: impl Fn(bool)) -> Infallible {
     let (mut pause, mut said) = (FIRST_PAUSE, false);
     loop {
         let found = offspring(hub).await;
@@ -35,11 +35,11 @@ pub(super) async fn keep_looking(hub: &Server, report: impl Fn(bool)) -> Infalli
     }
 }
 
-async fn offspring(hub: &Server) -> Option<String> {
+async fn offspring(hub: &Client) -> Option<String> {
     let is_owned =
         |object: &Object| object.metadata::<ObjectMeta>().is_ok_and(|metadata| !metadata.owner_references.is_empty());
     for (gvk, label) in &OFFSPRING {
-        let found = hub.list_some(gvk, &Scope::all().having_label(label), SAMPLE_SIZE).await.unwrap_or_default();
+        let found = hub.list_some(gvk, &ListOptions::all().having_label(label), SAMPLE_SIZE).await.unwrap_or_default();
         if let Some(object) = found.iter().find(|object| is_owned(object)) {
             return Some(object.to_string());
         }

@@ -1,0 +1,166 @@
+//! What the agent keeps on the member: one Secret for each work, since a bundle may hold Secrets.
+
+mod audit;
+
+use std::{collections::HashSet, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flotilla_api::{Gvk, ObjectKey, StringMap};
+use flotilla_apply::{FieldManager, Target};
+use flotilla_informer::{Client, ListOptions, Object};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub(crate) use self::audit::keep_stored;
+use crate::{Error, Work, claims::Claim};
+
+const SECRET: Gvk = Gvk::fixed("v1", "Secret");
+/// Its value is the agent's identity.
+const LABEL: &str = "flotilla.io/agent-record";
+const KEY: &str = "record.json";
+const FORMAT: u64 = 1;
+const LIST_RETRY: Duration = Duration::from_secs(3);
+
+/// All that a restart needs to know of one work.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    format: u64,
+    pub work: Work,
+    pub claims: Vec<Claim>,
+}
+
+pub(crate) struct Records {
+    member: Client,
+    namespace: String,
+    identity: String,
+    /// The works whose record the member has lost, or holds in an older state.
+    outdated: Mutex<HashSet<String>>,
+}
+
+impl Record {
+    pub(crate) fn new(work: &Work, claims: Vec<Claim>) -> Self {
+        Self { format: FORMAT, work: work.clone(), claims }
+    }
+
+    /// Differs from the stored record's whenever a write is due.
+    pub(crate) fn digest(&self) -> String {
+        crate::digest(&format!("{}{}", self.work.essence(), json!(self.claims)))
+    }
+
+    fn read(secret: &Object) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Content {
+            data: StringMap,
+        }
+        /// Skips the bundle, which within a record may lie deeper than a `Value` can be read.
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+        }
+        let damaged = || "it is damaged; delete it, and the source's next resync brings the work back".to_owned();
+        let content: Content = secret.decode().map_err(|_| damaged())?;
+        let text = content.data.get(KEY).and_then(|text| BASE64_STANDARD.decode(text).ok()).ok_or_else(damaged)?;
+        let header: Header = serde_json::from_slice(&text).map_err(|_| damaged())?;
+        match header.format {
+            FORMAT => serde_json::from_slice(&text).map_err(|_| damaged()),
+            other => Err(format!("it has format {other}, and this agent reads format {FORMAT}; run a newer one")),
+        }
+    }
+}
+
+impl Records {
+    pub(crate) fn new(member: &Client, namespace: &str, identity: &str) -> Self {
+        Self {
+            member: member.clone(),
+            namespace: namespace.into(),
+            identity: identity.into(),
+            outdated: Mutex::default(),
+        }
+    }
+
+    /// Waits for as long as the member does not answer.
+    pub(crate) async fn load(&self) -> Result<Vec<Record>, Error> {
+        let scope = self.scope();
+        let secrets = loop {
+            match self.member.list(&SECRET, &scope).await {
+                Ok(secrets) => break secrets,
+                Err(error) => {
+                    tracing::warn!(%error, namespace = self.namespace, "cannot list the records, trying again")
+                }
+            }
+            tokio::time::sleep(LIST_RETRY).await;
+        };
+        let read =
+            |secret: &Object| Record::read(secret).map_err(|fault| Error::Record(secret.key().to_string(), fault));
+        secrets.into_iter().map(|secret| read(&secret)).collect()
+    }
+
+    pub(crate) async fn save(&self, record: &Record) -> Result<(), flotilla_apply::Error> {
+        let target = self.target(record.work.id());
+        let secret = json!({
+            "apiVersion": "v1", "kind": "Secret", "type": "flotilla.io/work-record",
+            "metadata": {"namespace": self.namespace, "name": target.key.name(), "labels": {LABEL: self.identity}},
+            "data": {KEY: BASE64_STANDARD.encode(json!(record).to_string())},
+        });
+        let manager = FieldManager { name: "flotilla", force: true };
+        flotilla_apply::put_server_side(&self.member, (&target, &secret), manager, None).await.map(drop)
+    }
+
+    pub(crate) async fn delete(&self, id: &str) -> Result<(), flotilla_apply::Error> {
+        match flotilla_apply::read(&self.member, &self.target(id)).await? {
+            Some(secret) => flotilla_apply::delete(&self.member, &secret).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the work's record has been found outdated since the last call.
+    pub(crate) fn take_outdated(&self, id: &str) -> bool {
+        self.outdated.lock().remove(id)
+    }
+
+    fn scope(&self) -> ListOptions {
+        ListOptions::all().in_namespace(&self.namespace).labelled(LABEL, &self.identity)
+    }
+
+    fn target(&self, id: &str) -> Target {
+        let name = format!("flotilla-work-{}", crate::digest(&format!("{}/{id}", self.identity)));
+        Target { gvk: SECRET, key: ObjectKey::new(&self.namespace, &name) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use flotilla_edge::{WorkRef, bundle::Bundle};
+    use serde_json::Value;
+
+    use super::*;
+
+    fn read(record: &Value) -> Result<Record, String> {
+        let data = json!({KEY: BASE64_STANDARD.encode(record.to_string())});
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "r"}, "data": data});
+        Record::read(&Object::from_value(&secret).unwrap())
+    }
+
+    #[test]
+    fn format_one_stays_readable_and_others_are_refused() {
+        let claim = json!({
+            "object": {"group": "", "resource": "secrets", "namespace": "a", "name": "b"}, "apiVersion": "v1",
+            "kind": "Secret", "marks": {"id": "x", "workNamespace": "", "workName": "", "templateUid": null},
+            "orphan": true, "writer": "", "digest": "d", "since": 5, "receipt": null, "applied": false,
+        });
+        let work = json!({"metadata": {"uid": "w", "generation": 4}, "source": "hub", "bundle": {"manifests": []}});
+        let stored = json!({"format": 1, "work": work, "claims": [claim]});
+        assert_eq!(json!(read(&stored).unwrap()), stored);
+        assert!(read(&json!({"format": 2})).err().unwrap().contains("format 2"));
+        assert!(!read(&json!({"format": 1, "work": "hunter2"})).err().unwrap().contains("hunter2"));
+    }
+
+    #[test]
+    fn the_deepest_bundle_that_can_arrive_is_read_back() {
+        let nested = |depth| format!(r#"{{"manifests":[{}{}]}}"#, "[".repeat(depth), "]".repeat(depth));
+        let deepest: Bundle = (1..200).rev().find_map(|depth| serde_json::from_str(&nested(depth)).ok()).unwrap();
+        let record = Record::new(&Work::new("hub", "shop", WorkRef::default(), &deepest), Vec::new());
+        assert_eq!(read(&json!(record)).unwrap().work.bundle().unwrap(), deepest);
+    }
+}

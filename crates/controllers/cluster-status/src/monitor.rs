@@ -1,0 +1,204 @@
+//! The task that keeps finding out about one Push member.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use flotilla_api::{
+    ObjectKey,
+    cluster::{Cluster, READY},
+    conditions,
+};
+use flotilla_informer::{Client, ConnectError, Object};
+use flotilla_runtime::{Context, Gate, Priority, Queue};
+use parking_lot::{Mutex, MutexGuard};
+use tokio::{sync::watch, time::timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    capacity::Census,
+    enablements::Discovered,
+    metrics,
+    plan::Findings,
+    readiness::{Probe, Streak},
+};
+
+pub(crate) const PROBE_DEADLINE: Duration = Duration::from_secs(5);
+/// Looking for a mended Secret reads only caches, so it can be done often.
+const MISCONFIGURED_PAUSE: Duration = Duration::from_secs(1);
+/// The longest that a new member's first `Ready` waits to share its write with the other findings.
+const FIRST_WRITE_DELAY: Duration = Duration::from_secs(1);
+/// Findings that arrive within this time share a write.
+const WRITE_DELAY: Duration = Duration::from_millis(200);
+/// A version changes with an upgrade, which mostly shows as an outage, so it is rarely asked for.
+/// The same holds for the member's identity.
+const ROUNDS_PER_VERSION: u32 = 6;
+
+/// Watches one member until it is dropped.
+pub(crate) struct Monitor {
+    member: Arc<Member>,
+    _task: AbortOnDropHandle<()>,
+}
+
+struct Member {
+    cx: Context,
+    cluster: Arc<Object>,
+    queue: Queue<ObjectKey>,
+    findings: Mutex<Findings>,
+    census: OnceLock<Census>,
+}
+
+impl Monitor {
+    /// Adds the Cluster's key to `queue` after each round, and when there is news in between.
+    pub(crate) fn start(cx: &Context, cluster: &Arc<Object>, queue: &Queue<ObjectKey>) -> Self {
+        let (findings, census) = Default::default();
+        let member =
+            Arc::new(Member { cx: cx.clone(), cluster: cluster.clone(), queue: queue.clone(), findings, census });
+        let watched = Arc::clone(&member);
+        let task = tokio::spawn(async move {
+            let (healthy, follower) = watch::channel(None);
+            let census = watched.start_census(follower.clone());
+            tokio::join!(watched.keep_probing(healthy), watched.keep_discovering(follower), census);
+        });
+        Self { member, _task: AbortOnDropHandle::new(task) }
+    }
+
+    /// Whether it was started for this very Cluster, and not for an earlier one of the same name.
+    pub(crate) fn is_for(&self, cluster: &Object) -> bool {
+        self.member.cluster.uid() == cluster.uid()
+    }
+
+    /// What is known now, with nodes graded by the models of `cluster`.
+    pub(crate) fn findings(&self, cluster: &Cluster) -> MutexGuard<'_, Findings> {
+        let settings = &self.member.cx.settings;
+        let graded = settings.enabled(Gate::CustomizedClusterResourceModeling);
+        let models = if graded { cluster.spec.resource_models.as_slice() } else { &[] };
+        let capacity =
+            self.member.census.get().and_then(|census| census.read(models, settings.cluster_failure_threshold));
+        let mut findings = self.member.findings.lock();
+        findings.capacity = capacity;
+        findings.identity = self.member.cx.members.identity(&self.member.cluster);
+        findings
+    }
+}
+
+impl Member {
+    /// Hands the server to `healthy` after each probe that succeeds.
+    async fn keep_probing(&self, healthy: watch::Sender<Option<Client>>) {
+        let period = self.cx.settings.cluster_status_update_frequency;
+        let has_ready = |cluster: Arc<Cluster>| conditions::find(&cluster.status.conditions, READY).is_some();
+        let mut is_new = !self.cluster.memo().is_ok_and(has_ready);
+        let mut rounds_until_confirmation = ROUNDS_PER_VERSION;
+        loop {
+            let began = Instant::now();
+            let pause = match self.probe(rounds_until_confirmation == 0).await {
+                Ok((server, probe)) => {
+                    rounds_until_confirmation = match probe.is_healthy() {
+                        true => rounds_until_confirmation.checked_sub(1).unwrap_or(ROUNDS_PER_VERSION),
+                        false => 0,
+                    };
+                    metrics::record_probe(self.cluster.name(), began.elapsed());
+                    let more_follows = is_new && probe.is_healthy();
+                    healthy.send_replace(probe.is_healthy().then_some(server));
+                    self.record(probe, if more_follows { FIRST_WRITE_DELAY } else { Duration::ZERO });
+                    is_new = false;
+                    period
+                }
+                Err(ConnectError::Invalid(cause)) => {
+                    self.record(Probe::Misconfigured(cause), Duration::ZERO);
+                    period.min(MISCONFIGURED_PAUSE)
+                }
+                Err(ConnectError::Unidentified(error)) => {
+                    metrics::record_probe(self.cluster.name(), began.elapsed());
+                    self.record(Probe::failed(&error), Duration::ZERO);
+                    period
+                }
+                Err(ConnectError::Refused(refusal)) => {
+                    self.record(Probe::Refused(refusal), Duration::ZERO);
+                    period
+                }
+                // The hub is at fault, which says nothing about the member.
+                Err(error) => {
+                    self.cx.events.warning(&self.cluster, "StatusCollectionFailed", error.to_string());
+                    self.findings.lock().health = None;
+                    period
+                }
+            };
+            let refused = self.cx.members.newly_refused(self.cluster.name());
+            let _ = timeout(pause.saturating_sub(began.elapsed()), refused).await;
+        }
+    }
+
+    /// If it `confirms`, a member that answers must also prove to be neither the hub nor another Cluster's.
+    async fn probe(&self, confirms: bool) -> Result<(Client, Probe), ConnectError> {
+        let (members, name) = (&self.cx.members, self.cluster.name());
+        let probe = probe(&members.get(name).await?).await;
+        // Asking again also finds an edit that was made during the probe.
+        let server = if confirms && probe.is_healthy() { members.confirm(name).await } else { members.get(name).await };
+        Ok((server?, probe))
+    }
+
+    fn record(&self, probe: Probe, write_within: Duration) {
+        let mut findings = self.findings.lock();
+        if !probe.is_healthy() {
+            (findings.version, findings.apis) = (None, None);
+        }
+        findings.health = Some(Streak::extend(findings.health.as_ref(), probe, Instant::now()));
+        self.queue.add_after(self.cluster.key().clone(), Priority::Urgent, write_within);
+    }
+
+    /// What to call when there are new findings.
+    fn announcer(&self) -> impl Fn() + Clone + Send + Sync + 'static {
+        let (queue, key) = (self.queue.clone(), self.cluster.key().clone());
+        move || queue.add_after(key.clone(), Priority::Normal, WRITE_DELAY)
+    }
+
+    /// Listing all pods is the heaviest part of a start, so a stored summary has to last a little longer.
+    async fn start_census(&self, mut healthy: watch::Receiver<Option<Client>>) {
+        if !self.cx.settings.enable_cluster_resource_modeling {
+            return;
+        }
+        if self.cluster.memo().is_ok_and(|cluster: Arc<Cluster>| cluster.status.resource_summary.is_some()) {
+            self.cx.after_start_up().await;
+        }
+        if let Some(server) = healthy.wait_for(Option::is_some).await.ok().and_then(|server| server.clone()) {
+            self.census.get_or_init(|| Census::start(&server, self.announcer()));
+        }
+    }
+
+    /// Rounds that pass while discovery hangs are skipped.
+    async fn keep_discovering(&self, mut healthy: watch::Receiver<Option<Client>>) {
+        let announce = self.announcer();
+        let mut round = 0;
+        while healthy.changed().await.is_ok() {
+            let Some(server) = healthy.borrow_and_update().clone() else { continue };
+            let wants_version = round == 0 || self.findings.lock().version.is_none();
+            round = (round + 1) % ROUNDS_PER_VERSION;
+            let read_version = async {
+                if wants_version && let Ok(version) = server.version(PROBE_DEADLINE).await {
+                    self.findings.lock().version = Some(version).filter(|version| !version.is_empty());
+                }
+            };
+            let max_age = self.cx.settings.cluster_status_update_frequency / 2;
+            let ((), discovery) = tokio::join!(read_version, server.discover(max_age));
+            let apis = Some(Discovered::of(&discovery));
+            let mut findings = self.findings.lock();
+            if findings.apis != apis {
+                findings.apis = apis;
+                announce();
+            }
+        }
+    }
+}
+
+pub(crate) async fn probe(server: &Client) -> Probe {
+    let answer = match server.probe("/readyz", PROBE_DEADLINE).await {
+        Err(error) if error.is_not_found() => server.probe("/healthz", PROBE_DEADLINE).await,
+        answer => answer,
+    };
+    match answer {
+        Ok((code, _)) => Probe::Answered(code),
+        Err(error) => Probe::failed(&error),
+    }
+}

@@ -1,0 +1,60 @@
+//! The cached override policies, indexed by what they select.
+
+use std::sync::Arc;
+
+use flotilla_api::policy::{OverridePolicy, ResourceSelector};
+use flotilla_informer::{Client, Index, ListOptions, Object, Store};
+use flotilla_manifest::metadata;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{OverrideSource, RenderError};
+
+/// Both kinds of override policy. Ask only once both stores have synced: an unlisted policy is not an absent one.
+pub(crate) struct Policies {
+    pub(crate) stores: [Store; 2],
+    namespaced: Index,
+    cluster_wide: Index,
+}
+
+impl Policies {
+    pub(crate) fn watch(hub: &Client) -> Self {
+        let stores = [OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK].map(|gvk| hub.watch(&gvk, ListOptions::all()));
+        let [namespaced, cluster_wide] = stores.each_ref().map(|store| store.index_content(terms));
+        Self { stores, namespaced, cluster_wide }
+    }
+}
+
+impl OverrideSource for Policies {
+    fn candidates(&self, namespace: &str, object: &Value) -> Result<Vec<Arc<OverridePolicy>>, RenderError> {
+        let index = if namespace.is_empty() { &self.cluster_wide } else { &self.namespaced };
+        let kind = object.get("kind").and_then(Value::as_str).unwrap_or("");
+        let name = metadata::text(object, "name").unwrap_or("");
+        let terms = [term(namespace, "", ""), term(namespace, kind, ""), term(namespace, kind, name)];
+        let mut found: Vec<_> = terms.iter().flat_map(|term| index.get(term)).collect();
+        found.sort_by(|left, right| left.key().cmp(right.key()));
+        found.dedup_by(|left, right| left.key() == right.key());
+        found.iter().map(|policy| Ok(policy.memo()?)).collect()
+    }
+}
+
+/// What a policy selects. One whose selectors cannot be read may select anything, like one that has none.
+pub(crate) fn selectors(policy: &Object) -> Vec<ResourceSelector> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Selecting {
+        resource_selectors: Vec<ResourceSelector>,
+    }
+    policy.spec::<Selecting>().unwrap_or_default().resource_selectors
+}
+
+fn terms(policy: &Object) -> Vec<String> {
+    match selectors(policy).as_slice() {
+        [] => vec![term(policy.namespace(), "", "")],
+        selectors => selectors.iter().map(|it| term(policy.namespace(), &it.kind, &it.name)).collect(),
+    }
+}
+
+fn term(namespace: &str, kind: &str, name: &str) -> String {
+    format!("{namespace}/{kind}/{name}")
+}

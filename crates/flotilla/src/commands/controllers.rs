@@ -1,0 +1,50 @@
+//! `flotilla controllers`, from which `make generate` writes the chart's rights and schema, and the reference.
+
+use std::io::{self, Write};
+
+use flotilla_runtime::{Resources, Rule};
+use serde_json::{Value, json};
+
+use crate::controllers::{CONTROLLERS, names};
+
+const READ: &[&str] = &["get", "list", "watch"];
+const COUNT: &[&str] = &["list", "watch"];
+
+/// What the manager does on the hub whichever controllers it runs.
+const COMMON_RULES: &[Rule] = &[
+    Resources("cluster.karmada.io", &["clusters"]).allow(READ),
+    Resources("config.karmada.io", &["*"]).allow(READ),
+    Resources("policy.karmada.io", &["*"]).allow(READ),
+    Resources("work.karmada.io", &["*"]).allow(READ),
+    Resources("", &["namespaces"]).allow(READ),
+    Resources("", &["events"]).allow(&["get", "create", "patch"]),
+    // To tell the deletion of a CRD from that of its objects.
+    Resources("apiextensions.k8s.io", &["customresourcedefinitions"]).allow(&["get"]),
+    // To find an interpreter webhook.
+    Resources("", &["services"]).allow(&["get"]),
+    // To warn of objects that no controller serves.
+    Resources("apps.karmada.io", &["*"]).allow(COUNT),
+    Resources("autoscaling.karmada.io", &["*"]).allow(COUNT),
+    Resources("multicluster.x-k8s.io", &["*"]).allow(COUNT),
+    Resources("networking.karmada.io", &["*"]).allow(COUNT),
+    Resources("remedy.karmada.io", &["*"]).allow(COUNT),
+];
+
+pub(crate) fn run() -> anyhow::Result<()> {
+    let controllers: Vec<_> = names(CONTROLLERS).into_iter().map(describe).collect();
+    Ok(writeln!(io::stdout(), "{}", json!({"rules": COMMON_RULES, "controllers": controllers}))?)
+}
+
+fn describe(name: &str) -> Value {
+    let parts = || CONTROLLERS.iter().filter(|controller| controller.name == name);
+    json!({
+        "name": name,
+        "about": Vec::from_iter(parts().map(|part| part.about)).join(". "),
+        "onByDefault": parts().all(|part| part.on_by_default),
+        "requiredFlag": parts().find_map(|part| part.required_flag),
+        "gate": parts().next().and_then(|part| part.gate).map(|gate| format!("{gate:?}")),
+        "rules": Vec::from_iter(parts().flat_map(|part| part.rights.rules)),
+        "templates": Vec::from_iter(parts().flat_map(|part| part.rights.templates)),
+        "memberSecrets": parts().any(|part| part.rights.member_secrets),
+    })
+}

@@ -1,0 +1,111 @@
+//! ResourceBindings and ClusterResourceBindings, by template and by cluster.
+
+use std::{
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
+
+use flotilla_api::{
+    Gvk, ObjectKey,
+    binding::{Binding, BindingSnapshot, GracefulEvictionTask, ObjectReference, TargetCluster},
+    keys,
+};
+use flotilla_informer::Object;
+use flotilla_runtime::Context;
+use serde::Deserialize;
+
+use crate::{Cached, Index, Store};
+
+/// The store of bindings with its shared index, which is built when it is first asked.
+#[derive(Clone)]
+pub struct Bindings {
+    store: Store<Binding>,
+    index: Arc<OnceLock<Index<Binding>>>,
+}
+
+impl Bindings {
+    /// The bindings of the context's hub.
+    pub fn of(cx: &Context) -> Self {
+        cx.shared(|| Self { store: Store::watch(&cx.hub), index: Arc::default() })
+    }
+
+    /// The bindings of the template with this kind, in any version, and this key.
+    pub fn of_template(&self, gvk: &Gvk, key: &ObjectKey) -> Vec<Cached<Binding>> {
+        self.filed_under(&template_term(gvk, key))
+    }
+
+    /// The bindings of templates of this kind, in any group and namespace, and of this name unless it is empty.
+    pub fn of_templates_named(&self, kind: &str, name: &str) -> Vec<Cached<Binding>> {
+        self.filed_under(&name_term(kind, name))
+    }
+
+    /// The bindings that list `cluster`, among their own clusters or those of a workload that needs them.
+    pub fn targeting(&self, cluster: &str) -> Vec<Cached<Binding>> {
+        self.filed_under(cluster)
+    }
+
+    fn filed_under(&self, term: &str) -> Vec<Cached<Binding>> {
+        self.index.get_or_init(|| self.store.index(terms)).get(term)
+    }
+}
+
+impl Deref for Bindings {
+    type Target = Store<Binding>;
+
+    fn deref(&self) -> &Store<Binding> {
+        &self.store
+    }
+}
+
+/// The part of a binding's spec that says what goes where. It costs less to read than the whole.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BindingSummary {
+    /// The template.
+    pub resource: ObjectReference,
+    /// Whether its dependencies follow it.
+    pub propagate_deps: bool,
+    /// The clusters that the scheduler chose.
+    pub clusters: Vec<TargetCluster>,
+    /// The workloads that need the template.
+    pub required_by: Vec<BindingSnapshot>,
+    /// The clusters that are being left.
+    pub graceful_eviction_tasks: Vec<GracefulEvictionTask>,
+}
+
+impl Cached<Binding> {
+    /// What goes where. It is empty if the spec cannot be read.
+    pub fn summary(&self) -> BindingSummary {
+        self.spec().unwrap_or_default()
+    }
+
+    /// The template that it names.
+    pub fn template(&self) -> Option<ObjectReference> {
+        #[derive(Deserialize)]
+        struct Spec {
+            resource: ObjectReference,
+        }
+        self.spec::<Spec>().ok().map(|spec| spec.resource)
+    }
+
+    /// Its permanent id, once it has one.
+    pub fn id(&self) -> Option<String> {
+        self.label(keys::binding_id(self.namespace())).filter(|id| !id.is_empty())
+    }
+}
+
+fn terms(binding: &Object) -> Vec<String> {
+    let BindingSummary { resource, clusters, required_by, .. } = binding.spec().unwrap_or_default();
+    let targets = clusters.into_iter().chain(required_by.into_iter().flat_map(|parent| parent.clusters));
+    let by_name = ["", &resource.name].map(|name| name_term(&resource.kind, name));
+    targets.map(|target| target.name).chain(by_name).chain([template_term(&resource.gvk(), &resource.key())]).collect()
+}
+
+/// No cluster's name holds a slash, and no kind a space, so the three sorts of term differ.
+fn name_term(kind: &str, name: &str) -> String {
+    format!("{kind}/{name}")
+}
+
+fn template_term(gvk: &Gvk, key: &ObjectKey) -> String {
+    format!("{} {} {key}", gvk.kind(), gvk.group())
+}

@@ -1,0 +1,20 @@
+//! The control plane's own kinds as types: stores, writes, and the indexes and flags that several controllers share.
+//!
+//! Objects stay compact text in the informer's cache. A [`Cached`] object is decoded when it is read, and a write sends
+//! only what the edit changed, so fields that flotilla does not know survive. Users' templates stay raw.
+
+mod bindings;
+mod cached;
+mod edit;
+pub mod flags;
+mod interpreter;
+pub mod rights;
+mod store;
+pub mod wish;
+mod works;
+
+pub use bindings::{BindingSummary, Bindings};
+pub use cached::{Cached, Change};
+pub use interpreter::{InterpreterChange, SharedInterpreter};
+pub use store::{Index, Store};
+pub use works::Works;

@@ -1,0 +1,91 @@
+//! The cache of one of the control plane's kinds. A namespaced kind and its cluster-scoped twin are one store.
+
+use std::{marker::PhantomData, sync::Arc};
+
+use flotilla_api::{Kind, ObjectKey};
+use flotilla_informer::{self as informer, Client, ListOptions, Lookup, Object, Subscription};
+use flotilla_runtime::Source;
+
+use crate::{Cached, Change};
+
+/// A handle on the shared cache of `K`. The empty namespace of a key picks the cluster-scoped twin.
+pub struct Store<K>(Arc<[informer::Store]>, PhantomData<fn() -> K>);
+
+impl<K> Clone for Store<K> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<K: Kind> Store<K> {
+    /// Starts the watch, unless another controller has.
+    pub fn watch(hub: &Client) -> Self {
+        Self(K::GVKS.iter().map(|gvk| hub.watch(gvk, ListOptions::all())).collect(), PhantomData)
+    }
+
+    /// What the cache knows about `key` right now.
+    pub fn get(&self, key: &ObjectKey) -> Lookup<Cached<K>> {
+        self.twin(key.namespace()).map_or(Lookup::Unknown, |store| store.get(key).map(Cached::from))
+    }
+
+    /// All cached objects.
+    pub fn list(&self) -> Vec<Cached<K>> {
+        self.0.iter().flat_map(informer::Store::list).map(Cached::from).collect()
+    }
+
+    /// The cached objects of one namespace, or with the empty one those that are cluster-scoped.
+    pub fn in_namespace(&self, namespace: &str) -> Vec<Cached<K>> {
+        self.twin(namespace).into_iter().flat_map(|store| store.in_namespace(namespace)).map(Cached::from).collect()
+    }
+
+    /// Files each object under the values that `values_of` gives. They must not depend on the object's status.
+    pub fn index(&self, values_of: impl Fn(&Object) -> Vec<String> + Clone + Send + Sync + 'static) -> Index<K> {
+        Index(self.0.iter().map(|store| store.index_content(values_of.clone())).collect(), PhantomData)
+    }
+
+    /// Waits until the cache is current, however long that takes.
+    pub async fn synced(&self) {
+        for store in self.0.iter() {
+            store.synced().await;
+        }
+    }
+
+    /// Whether a list has ever completed.
+    pub fn has_synced(&self) -> bool {
+        self.0.iter().all(informer::Store::has_synced)
+    }
+
+    fn twin(&self, namespace: &str) -> Option<&informer::Store> {
+        if namespace.is_empty() { self.0.last() } else { self.0.first() }
+    }
+}
+
+impl<K: Kind> Source for Store<K> {
+    type Event = Change<K>;
+
+    fn on_event(&self, handler: impl Fn(&Change<K>) + Clone + Send + Sync + 'static) -> Vec<Subscription> {
+        let typed = move |change: &informer::Change| handler(&Change::of(change));
+        self.0.iter().map(|store| store.subscribe(typed.clone())).collect()
+    }
+}
+
+/// Finds a store's objects by a value derived from them.
+pub struct Index<K>(Arc<[informer::Index]>, PhantomData<fn() -> K>);
+
+impl<K> Clone for Index<K> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<K> Index<K> {
+    /// The objects that are filed under `value`.
+    pub fn get(&self, value: &str) -> Vec<Cached<K>> {
+        self.0.iter().flat_map(|index| index.get(value)).map(Cached::from).collect()
+    }
+
+    /// The first of [`Index::get`], however many there are.
+    pub fn first(&self, value: &str) -> Option<Cached<K>> {
+        self.0.iter().find_map(|index| index.first(value)).map(Cached::from)
+    }
+}

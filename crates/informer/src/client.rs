@@ -1,0 +1,254 @@
+//! One API server: its discovery, its caches and live reads. Writes are in `writes`.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use flotilla_api::{Gvk, ObjectKey};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::sync::watch;
+
+use crate::{
+    Discovery, Endpoint, Error, Fence, Handler, ListOptions, Object, RateLimit, Resource, State, Store, Watcher,
+    connection::{Call, Connection, Lane},
+    discovery_cache::DiscoveryCache,
+    outage::Outage,
+    page::{self, PAGE_SIZE, Page},
+    store::WeakStore,
+};
+
+/// How often asking for an unknown kind may cause discovery to be read.
+const DISCOVERY_SPACING: Duration = Duration::from_secs(1);
+
+/// A handle on the hub or on one member. Clones share connections, discovery and caches.
+#[derive(Clone)]
+pub struct Client {
+    shared: Arc<Shared>,
+    vital: Option<Duration>,
+}
+
+struct Shared {
+    member: Option<String>,
+    connection: Connection,
+    discovery: DiscoveryCache,
+    outage: Arc<Outage>,
+    stores: Mutex<HashMap<Gvk, HashMap<ListOptions, WeakStore>>>,
+}
+
+/// A server that is not kept alive by being known.
+pub(crate) struct WeakClient(std::sync::Weak<Shared>);
+
+impl WeakClient {
+    pub(crate) fn upgrade(&self) -> Option<Client> {
+        Some(Client { shared: self.0.upgrade()?, vital: None })
+    }
+}
+
+impl Client {
+    /// The hub. Nothing is sent until it is used.
+    pub fn hub(endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+        Self::new(None, endpoint, limit, fence)
+    }
+
+    /// The member `name`. Controllers get theirs from [`crate::Members`].
+    pub fn member(name: &str, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+        Self::new(Some(name.to_owned()), endpoint, limit, fence)
+    }
+
+    fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
+        let connection = Connection::new(endpoint, limit, fence)?;
+        let shared = Shared {
+            member,
+            connection,
+            discovery: DiscoveryCache::default(),
+            outage: Arc::default(),
+            stores: Mutex::default(),
+        };
+        Ok(Self { shared: Arc::new(shared), vital: None })
+    }
+
+    /// The same server for the Lease: requests pass the rate limit and the fence, and are tried once within `deadline`.
+    pub fn for_lease(&self, deadline: Duration) -> Self {
+        Self { shared: self.shared.clone(), vital: Some(deadline) }
+    }
+
+    /// Whether the [`Fence`] is open now. Ask before acting on a member by any other way than a `Client`.
+    pub fn may_write(&self) -> bool {
+        self.shared.connection.may_write()
+    }
+
+    /// Whether writes are only pretended.
+    pub fn is_dry_run(&self) -> bool {
+        self.connection().dry_run().is_some()
+    }
+
+    /// The member's name, or `hub`.
+    pub fn name(&self) -> &str {
+        self.shared.member.as_deref().unwrap_or("hub")
+    }
+
+    /// The shared cache of `gvk` within `scope`, started if nobody holds it yet. The kind need not exist yet.
+    pub fn watch(&self, gvk: &Gvk, scope: ListOptions) -> Store {
+        let mut stores = self.shared.stores.lock();
+        let scopes = stores.entry(gvk.clone()).or_default();
+        if let Some(store) = scopes.get(&scope).and_then(WeakStore::upgrade) {
+            return store;
+        }
+        scopes.retain(|_, store| store.upgrade().is_some());
+        let store = Store::start(self, gvk, scope.clone());
+        scopes.insert(scope, store.downgrade());
+        store
+    }
+
+    /// Whether any cache is still waiting for its first list to end, well or not.
+    pub fn is_listing(&self) -> bool {
+        let stores = self.shared.stores.lock();
+        let mut stores = stores.values().flat_map(HashMap::values).filter_map(WeakStore::upgrade);
+        stores.any(|store| matches!(store.state(), State::Syncing))
+    }
+
+    /// Lists and watches `gvk` into `handler`, keeping nothing: for kinds that are only summed.
+    pub fn watch_with(&self, gvk: &Gvk, scope: ListOptions, handler: Arc<dyn Handler>) -> Watcher {
+        let handler = match self.connection().dry_run() {
+            Some(dry_run) => dry_run.overlay(self, gvk, &scope, handler),
+            None => handler,
+        };
+        Watcher::start(self.clone(), gvk.clone(), scope, handler)
+    }
+
+    /// Discovery as it was last read.
+    pub fn discovery(&self) -> Arc<Discovery> {
+        self.shared.discovery.discovery()
+    }
+
+    /// Follows [`Client::discovery`]. It signals only real changes.
+    pub fn discovery_updates(&self) -> watch::Receiver<Arc<Discovery>> {
+        self.shared.discovery.discovery_updates()
+    }
+
+    /// Reads discovery, unless it was read within `max_age`. Failures show in the discovery and lose nothing.
+    pub async fn discover(&self, max_age: Duration) -> Arc<Discovery> {
+        self.shared.discovery.refresh(self.connection(), max_age).await
+    }
+
+    /// The resource of `gvk`. Discovery is read again if the kind is not known.
+    pub async fn resource(&self, gvk: &Gvk) -> Result<Arc<Resource>, Error> {
+        match self.discovery().resource(gvk) {
+            Ok(resource) => Ok(resource),
+            Err(_) => self.discover(DISCOVERY_SPACING).await.resource(gvk),
+        }
+    }
+
+    /// Reads one object from the server itself. `None` means that the server said that it does not exist.
+    pub async fn get(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+        if let Some(pretended) = self.connection().dry_run().and_then(|dry_run| dry_run.get(self, gvk, key)) {
+            return Ok(pretended);
+        }
+        let resource = self.resource(gvk).await?;
+        match self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await {
+            Ok(body) => read_object(&resource, &body).map(Some),
+            Err(error) if error.says_absent(key.name()) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Lists from the server itself, page by page, without caching.
+    pub async fn list(&self, gvk: &Gvk, scope: &ListOptions) -> Result<Vec<Arc<Object>>, Error> {
+        self.list_some(gvk, scope, usize::MAX).await
+    }
+
+    /// Like [`Client::list`], but stops after `most` objects.
+    pub async fn list_some(&self, gvk: &Gvk, scope: &ListOptions, most: usize) -> Result<Vec<Arc<Object>>, Error> {
+        let resource = self.resource(gvk).await?;
+        let query = page::query(&resource, scope, &format!("limit={}", most.clamp(1, PAGE_SIZE)))?;
+        let (mut objects, mut next) = (Vec::new(), Some(String::new()));
+        while let Some(continuation) = next {
+            let reply =
+                self.connection().send(&Call::get(format!("{query}{continuation}"), self.lane(&resource))).await?;
+            let page = Page::read(reply.body())?;
+            for item in page.items().take(most - objects.len()) {
+                objects.push(read_object(&resource, item.as_bytes())?);
+            }
+            next = page.continuation().filter(|_| objects.len() < most);
+        }
+        if let Some(dry_run) = self.connection().dry_run() {
+            dry_run.amend(self, gvk, scope, &mut objects);
+        }
+        Ok(objects)
+    }
+
+    /// Reads a fixed path such as `/readyz` or `/version`, once and ahead of all waiting requests.
+    ///
+    /// Returns the HTTP status of a success, and the body.
+    pub async fn probe(&self, path: &'static str, deadline: Duration) -> Result<(u16, Vec<u8>), Error> {
+        let reply = self.connection().send(&Call::get(path.to_owned(), Lane::Vital(deadline))).await?;
+        Ok((reply.status().as_u16(), reply.into_body().into()))
+    }
+
+    /// The server's `gitVersion`.
+    pub async fn version(&self, deadline: Duration) -> Result<String, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Info {
+            git_version: String,
+        }
+        let (_, body) = self.probe("/version", deadline).await?;
+        serde_json::from_slice(&body).map(|info: Info| info.git_version).map_err(|error| Error::bad_reply(&error))
+    }
+
+    /// Sends a request about the object of `key`. A 404 that is not about that object casts doubt on discovery.
+    pub(crate) async fn send(&self, call: &Call<'_>, key: &ObjectKey) -> Result<bytes::Bytes, Error> {
+        self.send_in_full(call, key).await.map(http::Response::into_body)
+    }
+
+    pub(crate) async fn send_in_full(
+        &self,
+        call: &Call<'_>,
+        key: &ObjectKey,
+    ) -> Result<http::Response<bytes::Bytes>, Error> {
+        let reply = self.connection().send(call).await;
+        if let Err(error) = &reply
+            && error.is_not_found()
+            && !error.says_absent(key.name())
+            && !error.says_absent(key.namespace())
+        {
+            self.discover(DISCOVERY_SPACING).await;
+        }
+        reply
+    }
+
+    pub(crate) fn lane<'a>(&self, resource: &'a Resource) -> Lane<'a> {
+        self.vital.map_or(Lane::Limited(&resource.plural), Lane::Vital)
+    }
+
+    pub(crate) fn stores_of(&self, gvk: &Gvk) -> Vec<(ListOptions, Store)> {
+        let stores = self.shared.stores.lock();
+        let scopes = stores.get(gvk).into_iter().flatten();
+        scopes.filter_map(|(scope, store)| Some((scope.clone(), store.upgrade()?))).collect()
+    }
+
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.shared.connection
+    }
+
+    pub(crate) fn outage(&self) -> &Arc<Outage> {
+        &self.shared.outage
+    }
+
+    pub(crate) fn member_name(&self) -> Option<String> {
+        self.shared.member.clone()
+    }
+
+    /// The value of the `server` label of metrics.
+    pub(crate) fn role(&self) -> &'static str {
+        if self.shared.member.is_some() { "member" } else { "hub" }
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakClient {
+        WeakClient(Arc::downgrade(&self.shared))
+    }
+}
+
+pub(crate) fn read_object(resource: &Resource, body: &[u8]) -> Result<Arc<Object>, Error> {
+    let text = str::from_utf8(body).map_err(|error| Error::BadReply(error.to_string()))?;
+    Object::parse(&resource.gvk, text).map(Arc::new).map_err(|error| Error::BadReply(error.to_string()))
+}

@@ -1,0 +1,189 @@
+//! The controller builder: connects sources to a queue, and the queue to a reconcile.
+
+use std::{sync::Arc, time::Duration};
+
+use flotilla_informer::Subscription;
+
+use crate::{Event, Key, Outcome, Priority, Queue, Result, Source};
+
+/// One queue with its sources and its reconcile. `S` is the state that handlers and the reconcile share.
+///
+/// ```ignore
+/// Controller::new(&state, &queue)
+///     .watches(&state.bindings, |_, change, queue| queue.add(change.key().clone()))
+///     .watches(&state.clusters, watches::cluster_changed)
+///     .run(reconcile)
+///     .await
+/// ```
+#[must_use]
+pub struct Controller<S, K> {
+    state: Arc<S>,
+    queue: Queue<K>,
+    skips_echoes: bool,
+    /// Each with whether the first reconcile waits for its first list.
+    subscriptions: Vec<(Subscription, bool)>,
+}
+
+impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
+    /// A controller with no source yet.
+    pub fn new(state: &Arc<S>, queue: &Queue<K>) -> Self {
+        Self { state: state.clone(), queue: queue.clone(), skips_echoes: false, subscriptions: Vec::new() }
+    }
+
+    /// In the sources that are added after this, a write by a key's reconcile does not queue that key again. The reconcile
+    /// must then finish its work in one run.
+    ///
+    /// This only saves work. The watch may tell of a write before the reply does, and then the key is queued.
+    pub fn skips_echoes(self) -> Self {
+        Self { skips_echoes: true, ..self }
+    }
+
+    /// Calls `handler` for each event of `source`. No key is reconciled before the handler has seen the first list.
+    pub fn watches<T: Source>(
+        self,
+        source: &T,
+        handler: impl Fn(&S, &T::Event, Enqueue<'_, K>) + Clone + Send + Sync + 'static,
+    ) -> Self {
+        self.subscribe(source, handler, true)
+    }
+
+    /// Like [`Controller::watches`], for a source that reconciles can do without, such as a kind that the hub may lack.
+    pub fn watches_without_waiting<T: Source>(
+        self,
+        source: &T,
+        handler: impl Fn(&S, &T::Event, Enqueue<'_, K>) + Clone + Send + Sync + 'static,
+    ) -> Self {
+        self.subscribe(source, handler, false)
+    }
+
+    /// Waits for the first list of a source that reconciles read, but whose changes queue nothing.
+    pub fn reads(self, source: &impl Source) -> Self {
+        self.watches(source, |_, _, _| ())
+    }
+
+    /// Reconciles keys until the future is dropped.
+    pub async fn run<F>(self, reconcile: impl Fn(Arc<S>, K) -> F)
+    where
+        F: Future<Output = Result<Outcome>> + Send + 'static,
+    {
+        for (subscription, is_awaited) in &self.subscriptions {
+            if *is_awaited {
+                subscription.synced().await;
+            }
+        }
+        self.queue.work(|key| reconcile(self.state.clone(), key)).await;
+    }
+
+    fn subscribe<T: Source>(
+        mut self,
+        source: &T,
+        handler: impl Fn(&S, &T::Event, Enqueue<'_, K>) + Clone + Send + Sync + 'static,
+        is_awaited: bool,
+    ) -> Self {
+        // The state may own the source, and so this handler.
+        let (state, queue, skips_echoes) = (Arc::downgrade(&self.state), self.queue.clone(), self.skips_echoes);
+        let subscriptions = source.on_event(move |event| {
+            let echo_of = event.author().filter(|_| skips_echoes);
+            if let Some(state) = state.upgrade() {
+                handler(
+                    &state,
+                    event,
+                    Enqueue { queue: &queue, priority: event.priority(), delay: Duration::ZERO, echo_of },
+                );
+            }
+        });
+        self.subscriptions.extend(subscriptions.into_iter().map(|subscription| (subscription, is_awaited)));
+        self
+    }
+}
+
+/// The controller's queue, as a handler sees it. Keys get the event's usual [`Priority`].
+pub struct Enqueue<'a, K> {
+    queue: &'a Queue<K>,
+    priority: Priority,
+    delay: Duration,
+    echo_of: Option<u64>,
+}
+
+impl<K> Clone for Enqueue<'_, K> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K> Copy for Enqueue<'_, K> {}
+
+impl<K: Key> Enqueue<'_, K> {
+    /// Has `key` reconciled.
+    pub fn add(self, key: K) {
+        if self.echo_of.is_none_or(|author| author != self.queue.author(&key)) {
+            self.queue.add_after(key, self.priority, self.delay);
+        }
+    }
+
+    /// Has each of `keys` reconciled.
+    pub fn add_all(self, keys: impl IntoIterator<Item = K>) {
+        keys.into_iter().for_each(|key| self.add(key));
+    }
+
+    /// The same queue with another priority.
+    #[must_use]
+    pub fn with_priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// The same queue with a debounce: the changes within `delay` of the first share one reconcile.
+    #[must_use]
+    pub fn debounced(self, delay: Duration) -> Self {
+        Self { delay, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use parking_lot::Mutex;
+    use tokio::time::sleep;
+
+    use super::*;
+    use crate::Backoff;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    /// A write to the key 1 by this author.
+    struct Write(Option<u64>);
+
+    impl Event for Write {
+        fn author(&self) -> Option<u64> {
+            self.0
+        }
+    }
+
+    impl Source for Write {
+        type Event = Self;
+
+        fn on_event(&self, handler: impl Fn(&Self) + Clone + Send + Sync + 'static) -> Vec<Subscription> {
+            handler(self);
+            Vec::new()
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_the_key_that_wrote_skips_its_echo() {
+        for (writer, skips, wanted) in
+            [(Some(1), true, vec![2]), (Some(1), false, vec![1, 2]), (None, true, vec![1, 2])]
+        {
+            let (seen, queue) =
+                (Arc::new(Mutex::new(Vec::new())), Queue::builder("test", 1, Backoff::new(SECOND, SECOND)).build());
+            let controller = Controller::new(&seen, &queue);
+            let controller = if skips { controller.skips_echoes() } else { controller };
+            let controller =
+                controller.watches(&Write(writer.map(|key| queue.author(&key))), |_, _, queue| queue.add_all([1, 2]));
+            tokio::spawn(controller.run(|seen, key: u32| async move {
+                seen.lock().push(key);
+                Ok(Outcome::Done)
+            }));
+            sleep(SECOND).await;
+            assert_eq!(*seen.lock(), wanted);
+        }
+    }
+}

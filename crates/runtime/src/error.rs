@@ -1,0 +1,95 @@
+//! The one error of a reconcile. The queue decides what is said about it.
+
+use std::{fmt, iter, sync::Arc};
+
+use flotilla_informer::{NotSynced, Object};
+
+/// The result of a reconcile, or of a step in one.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a reconcile failed. `?` makes one from any error, and the key is retried with backoff.
+///
+/// A lost write race and a cache that is not current mend themselves, so neither is logged or recorded at first. They
+/// are recognised anywhere in the chain of sources, which `#[error(transparent)]` leaves them out of.
+#[derive(Debug)]
+pub struct Error {
+    message: String,
+    pub(crate) cause: Cause,
+    /// The objects that get a Warning Event, each with its reason.
+    pub(crate) warnings: Vec<(Arc<Object>, &'static str)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    LostRace,
+    NotSynced,
+    Other,
+}
+
+impl Error {
+    /// A failure with this message, which must hold no Secret value.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), cause: Cause::Other, warnings: Vec::new() }
+    }
+
+    /// Whether the failure is a lost write race or a cache that is not current.
+    pub fn is_transient(&self) -> bool {
+        self.cause != Cause::Other
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Error {
+    fn from(error: E) -> Self {
+        let cause_of = |error: &(dyn std::error::Error + 'static)| match error.downcast_ref() {
+            Some(error) => flotilla_informer::Error::is_lost_race(error).then_some(Cause::LostRace),
+            None => error.is::<NotSynced>().then_some(Cause::NotSynced),
+        };
+        let mut chain = iter::successors(Some(&error as &dyn std::error::Error), |error| (*error).source());
+        Self { cause: chain.find_map(cause_of).unwrap_or(Cause::Other), ..Self::new(&error) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// Adds to the error of a step.
+pub trait ResultExt<T> {
+    /// Names the step, as in "cannot write the status".
+    fn context(self, step: impl fmt::Display) -> Result<T>;
+
+    /// Has the failure recorded as a Warning Event on `object`, if it ends the reconcile.
+    fn warn_on(self, object: &Arc<Object>, reason: &'static str) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
+    fn context(self, step: impl fmt::Display) -> Result<T> {
+        self.map_err(Into::into).map_err(|error| Error { message: format!("{step}: {error}"), ..error })
+    }
+
+    fn warn_on(self, object: &Arc<Object>, reason: &'static str) -> Result<T> {
+        self.map_err(|error| {
+            let mut error = error.into();
+            error.warnings.push((object.clone(), reason));
+            error
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, thiserror::Error)]
+    #[error("cannot plan: {0}")]
+    struct Wrapped(#[source] NotSynced);
+
+    #[test]
+    fn a_transient_cause_is_found_under_wrappers_and_context() {
+        let error = Err::<(), _>(Wrapped(NotSynced)).context("member1").unwrap_err();
+        assert_eq!(error.to_string(), "member1: cannot plan: a cache is not current");
+        assert!(error.is_transient() && !Error::from(fmt::Error).is_transient());
+    }
+}
