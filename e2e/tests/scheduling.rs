@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 use flotilla_e2e::{
-    Result, Shared, World,
+    Kind, Result, Shared, World,
     kinds::{BINDING, CLUSTER, CLUSTER_BINDING, CLUSTER_ROLE, DEPLOYMENT, POLICY},
     objects::{self, With},
     pages, until, until_eq,
@@ -10,7 +10,7 @@ use flotilla_e2e::{
 use serde_json::{Value, json};
 
 static WORLD: Shared<World> = Shared::new(|| {
-    let flags = ["--controllers=detector,scheduler", "--feature-gates=WorkloadAffinity=true"];
+    let flags = ["--controllers=detector,scheduler,workloadRebalancer", "--feature-gates=WorkloadAffinity=true"];
     World::builder().members(0).flags(&flags).start()
 });
 
@@ -216,5 +216,40 @@ fn a_scheduling_takes_two_writes_and_a_heartbeat_or_restart_none() -> Result<()>
         let writes = mark.writes_in(ns)?;
         ensure!(writes.is_empty(), "{writes:?}");
         Ok(())
+    })
+}
+
+#[test]
+fn a_rebalancer_moves_replicas_to_a_new_cluster_once_and_then_expires() -> Result<()> {
+    const REBALANCER: Kind = Kind::new("apps.karmada.io/v1alpha1", "WorkloadRebalancer");
+    WORLD.test(|world, ns| {
+        let (old, new) = (format!("{ns}-a"), format!("{ns}-b"));
+        add_cluster(world, ns, &old, 100)?;
+        world.hub.create(&policy(ns, by_capacity()))?;
+        let clusters = |name| Ok(binding(world, ns, name)?["spec"]["clusters"].as_array().map_or(0, Vec::len));
+        for name in ["first", "added"] {
+            world.hub.create(&objects::deployment(ns, name, 4))?;
+            until_eq("the placement", || clusters(name), 1)?;
+        }
+        add_cluster(world, ns, &new, 100)?;
+
+        let workload = |name| DEPLOYMENT.named(name).with(json!({"namespace": ns}));
+        let spec = json!({"workloads": [workload("missing"), workload("first")]});
+        world.hub.create(&objects::object(REBALANCER, "", ns).with_spec(spec))?;
+        until_eq("the move", || clusters("first"), 2)?;
+        let results = json!([
+            {"workload": workload("first"), "result": "Successful"},
+            {"workload": workload("missing"), "result": "Failed", "reason": "ReferencedBindingNotFound"},
+        ]);
+        until_eq("the results", || world.hub.field(REBALANCER, "", ns, "/status/observedWorkloads"), results)?;
+        assert_eq!(clusters("added")?, 1);
+
+        // Scheduled after the rebalancer's creation, so that time would ask for nothing.
+        world.hub.patch(DEPLOYMENT, ns, "added", json!({"spec": {"replicas": 3}}))?;
+        until_eq("the scaling", || Ok(binding(world, ns, "added")?["spec"]["clusters"][0]["replicas"].clone()), 3)?;
+        let spec = json!({"workloads": [workload("added")], "ttlSecondsAfterFinished": 1});
+        world.hub.patch(REBALANCER, "", ns, json!({"spec": spec}))?;
+        until_eq("the second move", || clusters("added"), 2)?;
+        until("the expiry", || Ok(!world.hub.has(REBALANCER, "", ns)?))
     })
 }

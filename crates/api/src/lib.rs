@@ -19,6 +19,7 @@ mod object_key;
 pub mod pod;
 pub mod policy;
 mod quantity;
+pub mod rebalancer;
 pub mod revision;
 mod selector;
 mod syntax;

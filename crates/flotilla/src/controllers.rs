@@ -14,6 +14,7 @@ pub(crate) const CONTROLLERS: &[Descriptor] = &[
     flotilla_membership::CLUSTER,
     flotilla_membership::NAMESPACE_SYNC,
     flotilla_membership::GRACEFUL_EVICTION,
+    flotilla_rebalancer::REBALANCER,
     flotilla_edge_source::EDGE_SOURCE,
 ];
 
