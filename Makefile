@@ -6,10 +6,13 @@ export ETCD_UNSUPPORTED_ARCH := arm64
 endif
 
 SERVERS := etcd kube-apiserver kube-controller-manager kubectl
+# Tests on real servers wait much of the time, so several of their programs run at once.
+TEST_JOBS ?= 3
+E2E := $(basename $(notdir $(wildcard e2e/tests/*)))
 SOAK_SECONDS ?= 1800
 SOAK_SEED ?= 1
 
-.PHONY: help build tools test soak bench bench-edge lint generate demo playground
+.PHONY: help build tools test test-units soak bench bench-edge lint generate demo playground
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,7 +26,13 @@ tools: ## Install etcd and the Kubernetes programs into .tools, unless they are 
 test: tools ## Run all tests, those on real API servers included
 	@hack/tools.sh helm prometheus promtool mosquitto mosquitto_passwd mosquitto_pub mosquitto_sub
 	cargo build --locked --workspace --bins --tests
-	cargo test --locked --workspace --no-fail-fast
+	$(MAKE) --jobs=$(TEST_JOBS) --keep-going --output-sync --no-print-directory $(E2E:%=test-%) test-units
+
+test-units:
+	cargo test --locked --workspace --no-fail-fast --lib --bins --test api --test interpret
+
+test-%:
+	cargo test --locked --workspace --test $*
 
 soak: tools build ## Run the fault test for SOAK_SECONDS, on seeds from SOAK_SEED up
 	FLOTILLA_FAULT_SECONDS=$(SOAK_SECONDS) FLOTILLA_FAULT_SEED=$(SOAK_SEED) \

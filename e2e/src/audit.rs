@@ -10,6 +10,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::{SENTINEL, until};
+
 /// Records everyone but the tests and Kubernetes itself.
 pub(crate) fn policy() -> Value {
     json!({
@@ -95,9 +97,14 @@ impl AuditMark {
         Ok(requests)
     }
 
-    /// The writes since the mark, apart from Events and Leases.
+    /// The writes since the mark, apart from those to Events, Leases and sentinels.
     pub fn writes(&self) -> Result<Vec<Request>> {
-        Ok(self.requests()?.into_iter().filter(Request::is_write).collect())
+        Ok(self.requests()?.into_iter().filter(|it| it.is_write() && !it.name.starts_with(SENTINEL)).collect())
+    }
+
+    /// Waits for two probes of a server's health after the mark, so that a whole round of status lies between them.
+    pub fn wait_for_probes(&self) -> Result<()> {
+        until("two probes", || Ok(self.requests()?.iter().filter(|it| it.uri.starts_with("/readyz")).count() >= 2))
     }
 
     /// The writes since the mark to objects in `namespace`. Works live in namespaces of their own.

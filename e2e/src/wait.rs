@@ -14,24 +14,24 @@ const STAY: Duration = Duration::from_secs(2);
 
 thread_local! {
     /// Generous, since it is spent only by a test that fails.
-    static PATIENCE: Cell<Duration> = const { Cell::new(Duration::from_secs(60)) };
+    static TIMEOUT: Cell<Duration> = const { Cell::new(Duration::from_secs(60)) };
 }
 
 /// Runs `waits` with another limit than 60 s on each wait inside it.
 pub fn within<T>(seconds: u64, waits: impl FnOnce() -> T) -> T {
-    let usual = PATIENCE.replace(Duration::from_secs(seconds));
+    let usual = TIMEOUT.replace(Duration::from_secs(seconds));
     let outcome = waits();
-    PATIENCE.set(usual);
+    TIMEOUT.set(usual);
     outcome
 }
 
 /// Polls until `probe` succeeds; gives up with its last error.
 fn retry<T>(what: &str, mut probe: impl FnMut() -> Result<T>) -> Result<T> {
-    let (started, patience) = (Instant::now(), PATIENCE.get());
+    let (started, timeout) = (Instant::now(), TIMEOUT.get());
     loop {
         match probe() {
-            Err(_) if started.elapsed() < patience => thread::sleep(POLL),
-            outcome => return outcome.with_context(|| format!("waited {patience:?} in vain for {what}")),
+            Err(_) if started.elapsed() < timeout => thread::sleep(POLL),
+            outcome => return outcome.with_context(|| format!("waited {timeout:?} in vain for {what}")),
         }
     }
 }
@@ -59,17 +59,27 @@ pub fn until_some<T>(what: &str, mut probe: impl FnMut() -> Result<Option<T>>) -
     retry(what, || probe()?.context("saw nothing"))
 }
 
-/// Checks that `probe` gives `wanted` for two seconds on end.
-pub fn stays<T, W>(what: &str, mut probe: impl FnMut() -> Result<T>, wanted: W) -> Result<()>
+/// Checks that `probe` gives `wanted` while `sentinel` runs, and for two seconds after it.
+///
+/// `sentinel` waits for something that the program would do no sooner than what must not happen. Time alone proves
+/// nothing on a slow machine.
+pub fn stays_after<T, W>(
+    sentinel: impl FnOnce() -> Result<()> + Send,
+    what: &str,
+    mut probe: impl FnMut() -> Result<T>,
+    wanted: W,
+) -> Result<()>
 where
     T: PartialEq<W> + Debug,
     W: Debug,
 {
-    let started = Instant::now();
-    while started.elapsed() < STAY {
-        let seen = probe().with_context(|| format!("checking {what}"))?;
-        ensure!(seen == wanted, "{what} should stay {wanted:?}, but is {seen:?}");
-        thread::sleep(POLL);
-    }
-    Ok(())
+    thread::scope(|scope| {
+        let sentinel = scope.spawn(|| sentinel().inspect(|()| thread::sleep(STAY)));
+        while !sentinel.is_finished() {
+            let seen = probe().with_context(|| format!("checking {what}"))?;
+            ensure!(seen == wanted, "{what} should stay {wanted:?}, but is {seen:?}");
+            thread::sleep(POLL);
+        }
+        sentinel.join().ok().context("the sentinel panicked")?
+    })
 }

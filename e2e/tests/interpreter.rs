@@ -64,8 +64,8 @@ fn kubectl_waits_for_a_member_that_has_observed_but_has_no_pod_yet() -> Result<(
             let template = server.create(&workload(kind, ns, 2))?;
             for (slower, waits) in [(0, true), (2, false)] {
                 report(server, &template, [&pods(2), &pods(slower)])?;
-                let verdict = server.kubectl(&["rollout", "status", name, "--watch=false", "-n", ns])?;
-                ensure!(verdict.starts_with("Waiting") == waits, "{name} with {slower} pods: {verdict}");
+                let outcome = server.kubectl(&["rollout", "status", name, "--watch=false", "-n", ns])?;
+                ensure!(outcome.starts_with("Waiting") == waits, "{name} with {slower} pods: {outcome}");
             }
         }
         server.kubectl(&["wait", "--for=condition=Available", "deployment/web", "-n", ns]).map(drop)

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Result,
     kinds::{CONFIG_MAP, NAMESPACE, SECRET},
     objects::{With, config_map, deployment, object},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::json;
 
@@ -97,7 +97,7 @@ fn a_restart_keeps_versions_and_writes_nothing() -> Result<()> {
         rig.apply("w", 2, &bundle, "True")?;
         rig.send("w", 1, &maps(ns, &["a"], "1"))?;
         until_eq("the old version to be dropped", || rig.dropped("stale"), 1)?;
-        stays("no write", || Ok(mark.writes_in(ns)?.len()), 0)?;
+        flotilla_e2e::stays_after(|| rig.send_sentinel(ns), "no write", || Ok(mark.writes_in(ns)?.len()), 0)?;
         rig.delete("w")?;
         assert!(!member.has(CONFIG_MAP, ns, "a")?);
         Ok(())

@@ -70,6 +70,12 @@ impl Rig {
         })
     }
 
+    /// Has another work applied and reported on.
+    pub(crate) fn send_sentinel(&self, namespace: &str) -> Result<()> {
+        let name = format!("{}work", flotilla_e2e::SENTINEL);
+        self.apply(&name, 1, &maps(namespace, &[&name], "1"), "True").map(drop)
+    }
+
     /// Sends a deletion that has only the id.
     pub(crate) fn begin_deletion(&self, id: &str) -> Result<()> {
         let work = WorkRef { id: id.into(), ..WorkRef::default() };

@@ -5,7 +5,7 @@ use flotilla_e2e::{
     Kind, Result,
     kinds::{CONFIG_MAP, DEPLOYMENT},
     objects::{With, config_map, custom_kind, deployment, object},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use flotilla_edge::{Action, Body, WorkRef, marks};
 use serde_json::{Value, json};
@@ -70,7 +70,12 @@ fn a_server_side_apply_conflicts_unless_forced_and_leaves_ignored_fields() -> Re
         let ignored = json!([{"condition": "OnSpokePresent", "jsonPaths": [".data.v"]}]);
         rig.apply("w", 3, &apply(json!({"force": true, "ignoreFields": ignored})), "True")?;
         member.patch(CONFIG_MAP, ns, "a", json!({"data": {"v": "local"}}))?;
-        stays("the ignored field", || member.field(CONFIG_MAP, ns, "a", "/data/v"), "local")
+        flotilla_e2e::stays_after(
+            || rig.send_sentinel(ns),
+            "the ignored field",
+            || member.field(CONFIG_MAP, ns, "a", "/data/v"),
+            "local",
+        )
     })
 }
 

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Result, World,
     kinds::{BINDING, CLUSTER, DEPLOYMENT},
     objects::{With, deployment, policy},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ fn only_a_workload_with_somewhere_to_go_is_evicted_and_only_once_it_runs_there()
         until_eq("a second copy", || holders("moves"), BOTH)?;
         let task = world.hub.field(BINDING, ns, "moves-deployment", "/spec/gracefulEvictionTasks/0")?;
         assert_eq!([&task["fromCluster"], &task["reason"]], ["member1", "TaintUntolerated"]);
-        stays("the old copy, while the new one is not healthy", || holders("moves"), BOTH)?;
+        world.stays("the old copy, while the new one is not healthy", || holders("moves"), BOTH)?;
         world.members[1].report_ready(DEPLOYMENT, ns, "moves")?;
         until_eq("the old copy to go", || holders("moves"), ["member2"])?;
 

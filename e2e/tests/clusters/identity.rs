@@ -4,7 +4,7 @@ use flotilla_e2e::{
     AuditMark, Result, World,
     kinds::{CLUSTER, CONFIG_MAP, WORK},
     objects::{With, config_map, object, policy},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::json;
 
@@ -72,7 +72,7 @@ fn an_edited_endpoint_takes_neither_the_hub_nor_a_younger_clusters_member() -> R
         point(world, "member1", younger.url())?;
         world.manager.restart(&[])?;
         wait_refused(world, "member1", "DuplicateCluster")?;
-        stays("the younger Cluster", || world.cluster_condition("member2", "Ready"), "True")?;
+        world.stays("the younger Cluster", || world.cluster_condition("member2", "Ready"), "True")?;
         assert_eq!(writes_of_config_maps(&mark, ns)?, [""; 0]);
 
         point(world, "member1", older.url())?;

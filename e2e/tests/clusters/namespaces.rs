@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Result, World,
     kinds::{CLUSTER_OVERRIDE_POLICY, CONFIG_MAP, NAMESPACE, WORK},
     objects::{With, condition, config_map, object, policy},
-    stays, until, until_eq, until_some,
+    until, until_eq, until_some,
 };
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ fn a_namespace_arrives_with_its_overrides_and_its_work_is_rebuilt() -> Result<()
         until("a new Work", || {
             Ok(work_on_member1(world, ns)?.is_some_and(|work| work["metadata"]["uid"] != first["uid"]))
         })?;
-        stays("the member's namespace", || world.members[0].field(NAMESPACE, "", ns, "/status/phase"), "Active")
+        world.stays("the member's namespace", || world.members[0].field(NAMESPACE, "", ns, "/status/phase"), "Active")
     })
 }
 
@@ -50,7 +50,7 @@ fn a_namespace_can_opt_out_and_back_in() -> Result<()> {
     WORLD.test(|world, ns| {
         let (name, label) = (format!("{ns}-private"), "namespace.karmada.io/skip-auto-propagation");
         world.hub.create(&object(NAMESPACE, "", &name).with_labels(json!({label: "True"})))?;
-        stays("its Works", || Ok(world.works_of(NAMESPACE, "", &name)?.len()), 0)?;
+        world.stays("its Works", || Ok(world.works_of(NAMESPACE, "", &name)?.len()), 0)?;
         assert_eq!(world.works_of(NAMESPACE, "", "kube-system")?.len(), 0);
         world.hub.patch(NAMESPACE, "", &name, json!({"metadata": {"labels": {label: null}}}))?;
         until_eq("the namespace", || world.holders(NAMESPACE, "", &name), BOTH)

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     AggregatedApi, Result, World,
     kinds::{CLUSTER, LEASE, NAMESPACE, NODE, POD, SECRET},
     objects::{With, base64, object, pod_template},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::{Value, json};
 
@@ -169,7 +169,7 @@ fn a_pull_member_is_unknown_while_its_lease_is_not_renewed() -> Result<()> {
             world.hub.patch(LEASE, "karmada-cluster", name, json!({"spec": {"renewTime": format!("2001-01-01T00:00:00.{tick:06}Z")}}))?;
             reason()
         };
-        (0..3).try_for_each(|_| stays("readiness", &mut renew_by_a_wrong_clock, "Agent"))?;
+        (0..3).try_for_each(|_| world.stays("readiness", &mut renew_by_a_wrong_clock, "Agent"))?;
 
         until_eq("the grace period to end", reason, "ClusterStatusUnknown")?;
         world.hub.delete(CLUSTER, "", name)?;

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     ApiServer, Result, World,
     kinds::{CLUSTER, CONFIG_MAP, NAMESPACE},
     objects::{config_map, policy},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::json;
 
@@ -41,7 +41,7 @@ fn a_member_that_fails_while_unjoining_is_let_go_only_on_request() -> Result<()>
         world.hub.delete(CLUSTER, "", ns)?;
         let reason = || condition_text(world, ns, "Unjoining", "reason");
         until_eq("the reason for waiting", reason, "MemberNotReady")?;
-        stays("the reason for waiting", reason, "MemberNotReady")?;
+        world.stays("the reason for waiting", reason, "MemberNotReady")?;
 
         world.hub.patch(CLUSTER, "", ns, json!({"metadata": {"annotations": {"flotilla.io/force-unjoin": "true"}}}))?;
         until_eq("the Cluster to go", || world.hub.has(CLUSTER, "", ns), false)

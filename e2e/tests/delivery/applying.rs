@@ -1,7 +1,7 @@
 //! Creating and updating objects, and repairing drift.
 
 use anyhow::ensure;
-use flotilla_e2e::{kinds::*, objects::*, stays};
+use flotilla_e2e::{kinds::*, objects::*};
 
 use crate::*;
 
@@ -73,7 +73,7 @@ fn retained_replicas_and_inline_status_are_no_drift_and_survive_an_update() -> R
         member.patch(TASK, ns, "task", json!({"status": {"observedGeneration": 1}}))?;
         let observed = || Ok(work_condition(world, ns, "Observed")?["status"].clone());
         until_eq("the task observed", observed, "True")?;
-        stays("no write to the member", || Ok(mark.writes_in(ns)?.len()), 0)?;
+        world.stays("no write to the member", || Ok(mark.writes_in(ns)?.len()), 0)?;
 
         set_manifests(world, ns, &manifests(2))?;
         wait_applied(world, ns)?;
@@ -95,13 +95,13 @@ fn another_works_object_is_neither_changed_nor_deleted_until_it_is_adopted() -> 
 
         world.hub.create(&work(&second, &[from("second")]))?;
         wait_failed(world, &second, &format!("belongs to Work {WORKS}/{first}"))?;
-        withdraw(world, &second)?;
+        delete_work(world, &second)?;
         ensure!(holder()? == "first");
 
         let overwrite = json!({"metadata": {"annotations": {"work.karmada.io/conflict-resolution": "overwrite"}}});
         deliver(world, &second, &[from("second").with(overwrite)])?;
         wait_failed(world, &first, &format!("belongs to Work {WORKS}/{second}"))?;
-        withdraw(world, &first)?;
+        delete_work(world, &first)?;
         ensure!(holder()? == "second");
         Ok(())
     })
@@ -157,7 +157,7 @@ fn a_hand_written_work_that_is_given_another_id_keeps_its_objects() -> Result<()
 
         wait_applied(world, ns)?;
         ensure!(world.members[0].field(CONFIG_MAP, ns, "settings", "/data/a")? == "2");
-        withdraw(world, ns)?;
+        delete_work(world, ns)?;
         ensure!(names(world, CONFIG_MAP, ns)?.is_empty());
         Ok(())
     })

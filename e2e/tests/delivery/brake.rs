@@ -1,7 +1,7 @@
 //! The deletion brake.
 
 use anyhow::ensure;
-use flotilla_e2e::{kinds::*, stays};
+use flotilla_e2e::kinds::*;
 
 use crate::*;
 
@@ -20,7 +20,7 @@ fn deletions_past_the_rate_are_held_across_a_restart_until_they_are_released() -
             deliver(world, name, &[empty_config_map(ns, name)])?;
         }
 
-        works[..2].iter().try_for_each(|name| withdraw(world, name))?;
+        works[..2].iter().try_for_each(|name| delete_work(world, name))?;
         works[2..].iter().try_for_each(|name| world.hub.delete(WORK, WORKS, name))?;
         until_eq("the condition", is_held, "True")?;
         until_eq("the metric", held, Some(3.0))?;
@@ -31,7 +31,12 @@ fn deletions_past_the_rate_are_held_across_a_restart_until_they_are_released() -
 
         world.manager.restart(&[BRAKE])?;
         until_eq("the metric after the restart", held, Some(3.0))?;
-        stays("nothing more deleted", left, 4)?;
+        flotilla_e2e::stays_after(
+            || deliver(world, "sentinel-brake", &[objects::config_map("default", "sentinel-brake", json!({}))]),
+            "nothing more deleted",
+            left,
+            4,
+        )?;
 
         world.hub.patch(WORK, WORKS, &works[4], json!({"spec": {"preserveResourcesOnDeletion": true}}))?;
         until_eq("one deletion called off", held, Some(2.0))?;

@@ -104,7 +104,7 @@ fn an_outage_delays_deletions_says_so_and_is_caught_up_on() -> Result<()> {
         until_eq("the outage seen", || world.cluster_condition("member1", "Ready"), "False")?;
         world.hub.create(&work(&late, &[empty_config_map(ns, "late")]))?;
         world.hub.delete(WORK, WORKS, &deleted)?;
-        withdraw(world, &preserved)?;
+        delete_work(world, &preserved)?;
         let waits_for = || Ok(work_condition(world, &deleted, "RemovalPending")?["reason"].clone());
         until_eq("the finalizer explained", waits_for, "ClusterNotReady")?;
 
@@ -151,7 +151,12 @@ fn a_restart_during_an_outage_takes_back_no_success() -> Result<()> {
 
         let failed = || world.manager.metric("work_sync_workload_duration_seconds_count", &[("result", "error")]);
         until("a failed check", || Ok(failed()? > Some(0.0)))?;
-        flotilla_e2e::stays("the status", status, before)
+        flotilla_e2e::stays_after(
+            || until("a further failed check", || Ok(failed()? > Some(1.0))),
+            "the status",
+            status,
+            before,
+        )
     })
 }
 
@@ -172,6 +177,6 @@ fn a_status_too_large_for_its_work_is_reported_as_unknown() -> Result<()> {
         until("an Event", || Ok(world.hub.events(WORKS, ns, "ReflectStatusFailed")?.concat().contains("too large")))?;
         member.delete(BULKY, ns, "a")?;
         until_eq("the health once it fits", health, "Healthy")?;
-        withdraw(world, ns)
+        delete_work(world, ns)
     })
 }

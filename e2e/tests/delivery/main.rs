@@ -56,7 +56,7 @@ fn wait_failed(world: &World, name: &str, words: &str) -> Result<String> {
 }
 
 /// Deletes a Work and waits until it is gone.
-fn withdraw(world: &World, name: &str) -> Result<()> {
+fn delete_work(world: &World, name: &str) -> Result<()> {
     world.hub.delete(WORK, WORKS, name)?;
     until_eq(&format!("Work {name} gone"), || world.hub.has(WORK, WORKS, name), false)
 }

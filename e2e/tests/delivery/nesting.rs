@@ -8,7 +8,7 @@ use flotilla_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::{WORKS, WORLD, wait_failed, wait_for_namespace, withdraw, work};
+use crate::{WORKS, WORLD, delete_work, wait_failed, wait_for_namespace, work};
 
 const NEST: Kind = Kind::new("nesting.example.io/v1", "Nest");
 const LIMIT: &str = "the limit is 100 levels";
@@ -41,7 +41,7 @@ fn an_object_beyond_the_limit_is_refused_and_one_that_is_there_can_be_deleted() 
         hub.create(&objects::policy(ns, "all", &[NEST.all()], &["member1"]))?;
         hub.create(&nest(ns, "beyond", 101))?;
         hub.create(&work(ns, &[nest(ns, "by-hand", 101)]))?;
-        let names = ["deleted", "preserved", "mended"];
+        let names = ["deleted", "preserved", "fixed"];
         for name in names {
             hub.create(&nest(ns, name, 100))?;
             until("delivery at the limit", || member.has(NEST, ns, name))?;
@@ -49,7 +49,7 @@ fn an_object_beyond_the_limit_is_refused_and_one_that_is_there_can_be_deleted() 
         until("the binding to give the limit", || refusal(world, ns, "beyond"))?;
         wait_failed(world, ns, LIMIT)?;
         assert!(!member.has(NEST, ns, "beyond")? && !member.has(NEST, ns, "by-hand")?);
-        withdraw(world, ns)?;
+        delete_work(world, ns)?;
 
         // As a manager without the limit leaves them.
         world.manager.kill()?;
@@ -64,8 +64,8 @@ fn an_object_beyond_the_limit_is_refused_and_one_that_is_there_can_be_deleted() 
         world.manager.restart(&[])?;
         until("the binding to give the limit", || refusal(world, ns, "deleted"))?;
 
-        patch(hub, "nests", ns, "mended", "/spec", &json!({"flat": true}))?;
-        until_eq("the mended object", || member.field(NEST, ns, "mended", "/spec"), json!({"flat": true}))?;
+        patch(hub, "nests", ns, "fixed", "/spec", &json!({"flat": true}))?;
+        until_eq("the fixed object", || member.field(NEST, ns, "fixed", "/spec"), json!({"flat": true}))?;
         hub.kubectl(&["delete", "nests", "deleted", "-n", ns])?;
         until_eq("the Work to go", || has(hub, "works", WORKS, &works[0]), false)?;
         assert!(!has(member, "nests", ns, "deleted")?);

@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use anyhow::ensure;
-use flotilla_e2e::{ApiServer, HttpsServer, flotilla, kinds::*, objects::*, output, stays};
+use flotilla_e2e::{ApiServer, HttpsServer, flotilla, kinds::*, objects::*, output};
 
 use crate::*;
 
@@ -155,7 +155,7 @@ fn a_field_that_the_member_cannot_store_is_named_and_arrives_when_it_can() -> Re
         let mark = member.mark();
         until("another try", || Ok(!mark.writes_in(ns)?.is_empty()))?;
         ensure!(mark.writes_in(ns)?.iter().all(|write| write.uri.contains("dryRun=All")));
-        withdraw(world, &built_in)?;
+        delete_work(world, &built_in)?;
 
         let upgraded = versions(json!({"size": {"type": "string"}, "backup": {"type": "boolean"}}));
         member.patch(CRD, "", "vaults.pruned.example.io", json!({"spec": upgraded}))?;
@@ -228,7 +228,7 @@ fn what_was_delivered_without_an_itemized_receipt_costs_no_write_and_loses_what_
         let spec = member.field(DEPLOYMENT, ns, "web", "/spec")?;
         ensure!(spec["minReadySeconds"].is_null() && spec["template"]["metadata"]["annotations"]["reloaded"] == "1");
         until("the account checked", || Ok(!work_condition(world, ns, "FieldsKept")?.is_null()))?;
-        stays("no write", || Ok(mark.writes()?.iter().any(|write| write.name == "robot")), false)?;
+        world.stays("no write", || Ok(mark.writes()?.iter().any(|write| write.name == "robot")), false)?;
 
         set_manifests(world, ns, &[account(&["new"])])?;
         let secrets = || member.field(SERVICE_ACCOUNT, ns, "robot", "/imagePullSecrets");

@@ -20,7 +20,7 @@ fn a_dropped_manifest_goes_alone_and_not_while_an_entry_is_broken() -> Result<()
         ensure!(names(world, CONFIG_MAP, ns)? == ["a"]);
         ensure!(world.hub.field(WORK, WORKS, ns, "/status/manifestStatuses/1")?.is_null());
 
-        withdraw(world, ns)?;
+        delete_work(world, ns)?;
         ensure!(names(world, CONFIG_MAP, ns)?.is_empty());
         Ok(())
     })
@@ -37,7 +37,7 @@ fn preserving_takes_off_our_marks_and_nothing_else() -> Result<()> {
         member.patch(CONFIG_MAP, ns, "kept", json!({"data": {"a": "edited"}}))?;
 
         world.hub.patch(WORK, WORKS, ns, json!({"spec": {"preserveResourcesOnDeletion": true}}))?;
-        withdraw(world, ns)?;
+        delete_work(world, ns)?;
 
         let kept = member.get(CONFIG_MAP, ns, "kept")?;
         ensure!(
@@ -60,8 +60,8 @@ fn a_namespace_goes_only_if_it_takes_nobody_elses_objects_along() -> Result<()> 
         }
         member.create(&empty_config_map(&shared, "theirs"))?;
 
-        withdraw(world, &own)?;
-        withdraw(world, &shared)?;
+        delete_work(world, &own)?;
+        delete_work(world, &shared)?;
 
         ensure!(member.field(NAMESPACE, "", &own, "/status/phase")? == "Terminating");
         ensure!(member.field(NAMESPACE, "", &shared, "/status/phase")? == "Active");
@@ -82,13 +82,13 @@ fn a_definition_stays_while_someone_else_has_objects_of_it() -> Result<()> {
         let member = &world.members[0];
         deliver(world, ns, &[object(GADGET, ns, "ours"), custom_kind(GADGET, true)])?;
         member.create(&object(GADGET, ns, "theirs"))?;
-        withdraw(world, ns)?;
+        delete_work(world, ns)?;
         ensure!(names(world, GADGET, ns)? == ["theirs"]);
 
         member.delete(GADGET, ns, "theirs")?;
         let overwrite = json!({"metadata": {"annotations": {"work.karmada.io/conflict-resolution": "overwrite"}}});
         deliver(world, ns, &[custom_kind(GADGET, true).with(overwrite)])?;
-        withdraw(world, ns)?;
+        delete_work(world, ns)?;
         until_eq("the unused definition gone", || member.has(CRD, "", DEFINITION), false)
     })
 }
@@ -143,7 +143,7 @@ fn a_namespace_goes_when_its_contents_go_at_the_same_time() -> Result<()> {
         contents.iter().try_for_each(|name| deliver(world, name, &[empty_config_map(&home, name)]))?;
 
         world.hub.delete(WORK, WORKS, &home)?;
-        contents.iter().try_for_each(|name| withdraw(world, name))?;
+        contents.iter().try_for_each(|name| delete_work(world, name))?;
 
         until_eq(
             "the namespace deleted",

@@ -1,7 +1,7 @@
 //! What a new process makes of what it finds.
 
 use anyhow::ensure;
-use flotilla_e2e::{kinds::*, objects::*, stays};
+use flotilla_e2e::{kinds::*, objects::*};
 
 use crate::*;
 
@@ -35,7 +35,11 @@ fn a_restart_writes_for_what_changed_meanwhile_and_for_nothing_else() -> Result<
             ensure!(member.field(DEPLOYMENT, ns, name, "/spec/minReadySeconds")?.is_null(), "{name} kept its field");
         }
         ensure!(!member.has(CONFIG_MAP, ns, "dropped")?);
-        stays("no write for the rest", || Ok(mark.writes()?.iter().any(|write| write.name.ends_with("same"))), false)
+        world.stays(
+            "no write for the rest",
+            || Ok(mark.writes()?.iter().any(|write| write.name.ends_with("same"))),
+            false,
+        )
     })
 }
 
@@ -52,7 +56,7 @@ fn what_karmada_delivered_is_taken_over_without_a_write() -> Result<()> {
         let mark = world.mark();
         world.manager.restart(&[])?;
         deliver(world, &format!("{ns}-later"), &[deployment(ns, "later", 1)])?;
-        stays("no write", || Ok(mark.writes()?.iter().any(|write| write.name == ns)), false)?;
+        world.stays("no write", || Ok(mark.writes()?.iter().any(|write| write.name == ns)), false)?;
 
         kubectl_patch(member, ns, &format!("deployment/{ns}"), json!({"spec": {"minReadySeconds": 9}}))?;
         until_eq("the repair", || member.field(DEPLOYMENT, ns, ns, "/spec/minReadySeconds"), Value::Null)

@@ -5,7 +5,7 @@ use flotilla_e2e::{
     Result,
     kinds::{CLUSTER, CONFIG_MAP, DEPLOYMENT, NAMESPACE, OVERRIDE_POLICY, POLICY, WORK},
     objects::{self, With, condition},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::json;
 
@@ -43,14 +43,14 @@ fn suspension_holds_edits_and_preserving_leaves_the_object() -> Result<()> {
         until_eq("suspension", || Ok(condition(&work()?, "Dispatching")["status"].clone()), "False")?;
         edge.scale(ns, "web", 5)?;
         until("the edit in the Work", || Ok(work()?["spec"]["workload"]["manifests"][0]["spec"]["replicas"] == 5))?;
-        stays("the replicas", || edge.member().field(DEPLOYMENT, ns, "web", "/spec/replicas"), 2)?;
+        edge.world.stays("the replicas", || edge.member().field(DEPLOYMENT, ns, "web", "/spec/replicas"), 2)?;
         set(json!({"suspension": null}))?;
         edge.roll_out(ns, "web", 5)?;
 
         set(json!({"preserveResourcesOnDeletion": true}))?;
         edge.hub().delete(DEPLOYMENT, ns, "web")?;
         edge.wait_no_work(ns, "web")?;
-        stays("the preserved object", || edge.member().has(DEPLOYMENT, ns, "web"), true)
+        edge.world.stays("the preserved object", || edge.member().has(DEPLOYMENT, ns, "web"), true)
     })
 }
 
@@ -104,7 +104,7 @@ fn a_pull_cluster_without_the_mark_is_left_alone() -> Result<()> {
         let work = objects::object(WORK, "karmada-es-theirs", "w")
             .with_spec(json!({"workload": {"manifests": [objects::config_map(ns, "theirs", json!({}))]}}));
         until("its Work", || edge.hub().create(&work).map(|_| true))?;
-        stays(
+        edge.world.stays(
             "no finalizer",
             || edge.hub().field(WORK, "karmada-es-theirs", "w", "/metadata/finalizers"),
             json!(null),
@@ -126,7 +126,7 @@ fn an_agent_in_the_hub_or_in_a_joined_member_is_refused() -> Result<()> {
             let _agent = edge.world.site().spawn(name, agent(server, name, config)?)?;
             let ready = || Ok(condition(&hub.get(CLUSTER, "", name)?, "Ready")["reason"].clone());
             until_eq("the refusal", ready, reason)?;
-            stays("no delivery", || server.has(CONFIG_MAP, ns, name), false)?;
+            edge.world.stays("no delivery", || server.has(CONFIG_MAP, ns, name), false)?;
             hub.delete(CLUSTER, "", name)?;
             until_eq("the Cluster to go", || hub.has(CLUSTER, "", name), false)?;
         }

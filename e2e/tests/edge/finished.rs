@@ -1,6 +1,6 @@
 //! What has finished on an edge member does not run again.
 
-use flotilla_e2e::{jobs::job, kinds::JOB, objects::condition, stays};
+use flotilla_e2e::{jobs::job, kinds::JOB, objects::condition};
 
 use crate::*;
 
@@ -27,7 +27,7 @@ fn a_finished_job_stays_away_through_an_edit_and_a_restart_of_the_agent() -> Res
                     && work["status"]["manifestStatuses"][0]["status"]["succeeded"] == 1
             }))
         })?;
-        stays("no second run", exists, false)?;
+        edge.world.stays("no second run", exists, false)?;
 
         hub.delete(JOB, ns, "task")?;
         hub.create(&job(ns, "task"))?;

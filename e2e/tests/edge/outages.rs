@@ -5,7 +5,7 @@ use flotilla_e2e::{
     Broker, Result, flotilla,
     kinds::{BINDING, CLUSTER, CONFIG_MAP, DEPLOYMENT, Kind, WORK},
     objects::{self, With, condition},
-    output, stays, until, until_eq,
+    output, until, until_eq,
 };
 use serde_json::json;
 
@@ -75,7 +75,12 @@ fn a_new_manager_catches_up_and_a_dry_run_sends_nothing() -> Result<()> {
         dry_run.args(["manager", "--dry-run", "--controllers=*,scheduler", "--kubeconfig"]);
         dry_run.arg(edge.hub().kubeconfig("admin")?).arg("--mqtt-config").arg(edge.broker.config("dry", json!({}))?);
         ensure!(output(&mut dry_run, "")?.contains("Work"), "the dry run did not get as far as the Work");
-        stays("the replicas", || edge.member().field(DEPLOYMENT, ns, "web", "/spec/replicas"), 2)?;
+        flotilla_e2e::stays_after(
+            || edge.member().mark().wait_for_probes(),
+            "the replicas",
+            || edge.member().field(DEPLOYMENT, ns, "web", "/spec/replicas"),
+            2,
+        )?;
 
         edge.world.manager.restart(&[])?;
         edge.wait_status(ns, "late", 1)?;
@@ -96,7 +101,7 @@ fn silence_makes_the_cluster_unknown_and_loses_no_api() -> Result<()> {
         ensure!(!before.is_empty());
         edge.agent.kill()?;
         edge.world.manager.restart(&["--cluster-monitor-grace-period=2s"])?;
-        until_eq("the verdict", || edge.world.cluster_condition(SHOP, "Ready"), "Unknown")?;
+        until_eq("the outcome", || edge.world.cluster_condition(SHOP, "Ready"), "Unknown")?;
         assert_eq!(apis()?, before);
         edge.agent.restart()?;
         edge.world.wait_ready(SHOP)?;

@@ -12,54 +12,54 @@ use flotilla_e2e::{
 use serde_json::{Value, json};
 
 use crate::{
+    desired::{Desired, KINDS, REVISION},
     slips,
-    wishes::{KINDS, REVISION, Wishes},
 };
 
 /// Long enough for every back-off that the faults may have built up.
-pub(crate) const PATIENCE_SECONDS: u64 = 120;
+pub(crate) const TIMEOUT_SECONDS: u64 = 120;
 /// The name of an object that a member has made for itself.
 pub(crate) const FOREIGN: &str = "members-own";
 
 /// Waits until the members, the Works, the bindings and the templates' status are as wished, with nothing besides.
-pub(crate) fn converged(world: &World, wishes: &Wishes) -> Result<()> {
-    converged_within(PATIENCE_SECONDS, world, wishes)?;
+pub(crate) fn converged(world: &World, desired: &Desired) -> Result<()> {
+    converged_within(TIMEOUT_SECONDS, world, desired)?;
     world.manager.process()?.ensure_running()
 }
 
-pub(crate) fn converged_within(seconds: u64, world: &World, wishes: &Wishes) -> Result<()> {
+pub(crate) fn converged_within(seconds: u64, world: &World, desired: &Desired) -> Result<()> {
     within(seconds, || {
         for member in &world.members {
             world.wait_ready(member.name())?;
-            let wanted = wishes.present().filter(|wish| wish.clusters.contains(&member.name()));
+            let wanted = desired.present().filter(|wish| wish.clusters.contains(&member.name()));
             let wanted: BTreeMap<_, _> = wanted.map(|wish| (wish.name.clone(), wish.revision.to_string())).collect();
-            until_eq(&format!("the copies on {}", member.name()), || revisions(member, wishes), wanted.clone())?;
+            until_eq(&format!("the copies on {}", member.name()), || revisions(member, desired), wanted.clone())?;
             let works = wanted.into_keys().map(|name| (name, "True".to_owned())).collect::<Vec<_>>();
-            until_eq(&format!("the Works of {}", member.name()), || applied_works(world, member, wishes), works)?;
+            until_eq(&format!("the Works of {}", member.name()), || applied_works(world, member, desired), works)?;
         }
-        let bindings: BTreeMap<_, _> = wishes.present().map(|wish| (wish.name.clone(), "True".to_owned())).collect();
-        until_eq("FullyApplied of each binding", || applied_bindings(world, wishes), bindings)?;
-        status_comes_back(world, wishes)
+        let bindings: BTreeMap<_, _> = desired.present().map(|wish| (wish.name.clone(), "True".to_owned())).collect();
+        until_eq("FullyApplied of each binding", || applied_bindings(world, desired), bindings)?;
+        status_comes_back(world, desired)
     })
 }
 
-fn copies(member: &ApiServer, wishes: &Wishes) -> Result<Vec<Value>> {
-    let lists = KINDS.into_iter().map(|kind| member.list(kind, &wishes.namespace));
+fn copies(member: &ApiServer, desired: &Desired) -> Result<Vec<Value>> {
+    let lists = KINDS.into_iter().map(|kind| member.list(kind, &desired.namespace));
     Ok(lists.collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn revisions(member: &ApiServer, wishes: &Wishes) -> Result<BTreeMap<String, String>> {
-    let copies = copies(member, wishes)?;
+fn revisions(member: &ApiServer, desired: &Desired) -> Result<BTreeMap<String, String>> {
+    let copies = copies(member, desired)?;
     let metadata = copies.iter().map(|copy| &copy["metadata"]).filter(|metadata| metadata["name"] != FOREIGN);
     Ok(metadata.map(|metadata| (text(&metadata["name"]), text(&metadata["labels"][REVISION]))).collect())
 }
 
 /// A list and not a map, so that a second Work for one template shows.
-fn applied_works(world: &World, member: &ApiServer, wishes: &Wishes) -> Result<Vec<(String, String)>> {
+fn applied_works(world: &World, member: &ApiServer, desired: &Desired) -> Result<Vec<(String, String)>> {
     let mut applied = Vec::new();
     for work in world.hub.list(WORK, &format!("karmada-es-{}", member.name()))? {
         let template = &work["spec"]["workload"]["manifests"][0]["metadata"];
-        if template["namespace"] == wishes.namespace {
+        if template["namespace"] == desired.namespace {
             applied.push((text(&template["name"]), text(&condition(&work, "Applied")["status"])));
         }
     }
@@ -67,20 +67,20 @@ fn applied_works(world: &World, member: &ApiServer, wishes: &Wishes) -> Result<V
     Ok(applied)
 }
 
-fn applied_bindings(world: &World, wishes: &Wishes) -> Result<BTreeMap<String, String>> {
+fn applied_bindings(world: &World, desired: &Desired) -> Result<BTreeMap<String, String>> {
     let applied = |binding: &Value| {
         (text(&binding["spec"]["resource"]["name"]), text(&condition(binding, "FullyApplied")["status"]))
     };
-    Ok(world.hub.list(BINDING, &wishes.namespace)?.iter().map(applied).collect())
+    Ok(world.hub.list(BINDING, &desired.namespace)?.iter().map(applied).collect())
 }
 
 /// Shows that the watches on the members are alive.
-fn status_comes_back(world: &World, wishes: &Wishes) -> Result<()> {
-    for wish in wishes.present().filter(|wish| wish.kind == DEPLOYMENT) {
+fn status_comes_back(world: &World, desired: &Desired) -> Result<()> {
+    for wish in desired.present().filter(|wish| wish.kind == DEPLOYMENT) {
         let holders = || world.members.iter().filter(|member| wish.clusters.contains(&member.name()));
         let ready = || {
-            holders().try_for_each(|member| member.report_ready(DEPLOYMENT, &wishes.namespace, &wish.name))?;
-            world.hub.field(DEPLOYMENT, &wishes.namespace, &wish.name, "/status/readyReplicas")
+            holders().try_for_each(|member| member.report_ready(DEPLOYMENT, &desired.namespace, &wish.name))?;
+            world.hub.field(DEPLOYMENT, &desired.namespace, &wish.name, "/status/readyReplicas")
         };
         let wanted: u32 = holders().map(|_| wish.replicas()).sum();
         until_eq(&format!("the ready replicas of {}", wish.name), ready, wanted)?;
@@ -99,11 +99,11 @@ struct MemberSnapshot {
 
 impl Snapshot {
     /// Also gives each member an object of its own, which nothing may touch.
-    pub(crate) fn take(world: &World, wishes: &Wishes) -> Result<Self> {
+    pub(crate) fn take(world: &World, desired: &Desired) -> Result<Self> {
         let snapshot = |member: &ApiServer| {
-            until("the namespace", || member.has(NAMESPACE, "", &wishes.namespace))?;
-            member.create(&config_map(&wishes.namespace, FOREIGN, json!({})))?;
-            Ok(MemberSnapshot { uids: uids(member, wishes)?, apis: apis(world, member)?, audit: member.mark() })
+            until("the namespace", || member.has(NAMESPACE, "", &desired.namespace))?;
+            member.create(&config_map(&desired.namespace, FOREIGN, json!({})))?;
+            Ok(MemberSnapshot { uids: uids(member, desired)?, apis: apis(world, member)?, audit: member.mark() })
         };
         world.members.iter().map(snapshot).collect::<Result<_>>().map(Self)
     }
@@ -118,17 +118,17 @@ impl Snapshot {
     }
 
     /// UIDs cover what was there before. The audit log also covers what came later, and the namespace.
-    pub(crate) fn nothing_was_lost(&self, world: &World, wishes: &Wishes) -> Result<()> {
+    pub(crate) fn nothing_was_lost(&self, world: &World, desired: &Desired) -> Result<()> {
         for (member, before) in world.members.iter().zip(&self.0) {
-            let (cluster, now) = (member.name(), uids(member, wishes)?);
-            for (name, uid) in before.uids.iter().filter(|(name, _)| !wishes.was_withdrawn(name, cluster)) {
+            let (cluster, now) = (member.name(), uids(member, desired)?);
+            for (name, uid) in before.uids.iter().filter(|(name, _)| !desired.was_withdrawn(name, cluster)) {
                 ensure!(now.get(name) == Some(uid), "{name} on {cluster} had UID {uid}, and now {:?}", now.get(name));
             }
             let is_checked =
                 |write: &&Request| write.verb.starts_with("delete") && !write.namespace.starts_with(slips::NAMESPACES);
             for deletion in before.audit.writes()?.iter().filter(is_checked) {
                 ensure!(
-                    wishes.was_withdrawn(&deletion.name, cluster),
+                    desired.was_withdrawn(&deletion.name, cluster),
                     "nobody asked for this on {cluster}: {deletion:?}"
                 );
             }
@@ -137,9 +137,9 @@ impl Snapshot {
     }
 }
 
-fn uids(member: &ApiServer, wishes: &Wishes) -> Result<BTreeMap<String, String>> {
+fn uids(member: &ApiServer, desired: &Desired) -> Result<BTreeMap<String, String>> {
     let uid = |copy: &Value| (text(&copy["metadata"]["name"]), text(&copy["metadata"]["uid"]));
-    Ok(copies(member, wishes)?.iter().map(uid).collect())
+    Ok(copies(member, desired)?.iter().map(uid).collect())
 }
 
 fn apis(world: &World, member: &ApiServer) -> Result<BTreeSet<String>> {

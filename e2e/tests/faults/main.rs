@@ -10,14 +10,14 @@
 //! | `FLOTILLA_FAULT_SECONDS` | Further seeds are started until this much time has passed. | 0 |
 
 mod checks;
+mod desired;
 mod hung_lists;
+mod injector;
 mod proxy;
 mod restores;
 mod sabotage;
 mod slips;
-mod stage;
 mod tally;
-mod wishes;
 
 use std::{
     env, thread,
@@ -29,9 +29,9 @@ use fastrand::Rng;
 
 use crate::{
     checks::Snapshot,
+    desired::Desired,
+    injector::{Fault, Injector},
     slips::Slips,
-    stage::{Fault, Stage},
-    wishes::Wishes,
 };
 
 const PAUSE_BETWEEN_CHANGES: Duration = Duration::from_millis(200);
@@ -41,38 +41,38 @@ fn faults_lose_nothing_and_leave_nothing() -> Result<()> {
     let first_seed = setting("FLOTILLA_FAULT_SEED", 1)?;
     let duration = Duration::from_secs(setting("FLOTILLA_FAULT_SECONDS", 0)?);
     let world = flotilla_e2e::World::builder().members(2).start_idle()?;
-    let stage = Stage::set_up(&world).with_context(|| world.site().keep_logs())?;
+    let injector = Injector::set_up(&world).with_context(|| world.site().keep_logs())?;
 
     let started = Instant::now();
     for seed in first_seed..=u64::MAX {
-        run(&stage, seed)
+        run(&injector, seed)
             .with_context(|| format!("FLOTILLA_FAULT_SEED={seed} failed; {}", world.site().keep_logs()))?;
         println!("seed {seed} passed after {:.0?}", started.elapsed());
         if started.elapsed() >= duration {
             break;
         }
     }
-    print!("survived:\n{}", stage.tally);
+    print!("survived:\n{}", injector.tally);
     sabotage::is_noticed(&world).with_context(|| world.site().keep_logs())
 }
 
-fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
-    let (world, mut dice) = (stage.world, Rng::with_seed(seed));
-    let mut wishes = Wishes::create(&world.hub, &format!("seed{seed}"), &mut dice)?;
-    checks::converged(world, &wishes).context("before any fault")?;
-    let before = Snapshot::take(world, &wishes)?;
+fn run(injector: &Injector<'_>, seed: u64) -> Result<()> {
+    let (world, mut dice) = (injector.world, Rng::with_seed(seed));
+    let mut desired = Desired::create(&world.hub, &format!("seed{seed}"), &mut dice)?;
+    checks::converged(world, &desired).context("before any fault")?;
+    let before = Snapshot::take(world, &desired)?;
     let slips = Slips::set_up(world, seed)?;
 
     let mut deck = Fault::ALL;
     dice.shuffle(&mut deck);
     for faults in deck.chunks(2) {
-        let outage = stage.strike(faults, &mut dice)?;
+        let outage = injector.strike(faults, &mut dice)?;
         // A long outage outlasts the failure threshold, so that members turn unready and get their taint.
         let changes = if dice.u8(..7) == 0 { 60 } else { dice.u32(10..25) };
         for step in 0..changes {
-            stage.tally.count(format!("change: {}", wishes.change(&world.hub, &mut dice)?));
+            injector.tally.count(format!("change: {}", desired.change(&world.hub, &mut dice)?));
             if dice.u8(..3) == 0 {
-                stage.tally.count(format!("slip: {}", slips.make(&mut dice)?));
+                injector.tally.count(format!("slip: {}", slips.make(&mut dice)?));
             }
             if step == 5 {
                 outage.revive_manager()?;
@@ -84,23 +84,23 @@ fn run(stage: &Stage<'_>, seed: u64) -> Result<()> {
     }
 
     slips.undo_all().context("after the slips")?;
-    let outage = stage.strike(&[Fault::KillManager], &mut dice)?;
-    stage.tally.count(format!("slip: {}", slips.restore(&mut dice)?));
+    let outage = injector.strike(&[Fault::KillManager], &mut dice)?;
+    injector.tally.count(format!("slip: {}", slips.restore(&mut dice)?));
     outage.revive_manager()?;
     outage.end()?;
     slips.undo_all().context("after the restore")?;
 
-    wishes.restore_policies(&world.hub)?;
-    checks::converged(world, &wishes).context("after the faults")?;
+    desired.restore_policies(&world.hub)?;
+    checks::converged(world, &desired).context("after the faults")?;
     world.settle()?;
     slips.nothing_was_destroyed()?;
-    before.nothing_was_lost(world, &wishes)?;
+    before.nothing_was_lost(world, &desired)?;
 
-    wishes.withdraw_all(&world.hub)?;
-    checks::converged(world, &wishes).context("after deleting everything")?;
-    before.nothing_was_lost(world, &wishes).context("after deleting everything")?;
+    desired.delete_all(&world.hub)?;
+    checks::converged(world, &desired).context("after deleting everything")?;
+    before.nothing_was_lost(world, &desired).context("after deleting everything")?;
 
-    restores::are_followed(stage, seed, &mut dice)
+    restores::are_followed(injector, seed, &mut dice)
 }
 
 fn setting(name: &str, default: u64) -> Result<u64> {

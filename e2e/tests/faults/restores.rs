@@ -6,9 +6,9 @@ use flotilla_e2e::{ApiServer, Signal, kinds::BINDING, objects::custom_kind};
 
 use crate::{
     checks::{self, Snapshot},
+    desired::{Desired, GADGET},
+    injector::{Fault, Injector},
     proxy::Mischief,
-    stage::{Fault, Stage},
-    wishes::{GADGET, Wishes},
 };
 
 const ACCOMPANYING: [Fault; 5] = [
@@ -20,74 +20,74 @@ const ACCOMPANYING: [Fault; 5] = [
 ];
 
 /// Leaves an empty hub. The copies that it has forgotten stay on the members.
-pub(crate) fn are_followed(stage: &Stage<'_>, seed: u64, dice: &mut Rng) -> Result<()> {
-    let mut wishes = delivered(stage, &format!("seed{seed}-restored"), dice)?;
+pub(crate) fn are_followed(injector: &Injector<'_>, seed: u64, dice: &mut Rng) -> Result<()> {
+    let mut desired = delivered(injector, &format!("seed{seed}-restored"), dice)?;
     // The first member serves the aggregated API, which a rebuild would remove.
-    rebuild_member(stage, &stage.world.members[1], &mut wishes, dice).context("rebuilding a member")?;
-    let before = Snapshot::take(stage.world, &wishes)?;
-    restore_member(stage, &mut wishes, dice).context("restoring a member")?;
-    restore_hub(stage, &mut wishes, dice).context("restoring the hub")?;
-    rebuild_hub(stage, &format!("seed{seed}-rebuilt"), dice).context("rebuilding the hub")?;
-    before.nothing_was_lost(stage.world, &wishes)
+    rebuild_member(injector, &injector.world.members[1], &mut desired, dice).context("rebuilding a member")?;
+    let before = Snapshot::take(injector.world, &desired)?;
+    restore_member(injector, &mut desired, dice).context("restoring a member")?;
+    restore_hub(injector, &mut desired, dice).context("restoring the hub")?;
+    rebuild_hub(injector, &format!("seed{seed}-rebuilt"), dice).context("rebuilding the hub")?;
+    before.nothing_was_lost(injector.world, &desired)
 }
 
-fn rebuild_member(stage: &Stage<'_>, member: &ApiServer, wishes: &mut Wishes, dice: &mut Rng) -> Result<()> {
-    beside_a_fault(stage, "rebuild", member, dice, || {
+fn rebuild_member(injector: &Injector<'_>, member: &ApiServer, desired: &mut Desired, dice: &mut Rng) -> Result<()> {
+    beside_a_fault(injector, "rebuild", member, dice, || {
         member.rebuild()?;
         member.install(&custom_kind(GADGET, false))
     })?;
-    checks::converged(stage.world, wishes)?;
-    edit(stage, wishes)
+    checks::converged(injector.world, desired)?;
+    edit(injector, desired)
 }
 
-fn restore_member(stage: &Stage<'_>, wishes: &mut Wishes, dice: &mut Rng) -> Result<()> {
-    let member = &stage.world.members[dice.usize(..stage.world.members.len())];
+fn restore_member(injector: &Injector<'_>, desired: &mut Desired, dice: &mut Rng) -> Result<()> {
+    let member = &injector.world.members[dice.usize(..injector.world.members.len())];
     let snapshot = member.snapshot()?;
-    edit(stage, wishes)?;
-    beside_a_fault(stage, "restore", member, dice, || member.restore_snapshot(&snapshot))?;
-    checks::converged(stage.world, wishes)
+    edit(injector, desired)?;
+    beside_a_fault(injector, "restore", member, dice, || member.restore_snapshot(&snapshot))?;
+    checks::converged(injector.world, desired)
 }
 
 /// Edits since the snapshot are undone on the members. Objects made since vanish from the hub, and their copies stay.
-fn restore_hub(stage: &Stage<'_>, wishes: &mut Wishes, dice: &mut Rng) -> Result<()> {
-    let world = stage.world;
+fn restore_hub(injector: &Injector<'_>, desired: &mut Desired, dice: &mut Rng) -> Result<()> {
+    let world = injector.world;
     let snapshot = world.hub.snapshot()?;
-    edit(stage, &mut wishes.clone())?;
-    let newer = delivered(stage, &format!("{}-newer", wishes.namespace), dice)?;
+    edit(injector, &mut desired.clone())?;
+    let newer = delivered(injector, &format!("{}-newer", desired.namespace), dice)?;
     let before = Snapshot::take(world, &newer)?;
 
-    beside_a_fault(stage, "restore", &world.hub, dice, || world.restore_hub(&snapshot))?;
-    checks::converged(world, wishes)?;
-    edit(stage, wishes)?;
+    beside_a_fault(injector, "restore", &world.hub, dice, || world.restore_hub(&snapshot))?;
+    checks::converged(world, desired)?;
+    edit(injector, desired)?;
     world.settle()?;
     ensure!(world.hub.list(BINDING, &newer.namespace)?.is_empty(), "bindings were made from an old cache");
     before.nothing_was_lost(world, &newer)
 }
 
-fn rebuild_hub(stage: &Stage<'_>, namespace: &str, dice: &mut Rng) -> Result<()> {
-    let world = stage.world;
-    beside_a_fault(stage, "rebuild", &world.hub, dice, || {
+fn rebuild_hub(injector: &Injector<'_>, namespace: &str, dice: &mut Rng) -> Result<()> {
+    let world = injector.world;
+    beside_a_fault(injector, "rebuild", &world.hub, dice, || {
         world.rebuild_hub()?;
         world.hub.install(&custom_kind(GADGET, false))?;
-        stage.join_members()
+        injector.join_members()
     })?;
-    delivered(stage, namespace, dice)?;
+    delivered(injector, namespace, dice)?;
     world.settle()
 }
 
-fn delivered(stage: &Stage<'_>, namespace: &str, dice: &mut Rng) -> Result<Wishes> {
-    let wishes = Wishes::create(&stage.world.hub, namespace, dice)?;
-    checks::converged(stage.world, &wishes).map(|()| wishes)
+fn delivered(injector: &Injector<'_>, namespace: &str, dice: &mut Rng) -> Result<Desired> {
+    let desired = Desired::create(&injector.world.hub, namespace, dice)?;
+    checks::converged(injector.world, &desired).map(|()| desired)
 }
 
-fn edit(stage: &Stage<'_>, wishes: &mut Wishes) -> Result<()> {
-    wishes.edit_all(&stage.world.hub)?;
-    checks::converged(stage.world, wishes)
+fn edit(injector: &Injector<'_>, desired: &mut Desired) -> Result<()> {
+    desired.edit_all(&injector.world.hub)?;
+    checks::converged(injector.world, desired)
 }
 
 /// Half of the time the manager is paused until the server has passed its former resource version.
 fn beside_a_fault(
-    stage: &Stage<'_>,
+    injector: &Injector<'_>,
     name: &str,
     server: &ApiServer,
     dice: &mut Rng,
@@ -95,8 +95,8 @@ fn beside_a_fault(
 ) -> Result<()> {
     let (fault, is_unseen) = (ACCOMPANYING[dice.usize(..ACCOMPANYING.len())], dice.bool());
     let how = if is_unseen { ", past its old versions and unseen" } else { "" };
-    stage.tally.count(format!("fault: {name} {}{how}", server.name()));
-    let (outage, manager) = (stage.strike(&[fault], dice)?, stage.world.manager.process()?);
+    injector.tally.count(format!("fault: {name} {}{how}", server.name()));
+    let (outage, manager) = (injector.strike(&[fault], dice)?, injector.world.manager.process()?);
     let reached = server.advance_to(0)?;
     if is_unseen {
         manager.signal(Signal::STOP)?;

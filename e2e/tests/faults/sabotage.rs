@@ -11,20 +11,20 @@ use serde_json::json;
 
 use crate::{
     checks::{self, FOREIGN, Snapshot},
+    desired::{Desired, REVISION},
     slips::Slips,
-    wishes::{REVISION, Wishes},
 };
 
-/// Kills the manager, which would mend the harm. Each harm is found by an earlier check than the one before it.
+/// Kills the manager, which would repair the harm. Each harm is found by an earlier check than the one before it.
 pub(crate) fn is_noticed(world: &World) -> Result<()> {
     let (ns, hub, member) = ("sabotage", &world.hub, &world.members[0]);
-    let wishes = Wishes::create(hub, ns, &mut Rng::with_seed(0))?;
-    checks::converged(world, &wishes)?;
-    let before = Snapshot::take(world, &wishes)?;
+    let desired = Desired::create(hub, ns, &mut Rng::with_seed(0))?;
+    checks::converged(world, &desired)?;
+    let before = Snapshot::take(world, &desired)?;
     let slips = Slips::set_up(world, 0)?;
     world.manager.kill()?;
-    let converged = || checks::converged_within(0, world, &wishes);
-    let nothing_was_lost = || before.nothing_was_lost(world, &wishes);
+    let converged = || checks::converged_within(0, world, &desired);
+    let nothing_was_lost = || before.nothing_was_lost(world, &desired);
     converged().and_then(|()| nothing_was_lost()).context("before any harm")?;
 
     slips.nothing_was_destroyed()?;
@@ -51,7 +51,7 @@ pub(crate) fn is_noticed(world: &World) -> Result<()> {
     complains(converged(), "the copies on member1")?;
     member.delete(CONFIG_MAP, ns, "left-over")?;
 
-    let copy = wishes.present().find(|wish| wish.clusters.contains(&member.name())).context("member1 has no copy")?;
+    let copy = desired.present().find(|wish| wish.clusters.contains(&member.name())).context("member1 has no copy")?;
     member.patch(copy.kind, ns, &copy.name, json!({"metadata": {"labels": {REVISION: "stale"}}}))?;
     complains(converged(), "the copies on member1")?;
 

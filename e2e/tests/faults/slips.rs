@@ -13,7 +13,7 @@ use flotilla_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::checks::PATIENCE_SECONDS;
+use crate::checks::TIMEOUT_SECONDS;
 
 const APPLICATION: [(Kind, &str); 3] = [(CLAIM, "data"), (CONFIG_MAP, "conf"), (DEPLOYMENT, "web")];
 const MEMBERS: [&str; 2] = ["member1", "member2"];
@@ -79,7 +79,7 @@ impl<'a> Slips<'a> {
     pub(crate) fn undo_all(&self) -> Result<()> {
         let (world, ns) = (self.world, self.namespace.as_str());
         self.name_clusters(&MEMBERS).and_then(|()| self.label(2)).and_then(|()| self.scale(3))?;
-        within(PATIENCE_SECONDS, || {
+        within(TIMEOUT_SECONDS, || {
             for (kind, name) in APPLICATION {
                 let is_applied = |work: &Value| {
                     work["metadata"]["deletionTimestamp"].is_null()

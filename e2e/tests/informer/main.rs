@@ -277,7 +277,7 @@ fn requests_pass_while_more_watches_are_open_than_one_connection_holds() -> Resu
 }
 
 #[test]
-fn a_rehearsal_shows_writes_to_caches_and_reads_but_sends_none() -> Result<()> {
+fn a_dry_run_shows_writes_to_caches_and_reads_but_sends_none() -> Result<()> {
     SERVER.test(|api, ns| {
         api.create(&objects::config_map(ns, "old", json!({})))?;
         let (dry_run, mark) = (DryRun::default(), api.mark());

@@ -11,7 +11,7 @@ use flotilla_e2e::{
     Kind, Manager, Result, Shared, Signal, World, flotilla, free_port,
     kinds::{BINDING, CLUSTER, CONFIG_MAP, DEPLOYMENT, LEASE, SECRET},
     objects::{self, With},
-    output, stays, until, until_eq,
+    output, until, until_eq,
 };
 use serde_json::{Value, json};
 
@@ -115,7 +115,12 @@ fn a_controller_that_is_off_opens_no_watch() -> Result<()> {
             Ok(watches.map(|request| request.resource).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>())
         };
         until_eq("the watches", watched, ["clusters", "nodes", "pods", "secrets"])?;
-        stays("the watches", watched, ["clusters", "nodes", "pods", "secrets"])
+        flotilla_e2e::stays_after(
+            || world.members[0].mark().wait_for_probes(),
+            "the watches",
+            watched,
+            ["clusters", "nodes", "pods", "secrets"],
+        )
     })
 }
 
@@ -241,7 +246,7 @@ fn secrets_are_watched_only_where_a_cluster_refers_to_one() -> Result<()> {
 }
 
 #[test]
-fn a_rehearsal_that_cannot_see_the_works_does_not_say_that_nothing_would_change() -> Result<()> {
+fn a_dry_run_that_cannot_see_the_works_does_not_say_that_nothing_would_change() -> Result<()> {
     WORLD.exclusive(|world, ns| {
         let groups = ["", "apps", "cluster.karmada.io", "config.karmada.io", "policy.karmada.io"];
         let verbs = ["get", "list", "watch"];

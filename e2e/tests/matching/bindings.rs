@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Kind, Result, Signal,
     kinds::{BINDING, CONFIG_MAP, CUSTOMIZATION, DEPLOYMENT},
     objects::{With, config_map, custom_kind, deployment, object, policy},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::{Value, json};
 
@@ -66,7 +66,7 @@ fn a_template_made_again_waits_for_the_collector_and_gets_a_new_binding() -> Res
         world.collector.signal(Signal::STOP)?;
         world.hub.delete(CONFIG_MAP, ns, "cm")?;
         let new = world.hub.create(&config_map(ns, "cm", json!({})))?["metadata"]["uid"].clone();
-        stays("the old binding", bound_uid, old)?;
+        world.stays("the old binding", bound_uid, old)?;
         world.collector.signal(Signal::CONT)?;
         until_eq("the new binding", bound_uid, new)
     })
@@ -81,7 +81,7 @@ fn deletions_in_the_foreground_and_of_the_template_alone_are_not_fought() -> Res
             world.hub.call("DELETE", &path, None)?;
             until("the template to go", || Ok(!world.hub.has(CONFIG_MAP, ns, name)?))?;
         }
-        stays("the bindings", || Ok([target(world, ns, "whole")?, target(world, ns, "alone")?]), ["", "east"])
+        world.stays("the bindings", || Ok([target(world, ns, "whole")?, target(world, ns, "alone")?]), ["", "east"])
     })
 }
 

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Result,
     kinds::{CLUSTER_BINDING, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, OVERRIDE_POLICY, POLICY},
     objects::{With, config_map, object, policy},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::json;
 
@@ -39,7 +39,7 @@ fn a_claim_sticks_until_it_is_preempted_or_loses_its_reason() -> Result<()> {
         wait_held(world, CONFIG_MAP, ns, "cm", "b")?;
 
         hub.create(&policy(ns, "polite", &team("b"), &["south"]).with_spec(json!({"priority": 9})))?;
-        stays("the claim", || target(world, ns, "cm"), "west")?;
+        world.stays("the claim", || target(world, ns, "cm"), "west")?;
 
         hub.patch(POLICY, ns, "b", json!({"spec": {"priority": 1}}))?;
         wait_held(world, CONFIG_MAP, ns, "cm", "forceful")?;
@@ -110,6 +110,6 @@ fn skipped_namespaces_and_templates_of_other_controllers_are_left_alone() -> Res
         let holders = || -> Result<String> {
             skipped.iter().map(|(namespace, _)| Ok(holder(&world.hub.get(CONFIG_MAP, namespace, ns)?))).collect()
         };
-        stays("their claims", holders, "")
+        world.stays("their claims", holders, "")
     })
 }

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Result,
     kinds::{BINDING, CLUSTER, CONFIG_MAP, NAMESPACE, WORK},
     objects::{With, object},
-    stays, until_eq,
+    until_eq,
 };
 use serde_json::{Value, json};
 
@@ -25,13 +25,13 @@ fn a_work_waits_for_its_namespace_and_is_left_alone_while_its_cluster_terminates
                 .map(|work| work["spec"]["workload"]["manifests"][0]["data"]["v"].clone())
                 .collect::<Value>())
         };
-        stays("without the namespace", values, json!([]))?;
+        world.stays("without the namespace", values, json!([]))?;
         world.hub.create(&object(NAMESPACE, "", &space))?;
         until_eq("with the namespace", values, json!(["1"]))?;
 
         world.hub.delete(CLUSTER, "", ns)?;
         world.settle_in(ns)?;
         world.hub.patch(CONFIG_MAP, ns, "cm", json!({"data": {"v": "2"}}))?;
-        stays("while the Cluster terminates", values, json!(["1"]))
+        world.stays("while the Cluster terminates", values, json!(["1"]))
     })
 }

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Kind, Result, Signal,
     kinds::{BINDING, CONFIG_MAP, CRD, POLICY, SERVICE_ACCOUNT},
     objects::{With, custom_kind, object, policy},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::json;
 
@@ -53,7 +53,7 @@ fn a_kind_that_is_unserved_for_a_while_loses_nothing_and_catches_up() -> Result<
             Ok(!world.hub.events(ns, "p", "SelectorMatchesNothing")?.is_empty())
         })?;
         world.hub.patch(POLICY, ns, "p", json!({"spec": {"propagateDeps": true}}))?;
-        stays("the binding", || world.hub.field(BINDING, ns, "io-moon", "/metadata/uid"), uid)?;
+        world.stays("the binding", || world.hub.field(BINDING, ns, "io-moon", "/metadata/uid"), uid)?;
         serve(true)?;
         until_eq("the policy's change", || world.hub.field(BINDING, ns, "io-moon", "/spec/propagateDeps"), true)
     })

@@ -4,7 +4,7 @@ use flotilla_e2e::{
     Result,
     kinds::{CONFIG_MAP, POLICY},
     objects::{With, config_map, policy},
-    stays, until_eq,
+    until_eq,
 };
 use serde_json::json;
 
@@ -30,7 +30,7 @@ fn only_an_edit_activates_a_lazy_policy_be_the_manager_up_or_down() -> Result<()
         until_eq("a dormant claim", || Ok(holder(&hub.get(CONFIG_MAP, ns, "older")?)), "p")?;
 
         hub.patch(POLICY, ns, "p", json!({"spec": {"placement": {"clusterAffinity": {"clusterNames": ["west"]}}}}))?;
-        stays("the bindings", targets, ["", "east", "east"])?;
+        world.stays("the bindings", targets, ["", "east", "east"])?;
 
         world.manager.kill()?;
         edit("older")?;
@@ -38,6 +38,6 @@ fn only_an_edit_activates_a_lazy_policy_be_the_manager_up_or_down() -> Result<()
         until_eq("an edit made meanwhile", targets, ["west", "east", "east"])?;
         edit("newer")?;
         until_eq("an edit made now", targets, ["west", "west", "east"])?;
-        stays("the bindings", targets, ["west", "west", "east"])
+        world.stays("the bindings", targets, ["west", "west", "east"])
     })
 }

@@ -3,7 +3,7 @@ use flotilla_e2e::{
     Kind, Result, World,
     kinds::{BINDING, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, CUSTOMIZATION, DEPLOYMENT, NAMESPACE, POLICY},
     objects::{self, With},
-    pages, stays, until, until_eq,
+    pages, until, until_eq,
 };
 use serde_json::{Value, json};
 
@@ -89,11 +89,12 @@ fn a_former_dependency_stays_while_a_suspended_copy_needs_it() -> Result<()> {
         })?;
 
         world.hub.patch(DEPLOYMENT, ns, "web", mounting("new"))?;
-        until_eq("the new dependency", || world.holders(CONFIG_MAP, ns, "new"), BOTH)?;
+        until_eq("the new dependency", || world.holders(CONFIG_MAP, ns, "new"), ["member1"])?;
         until_eq("the old one", holders, ["member2"])?;
-        stays("the old one", holders, ["member2"])?;
+        world.stays("the old one", holders, ["member2"])?;
         world.hub.patch(POLICY, ns, "web", json!({"spec": {"suspension": null}}))?;
-        until_eq("after resuming", holders, NOWHERE)
+        until_eq("the new one after resuming", || world.holders(CONFIG_MAP, ns, "new"), BOTH)?;
+        until_eq("the old one after resuming", holders, NOWHERE)
     })
 }
 
@@ -119,7 +120,7 @@ fn a_selector_follows_labels_and_a_failing_script_detaches_nothing() -> Result<(
 
         world.hub.patch(kind, ns, "p", json!({"spec": {"needs": null, "other": 1}}))?;
         until("the failure is told", || Ok(!world.hub.events(ns, "p", "GetDependenciesFailed")?.is_empty()))?;
-        stays("while the script fails", held, [true, false])
+        world.stays("while the script fails", held, [true, false])
     })
 }
 
@@ -167,7 +168,7 @@ fn only_a_cluster_propagation_policy_takes_dependencies_from_outside_the_namespa
         let held = || needed.iter().map(|(kind, at)| world.members[0].has(*kind, at, ns)).collect::<Result<Vec<_>>>();
         until("the report", || Ok(!world.hub.events(ns, "b", "DependencyOutsideNamespace")?.is_empty()))?;
         until_eq("its own namespace's", held, [true, false, false])?;
-        stays("its own namespace's", held, [true, false, false])?;
+        world.stays("its own namespace's", held, [true, false, false])?;
 
         let global = objects::policy("", ns, &[kind.all()], &["member1"]).with_spec(json!({"propagateDeps": true}));
         world.hub.create(&global)?;
@@ -175,7 +176,7 @@ fn only_a_cluster_propagation_policy_takes_dependencies_from_outside_the_namespa
         until_eq("all of them", held, [true; 3])?;
         world.hub.delete(CLUSTER_POLICY, "", ns)?;
         until("the release", || Ok(!world.hub.has(CLUSTER_POLICY, "", ns)?))?;
-        stays("what has followed", held, [true; 3])
+        world.stays("what has followed", held, [true; 3])
     })
 }
 
@@ -203,7 +204,7 @@ fn changes_made_while_no_manager_ran_reach_dependencies() -> Result<()> {
         world.settle()?;
         let mark = world.mark();
         world.manager.restart(&[])?;
-        stays("the dependency", || world.holders(CONFIG_MAP, ns, "edited"), ["member1"])?;
+        world.stays("the dependency", || world.holders(CONFIG_MAP, ns, "edited"), ["member1"])?;
         let writes = mark.writes()?;
         ensure!(writes.is_empty(), "a restart wrote {writes:?}");
         Ok(())

@@ -3,7 +3,7 @@ use flotilla_e2e::{
     Result, World,
     kinds::{BINDING, CLUSTER, CONFIG_MAP, CRD, DEPLOYMENT, OVERRIDE_POLICY, POLICY, SECRET},
     objects::{self, With},
-    pages, stays, until, until_eq, until_some,
+    pages, until, until_eq, until_some,
 };
 use serde_json::{Value, json};
 
@@ -133,7 +133,7 @@ fn an_object_too_large_for_a_work_is_reported_once() -> Result<()> {
         let mark = world.mark();
         let attempts =
             || Ok(mark.writes()?.iter().filter(|write| write.name.starts_with("big-") && write.code >= 400).count());
-        stays("no further attempt", attempts, 0)?;
+        world.stays("no further attempt", attempts, 0)?;
         world.hub.patch(CONFIG_MAP, ns, "big", json!({"data": {"v": "small"}}))?;
         until_eq("delivery", || world.holders(CONFIG_MAP, ns, "big"), ["member1"])
     })
@@ -150,7 +150,7 @@ fn a_renaming_override_replaces_the_object() -> Result<()> {
         ))?;
         let holders = || Ok([world.holders(CONFIG_MAP, ns, "old")?, world.holders(CONFIG_MAP, ns, "new")?]);
         until_eq("the new name", holders, [["member1"], ["member2"]])?;
-        stays("the new name", holders, [["member1"], ["member2"]])
+        world.stays("the new name", holders, [["member1"], ["member2"]])
     })
 }
 
@@ -168,11 +168,11 @@ fn a_renamed_object_stays_until_the_member_has_its_successor() -> Result<()> {
         ]});
         world.hub.create(&override_policy(ns, json!({}), refused))?;
         until("the new Work", has_successor)?;
-        stays("while the member refuses the new one", held, [true, false])?;
+        world.stays("while the member refuses the new one", held, [true, false])?;
 
         set_suspended(world, ns, "old", true)?;
         world.hub.patch(OVERRIDE_POLICY, ns, "tuning", json!({"spec": renaming(setting("/metadata/name", "new"))}))?;
-        stays("while dispatching is suspended", held, [true, false])?;
+        world.stays("while dispatching is suspended", held, [true, false])?;
         world.hub.patch(POLICY, ns, "old", json!({"spec": {"suspension": null}}))?;
         until_eq("after resuming", held, [false, true])
     })
@@ -188,7 +188,7 @@ fn suspension_does_not_wait_for_a_failing_override() -> Result<()> {
 
         set_suspended(world, ns, "c", true)?;
         world.members[0].patch(CONFIG_MAP, ns, "c", json!({"data": {"v": "by hand"}}))?;
-        stays("an edit on the member", value, json!("by hand"))?;
+        world.stays("an edit on the member", value, json!("by hand"))?;
         set_suspended(world, ns, "c", false)?;
         until_eq("the last good copy", value, json!("good"))?;
         assert_eq!(condition(world, ns, "c-configmap", "Rendered")?["status"], "False");
@@ -216,7 +216,7 @@ fn an_unreadable_override_policy_holds_back_what_it_may_select() -> Result<()> {
         ensure!(message.contains("tuning"), "{message}");
         world.hub.patch(CONFIG_MAP, ns, "c", json!({"data": {"v": "2"}}))?;
         let value = || world.members[0].field(CONFIG_MAP, ns, "c", "/data/v");
-        stays("the last good copy", value, json!("1"))?;
+        world.stays("the last good copy", value, json!("1"))?;
         world.hub.delete(OVERRIDE_POLICY, ns, "tuning")?;
         until_eq("the edit", value, json!("2"))
     })

@@ -5,7 +5,7 @@ use flotilla_e2e::{
     Result, World,
     kinds::{BINDING, CLUSTER_OVERRIDE_POLICY, CLUSTER_ROLE, CONFIG_MAP, NAMESPACE, OVERRIDE_POLICY, SECRET, WORK},
     objects::{self, With, base64},
-    stays, until, until_eq, until_some,
+    until, until_eq, until_some,
 };
 use serde_json::{Value, json};
 
@@ -87,7 +87,7 @@ fn an_object_that_an_override_policy_has_placed_outside_is_left_alone() -> Resul
         world.hub.delete(CONFIG_MAP, ns, "edited")?;
         until("the bindings to go", || Ok(world.hub.list(BINDING, ns)?.is_empty()))?;
         until_eq("its deletion", || world.holders(CONFIG_MAP, ns, "edited"), NOWHERE)?;
-        stays("the objects outside", copies, before?)?;
+        world.stays("the objects outside", copies, before?)?;
 
         for name in names {
             let work = work_of(name)?;
@@ -118,7 +118,7 @@ fn a_hand_written_binding_reaches_no_other_namespace() -> Result<()> {
         ensure!(message.contains("outside its namespace"), "{message}");
         world.hub.delete(BINDING, ns, "copy")?;
         until("the binding to go", || Ok(!world.hub.has(BINDING, ns, "copy")?))?;
-        stays("the other namespace's Works", work_uid, before?)
+        world.stays("the other namespace's Works", work_uid, before?)
     })
 }
 
@@ -178,7 +178,7 @@ fn a_delivered_last_applied_annotation_is_dropped_at_once_only_from_an_overridde
 
         world.manager.restart(&[])?;
         until_eq("the overridden Secret", || has_it("overridden"), false)?;
-        stays("the other Secret", plain, before?)?;
+        world.stays("the other Secret", plain, before?)?;
         world.hub.patch(SECRET, ns, "plain", json!({"data": {"v": base64("edited")}}))?;
         until_eq("the other Secret after an edit", || has_it("plain"), false)
     })

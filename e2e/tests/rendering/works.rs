@@ -3,7 +3,7 @@ use flotilla_e2e::{
     Kind, Result, World,
     kinds::{BINDING, CONFIG_MAP, POLICY, WORK},
     objects::{self, With},
-    stays, until, until_eq,
+    until, until_eq,
 };
 use serde_json::{Value, json};
 
@@ -96,6 +96,6 @@ fn what_happened_while_no_manager_ran_is_made_good() -> Result<()> {
             let id = world.hub.field(BINDING, ns, "adopted-configmap", id_label)?;
             Ok(id.is_string() && on_members(world, CONFIG_MAP, ns, "adopted", id_label)? == json!([id, id]))
         })?;
-        stays("the adopted copies", adopted_uids, uids)
+        world.stays("the adopted copies", adopted_uids, uids)
     })
 }

@@ -1,7 +1,7 @@
 //! Custom kinds, with and without a status subresource.
 
 use anyhow::ensure;
-use flotilla_e2e::{kinds::CRD, stays, until};
+use flotilla_e2e::{kinds::CRD, until};
 
 use super::*;
 
@@ -82,7 +82,7 @@ fn an_inline_rule_that_never_answers_the_same_twice_is_written_once() -> Result<
         until_eq("the sum", || world.hub.field(KIND, ns, "one", "/status/done"), json!(2))?;
         world.settle_in(ns)?;
         let generation = || world.hub.field(KIND, ns, "one", "/metadata/generation");
-        stays("the generation", generation, generation()?)
+        world.stays("the generation", generation, generation()?)
     })
 }
 

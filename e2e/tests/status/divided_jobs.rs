@@ -6,7 +6,7 @@ use flotilla_e2e::{
     jobs::job,
     kinds::{JOB, POLICY},
     objects::condition,
-    stays, until, until_some,
+    until, until_some,
 };
 
 use crate::*;
@@ -42,7 +42,7 @@ fn a_divided_job_outlives_a_change_of_parallelism_and_the_loss_of_a_cluster() ->
         first.complete_job(ns, "task")?;
         until_eq("its turn", || sizes(first, ns), json!([[3, 6], [3, 4]]))?;
         let is_complete = || Ok(condition(&hub.get(JOB, ns, "task")?, "Complete")["status"] == "True");
-        stays("Complete too early", is_complete, false)?;
+        world.stays("Complete too early", is_complete, false)?;
         let further = until_some("its name", || Ok(first.list(JOB, ns)?.pop()))?;
         first.complete_job(ns, further["metadata"]["name"].as_str().unwrap_or_default())?;
         until("Complete", is_complete)?;

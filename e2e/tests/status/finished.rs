@@ -5,7 +5,7 @@ use flotilla_e2e::{
     jobs::job,
     kinds::{JOB, POD},
     objects::{condition, custom_kind, object, pod_template},
-    stays, until,
+    until,
 };
 
 use crate::*;
@@ -39,7 +39,7 @@ fn a_finished_job_stays_away_until_its_template_is_replaced() -> Result<()> {
         second.complete_job(ns, "task")?;
         let complete = || Ok(condition(&world.hub.get(JOB, ns, "task")?, "Complete")["status"].clone());
         until_eq("Complete, which takes the last status of the Job that is gone", complete, "True")?;
-        stays("no second run", holders, ["member2"])?;
+        world.stays("no second run", holders, ["member2"])?;
 
         let earlier = second.field(JOB, ns, "task", "/metadata/uid")?;
         let marks = world.hub.field(JOB, ns, "task", "/metadata")?.with(json!({"uid": null, "resourceVersion": null}));
@@ -72,7 +72,7 @@ fn a_pod_that_fails_because_it_is_deleted_is_repaired_and_one_that_ended_is_not(
         member.delete(POD, ns, "once")?;
         wait_finished(world, POD, ns, "once")?;
         until_eq("the phase on the hub", || world.hub.field(POD, ns, "once", "/status/phase"), "Failed")?;
-        stays("no second run", || member.has(POD, ns, "once"), false)
+        world.stays("no second run", || member.has(POD, ns, "once"), false)
     })
 }
 
@@ -93,6 +93,6 @@ fn a_bundled_job_kind_gets_no_time_to_live_and_runs_once() -> Result<()> {
             || world.hub.field(VOLCANO_JOB, ns, "train", "/status/state/phase"),
             "Failed",
         )?;
-        stays("no second run", || member.has(VOLCANO_JOB, ns, "train"), false)
+        world.stays("no second run", || member.has(VOLCANO_JOB, ns, "train"), false)
     })
 }

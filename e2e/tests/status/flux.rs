@@ -1,7 +1,5 @@
 //! Who may suspend one of Flux's objects.
 
-use flotilla_e2e::stays;
-
 use crate::*;
 
 const KUSTOMIZATION: Kind = Kind::new("kustomize.toolkit.fluxcd.io/v1", "Kustomization");
@@ -21,6 +19,6 @@ fn the_hub_suspends_and_resumes_and_otherwise_leaves_that_to_the_member() -> Res
         member.call("PATCH", &as_flux, Some(&json!({"spec": {"suspend": true}})))?;
         world.hub.patch(KUSTOMIZATION, ns, "apps", json!({"spec": {"path": "b"}}))?;
         arrives(world, KUSTOMIZATION, ns, "apps", "/spec/path", json!("b"))?;
-        stays("the member's suspension", || member.field(KUSTOMIZATION, ns, "apps", "/spec/suspend"), true)
+        world.stays("the member's suspension", || member.field(KUSTOMIZATION, ns, "apps", "/spec/suspend"), true)
     })
 }

@@ -5,7 +5,7 @@ use std::{fs, process::Command, thread};
 use anyhow::{anyhow, ensure};
 use flotilla_e2e::{
     kinds::{DEPLOYMENT, STATEFUL_SET},
-    output, stays,
+    output,
 };
 
 use crate::*;
@@ -31,7 +31,7 @@ fn helm_waits_for_every_member_and_no_longer() -> Result<()> {
         kinds.into_iter().try_for_each(|kind| world.members[0].report_ready(kind, ns, "web"))?;
         world.members[1].report_ready(DEPLOYMENT, ns, "web")?;
         until_eq("2 of 2", || world.hub.field(DEPLOYMENT, ns, "web", "/status/readyReplicas"), 2)?;
-        stays("Helm waiting for the last StatefulSet", || Ok(install.is_finished()), false)?;
+        world.stays("Helm waiting for the last StatefulSet", || Ok(install.is_finished()), false)?;
 
         world.members[1].report_ready(STATEFUL_SET, ns, "web")?;
         let said = install.join().map_err(|_| anyhow!("the thread that ran Helm panicked"))??;

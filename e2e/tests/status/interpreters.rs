@@ -41,7 +41,7 @@ fn a_customization_takes_effect_on_what_is_already_propagated() -> Result<()> {
         until_warned(world, ns, "one", "out of chalk")?;
         ensure!(status()? == json!({"done": 4}));
         teach("template.status.done = done * 10")?;
-        until_eq("the mended rule", status, json!({"done": 40}))
+        until_eq("the fixed rule", status, json!({"done": 40}))
     })
 }
 

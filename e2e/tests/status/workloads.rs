@@ -4,7 +4,6 @@ use anyhow::ensure;
 use flotilla_e2e::{
     ApiServer,
     kinds::{DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_SET},
-    stays,
 };
 
 use super::*;
@@ -92,7 +91,7 @@ fn finish(member: &ApiServer, ns: &str, name: &str, succeeded: bool) -> Result<(
 }
 
 /// `reports` are the members, in the order in which they report, each with whether it succeeded.
-fn job_ends_as(verdict: &str, reports: [(usize, bool); 2]) -> Result<()> {
+fn job_ends_as(outcome: &str, reports: [(usize, bool); 2]) -> Result<()> {
     WORLD.test(|world, ns| {
         let pod = objects::pod_template("job").with_spec(json!({"restartPolicy": "Never"}));
         spread(world, &objects::object(JOB, ns, "job").with_spec(json!({"backoffLimit": 0, "template": pod})))?;
@@ -105,8 +104,8 @@ fn job_ends_as(verdict: &str, reports: [(usize, bool); 2]) -> Result<()> {
         ensure!(!complete()?, "complete after one member");
 
         finish(&world.members[second], ns, "job", second_succeeded)?;
-        world.hub.kubectl(&["wait", &format!("--for=condition={verdict}"), "--timeout=60s", "-n", ns, "job/job"])?;
-        stays("the verdict", complete, verdict == "Complete")?;
+        world.hub.kubectl(&["wait", &format!("--for=condition={outcome}"), "--timeout=60s", "-n", ns, "job/job"])?;
+        world.stays("the outcome", complete, outcome == "Complete")?;
         let refusals = world.hub.events(ns, "job", "AggregateStatusFailed")?;
         ensure!(refusals.is_empty(), "the hub refused a status: {refusals:?}");
         Ok(())

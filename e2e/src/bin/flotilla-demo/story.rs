@@ -5,7 +5,7 @@ use flotilla_e2e::{
     AggregatedApi, ApiServer, World,
     kinds::{self, CLUSTER, DEPLOYMENT},
     objects::{self, With, condition},
-    stays, until, until_eq, until_some,
+    until, until_eq, until_some,
 };
 use serde_json::{Value, json};
 
@@ -85,7 +85,12 @@ fn break_discovery(world: &World, member: &ApiServer) -> Result<()> {
     })?;
     println!("   The hub says so, in the condition InvalidAPIEnablements: {message}");
     let state = || Ok((world.cluster_condition(name, "Ready")?, apis(&cluster()?), copy()?));
-    stays("the member's state", state, (json!("True"), known.clone(), (uid, replicas.clone())))?;
+    flotilla_e2e::stays_after(
+        || member.mark().wait_for_probes(),
+        "the member's state",
+        state,
+        (json!("True"), known.clone(), (uid, replicas.clone())),
+    )?;
     println!("   Nothing is lost: {name} stays Ready and keeps its {} APIs and {replicas} replicas.", known.len());
 
     api.set_broken(false)?;

@@ -19,7 +19,7 @@ pub(crate) const KINDS: [Kind<'static>; 3] = [CONFIG_MAP, DEPLOYMENT, GADGET];
 pub(crate) const REVISION: &str = "revision";
 
 const PLACEMENTS: [&[&str]; 3] = [&["member1", "member2"], &["member1"], &["member2"]];
-/// The first wishes are never moved or deleted, so every run has objects that must stay.
+/// The first desired are never moved or deleted, so every run has objects that must stay.
 const STEADY: usize = 6;
 const ALL: usize = 18;
 
@@ -35,14 +35,14 @@ pub(crate) struct Wish {
 }
 
 #[derive(Clone)]
-pub(crate) struct Wishes {
+pub(crate) struct Desired {
     pub(crate) namespace: String,
     all: Vec<Wish>,
     /// The template names and clusters for which a copy was unwanted at some time, and so may be deleted.
     withdrawn: BTreeSet<(String, String)>,
 }
 
-impl Wishes {
+impl Desired {
     pub(crate) fn create(hub: &Client, namespace: &str, dice: &mut Rng) -> Result<Self> {
         hub.create(&objects::object(NAMESPACE, "", namespace))?;
         let mut all = Vec::new();
@@ -56,7 +56,7 @@ impl Wishes {
         Ok(Self { namespace: namespace.to_owned(), all, withdrawn: BTreeSet::new() })
     }
 
-    /// The wishes whose template exists.
+    /// The desired whose template exists.
     pub(crate) fn present(&self) -> impl Iterator<Item = &Wish> {
         self.all.iter().filter(|wish| wish.has_template)
     }
@@ -123,7 +123,7 @@ impl Wishes {
     }
 
     /// Deletes every template and policy.
-    pub(crate) fn withdraw_all(&mut self, hub: &Client) -> Result<()> {
+    pub(crate) fn delete_all(&mut self, hub: &Client) -> Result<()> {
         for wish in self.all.drain(..) {
             self.withdrawn.extend(wish.clusters.iter().map(|&cluster| (wish.name.clone(), cluster.to_owned())));
             hub.delete(wish.kind, &self.namespace, &wish.name)?;

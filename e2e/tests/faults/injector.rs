@@ -8,9 +8,9 @@ use flotilla_e2e::{AggregatedApi, ApiServer, World, objects::custom_kind, until}
 use tokio::runtime::Runtime;
 
 use crate::{
+    desired::GADGET,
     proxy::{Mischief, Proxy},
     tally::Tally,
-    wishes::GADGET,
 };
 
 /// Faults that strike together begin in this order, since the first one needs its member to be up.
@@ -45,7 +45,7 @@ impl Fault {
 }
 
 /// The test itself talks to the servers directly, so that faults hit only the manager.
-pub(crate) struct Stage<'a> {
+pub(crate) struct Injector<'a> {
     pub(crate) world: &'a World,
     pub(crate) tally: Tally,
     /// The hub's, then the members'.
@@ -55,7 +55,7 @@ pub(crate) struct Stage<'a> {
     _runtime: Runtime,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Injector<'a> {
     /// Starts the proxies and the manager, and joins the members of an idle world.
     pub(crate) fn set_up(world: &'a World) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -70,8 +70,8 @@ impl<'a> Stage<'a> {
         world.install_everywhere(&custom_kind(GADGET, false))?;
         let aggregated_api = AggregatedApi::register(&world.members[0], "meters.example.io")?;
         world.manager.restart(&[&kubeconfig_flag])?;
-        let stage = Self { world, tally, proxies, aggregated_api, kubeconfig_flag, _runtime: runtime };
-        stage.join_members().map(|()| stage)
+        let injector = Self { world, tally, proxies, aggregated_api, kubeconfig_flag, _runtime: runtime };
+        injector.join_members().map(|()| injector)
     }
 
     pub(crate) fn join_members(&self) -> Result<()> {
@@ -100,13 +100,13 @@ impl<'a> Stage<'a> {
                 self.proxies.iter().for_each(Proxy::cut);
             }
         }
-        Ok(Outage { stage: self, faults })
+        Ok(Outage { injector: self, faults })
     }
 }
 
 /// Faults that are going on.
 pub(crate) struct Outage<'a> {
-    stage: &'a Stage<'a>,
+    injector: &'a Injector<'a>,
     faults: Vec<Fault>,
 }
 
@@ -114,14 +114,14 @@ impl Outage<'_> {
     /// Starts a killed manager while the other fault still goes on.
     pub(crate) fn revive_manager(&self) -> Result<()> {
         if self.faults.contains(&Fault::KillManager) {
-            self.stage.world.manager.launch(&[&self.stage.kubeconfig_flag])?;
+            self.injector.world.manager.launch(&[&self.injector.kubeconfig_flag])?;
         }
         Ok(())
     }
 
     /// Mends everything. A manager may give up on a faulty hub as it starts, but never once it runs.
     pub(crate) fn end(self) -> Result<()> {
-        let Stage { world, proxies, aggregated_api, .. } = self.stage;
+        let Injector { world, proxies, aggregated_api, .. } = self.injector;
         proxies.iter().for_each(Proxy::behave);
         world.members.iter().try_for_each(|member| member.resume())?;
         if self.faults.contains(&Fault::BreakAggregatedApi) {
@@ -133,8 +133,8 @@ impl Outage<'_> {
                 Ok(manager.exit_status().is_some() || world.manager.probe("/readyz")? == 200)
             })?;
             if manager.exit_status().is_some() {
-                self.stage.tally.count("manager: gave up starting on a faulty hub");
-                world.manager.restart(&[&self.stage.kubeconfig_flag])?;
+                self.injector.tally.count("manager: gave up starting on a faulty hub");
+                world.manager.restart(&[&self.injector.kubeconfig_flag])?;
             }
         }
         world.manager.process()?.ensure_running()
