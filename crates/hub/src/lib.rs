@@ -8,9 +8,9 @@ mod cached;
 mod edit;
 pub mod flags;
 mod interpreter;
+pub mod preserve;
 pub mod rights;
 mod store;
-pub mod wish;
 mod works;
 
 pub use bindings::{BindingSummary, Bindings};

@@ -1,7 +1,7 @@
 //! A Work's id and finalizer.
 
 use flotilla_api::{binding::Binding, keys};
-use flotilla_hub::wish;
+use flotilla_hub::preserve;
 use flotilla_informer::Client;
 use serde_json::json;
 
@@ -29,7 +29,7 @@ pub async fn does_policy_preserve(hub: &Client, work: &WorkView) -> Result<bool,
     let Some(binding) = binding.map_err(|error| Error::Hub("read the Work's binding", error))? else {
         return Ok(false);
     };
-    wish::of_binding(hub, &binding.decode()?).await.map_err(|error| Error::Hub("read the Work's policy", error))
+    preserve::of_binding(hub, &binding.decode()?).await.map_err(|error| Error::Hub("read the Work's policy", error))
 }
 
 /// Lets a Work that is being deleted go.

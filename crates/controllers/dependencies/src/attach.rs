@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use flotilla_api::{
     Gvk, ObjectKey, StringMap, binding::Binding, names, policy::PropagationSpec, revision::TemplateRevision,
 };
-use flotilla_hub::wish;
+use flotilla_hub::preserve;
 use flotilla_informer::{Lookup, Object};
 use flotilla_runtime::{Outcome, Priority};
 use flotilla_work::read_template;
@@ -203,7 +203,7 @@ impl Controller {
         let mut wishes = HashMap::new();
         for key in plan::departures(before, after).into_values().flatten() {
             if let Some(parent) = parents.get(&key).filter(|_| !wishes.contains_key(&key)) {
-                wishes.insert(key, wish::of_binding(&self.cx.hub, &parent.binding).await?);
+                wishes.insert(key, preserve::of_binding(&self.cx.hub, &parent.binding).await?);
             }
         }
         plan::leave_wishes(before, after, |parent| wishes.get(parent).copied());

@@ -9,7 +9,7 @@ use flotilla_api::{
     policy::ConflictResolution,
     revision::{TEMPLATE_REVISION, TemplateRevision},
 };
-use flotilla_hub::wish::PartingWishes;
+use flotilla_hub::preserve::PreserveByCluster;
 use flotilla_informer::Object;
 
 use crate::{dependency::Dependency, references::References};
@@ -271,7 +271,7 @@ pub(crate) fn departures<'a>(before: &'a Binding, after: &Binding) -> BTreeMap<&
 /// `preserves` is the latest wish of a departing parent. As while they share the dependency, any parent's wish to
 /// preserve it wins.
 pub(crate) fn leave_wishes(before: &Binding, after: &mut Binding, preserves: impl Fn(&ObjectKey) -> Option<bool>) {
-    let mut wishes = PartingWishes::of(&after.metadata);
+    let mut wishes = PreserveByCluster::of(&after.metadata);
     after.spec.expected_clusters().into_iter().for_each(|cluster| wishes.set(cluster, None));
     let [did_preserve, others_preserve] =
         [before, after].map(|it| it.spec.preserve_resources_on_deletion == Some(true));

@@ -5,7 +5,7 @@ use flotilla_api::{
     policy::{ConflictResolution, Placement},
     revision::TemplateRevision,
 };
-use flotilla_hub::wish::PartingWishes;
+use flotilla_hub::preserve::PreserveByCluster;
 use flotilla_informer::Object;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, from_value, json};
@@ -151,7 +151,7 @@ fn the_last_parent_leaves_its_latest_wish_behind() {
         let attached = following(&blank(), [web.clone()]);
         let mut detached = following(&attached, []);
         plan::leave_wishes(&attached, &mut detached, |_| Some(latest));
-        assert_eq!(PartingWishes::of(&detached.metadata).get("east"), left);
+        assert_eq!(PreserveByCluster::of(&detached.metadata).get("east"), left);
 
         let mut again = following(&detached, [web]);
         plan::leave_wishes(&detached, &mut again, |_| None);

@@ -10,7 +10,7 @@ use flotilla_api::{
     binding::{Binding, FULLY_APPLIED, ObjectReference},
     conditions, keys,
 };
-use flotilla_hub::wish::{self, PartingWishes};
+use flotilla_hub::preserve::{self, PreserveByCluster};
 use flotilla_informer::Object;
 use flotilla_runtime::Outcome;
 use flotilla_work::{WorkView, is_being_uninstalled, read_template, template_of};
@@ -55,12 +55,12 @@ impl Controller {
     }
 
     async fn retire_all(&self, binding: &Binding, works: &[Arc<Object>], cause: Cause<'_>) -> Result<(), Error> {
-        let wish = match wish::of_policy(&self.cx.hub, &binding.metadata).await? {
+        let wish = match preserve::of_policy(&self.cx.hub, &binding.metadata).await? {
             None if binding.spec.placement.is_none() => self.wish_of_parents(binding).await?,
             wish => wish,
         };
         let wish = wish.or(binding.spec.preserve_resources_on_deletion);
-        let (parting, targets) = (PartingWishes::of(&binding.metadata), binding.spec.expected_clusters());
+        let (parting, targets) = (PreserveByCluster::of(&binding.metadata), binding.spec.expected_clusters());
         let wish_for = |cluster: &str| parting.get(cluster).filter(|_| !targets.contains(cluster)).or(wish);
         self.retire(&binding.metadata.key(), works, cause, wish_for).await
     }
@@ -99,7 +99,7 @@ impl Controller {
         let work = work.decode()?;
         let marks = works::manifest_of(&work).and_then(|manifest| manifest.get("metadata")).cloned();
         let marks: ObjectMeta = marks.and_then(|marks| serde_json::from_value(marks).ok()).unwrap_or_default();
-        let wish = wish::of_policy(&self.cx.hub, &marks).await?;
+        let wish = preserve::of_policy(&self.cx.hub, &marks).await?;
         self.retire(key, &works, Cause::TemplateDeleted, |_| wish).await.map(|()| Outcome::Done)
     }
 
@@ -111,7 +111,7 @@ impl Controller {
             else {
                 continue;
             };
-            wish = Some(wish::of_binding(&self.cx.hub, &parent.decode()?).await?);
+            wish = Some(preserve::of_binding(&self.cx.hub, &parent.decode()?).await?);
             if wish == Some(true) {
                 break;
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::{ObjectKey, ObjectMeta, binding::Binding, keys, work::WorkSpec};
-use flotilla_hub::wish::{self, PartingWishes};
+use flotilla_hub::preserve::{self, PreserveByCluster};
 use flotilla_informer::Object;
 use flotilla_work::read_template;
 use futures::{StreamExt, stream};
@@ -62,10 +62,10 @@ impl Controller {
         let works = &self.without_restored_data(binding, works).await?;
         if binding.spec.placement.is_none() {
             // The binding's own field speaks for the workloads that remain, not for the one that left.
-            let parting = PartingWishes::of(&binding.metadata);
+            let parting = PreserveByCluster::of(&binding.metadata);
             self.retire(&key, works, Cause::Unwanted(binding), |cluster| parting.get(cluster)).await?;
         } else {
-            let wish = wish::of_policy(&self.cx.hub, &binding.metadata).await?.or(bound_wish);
+            let wish = preserve::of_policy(&self.cx.hub, &binding.metadata).await?.or(bound_wish);
             self.retire(&key, works, Cause::Unwanted(binding), |_| wish).await?;
         }
         Ok(true)
