@@ -50,6 +50,13 @@ impl<K: Kind> Store<K> {
         }
     }
 
+    /// Waits until the first attempt to list has ended, well or not.
+    pub async fn settled(&self) {
+        for store in self.0.iter() {
+            store.settled().await;
+        }
+    }
+
     /// Whether a list has ever completed.
     pub fn has_synced(&self) -> bool {
         self.0.iter().all(informer::Store::has_synced)

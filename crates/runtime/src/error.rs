@@ -14,6 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub struct Error {
     message: String,
+    code: Option<u16>,
     pub(crate) cause: Cause,
     /// The objects that get a Warning Event, each with its reason.
     pub(crate) warnings: Vec<(Arc<Object>, &'static str)>,
@@ -29,7 +30,12 @@ pub(crate) enum Cause {
 impl Error {
     /// A failure with this message, which must hold no Secret value.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), cause: Cause::Other, warnings: Vec::new() }
+        Self { message: message.to_string(), code: None, cause: Cause::Other, warnings: Vec::new() }
+    }
+
+    /// The HTTP status, if the failure is a server's answer.
+    pub fn code(&self) -> Option<u16> {
+        self.code
     }
 
     /// Whether the failure is a lost write race or a cache that is not current.
@@ -44,8 +50,9 @@ impl<E: std::error::Error + 'static> From<E> for Error {
             Some(error) => flotilla_informer::Error::is_lost_race(error).then_some(Cause::LostRace),
             None => error.is::<NotSynced>().then_some(Cause::NotSynced),
         };
-        let mut chain = iter::successors(Some(&error as &dyn std::error::Error), |error| (*error).source());
-        Self { cause: chain.find_map(cause_of).unwrap_or(Cause::Other), ..Self::new(&error) }
+        let chain = || iter::successors(Some(&error as &dyn std::error::Error), |error| (*error).source());
+        let code = chain().find_map(|error| error.downcast_ref().and_then(flotilla_informer::Error::code));
+        Self { code, cause: chain().find_map(cause_of).unwrap_or(Cause::Other), ..Self::new(&error) }
     }
 }
 

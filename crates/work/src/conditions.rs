@@ -1,10 +1,9 @@
 //! The conditions of a Work, and those that delivery keeps on a Cluster.
 
 use flotilla_api::{Condition, Time, cluster::Cluster, conditions, work::DISPATCHING};
-use flotilla_informer::{Client, Object};
-use serde_json::json;
-
-use crate::Error;
+use flotilla_hub::Cached;
+use flotilla_informer::Client;
+use flotilla_runtime::{Result, ResultExt};
 
 /// Whether the member's own controller has seen the object's generation, where the reflected status does not tell.
 pub const OBSERVED: &str = "Observed";
@@ -49,12 +48,12 @@ pub fn fields_kept(manifests: usize, lists: impl Iterator<Item = (String, String
 }
 
 /// Sets `condition` on a Cluster, and tells whether that took a write. A false one only replaces one that is there.
-pub(crate) async fn set_on_cluster(hub: &Client, cluster: &Object, condition: &Condition) -> Result<bool, Error> {
-    let mut all = cluster.memo::<Cluster>()?.status.conditions.clone();
+pub(crate) async fn set_on_cluster(hub: &Client, cluster: &Cached<Cluster>, condition: &Condition) -> Result<bool> {
+    let mut all = cluster.shared()?.status.conditions.clone();
     let is_worth_saying = condition.is_true() || conditions::find(&all, &condition.type_).is_some();
     if !is_worth_saying || !conditions::set(&mut all, condition.clone(), Time::now()) {
         return Ok(false);
     }
-    let patched = hub.merge_patch_status(cluster, json!({"status": {"conditions": all}})).await;
-    patched.map(|_| true).map_err(|error| Error::Hub("write the Cluster's condition", error))
+    let written = cluster.update_status(hub, |status| status.conditions = all).await;
+    Ok(written.context("cannot write the Cluster's condition")?.is_some())
 }

@@ -11,8 +11,9 @@ use flotilla_api::{
 };
 use flotilla_apply::Target;
 use flotilla_informer::{Client, Object};
+use flotilla_runtime::{Result, ResultExt};
 
-use crate::{Error, WorkView, is_being_uninstalled, read_template, template_of};
+use crate::{WorkView, is_being_uninstalled, read_template, template_of};
 
 const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
 
@@ -43,9 +44,9 @@ pub struct Displacement {
 
 impl Reason {
     /// Finds out why `work`, which is being deleted, leaves `cluster`.
-    pub async fn of(hub: &Client, work: &WorkView, cluster: &Object) -> Result<Self, Error> {
-        let uninstalled = |error| Error::Hub("read a CustomResourceDefinition", error);
-        if cluster.is_deleting() && is_being_uninstalled(hub, cluster).await.map_err(uninstalled)? {
+    pub async fn of(hub: &Client, work: &WorkView, cluster: &Object) -> Result<Self> {
+        let step = "cannot read a CustomResourceDefinition";
+        if cluster.is_deleting() && is_being_uninstalled(hub, cluster).await.context(step)? {
             return Ok(Self::Uninstall);
         }
         if work.object.label(keys::LEFT_BEHIND).is_some() && work.object.annotation(keys::RELEASE_DELETIONS).is_some() {
@@ -57,7 +58,7 @@ impl Reason {
         match work.binding().zip(template_of(work)) {
             Some((binding, template)) => Self::of_rendered(hub, work, cluster, binding, &template).await,
             None if cluster.is_deleting() => Ok(Self::Requested),
-            None if is_being_uninstalled(hub, &work.object).await.map_err(uninstalled)? => Ok(Self::Uninstall),
+            None if is_being_uninstalled(hub, &work.object).await.context(step)? => Ok(Self::Uninstall),
             None => Ok(Self::Deleted),
         }
     }
@@ -68,25 +69,25 @@ impl Reason {
         cluster: &Object,
         key: ObjectKey,
         template: &ObjectReference,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let stored = read_binding(hub, &key).await?;
         let binding = stored.as_ref().map(|stored| stored.decode::<Binding>()).transpose()?;
         let names_template = |binding: &Binding| ["", &template.uid].contains(&binding.spec.resource.uid.as_str());
         let binding = binding.filter(|binding| !binding.metadata.is_deleting() && names_template(binding));
-        // A binding outlives its template only for a moment, and its deletion is heard of.
+        // A binding outlives its template only for a moment, and the deletion of the binding wakes the Work.
         let holds_data = work.manifests.iter().any(|manifest| manifest.target.gvk.holds_data());
         if binding
             .as_ref()
             .is_none_or(|binding| holds_data && !binding.spec.expected_clusters().contains(cluster.name()))
         {
-            let live = read_template(hub, template).await.map_err(|error| Error::Hub("read the template", error))?;
+            let live = read_template(hub, template).await.context("cannot read the template")?;
             if live.is_none_or(|live| live.uid() != template.uid) {
                 return Ok(Self::Deleted);
             }
         }
         let version = stored.map(|stored| stored.resource_version().to_owned());
         let displaced = |destinations| Self::Displaced(Displacement { binding: key, version, destinations });
-        Ok(judge(&work.object, binding.as_ref(), &*cluster.memo::<Cluster>()?).unwrap_or_else(displaced))
+        Ok(decide(&work.object, binding.as_ref(), &*cluster.memo::<Cluster>()?).unwrap_or_else(displaced))
     }
 
     /// Whether `target` stays on the member with its labels and annotations, by which a later Work knows it.
@@ -100,7 +101,7 @@ impl Reason {
 }
 
 /// The reason for a Work whose template exists, or else the destinations of a [`Displacement`].
-fn judge(work: &Object, binding: Option<&Binding>, cluster: &Cluster) -> Result<Reason, Option<BTreeSet<String>>> {
+fn decide(work: &Object, binding: Option<&Binding>, cluster: &Cluster) -> Result<Reason, Option<BTreeSet<String>>> {
     let expected = binding.map(|binding| binding.spec.expected_clusters()).unwrap_or_default();
     match binding {
         _ if cluster.metadata.is_deleting() => Ok(Reason::Requested),
@@ -134,20 +135,20 @@ pub(crate) fn admits(placement: &Placement, cluster: &Cluster) -> bool {
     affinities.peek().is_none() || affinities.any(|affinity| affinity.matches(cluster))
 }
 
-async fn read_binding(hub: &Client, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+async fn read_binding(hub: &Client, key: &ObjectKey) -> Result<Option<Arc<Object>>> {
     match hub.get(&Binding::gvk(key.namespace()), key).await {
         Err(flotilla_informer::Error::NotServed(_)) => Ok(None),
-        read => read.map_err(|error| Error::Hub("read the Work's binding", error)),
+        read => read.context("cannot read the Work's binding"),
     }
 }
 
 /// Whether the Work copies a Namespace whose name the hub still has. A restored one has another UID.
-async fn has_live_namespace(hub: &Client, work: &WorkView) -> Result<bool, Error> {
+async fn has_live_namespace(hub: &Client, work: &WorkView) -> Result<bool> {
     let metadata: ObjectMeta = work.object.metadata()?;
     let owner = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE);
     let Some(owner) = owner else { return Ok(false) };
     let namespace = hub.get(&NAMESPACE, &ObjectKey::global(&owner.name)).await;
-    let namespace = namespace.map_err(|error| Error::Hub("read the Work's Namespace", error))?;
+    let namespace = namespace.context("cannot read the Work's Namespace")?;
     Ok(namespace.is_some_and(|namespace| !namespace.is_deleting()))
 }
 
@@ -157,13 +158,13 @@ mod tests {
 
     use super::*;
 
-    fn judged(annotations: Value, mut spec: Value, cluster: Value) -> Result<Reason, Option<Vec<String>>> {
+    fn decided(annotations: Value, mut spec: Value, cluster: Value) -> Result<Reason, Option<Vec<String>>> {
         let work = json!({"apiVersion": "v1", "kind": "Work", "metadata": {"name": "w", "annotations": annotations}});
         let binding = spec.is_object().then(|| {
             spec["resource"] = json!({"apiVersion": "v1", "kind": "Pod", "name": "p"});
             from_value(json!({"spec": spec})).unwrap()
         });
-        let reason = judge(&Object::from_value(&work).unwrap(), binding.as_ref(), &from_value(cluster).unwrap());
+        let reason = decide(&Object::from_value(&work).unwrap(), binding.as_ref(), &from_value(cluster).unwrap());
         reason.map_err(|destinations| destinations.map(Vec::from_iter))
     }
 
@@ -177,10 +178,10 @@ mod tests {
 
     #[test]
     fn a_change_of_placement_displaces() {
-        assert_eq!(judged(json!({}), on("a"), member()), Ok(Reason::Successor));
-        assert_eq!(judged(json!({}), on("b"), member()), Err(Some(vec!["b".into()])));
-        assert_eq!(judged(json!({}), json!({"placement": {}}), member()), Err(None));
-        assert_eq!(judged(json!({}), Value::Null, member()), Err(None));
+        assert_eq!(decided(json!({}), on("a"), member()), Ok(Reason::Successor));
+        assert_eq!(decided(json!({}), on("b"), member()), Err(Some(vec!["b".into()])));
+        assert_eq!(decided(json!({}), json!({"placement": {}}), member()), Err(None));
+        assert_eq!(decided(json!({}), Value::Null, member()), Err(None));
     }
 
     #[test]
@@ -188,17 +189,17 @@ mod tests {
         let (mut unjoined, mut tainted) = (member(), member());
         unjoined["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
         tainted["spec"]["taints"] = json!([{"key": "drain", "effect": "NoExecute"}]);
-        assert_eq!(judged(json!({}), on("a"), unjoined), Ok(Reason::Requested));
-        assert_eq!(judged(json!({keys::DELETION_REASON: "Eviction"}), on("b"), member()), Ok(Reason::Requested));
-        assert_eq!(judged(json!({}), json!({}), member()), Ok(Reason::Requested));
-        assert_eq!(judged(json!({}), on("b"), tainted.clone()), Ok(Reason::Requested));
+        assert_eq!(decided(json!({}), on("a"), unjoined), Ok(Reason::Requested));
+        assert_eq!(decided(json!({keys::DELETION_REASON: "Eviction"}), on("b"), member()), Ok(Reason::Requested));
+        assert_eq!(decided(json!({}), json!({}), member()), Ok(Reason::Requested));
+        assert_eq!(decided(json!({}), on("b"), tainted.clone()), Ok(Reason::Requested));
 
         let mut mistyped = on("b");
         mistyped["placement"]["clusterAffinity"] = json!({"clusterNames": ["b"]});
-        assert_eq!(judged(json!({}), mistyped, tainted.clone()), Err(Some(vec!["b".into()])));
+        assert_eq!(decided(json!({}), mistyped, tainted.clone()), Err(Some(vec!["b".into()])));
 
         let mut tolerant = on("b");
         tolerant["placement"]["clusterTolerations"] = json!([{"operator": "Exists"}]);
-        assert_eq!(judged(json!({}), tolerant, tainted), Err(Some(vec!["b".into()])));
+        assert_eq!(decided(json!({}), tolerant, tainted), Err(Some(vec!["b".into()])));
     }
 }

@@ -14,26 +14,25 @@ use std::{
 
 use flotilla_api::{
     Condition, ObjectKey,
-    binding::Binding,
     cluster::{Cluster, DELETIONS_HELD},
     conditions,
     keys::{self, RELEASE_DELETIONS},
     names,
-    policy::PropagationPolicy,
     work::{APPLIED, Health, Work, WorkStatus},
 };
-use flotilla_informer::{ListOptions, Object, Store};
-use flotilla_runtime::{Context, Outcome, Priority, Queue, metrics::int_gauge};
+use flotilla_hub::{Cached, Store};
+use flotilla_runtime::{Context, Controller, Outcome, Priority, Queue, Result, ResultExt, metrics::int_gauge};
 use parking_lot::Mutex;
 use prometheus::IntGaugeVec;
-use serde_json::json;
 
 pub use self::ledger::Hold;
-use self::ledger::{Ledger, MOST_OBJECTS, Move};
+use self::{
+    forecast::Stores,
+    ledger::{Ledger, MOST_OBJECTS, Move},
+};
 use crate::{
-    Displacement, Error, Reason, WorkView,
+    Displacement, Reason, WorkFlags, WorkView,
     conditions::{DELETION_HELD, REMOVAL_PENDING, set_on_cluster},
-    view::binding_of,
 };
 
 /// How often the bindings of waiting deletions are looked up in the cache.
@@ -46,49 +45,47 @@ static HELD: LazyLock<IntGaugeVec> = LazyLock::new(|| {
 /// Decides which deletions go ahead, for the members of one way of delivery.
 pub struct Guard {
     cx: Context,
+    flags: WorkFlags,
     serves: fn(&Cluster) -> bool,
     /// Where a Work goes when its deletion has to be asked for again.
     deliveries: Queue<ObjectKey>,
     members: Queue<String>,
     ledgers: Mutex<HashMap<String, Ledger>>,
-    works: Store,
-    clusters: Store,
-    /// The namespaced kind, then the cluster-scoped one.
-    bindings: [Store; 2],
-    policies: [Store; 2],
+    clusters: Store<Cluster>,
+    stores: Stores,
 }
 
 impl Guard {
     /// A guard for the Clusters that `serves` accepts. `name` labels its queue.
     pub fn new(
         cx: &Context,
+        flags: WorkFlags,
         name: &'static str,
         serves: fn(&Cluster) -> bool,
         deliveries: Queue<ObjectKey>,
     ) -> Arc<Self> {
-        let watch = |gvk| cx.hub.watch(&gvk, ListOptions::all());
         Arc::new(Self {
             cx: cx.clone(),
+            flags,
             serves,
             deliveries,
-            members: cx.queue(name, cx.settings.concurrent_work_syncs).build(),
+            members: cx.queue(name, flags.concurrent_work_syncs).build(),
             ledgers: Mutex::default(),
-            works: watch(Work::GVK),
-            clusters: watch(Cluster::GVK),
-            bindings: [Binding::GVK, Binding::CLUSTER_GVK].map(watch),
-            policies: [PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK].map(watch),
+            clusters: Store::watch(&cx.hub),
+            stores: Stores::of(cx),
         })
     }
 
     /// Keeps the Clusters' conditions and obeys their annotations, until it is dropped.
     pub async fn run(self: &Arc<Self>) {
-        let members = self.members.clone();
-        let _clusters =
-            self.clusters.subscribe(move |change| members.add(change.key().name().into(), Priority::Normal));
-        for store in [&self.works, &self.clusters].into_iter().chain(&self.bindings).chain(&self.policies) {
-            store.settled().await;
-        }
-        self.members.run(|name| self.clone().reconcile(name)).await;
+        // A release must work even if one of these kinds cannot be listed.
+        self.stores.works.settled().await;
+        self.stores.bindings.settled().await;
+        self.stores.policies.settled().await;
+        let controller = Controller::new(self, &self.members).watches(&self.clusters, |_, change, queue| {
+            queue.with_priority(Priority::Normal).add(change.key().name().into());
+        });
+        controller.run(Self::reconcile).await;
     }
 
     /// Whether `work` may now delete the object that `id` stands for. If not, the Work is queued when that may change.
@@ -121,47 +118,46 @@ impl Guard {
     /// A copy waits for its template's next binding even with the guard off, as nothing has asked for its deletion.
     fn guarded_move(&self, work: &WorkView, displacement: &Displacement) -> Option<Move> {
         let destinations = displacement.destinations.as_ref();
-        (self.cx.settings.deletion_guard || destinations.is_none()).then(|| Move {
-            is_taken: destinations.is_some_and(|clusters| self.is_taken(&work.object, clusters)),
+        (self.flags.deletion_guard || destinations.is_none()).then(|| Move {
+            is_taken: destinations.is_some_and(|clusters| self.is_taken(work, clusters)),
             was_held: is_held(&work.status),
             displacement: displacement.clone(),
         })
     }
 
     /// Whether one of `clusters` is Ready and has a copy of the template of `leaving`.
-    fn is_taken(&self, leaving: &Object, clusters: &BTreeSet<String>) -> bool {
-        let binding = binding_of(leaving);
-        let holds_copy = |work: &Arc<Object>| {
-            !work.is_deleting() && binding_of(work) == binding && work.status().is_ok_and(|status| shows_copy(&status))
+    fn is_taken(&self, leaving: &WorkView, clusters: &BTreeSet<String>) -> bool {
+        let binding = leaving.binding();
+        let holds_copy = |work: &Cached<Work>| {
+            !work.is_deleting() && work.binding() == binding && work.status().is_ok_and(|status| shows_copy(&status))
         };
-        let mut ready = clusters.iter().filter(|name| self.cluster(name).is_some_and(|(_, it)| it.is_ready()));
-        ready.any(|name| {
+        let cluster = |name| self.clusters.get(&ObjectKey::global(name)).found()?.shared().ok();
+        clusters.iter().filter(|name| cluster(name).is_some_and(|it| it.is_ready())).any(|name| {
             let namespace = names::execution_namespace(name);
-            match self.works.get(&ObjectKey::new(&namespace, leaving.name())).found() {
+            match self.stores.works.get(&ObjectKey::new(&namespace, leaving.key().name())).found() {
                 Some(work) => holds_copy(&work),
                 // An override may have given the object, and so its Work, another name there.
-                None => self.works.in_namespace(&namespace).iter().any(holds_copy),
+                None => self.stores.works.in_namespace(&namespace).iter().any(holds_copy),
             }
         })
-    }
-
-    fn cluster(&self, name: &str) -> Option<(Arc<Object>, Arc<Cluster>)> {
-        let object = self.clusters.get(&ObjectKey::global(name)).found()?;
-        object.memo().ok().map(|cluster| (object, cluster))
     }
 
     fn with<T>(&self, cluster: &Cluster, action: impl FnOnce(&mut Ledger) -> T) -> T {
         let recalled = || {
             let held = conditions::find(&cluster.status.conditions, DELETIONS_HELD).filter(|held| held.is_true());
-            let settings = &self.cx.settings;
             let hold = held.and_then(|held| [Hold::Mass, Hold::Rate].into_iter().find(|it| it.reason() == held.reason));
-            Ledger::new(settings.max_member_deletions, hold.filter(|it| settings.deletion_guard || *it == Hold::Rate))
+            Ledger::new(
+                self.flags.max_member_deletions,
+                hold.filter(|it| self.flags.deletion_guard || *it == Hold::Rate),
+            )
         };
         action(self.ledgers.lock().entry(cluster.metadata.name.clone()).or_insert_with(recalled))
     }
 
-    async fn reconcile(self: Arc<Self>, name: String) -> Result<Outcome, Error> {
-        let Some((object, cluster)) = self.cluster(&name).filter(|(_, cluster)| (self.serves)(cluster)) else {
+    async fn reconcile(self: Arc<Self>, name: String) -> Result<Outcome> {
+        let object = self.clusters.get(&ObjectKey::global(&name)).known()?;
+        let cluster = object.as_ref().and_then(|object| object.shared().ok()).filter(|cluster| (self.serves)(cluster));
+        let Some((object, cluster)) = object.zip(cluster) else {
             if self.ledgers.lock().remove(&name).is_some() {
                 // Removing fails only for a series that is not there.
                 let _ = HELD.remove_label_values(&[&name]);
@@ -169,16 +165,18 @@ impl Guard {
             return Ok(Outcome::Done);
         };
         if object.annotation(RELEASE_DELETIONS).is_some_and(|value| value != "false") {
-            return self.release(&object, &cluster).await.map(|()| Outcome::After(Duration::ZERO));
+            return self.release(&object, &cluster).await.map(|()| Outcome::Wait(Duration::ZERO));
         }
         self.wake_due(&cluster);
-        let (holds, is_waiting) = self.with(&cluster, |ledger| (ledger.holds(), ledger.is_waiting()));
+        let (holds, next) = self.with(&cluster, |ledger| (ledger.holds(), next_check(ledger)));
         HELD.with_label_values(&[&name]).set(holds.len().try_into().unwrap_or(i64::MAX));
         let says_held = conditions::is_true(&cluster.status.conditions, DELETIONS_HELD);
         let condition = match holds.into_iter().max() {
             Some(hold) => Condition::new(DELETIONS_HELD, true, hold.reason(), self.describe(hold, &name)),
             // After a restart, the Works that were held have yet to ask again.
-            None if says_held && self.may_yet_ask(&cluster) => return Ok(Outcome::After(POLL * 4)),
+            None if says_held && self.may_yet_ask(&cluster) => {
+                return Ok(if next == Outcome::Done { Outcome::After(POLL * 4) } else { next });
+            }
             None => {
                 self.with(&cluster, Ledger::relax);
                 Condition::new(DELETIONS_HELD, false, "NothingHeld", "No deletion is held.")
@@ -188,7 +186,7 @@ impl Guard {
             tracing::warn!(cluster = name, reason = condition.reason, "holding deletions");
             self.cx.events.warning(&object, DELETIONS_HELD, condition.message);
         }
-        Ok(if is_waiting { Outcome::After(POLL) } else { Outcome::Done })
+        Ok(next)
     }
 
     /// Queues the Works whose wait may be over.
@@ -196,19 +194,20 @@ impl Guard {
         let now = Instant::now();
         let mut due = Vec::new();
         if let Some(batch) = self.with(cluster, |ledger| ledger.due_batch(now)) {
-            let objects = forecast::objects_leaving(self, cluster, &batch);
-            due = self.with(cluster, |ledger| ledger.settle(&batch, objects));
+            let objects = forecast::objects_leaving(&self.stores, cluster, &batch);
+            due = self.with(cluster, |ledger| ledger.record_size(&batch, objects));
         }
-        let version = |key: &ObjectKey| Some(cached(&self.bindings, key)?.resource_version().to_owned());
+        let version = |key: &ObjectKey| Some(self.stores.bindings.get(key).found()?.resource_version().to_owned());
         due.extend(self.with(cluster, |ledger| ledger.take_outdated(version, now)));
         due.into_iter().for_each(|work| self.deliveries.add(work, Priority::Normal));
     }
 
-    async fn release(&self, object: &Object, cluster: &Cluster) -> Result<(), Error> {
+    async fn release(&self, object: &Cached<Cluster>, cluster: &Cluster) -> Result<()> {
         let held = self.removing(cluster).into_iter().filter(|(_, status)| is_held(status)).map(|(work, _)| work);
         // The annotation goes first: left behind, it would release deletions that nobody has seen.
-        let patched = self.cx.hub.merge_patch(object, json!({"metadata": {"annotations": {RELEASE_DELETIONS: null}}}));
-        patched.await.map_err(|error| Error::Hub("remove the annotation that releases deletions", error))?;
+        let patched =
+            object.patch(&self.cx.hub, |cluster| drop(cluster.metadata.annotations.remove(RELEASE_DELETIONS)));
+        patched.await.context("cannot remove the annotation that releases deletions")?;
         let works = self.with(cluster, |ledger| ledger.release(held));
         if !works.is_empty() {
             let message = format!("The held deletions of {} Works go ahead.", works.len());
@@ -226,8 +225,8 @@ impl Guard {
 
     /// The member's Works that have something to remove, whether or not they have asked this process yet.
     fn removing(&self, cluster: &Cluster) -> Vec<(ObjectKey, WorkStatus)> {
-        let works = self.works.in_namespace(&names::execution_namespace(&cluster.metadata.name));
-        let removing = |work: &Arc<Object>| {
+        let works = self.stores.works.in_cluster(&cluster.metadata.name);
+        let removing = |work: &Cached<Work>| {
             let status: WorkStatus = work.status().ok()?;
             let is_removing = match work.is_deleting() {
                 true => work.has_finalizer(keys::WORK_FINALIZER),
@@ -239,7 +238,7 @@ impl Guard {
     }
 
     fn describe(&self, hold: Hold, member: &str) -> String {
-        let cause = match (hold, self.cx.settings.max_member_deletions) {
+        let cause = match (hold, self.flags.max_member_deletions) {
             (Hold::Rate, Some(rate)) => format!("there were more than {} within {:?}", rate.count, rate.window),
             (Hold::Mass, _) => format!("one change would take more than {MOST_OBJECTS} objects off it"),
             _ => "they would remove the last copies of templates that still exist".to_owned(),
@@ -272,9 +271,13 @@ impl Hold {
     }
 }
 
-/// Looks `key` up in the store of a namespaced kind, or in that of its cluster-scoped twin.
-fn cached([namespaced, cluster_scoped]: &[Store; 2], key: &ObjectKey) -> Option<Arc<Object>> {
-    if key.namespace().is_empty() { cluster_scoped } else { namespaced }.get(key).found()
+/// A dry run waits for a decision, because a deletion may follow it. It does not wait for a user's release.
+fn next_check(ledger: &Ledger) -> Outcome {
+    match ledger.is_waiting() {
+        true if ledger.is_deciding(Instant::now()) => Outcome::Wait(POLL),
+        true => Outcome::After(POLL),
+        false => Outcome::Done,
+    }
 }
 
 fn is_held(status: &WorkStatus) -> bool {

@@ -4,6 +4,7 @@
 
 pub mod conditions;
 mod deletion;
+mod flags;
 mod guard;
 mod lifecycle;
 pub mod orphans;
@@ -15,6 +16,7 @@ mod uninstall;
 mod view;
 
 pub use deletion::{Displacement, Reason};
+pub use flags::{DeletionRate, WorkFlags};
 pub use guard::{Guard, Hold};
 pub use lifecycle::{admit, does_policy_preserve, remove_finalizer};
 pub use outline::{Head, Outline};
@@ -23,20 +25,3 @@ pub use reading::Reading;
 pub use template::{read_template, template_of};
 pub use uninstall::{is_being_uninstalled, is_crd_terminating};
 pub use view::{Manifest, WorkView, identified, unknown_status};
-
-/// Trouble with the hub. Trouble with a member goes into the Work's status instead.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The cache of this kind cannot tell.
-    #[error("the cache of {0} is not current")]
-    NotCurrent(&'static str),
-    /// An object does not have its kind's shape.
-    #[error(transparent)]
-    Unreadable(#[from] flotilla_informer::DecodeError),
-    /// The hub could not be asked which cluster it is.
-    #[error(transparent)]
-    Identity(flotilla_informer::ConnectError),
-    /// This step failed.
-    #[error("cannot {0}: {1}")]
-    Hub(&'static str, #[source] flotilla_informer::Error),
-}

@@ -2,21 +2,21 @@
 //!
 //! Orphans are never deleted: that the hub does not know of an object is no request to remove it.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use flotilla_api::{Condition, cluster::ORPHANED_OBJECTS};
 use flotilla_informer::Object;
-use flotilla_runtime::Context;
+use flotilla_runtime::{Context, Result};
 
-use crate::{Error, conditions::set_on_cluster};
+use crate::conditions::set_on_cluster;
 
 /// The most orphans that a condition names.
 const MOST_NAMED: usize = 40;
 
 /// Keeps the Cluster's condition in line with `orphans`, which are the objects' names for people.
-pub async fn report(cx: &Context, cluster: &Object, orphans: &BTreeSet<String>) -> Result<(), Error> {
+pub async fn report(cx: &Context, cluster: &Arc<Object>, orphans: &BTreeSet<String>) -> Result<()> {
     let condition = condition(orphans);
-    if set_on_cluster(&cx.hub, cluster, &condition).await? && condition.is_true() {
+    if set_on_cluster(&cx.hub, &cluster.clone().into(), &condition).await? && condition.is_true() {
         cx.events.warning(cluster, ORPHANED_OBJECTS, condition.message);
     }
     Ok(())

@@ -4,46 +4,43 @@ use std::sync::Arc;
 
 use flotilla_api::{
     conditions,
-    work::{APPLIED, DISPATCHING, Health, WorkStatus},
+    work::{APPLIED, DISPATCHING, Health, Work, WorkStatus},
 };
+use flotilla_hub::Cached;
 use flotilla_informer::Object;
-use flotilla_runtime::{Context, Events};
+use flotilla_runtime::{Context, Error, Events, Result, ResultExt};
 use serde_json::json;
 
-use crate::{Error, Manifest, WorkView};
+use crate::{Manifest, WorkView};
 
-/// Stores `status` in the Work for `member`. Returns the Work as stored, unless it is gone or needed no write.
+/// Stores `status` in the Work for `member`. Returns the Work as stored, unless it needed no write.
 pub async fn publish(
     cx: &Context,
     work: &WorkView,
     member: &str,
     mut status: WorkStatus,
-) -> Result<Option<Arc<Object>>, Error> {
+) -> Result<Option<Arc<Object>>> {
     let mut written = write(cx, work, &status).await;
-    if matches!(&written, Err(Error::Hub(_, refusal)) if is_too_large(refusal)) {
+    if written.as_ref().is_err_and(is_too_large) {
         // Saying nothing would leave the last status that fitted to pass for the present one.
         let message = "The status on the member is too large to fit into the Work, so it is reported as unknown.";
         cx.events.warning(&work.object, "ReflectStatusFailed", message);
         for entry in status.manifest_statuses.iter_mut().filter(|entry| entry.status.is_some()) {
             (entry.status, entry.health) = (None, Some(Health::Unknown));
         }
-        written = if status == work.status { Ok(None) } else { write(cx, work, &status).await };
+        written = write(cx, work, &status).await;
     }
     written.inspect(|_| announce_transitions(&cx.events, work, member, &status))
 }
 
-async fn write(cx: &Context, work: &WorkView, status: &WorkStatus) -> Result<Option<Arc<Object>>, Error> {
-    let fields =
-        [("conditions", Some(json!(status.conditions))), ("manifestStatuses", Some(json!(status.manifest_statuses)))];
-    match cx.hub.set_status(&work.object, &fields).await {
-        Ok(stored) => Ok(Some(stored)),
-        Err(error) if error.is_not_found() => Ok(None),
-        Err(error) => Err(Error::Hub("write the Work's status", error)),
-    }
+async fn write(cx: &Context, work: &WorkView, status: &WorkStatus) -> Result<Option<Arc<Object>>> {
+    let cached = Cached::<Work>::from(work.object.clone());
+    let written = cached.update_status(&cx.hub, |stored| stored.clone_from(status)).await;
+    Ok(written.context("cannot write the Work's status")?.as_deref().cloned())
 }
 
 /// Only the API server's own limit has a status code. The lower ones of etcd come as internal errors.
-fn is_too_large(refusal: &flotilla_informer::Error) -> bool {
+fn is_too_large(refusal: &Error) -> bool {
     let message = refusal.to_string();
     refusal.code() == Some(413) || ["request is too large", "larger than max"].iter().any(|it| message.contains(it))
 }

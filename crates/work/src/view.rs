@@ -5,9 +5,10 @@ use std::sync::Arc;
 use flotilla_api::{
     Gvk, ObjectKey, keys, nesting,
     revision::{RENDERED_FROM, RenderedFrom},
-    work::{Health, ManifestStatus, ResourceIdentifier, WorkSpec, WorkStatus},
+    work::{Health, ManifestStatus, ResourceIdentifier, Work, WorkSpec, WorkStatus},
 };
 use flotilla_apply::{Owner, Target};
+use flotilla_hub::Cached;
 use flotilla_informer::{DecodeError, Object};
 use flotilla_manifest::{
     Dialect,
@@ -85,7 +86,7 @@ impl WorkView {
         self.object.key()
     }
 
-    /// Prunes and marks each manifest for the member. This changes nothing in a rendered one.
+    /// Prunes, labels and annotates each manifest for the member. This changes nothing in a rendered one.
     ///
     /// The result is not stored, so that the author of a hand-written Work finds its spec as written.
     pub fn seal(&mut self) {
@@ -118,15 +119,7 @@ impl WorkView {
 
     /// The binding that the Work was rendered for.
     pub fn binding(&self) -> Option<ObjectKey> {
-        binding_of(&self.object)
-    }
-}
-
-/// The binding that `work` was rendered for.
-pub(crate) fn binding_of(work: &Object) -> Option<ObjectKey> {
-    match work.annotation(keys::BINDING_NAME) {
-        Some(name) => Some(ObjectKey::new(&work.annotation(keys::BINDING_NAMESPACE)?, &name)),
-        None => Some(ObjectKey::global(&work.annotation(keys::CLUSTER_BINDING_NAME)?)),
+        Cached::<Work>::from(self.object.clone()).binding()
     }
 }
 

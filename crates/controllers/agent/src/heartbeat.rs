@@ -2,11 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use flotilla_cluster_status::SelfCheck;
 use flotilla_edge::{
     Body, PublishError, SequenceId,
     heartbeat::{Heartbeat, Report, ReportRequest},
 };
+use flotilla_probe::SelfCheck;
 use serde_json::json;
 use tokio::{
     sync::{Notify, watch},

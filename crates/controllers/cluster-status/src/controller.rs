@@ -13,7 +13,9 @@ use flotilla_runtime::{Context, Outcome, Priority, Queue, StartError};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{metrics, monitor::Monitor, plan::plan, readiness::Thresholds};
+use flotilla_probe::{Thresholds, plan};
+
+use crate::{metrics, monitor::Monitor};
 
 #[derive(Debug, thiserror::Error)]
 enum Error {

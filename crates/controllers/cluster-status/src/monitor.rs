@@ -16,16 +16,11 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::watch, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{
-    capacity::Census,
-    enablements::Discovered,
-    metrics,
-    plan::Findings,
-    readiness::{Probe, Streak},
-};
+use flotilla_probe::{CapacityWatcher, Discovered, Findings, PROBE_DEADLINE, Probe, Streak};
 
-pub(crate) const PROBE_DEADLINE: Duration = Duration::from_secs(5);
-/// Looking for a mended Secret reads only caches, so it can be done often.
+use crate::metrics;
+
+/// Looking for a fixed Secret reads only caches, so it can be done often.
 const MISCONFIGURED_PAUSE: Duration = Duration::from_secs(1);
 /// The longest that a new member's first `Ready` waits to share its write with the other findings.
 const FIRST_WRITE_DELAY: Duration = Duration::from_secs(1);
@@ -46,20 +41,20 @@ struct Member {
     cluster: Arc<Object>,
     queue: Queue<ObjectKey>,
     findings: Mutex<Findings>,
-    census: OnceLock<Census>,
+    capacity: OnceLock<CapacityWatcher>,
 }
 
 impl Monitor {
     /// Adds the Cluster's key to `queue` after each round, and when there is news in between.
     pub(crate) fn start(cx: &Context, cluster: &Arc<Object>, queue: &Queue<ObjectKey>) -> Self {
-        let (findings, census) = Default::default();
+        let (findings, capacity) = Default::default();
         let member =
-            Arc::new(Member { cx: cx.clone(), cluster: cluster.clone(), queue: queue.clone(), findings, census });
+            Arc::new(Member { cx: cx.clone(), cluster: cluster.clone(), queue: queue.clone(), findings, capacity });
         let watched = Arc::clone(&member);
         let task = tokio::spawn(async move {
             let (healthy, follower) = watch::channel(None);
-            let census = watched.start_census(follower.clone());
-            tokio::join!(watched.keep_probing(healthy), watched.keep_discovering(follower), census);
+            let capacity = watched.watch_capacity(follower.clone());
+            tokio::join!(watched.keep_probing(healthy), watched.keep_discovering(follower), capacity);
         });
         Self { member, _task: AbortOnDropHandle::new(task) }
     }
@@ -75,7 +70,7 @@ impl Monitor {
         let graded = settings.enabled(Gate::CustomizedClusterResourceModeling);
         let models = if graded { cluster.spec.resource_models.as_slice() } else { &[] };
         let capacity =
-            self.member.census.get().and_then(|census| census.read(models, settings.cluster_failure_threshold));
+            self.member.capacity.get().and_then(|capacity| capacity.read(models, settings.cluster_failure_threshold));
         let mut findings = self.member.findings.lock();
         findings.capacity = capacity;
         findings.identity = self.member.cx.members.identity(&self.member.cluster);
@@ -133,7 +128,7 @@ impl Member {
     /// If it `confirms`, a member that answers must also prove to be neither the hub nor another Cluster's.
     async fn probe(&self, confirms: bool) -> Result<(Client, Probe), ConnectError> {
         let (members, name) = (&self.cx.members, self.cluster.name());
-        let probe = probe(&members.get(name).await?).await;
+        let probe = Probe::of(&members.get(name).await?).await;
         // Asking again also finds an edit that was made during the probe.
         let server = if confirms && probe.is_healthy() { members.confirm(name).await } else { members.get(name).await };
         Ok((server?, probe))
@@ -155,7 +150,7 @@ impl Member {
     }
 
     /// Listing all pods is the heaviest part of a start, so a stored summary has to last a little longer.
-    async fn start_census(&self, mut healthy: watch::Receiver<Option<Client>>) {
+    async fn watch_capacity(&self, mut healthy: watch::Receiver<Option<Client>>) {
         if !self.cx.settings.enable_cluster_resource_modeling {
             return;
         }
@@ -163,7 +158,7 @@ impl Member {
             self.cx.after_start_up().await;
         }
         if let Some(server) = healthy.wait_for(Option::is_some).await.ok().and_then(|server| server.clone()) {
-            self.census.get_or_init(|| Census::start(&server, self.announcer()));
+            self.capacity.get_or_init(|| CapacityWatcher::start(&server, self.announcer()));
         }
     }
 
@@ -189,16 +184,5 @@ impl Member {
                 announce();
             }
         }
-    }
-}
-
-pub(crate) async fn probe(server: &Client) -> Probe {
-    let answer = match server.probe("/readyz", PROBE_DEADLINE).await {
-        Err(error) if error.is_not_found() => server.probe("/healthz", PROBE_DEADLINE).await,
-        answer => answer,
-    };
-    match answer {
-        Ok((code, _)) => Probe::Answered(code),
-        Err(error) => Probe::failed(&error),
     }
 }

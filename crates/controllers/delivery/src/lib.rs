@@ -54,7 +54,8 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>, halves: Halves) -> 
     }
     metrics::export();
     let interpreter_changes = interpreter.changes();
-    let delivery = Delivery::new(cx, interpreter, halves);
+    let flags = cx.settings.flags()?;
+    let delivery = Delivery::new(cx, interpreter, halves, flags);
     let _subscriptions = wake::subscribe(&delivery);
     tokio::join!(
         delivery.executions.run_with_priority(|key, priority| execute::reconcile(delivery.clone(), key, priority)),
@@ -73,6 +74,7 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>, halves: Halves) -> 
 use flotilla_hub::rights;
 /// Applies Works on Push members, repairs drift and guards deletions.
 pub const EXECUTION: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
+    flags: <flotilla_work::WorkFlags as clap::Args>::augment_args,
     rights: flotilla_runtime::Rights::to(&[
         rights::WORKS.allow(&["patch"]),
         rights::UPDATE_WORK_STATUS,
@@ -95,6 +97,7 @@ pub const EXECUTION: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor
 
 /// Reports the status of Push members' objects in their Works.
 pub const WORK_STATUS: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
+    flags: <flotilla_work::WorkFlags as clap::Args>::augment_args,
     rights: flotilla_runtime::Rights::to(&[rights::UPDATE_WORK_STATUS]).with_member_secrets(),
     ..flotilla_runtime::Descriptor::new(
         "workStatus",

@@ -13,9 +13,9 @@ use flotilla_api::{
 };
 use flotilla_informer::{ListOptions, Lookup, Object, Store};
 use flotilla_interpreter::Interpreter;
+pub(crate) use flotilla_runtime::Error;
 use flotilla_runtime::{Context, Queue};
-pub(crate) use flotilla_work::Error;
-use flotilla_work::{Guard, Outline};
+use flotilla_work::{Guard, Outline, WorkFlags};
 use parking_lot::Mutex;
 
 use crate::{
@@ -65,15 +65,16 @@ impl Member {
 }
 
 impl Delivery {
-    pub(crate) fn new(cx: Context, interpreter: Arc<Interpreter>, halves: Halves) -> Arc<Self> {
+    pub(crate) fn new(cx: Context, interpreter: Arc<Interpreter>, halves: Halves, flags: WorkFlags) -> Arc<Self> {
         let works = cx.hub.watch(&Work::GVK, ListOptions::all());
         let queue = |name| {
             let works = works.clone();
-            let builder = cx.queue(name, cx.settings.concurrent_work_syncs).lanes(move |key| lane(&works, key));
+            let builder = cx.queue(name, flags.concurrent_work_syncs).lanes(move |key| lane(&works, key));
             builder.backoff(cx.settings.rate_limiter_base_delay, Pace::BRISK.longest())
         };
         let (executions, reports) = (queue("execution-controller").build(), queue("work-status-controller").build());
-        let guard = Guard::new(&cx, "deletion-brake", |it| it.spec.sync_mode == SyncMode::Push, executions.clone());
+        let guard =
+            Guard::new(&cx, flags, "deletion-brake", |it| it.spec.sync_mode == SyncMode::Push, executions.clone());
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             interpreter,
             interpreter_epoch: AtomicU64::default(),
@@ -97,7 +98,7 @@ impl Delivery {
     /// The Work, or `None` if it is gone.
     pub(crate) async fn work(&self, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
         match self.works.lookup(key).await {
-            Lookup::Unknown => Err(Error::NotCurrent("Works")),
+            Lookup::Unknown => Err(flotilla_informer::NotSynced.into()),
             known => Ok(known.found()),
         }
     }
@@ -113,7 +114,7 @@ impl Delivery {
         let object = match self.clusters.lookup(&ObjectKey::global(cluster)).await {
             Lookup::Found(object) => object,
             Lookup::Absent => return Ok(Destination::Missing),
-            Lookup::Unknown => return Err(Error::NotCurrent("Clusters")),
+            Lookup::Unknown => return Err(flotilla_informer::NotSynced.into()),
         };
         let cluster = object.memo::<Cluster>()?;
         Ok(match cluster.spec.sync_mode {

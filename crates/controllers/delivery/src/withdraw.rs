@@ -103,7 +103,7 @@ async fn confirm_cluster_is_gone(delivery: &Delivery, work: &WorkView) -> Result
     let name = names::cluster_of(work.key().namespace()).unwrap_or_default();
     match delivery.cx.hub.get(&Cluster::GVK, &ObjectKey::global(name)).await {
         Ok(None) => Ok(Progress::Done),
-        Ok(Some(_)) => Err(Error::NotCurrent("Clusters")),
-        Err(error) => Err(Error::Hub("read the Work's Cluster", error)),
+        Ok(Some(_)) => Err(flotilla_informer::NotSynced.into()),
+        Err(error) => flotilla_runtime::ResultExt::context(Err(error), "cannot read the Work's Cluster"),
     }
 }

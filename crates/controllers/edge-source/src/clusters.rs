@@ -16,8 +16,8 @@ use flotilla_edge::{
     heartbeat::{Report, ReportRequest},
 };
 use flotilla_informer::ConnectError;
+use flotilla_runtime::{Error, ResultExt};
 use flotilla_runtime::{Gate, Outcome, Priority};
-use flotilla_work::Error;
 use serde_json::json;
 
 pub(crate) use self::status::is_admitted;
@@ -108,7 +108,7 @@ async fn refusal(source: &Source, member: &Member, report: &Report) -> Result<Op
     match source.cx.members.admit(&member.object, Identity { uid, address: None }).await {
         Ok(()) => Ok(None),
         Err(ConnectError::Refused(refusal)) => Ok(Some(refusal)),
-        Err(error) => Err(Error::Identity(error)),
+        Err(error) => Err(error.into()),
     }
 }
 
@@ -117,7 +117,7 @@ async fn write(source: &Source, member: &Member, wanted: &ClusterStatus) -> Resu
     // Summaries are replaced whole, and fields that we do not know stay.
     json_patch::merge(&mut cluster, &json!({"status": {"nodeSummary": null, "resourceSummary": null}}));
     json_patch::merge(&mut cluster, &json!({"status": wanted}));
-    source.cx.hub.replace_status(&cluster).await.map_err(|error| Error::Hub("write the Cluster's status", error))?;
+    source.cx.hub.replace_status(&cluster).await.context("cannot write the Cluster's status")?;
     let [before, after] = [&member.cluster.status, wanted].map(|status| conditions::find(&status.conditions, READY));
     match after.filter(|after| before.map_or(!after.is_true(), |before| before.status != after.status)) {
         Some(ready) if ready.is_true() => source.cx.events.normal(&member.object, "ClusterReady", &ready.message),

@@ -34,7 +34,8 @@ pub async fn run(cx: Context, interpreter: Arc<Interpreter>, config: Config) -> 
     // With one id for all, a leader that has yet to notice its end would throw its successor off the broker.
     let client_id = format!("{}-source-{:08x}", config.source_id(), fastrand::u32(..));
     let (link, inbox) = Link::open(config, Role::Source, &client_id).map_err(|error| StartError(error.to_string()))?;
-    let source = Source::new(cx, interpreter, link, works, clusters);
+    let flags = cx.settings.flags::<Flags>()?.works;
+    let source = Source::new(cx, interpreter, flags, link, works, clusters);
     let _subscriptions = source.subscribe();
     tokio::join!(
         listen::run(&source, inbox),
@@ -51,6 +52,8 @@ struct Flags {
     /// The MQTT broker through which edge members are served, in Open Cluster Management's config format
     #[arg(long, value_name = "FILE")]
     mqtt_config: Option<std::path::PathBuf>,
+    #[command(flatten)]
+    works: flotilla_work::WorkFlags,
 }
 
 fn broker(settings: &flotilla_runtime::Settings) -> Result<Config, StartError> {

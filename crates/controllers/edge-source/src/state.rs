@@ -54,13 +54,14 @@ impl Source {
     pub(crate) fn new(
         cx: Context,
         interpreter: Arc<Interpreter>,
+        flags: flotilla_work::WorkFlags,
         link: Link,
         works: Store,
         clusters: Store,
     ) -> Arc<Self> {
         let work_queue = cx.queue("edge-source-works", WORKERS).build();
         let cluster_queue = cx.queue("edge-source-clusters", WORKERS).build();
-        let guard = Guard::new(&cx, "edge-source-deletions", Cluster::is_edge, work_queue.clone());
+        let guard = Guard::new(&cx, flags, "edge-source-deletions", Cluster::is_edge, work_queue.clone());
         Arc::new(Self {
             cx,
             interpreter,

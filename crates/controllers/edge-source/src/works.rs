@@ -15,8 +15,9 @@ use flotilla_api::{
 };
 use flotilla_apply::Target;
 use flotilla_edge::{Action, Body, PublishError, status::Status};
+use flotilla_runtime::{Error, ResultExt};
 use flotilla_runtime::{Outcome, Priority};
-use flotilla_work::{Error, Hold, Reading, Reason, WorkView, conditions::REMOVAL_PENDING, identified};
+use flotilla_work::{Hold, Reading, Reason, WorkView, conditions::REMOVAL_PENDING, identified};
 
 pub(crate) use self::bundle::Keep;
 use self::{
@@ -144,7 +145,7 @@ impl Turn<'_> {
 
     async fn is_current(&self) -> Result<bool, Error> {
         let (cached, live) = (&self.work.object, self.source.cx.hub.get(&Work::GVK, self.work.key()).await);
-        let live = live.map_err(|error| Error::Hub("read the Work", error))?;
+        let live = live.context("cannot read the Work")?;
         Ok(live.is_some_and(|live| live.uid() == cached.uid() && live.generation() == cached.generation()))
     }
 

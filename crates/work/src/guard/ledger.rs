@@ -9,9 +9,8 @@ use std::{
 };
 
 use flotilla_api::ObjectKey;
-use flotilla_runtime::DeletionRate;
 
-use crate::Displacement;
+use crate::{DeletionRate, Displacement};
 
 /// The most objects that one change may take off a member without a release.
 pub(super) const MOST_OBJECTS: usize = 20;
@@ -155,7 +154,7 @@ impl Ledger {
     }
 
     /// Notes that the change behind `batch` takes `objects` off the member. Returns the Works that must ask again.
-    pub(super) fn settle(&mut self, batch: &Batch, objects: usize) -> Vec<ObjectKey> {
+    pub(super) fn record_size(&mut self, batch: &Batch, objects: usize) -> Vec<ObjectKey> {
         self.is_mass_deletion |= objects > MOST_OBJECTS;
         for (_, entry) in self.entries.iter_mut().filter(|(work, _)| batch.new.contains(work)) {
             entry.size = Size::Known;
@@ -218,6 +217,13 @@ impl Ledger {
     /// The cause of each deletion that waits for a release.
     pub(super) fn holds(&self) -> Vec<Hold> {
         self.entries.values().filter_map(|entry| entry.hold).filter(|hold| *hold > Hold::Deciding).collect()
+    }
+
+    /// Whether a deletion may go ahead within seconds. That of a Work which has stopped asking will not.
+    pub(super) fn is_deciding(&self, now: Instant) -> bool {
+        let is_recent = |entry: &Entry| now < entry.since + TIME_TO_ARRIVE + SAME_CHANGE * 2;
+        let mut deciding = self.entries.values().filter(|entry| entry.hold == Some(Hold::Deciding));
+        deciding.any(|entry| matches!(entry.size, Size::AskedAt(_)) || is_recent(entry))
     }
 
     pub(super) fn is_waiting(&self) -> bool {

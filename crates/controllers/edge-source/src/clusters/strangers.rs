@@ -8,7 +8,8 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use flotilla_api::work::Work;
 use flotilla_edge::{WorkRef, marks, status::Status};
 use flotilla_informer::Object;
-use flotilla_work::{Error, orphans};
+use flotilla_runtime::Error;
+use flotilla_work::orphans;
 
 use crate::{
     peer::{Peer, Stranger},

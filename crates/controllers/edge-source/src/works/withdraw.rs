@@ -9,9 +9,10 @@ use flotilla_edge::{
     Action,
     status::{AVAILABLE, Status},
 };
+use flotilla_runtime::Error;
 use flotilla_runtime::Outcome;
 use flotilla_work::{
-    Error, Hold, Reason, WorkView,
+    Hold, Reason, WorkView,
     conditions::{DELETION_HELD, REMOVAL_PENDING},
     remove_finalizer,
 };

@@ -26,7 +26,7 @@ fn moving(ledger: &mut Ledger, number: usize, to: &[&str], is_taken: bool, now: 
 /// Sizes up the change as the guard does, with `more` objects that have not asked yet.
 fn size_up(ledger: &mut Ledger, more: usize, now: Instant) -> Option<usize> {
     let batch = ledger.due_batch(now)?;
-    Some(ledger.settle(&batch, batch.new.len() + more).len())
+    Some(ledger.record_size(&batch, batch.new.len() + more).len())
 }
 
 #[test]
@@ -84,6 +84,16 @@ fn a_last_copy_waits_until_another_cluster_has_one() {
     assert_eq!(moving(&mut ledger, 1, &["b"], true, now + MINUTE), Ok(()));
     assert_eq!(ledger.release(iter::empty()), HashSet::from([work(0)]));
     assert_eq!(moving(&mut ledger, 0, &[], false, now + MINUTE), Ok(()));
+}
+
+#[test]
+fn only_a_short_wait_counts_as_deciding() {
+    let (mut ledger, now) = (Ledger::new(None, None), Instant::now());
+    assert_eq!(moving(&mut ledger, 0, &[], false, now), Err(Hold::LastCopy));
+    assert!(ledger.is_waiting() && !ledger.is_deciding(now));
+    assert_eq!(moving(&mut ledger, 1, &["b"], false, now), Err(Hold::Deciding));
+    size_up(&mut ledger, 0, now + SAME_CHANGE);
+    assert!(ledger.is_deciding(now + TIME_TO_ARRIVE) && !ledger.is_deciding(now + MINUTE));
 }
 
 #[test]

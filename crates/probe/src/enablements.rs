@@ -13,7 +13,7 @@ use flotilla_informer::{Discovery, Resource};
 
 /// What one round of discovery found. The default stands for a round that failed as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Discovered {
+pub struct Discovered {
     /// The group versions that were read.
     pub(crate) served: Vec<ApiEnablement>,
     /// The group versions, or whole discovery endpoints, that could not be read.
@@ -22,7 +22,7 @@ pub(crate) struct Discovered {
 
 impl Discovered {
     /// What the latest reading behind `discovery` confirmed.
-    pub(crate) fn of(discovery: &Discovery) -> Self {
+    pub fn of(discovery: &Discovery) -> Self {
         let mut found = Self::default();
         for (name, resources) in discovery.group_versions() {
             if discovery.is_current(name) {

@@ -9,7 +9,7 @@ use flotilla_api::{Quantity, QuantityFormat, ResourceList, pod::PodSpec};
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Ledger, PODS, add};
+use super::sums::{PODS, Sums, add};
 
 /// Stands in for the node of pods that have none.
 const UNBOUND: &str = "";
@@ -105,7 +105,7 @@ impl Pods {
     }
 }
 
-impl Ledger for Pods {
+impl Sums for Pods {
     type Item = Pod;
 
     fn begin_list(&mut self) {
@@ -168,7 +168,7 @@ pub(super) mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
-        /// Each step changes or deletes a pod, and is either seen on the watch or missed and mended by a relist.
+        /// Each step changes or deletes a pod, and is either seen on the watch or missed and fixed by a relist.
         #[test]
         fn running_sums_equal_a_fresh_count(
             steps in prop::collection::vec((0..6_u8, prop::option::of(states()), any::<bool>()), 0..30),

@@ -1,46 +1,26 @@
-//! A member's nodes and pods, reduced to sums.
-
-mod census;
-mod nodes;
-mod pods;
+//! From the sums over nodes and pods to the summaries in a Cluster's status.
 
 use flotilla_api::{
     Quantity, ResourceList,
     cluster::{AllocatableModeling, NodeSummary, ResourceModel, ResourceSummary},
 };
-use serde::de::DeserializeOwned;
 
-pub(crate) use self::census::Census;
-use self::{nodes::Nodes, pods::Pods};
-
-/// The resource that counts pods.
-const PODS: &str = "pods";
-
-/// Sums over the objects of one kind, kept up by a list and a watch.
-trait Ledger: Default + Send + 'static {
-    /// The part of an object that is read.
-    type Item: DeserializeOwned;
-
-    /// A list of all objects follows, as calls of [`put`](Self::put).
-    fn begin_list(&mut self);
-    /// An object is new or has changed.
-    fn put(&mut self, item: &Self::Item);
-    /// An object is gone.
-    fn remove(&mut self, item: &Self::Item);
-    /// The list is complete, so what it left out is gone.
-    fn end_list(&mut self);
-}
+use super::{
+    nodes::Nodes,
+    pods::Pods,
+    sums::{PODS, add},
+};
 
 /// The two summaries of a Cluster's status.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Capacity {
+pub struct Capacity {
     pub(crate) nodes: NodeSummary,
     pub(crate) resources: ResourceSummary,
 }
 
 impl Capacity {
     /// Takes time in proportion to the nodes, however many pods there are.
-    fn of(nodes: &Nodes, pods: &Pods, models: &[ResourceModel]) -> Self {
+    pub(super) fn of(nodes: &Nodes, pods: &Pods, models: &[ResourceModel]) -> Self {
         let mut allocatable = ResourceList::new();
         let mut grades: Vec<_> =
             models.iter().map(|model| AllocatableModeling { grade: model.grade, count: 0 }).collect();
@@ -77,21 +57,13 @@ fn grade_index(offered: &ResourceList, used: Option<&ResourceList>, models: &[Re
     models.first()?.ranges.iter().map(|range| highest_reached(&range.name)).min()?
 }
 
-fn add(total: &mut ResourceList, amounts: &ResourceList) {
-    for (name, &amount) in amounts {
-        match total.get_mut(name) {
-            Some(sum) => *sum += amount,
-            None => drop(total.insert(name.clone(), amount)),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use flotilla_api::admission::default_resource_models;
     use serde_json::json;
 
-    use super::{pods::tests::pod, *};
+    use super::*;
+    use crate::capacity::{pods::tests::pod, sums::Sums};
 
     fn nodes(offers: &[(&str, &str, &str, &str)]) -> Nodes {
         let mut nodes = Nodes::default();

@@ -7,12 +7,15 @@ use flotilla_api::{
     cluster::READY,
     identity::{DUPLICATE, IS_HUB, Refusal},
 };
+use flotilla_informer::Client;
 
+/// How long a cluster gets to answer a probe.
+pub const PROBE_DEADLINE: Duration = Duration::from_secs(5);
 const MISCONFIGURED: &str = "StatusCollectionFailed";
 
 /// What one health probe found.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Probe {
+pub enum Probe {
     /// The member answered with this HTTP status.
     Answered(u16),
     /// The member did not answer, for this reason.
@@ -24,16 +27,27 @@ pub(crate) enum Probe {
 }
 
 impl Probe {
-    pub(crate) fn failed(error: &flotilla_informer::Error) -> Self {
+    /// Asks the cluster's health endpoint.
+    pub async fn of(cluster: &Client) -> Self {
+        let answer = match cluster.probe("/readyz", PROBE_DEADLINE).await {
+            Err(error) if error.is_not_found() => cluster.probe("/healthz", PROBE_DEADLINE).await,
+            answer => answer,
+        };
+        answer.map_or_else(|error| Self::failed(&error), |(code, _)| Self::Answered(code))
+    }
+
+    /// What a failed request says of the cluster's health.
+    pub fn failed(error: &flotilla_informer::Error) -> Self {
         error.code().map_or_else(|| Self::Unreachable(error.to_string()), Self::Answered)
     }
 
-    pub(crate) fn is_healthy(&self) -> bool {
+    /// Whether the cluster said that it is ready.
+    pub fn is_healthy(&self) -> bool {
         *self == Self::Answered(200)
     }
 
     /// What was found, in full. Unlike the condition's message, this may differ from one probe to the next.
-    pub(crate) fn detail(&self) -> String {
+    pub fn detail(&self) -> String {
         match self {
             Self::Answered(code) => format!("the health endpoint answered {code}"),
             Self::Unreachable(cause) | Self::Misconfigured(cause) => cause.clone(),
@@ -41,7 +55,7 @@ impl Probe {
         }
     }
 
-    /// Karmada's messages, with a cause added where only the user can mend it.
+    /// Karmada's messages, with a cause added where only the user can fix it.
     fn condition(&self) -> Condition {
         const UNHEALTHY: &str = "cluster is reachable but health endpoint responded without ok";
         const UNREACHABLE: &str = "cluster is not reachable";
@@ -65,22 +79,25 @@ impl Probe {
 
 /// How long probes must contradict the published condition before it changes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Thresholds {
-    pub(crate) success: Duration,
-    pub(crate) failure: Duration,
+pub struct Thresholds {
+    /// Before it turns true.
+    pub success: Duration,
+    /// Before it turns false.
+    pub failure: Duration,
 }
 
 /// The latest probe, and the run of probes before it that agree on whether the member is healthy.
 #[derive(Clone, Debug)]
-pub(crate) struct Streak {
-    pub(crate) latest: Probe,
+pub struct Streak {
+    /// The latest probe.
+    pub latest: Probe,
     began: Instant,
     lasted: Duration,
 }
 
 impl Streak {
     /// `earlier` continued or ended by a probe that finished at `now`.
-    pub(crate) fn extend(earlier: Option<&Self>, probe: Probe, now: Instant) -> Self {
+    pub fn extend(earlier: Option<&Self>, probe: Probe, now: Instant) -> Self {
         let agreeing = earlier.filter(|earlier| earlier.latest.is_healthy() == probe.is_healthy());
         let began = agreeing.map_or(now, |earlier| earlier.began);
         Self { latest: probe, began, lasted: now.saturating_duration_since(began) }
@@ -89,7 +106,7 @@ impl Streak {
     /// The condition to publish, or `None` while `published` stands.
     ///
     /// A streak starts with this process, so the thresholds also hold just after a restart.
-    pub(crate) fn verdict(&self, published: Option<&Condition>, thresholds: Thresholds) -> Option<Condition> {
+    pub(crate) fn decide(&self, published: Option<&Condition>, thresholds: Thresholds) -> Option<Condition> {
         let needed = match published {
             _ if matches!(self.latest, Probe::Refused(_)) => Duration::ZERO,
             Some(ready) if ready.is_true() && !self.latest.is_healthy() => thresholds.failure,
@@ -100,7 +117,7 @@ impl Streak {
     }
 }
 
-/// A mended Secret or endpoint says nothing about a flapping member, so it need not wait.
+/// A fixed Secret or endpoint says nothing about a flapping member, so it need not wait.
 fn was_found_unhealthy(ready: &Condition) -> bool {
     ready.status != ConditionStatus::True && ![MISCONFIGURED, IS_HUB, DUPLICATE].contains(&ready.reason.as_str())
 }
@@ -120,7 +137,7 @@ mod tests {
         let mut history = Vec::new();
         for (round, probe) in (0..).zip(probes) {
             let next = Streak::extend(streak.as_ref(), probe.clone(), start + Duration::from_secs(10 * round));
-            published = next.verdict(published.as_ref(), THRESHOLDS).or(published);
+            published = next.decide(published.as_ref(), THRESHOLDS).or(published);
             history.push(published.as_ref().unwrap().is_true());
             streak = Some(next);
         }
@@ -128,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn a_new_member_is_judged_by_its_first_probe() {
+    fn a_new_member_is_decided_by_its_first_probe() {
         assert_eq!(history(None, &[UP]), [true]);
         assert_eq!(history(None, &[DOWN]), [false]);
     }
@@ -150,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn recovery_takes_the_success_threshold_unless_a_secret_was_mended() {
+    fn recovery_takes_the_success_threshold_unless_a_secret_was_fixed() {
         assert_eq!(history(Some(DOWN), &[UP; 3]), [false, false, true]);
         assert_eq!(history(Some(Probe::Misconfigured("no Secret".into())), &[UP]), [true]);
     }

@@ -15,20 +15,24 @@ use crate::{
 
 /// What this process has found out about a member. Whatever is `None` is unknown, and leaves the status alone.
 #[derive(Debug, Default)]
-pub(crate) struct Findings {
-    pub(crate) health: Option<Streak>,
-    pub(crate) identity: Option<Identity>,
-    pub(crate) version: Option<String>,
-    pub(crate) apis: Option<Discovered>,
+pub struct Findings {
+    /// The latest health probes.
+    pub health: Option<Streak>,
+    /// Which cluster it is.
+    pub identity: Option<Identity>,
+    /// Its Kubernetes version.
+    pub version: Option<String>,
+    /// Its APIs.
+    pub apis: Option<Discovered>,
     /// The error says why nodes or pods have been unknown for too long.
-    pub(crate) capacity: Option<Result<Capacity, String>>,
+    pub capacity: Option<Result<Capacity, String>>,
 }
 
 /// The status to write, or `None` if the stored one is right.
-pub(crate) fn plan(stored: &ClusterStatus, found: &Findings, limits: Thresholds, now: Time) -> Option<ClusterStatus> {
+pub fn plan(stored: &ClusterStatus, found: &Findings, limits: Thresholds, now: Time) -> Option<ClusterStatus> {
     let health = found.health.as_ref()?;
     let mut status = stored.clone();
-    if let Some(ready) = health.verdict(conditions::find(&stored.conditions, READY), limits) {
+    if let Some(ready) = health.decide(conditions::find(&stored.conditions, READY), limits) {
         conditions::set(&mut status.conditions, ready, now);
     }
     if let Some(identity) = &found.identity {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use flotilla_api::{ResourceList, cluster::NodeSummary};
 use serde::Deserialize;
 
-use super::Ledger;
+use super::sums::Sums;
 
 /// The part of a node that is read.
 #[derive(Default, Deserialize)]
@@ -58,7 +58,7 @@ impl Nodes {
     }
 }
 
-impl Ledger for Nodes {
+impl Sums for Nodes {
     type Item = Node;
 
     fn begin_list(&mut self) {

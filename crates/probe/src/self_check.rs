@@ -10,18 +10,17 @@ use flotilla_api::{
 use flotilla_informer::Client;
 
 use crate::{
-    capacity::Census,
+    capacity::CapacityWatcher,
     enablements::Discovered,
-    monitor::{PROBE_DEADLINE, probe},
     plan::{Findings, plan},
-    readiness::{Probe, Streak, Thresholds},
+    readiness::{PROBE_DEADLINE, Probe, Streak, Thresholds},
 };
 
 /// Keeps the status that `clusterStatus` would write for a member, with no hub.
 pub struct SelfCheck {
     server: Client,
     limits: Thresholds,
-    census: Census,
+    capacity: CapacityWatcher,
     findings: Findings,
     status: ClusterStatus,
 }
@@ -36,14 +35,14 @@ impl SelfCheck {
         on_listed: impl Fn() + Clone + Send + Sync + 'static,
     ) -> Self {
         let (findings, status) = Default::default();
-        let (limits, census) = (Thresholds { success, failure }, Census::start(server, on_listed));
-        Self { server: server.clone(), limits, census, findings, status }
+        let (limits, capacity) = (Thresholds { success, failure }, CapacityWatcher::start(server, on_listed));
+        Self { server: server.clone(), limits, capacity, findings, status }
     }
 
     /// Probes once, and returns the status with nodes graded by `models`. Discovery that hangs is not waited for.
     pub async fn round(&mut self, models: &[ResourceModel]) -> &ClusterStatus {
         let (server, found) = (&self.server, &mut self.findings);
-        let mut probe = probe(server).await;
+        let mut probe = Probe::of(server).await;
         let was_healthy = found.health.as_ref().is_some_and(|health| health.latest.is_healthy());
         // The hub must learn which cluster this is no later than that it is Ready.
         if probe.is_healthy() && !was_healthy {
@@ -59,7 +58,7 @@ impl SelfCheck {
             found.apis = discovery.ok().map(|discovery| Discovered::of(&discovery));
         }
         found.health = Some(Streak::extend(found.health.as_ref(), probe, Instant::now()));
-        found.capacity = self.census.read(models, self.limits.failure);
+        found.capacity = self.capacity.read(models, self.limits.failure);
         if let Some(status) = plan(&self.status, found, self.limits, Time::now()) {
             self.status = status;
         }
