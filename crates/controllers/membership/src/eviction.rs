@@ -9,7 +9,6 @@ mod fixtures;
 pub(crate) mod graceful;
 mod json_path;
 pub(crate) mod taints;
-pub(crate) mod tolerance;
 
 use std::{sync::Arc, time::Duration};
 

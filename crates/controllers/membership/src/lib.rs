@@ -16,12 +16,9 @@ use std::time::Duration;
 use flotilla_api::{Gvk, Time};
 use flotilla_runtime::{Context, StartError};
 
-pub use self::{
-    eviction::tolerance::eviction_time,
-    namespace::{
-        NAMESPACE_SYNC,
-        plan::{is_synced as is_namespace_synced, work_key as namespace_work},
-    },
+pub use self::namespace::{
+    NAMESPACE_SYNC,
+    plan::{is_synced as is_namespace_synced, work_key as namespace_work},
 };
 
 const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
@@ -38,7 +35,8 @@ enum Error {
 /// Joins and unjoins Clusters, taints them, watches the heartbeats of Pull members and, if the flags ask for it, evicts
 /// workloads from tainted ones. Runs until it is dropped.
 pub async fn run_cluster(cx: Context) -> Result<(), StartError> {
-    tokio::join!(cluster::run(cx.clone()), cluster::heartbeats::run(cx.clone()), eviction::taints::run(cx));
+    let options = flotilla_placement::Options::read(&cx.settings)?;
+    tokio::join!(cluster::run(cx.clone()), cluster::heartbeats::run(cx.clone()), eviction::taints::run(cx, options));
     Ok(())
 }
 
@@ -56,6 +54,7 @@ fn time_until(end: Time, now: Time) -> Duration {
 use flotilla_hub::rights;
 /// Joins, taints and unjoins Clusters.
 pub const CLUSTER: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
+    flags: <flotilla_placement::PlacementFlags as clap::Args>::augment_args,
     rights: flotilla_runtime::Rights::to(&[
         rights::CLUSTERS.allow(&["update", "patch"]),
         rights::UPDATE_CLUSTER_STATUS,

@@ -7,14 +7,12 @@ use flotilla_api::ObjectKey;
 use flotilla_api::binding::Binding;
 use flotilla_api::cluster::Cluster;
 use flotilla_informer::{Change, ListOptions, Store};
-use flotilla_runtime::{Context, Gate, Priority, Queue, Settings, StartError};
+use flotilla_runtime::{Context, Priority, Queue, StartError};
 use parking_lot::Mutex;
 
-use crate::fleet::Member;
-use crate::interest::Interests;
 use crate::metrics::{self, Cause};
 use crate::peers::Peers;
-use crate::request::Options;
+use flotilla_placement::{FleetCluster, Interests, Options};
 
 const WORKERS: usize = 8;
 /// How long a cluster that has just joined gets to report its APIs before bindings say that they wait for it.
@@ -32,21 +30,10 @@ pub(crate) struct Scheduler {
     queue: Queue<ObjectKey>,
 }
 
-impl From<&Settings> for Options {
-    fn from(settings: &Settings) -> Self {
-        Self {
-            scheduler_name: settings.scheduler_name.clone(),
-            propagate_empty_workloads: settings.enable_empty_workload_propagation,
-            workload_affinity: settings.enabled(Gate::WorkloadAffinity),
-            resource_models: settings.enabled(Gate::CustomizedClusterResourceModeling),
-        }
-    }
-}
-
 /// Schedules bindings until it is dropped. It decides nothing before it has listed all Clusters.
-pub async fn run(cx: Context) -> Result<(), StartError> {
+pub(crate) async fn run(cx: Context) -> Result<(), StartError> {
     metrics::register();
-    let options = Options::from(&*cx.settings);
+    let options = Options::read(&cx.settings)?;
     let bindings = cx.hub.watch(&Binding::GVK, ListOptions::all());
     let scheduler = Arc::new(Scheduler {
         clusters: cx.hub.watch(&Cluster::GVK, ListOptions::all()),
@@ -95,13 +82,13 @@ impl Scheduler {
         if change.is_initial() {
             return;
         }
-        let old = change.old().map(|old| Member::read(old));
-        let new = change.new().map(|new| Member::read(new));
-        let was_leaving = old.as_ref().is_some_and(Member::is_leaving);
+        let old = change.old().map(|old| FleetCluster::read(old));
+        let new = change.new().map(|new| FleetCluster::read(new));
+        let was_leaving = old.as_ref().is_some_and(FleetCluster::is_leaving);
         let (concerned, delay) = match new {
             Some(new) if new.is_leaving() == was_leaving => {
-                let is_silent = !new.has_reported_apis() && !old.as_ref().is_some_and(Member::has_reported_apis);
-                let delay = if is_silent && new.readable { FIRST_REPORT } else { Duration::ZERO };
+                let is_silent = !new.has_reported_apis() && !old.as_ref().is_some_and(FleetCluster::has_reported_apis);
+                let delay = if is_silent && new.is_readable() { FIRST_REPORT } else { Duration::ZERO };
                 (self.interests.lock().concerned(old.as_ref(), &new), delay)
             }
             // Any binding may have a target that leaves. That is too rare to keep an index for.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use flotilla_runtime::metrics::{counter, histogram, int_gauge};
 use prometheus::{HistogramVec, IntCounterVec, IntGaugeVec};
 
-use crate::trigger::Trigger;
+use flotilla_placement::Trigger;
 
 const ATTEMPT_LABELS: &[&str] = &["result", "schedule_type"];
 const RESULTS: [&str; 2] = ["scheduled", "error"];

@@ -11,11 +11,8 @@ use flotilla_runtime::Outcome;
 use serde_json::json;
 
 use crate::controller::Scheduler;
-use crate::decision::{Decision, decide};
-use crate::fleet::Fleet;
-use crate::interest::Interest;
-use crate::request::{Request, by_name};
-use crate::{metrics, plan};
+use crate::metrics;
+use flotilla_placement::{Decision, Fleet, Interest, decide, edit};
 
 const FAILED: &str = "ScheduleBindingFailed";
 const SUCCEEDED: &str = "ScheduleBindingSucceed";
@@ -25,7 +22,7 @@ impl Scheduler {
         self.interests.lock().begin(&key);
         let interest = match self.store_of(&key).get(&key) {
             Lookup::Found(object) => self.schedule(&object).await?,
-            Lookup::Absent => Interest::Nothing,
+            Lookup::Absent => Interest::default(),
             Lookup::Unknown => return Ok(Outcome::Retry),
         };
         let mut interests = self.interests.lock();
@@ -40,7 +37,7 @@ impl Scheduler {
             Ok(binding) => binding,
             Err(error) => {
                 self.cx.events.warning(object, FAILED, error.to_string());
-                return Ok(Interest::Nothing);
+                return Ok(Interest::default());
             }
         };
         let (_turn, peers) = match &self.peers {
@@ -55,14 +52,14 @@ impl Scheduler {
             fleet = Fleet::read(&self.cx.hub.list(&Cluster::GVK, &ListOptions::all()).await?);
             decision = decide(&binding, &fleet, &peers, &self.options);
         }
-        let Some((decision, request)) = decision.zip(Request::new(&binding, &fleet, &peers, &self.options)) else {
-            if plan::release_leaving(&mut binding, &fleet, &self.options) {
+        let Some(decision) = decision else {
+            if edit::release_leaving(&mut binding, &fleet, &self.options) {
                 self.write_spec(object, &binding).await?;
             }
-            return Ok(Interest::Nothing);
+            return Ok(Interest::default());
         };
 
-        let interest = Interest::of(&request, &decision);
+        let interest = Interest::of(&binding, &fleet, &self.options, &decision);
         let written = self.carry_out(object.clone(), binding, &decision).await;
         if let Some(trigger) = decision.trigger.filter(|_| !matches!(written, Ok(false))) {
             metrics::attempted(trigger, written.is_ok() && decision.failure.is_none(), started.elapsed());
@@ -73,8 +70,8 @@ impl Scheduler {
     /// Whether the decision deletes the workload somewhere on grounds that a lagging Cluster cache could have made up.
     fn needs_confirming(&self, binding: &Binding, fleet: &Fleet, decision: &Decision) -> bool {
         let is_current = matches!(self.clusters.state(), State::Synced);
-        let staying = by_name(&decision.clusters);
-        let mut dropped = binding.spec.clusters.iter().filter(|target| !staying.contains_key(target.name.as_str()));
+        let stays = |name: &str| decision.clusters.iter().any(|target| target.name == name);
+        let mut dropped = binding.spec.clusters.iter().filter(|target| !stays(&target.name));
         dropped.any(|target| match fleet.get(&target.name) {
             Some(member) => !member.is_leaving() && (decision.failure.is_some() || !is_current),
             None => true,
@@ -88,14 +85,14 @@ impl Scheduler {
         mut binding: Binding,
         decision: &Decision,
     ) -> Result<bool, Error> {
-        let spec_written = plan::revise_spec(&mut binding, decision);
+        let spec_written = edit::revise_spec(&mut binding, decision);
         if spec_written {
             object = self.write_spec(&object, &binding).await?;
             binding.metadata.generation = object.generation();
         }
 
         let earlier = conditions::find(&binding.status.conditions, SCHEDULED).cloned();
-        if !plan::revise_status(&mut binding, decision, spec_written, Time::now()) {
+        if !edit::revise_status(&mut binding, decision, spec_written, Time::now()) {
             return Ok(spec_written);
         }
         binding.status.aggregated_status.clear();

@@ -11,7 +11,7 @@ use flotilla_api::{
     conditions, keys,
     work::Health,
 };
-use flotilla_membership::eviction_time;
+use flotilla_placement::eviction_time;
 use serde::Serialize;
 use serde_json::Value;
 

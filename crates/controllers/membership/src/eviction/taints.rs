@@ -13,8 +13,8 @@ use std::{
 
 use flotilla_api::{ObjectKey, Taint, Time, binding::Binding, cluster::Cluster, policy::PurgeMode};
 use flotilla_informer::{Change, ListOptions, Object, Store};
+use flotilla_placement::Options;
 use flotilla_runtime::{Context, Gate, Outcome, Priority, Queue};
-use flotilla_scheduler::Options;
 use parking_lot::Mutex;
 
 use self::{
@@ -39,7 +39,7 @@ struct Stay {
 }
 
 /// Returns at once unless the flags ask for taint eviction.
-pub(crate) async fn run(cx: Context) {
+pub(crate) async fn run(cx: Context, scheduling: Options) {
     backlog::export_metrics();
     let settings = &cx.settings;
     if !(settings.enabled(Gate::Failover) && settings.enable_taint_manager && settings.enable_no_execute_taint_eviction)
@@ -51,7 +51,7 @@ pub(crate) async fn run(cx: Context) {
         rules: Rules {
             purge_mode: if directly { PurgeMode::Directly } else { PurgeMode::Gracefully },
             preserve_state: settings.enabled(Gate::StatefulFailoverInjection),
-            scheduling: Options::from(&**settings),
+            scheduling,
         },
         to_judge: cx.queue("taint-manager", 1).build(),
         to_evict: cx.queue("binding-eviction", 1).build(),

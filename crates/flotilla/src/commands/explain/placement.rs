@@ -10,7 +10,7 @@ use flotilla_api::{
     policy::{ActivationPreference, PropagationSpec},
 };
 use flotilla_informer::Object;
-use flotilla_scheduler::{Fleet, Options, Refusal, decide};
+use flotilla_placement::{Fleet, Options, Refusal, decide};
 use serde_json::json;
 
 use crate::commands::diagnosis::Problem;
@@ -127,7 +127,7 @@ mod tests {
                 "spec": {"resource": {"apiVersion": "v1", "kind": "Pod", "name": "p"}, "placement": placement,
                     "replicas": replicas, "clusters": [{"name": "a", "replicas": replicas}]},
                 "status": {"conditions": [scheduled]}});
-            let options = Options::from(&flotilla_runtime::Settings::from_flags(&[], []).unwrap());
+            let options = Options::default();
             refusals(&from_value(binding).unwrap(), &["a", "b"].map(cluster), &[], &options).unwrap()["b"].clone()
         };
         assert_eq!(reason(6), format!("{}{RESCHEDULE}", Refusal::NoShare));

@@ -15,8 +15,8 @@ use flotilla_api::{
 use flotilla_detector::{Explanation, Template};
 use flotilla_informer::{ListOptions, Object};
 use flotilla_membership::is_namespace_synced;
+use flotilla_placement::Options;
 use flotilla_runtime::{Settings, printable};
-use flotilla_scheduler::Options;
 use flotilla_work::conditions::FIELDS_KEPT;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -183,7 +183,7 @@ impl Report {
             Some(_) => hub.list(&Binding::GVK, &ListOptions::all().in_namespace(namespace)).await?,
             None => Vec::new(),
         };
-        self.other_clusters = placement::refusals(binding, &clusters, &peers, &Options::from(settings))?;
+        self.other_clusters = placement::refusals(binding, &clusters, &peers, &Options::read(settings)?)?;
         if !self.policy_change_pending {
             let joined: Vec<_> = clusters.iter().map(|cluster| cluster.name()).collect();
             self.problems.extend(cluster_names::in_binding(&binding.spec, &joined));

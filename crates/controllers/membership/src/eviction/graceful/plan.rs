@@ -9,8 +9,9 @@ use flotilla_api::{
     conditions,
     work::Health,
 };
+use flotilla_placement::eviction_time;
 
-use crate::eviction::{TAINT_MANAGER, tolerance::eviction_time};
+use crate::eviction::TAINT_MANAGER;
 
 /// What becomes of one task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,9 +9,9 @@ use flotilla_api::{
     keys,
     policy::{Placement, PurgeMode},
 };
-use flotilla_scheduler::{Options, decide};
+use flotilla_placement::{Options, decide, eviction_time};
 
-use crate::eviction::{TAINT_MANAGER, json_path, tolerance::eviction_time};
+use crate::eviction::{TAINT_MANAGER, json_path};
 
 /// The flags and gates that bear on an eviction.
 pub(super) struct Rules {

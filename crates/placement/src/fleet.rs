@@ -10,11 +10,12 @@ use flotilla_informer::Object;
 #[derive(Clone, Debug, Default)]
 pub struct Fleet {
     /// Sorted by name.
-    members: Vec<Member>,
+    members: Vec<FleetCluster>,
 }
 
+/// One cluster of a [`Fleet`].
 #[derive(Clone, Debug)]
-pub(crate) struct Member {
+pub struct FleetCluster {
     pub(crate) cluster: Arc<Cluster>,
     /// False for a Cluster that could not be decoded; `cluster` then holds its name and deletion mark only.
     pub(crate) readable: bool,
@@ -31,8 +32,9 @@ pub(crate) enum Api {
     Unreported,
 }
 
-impl Member {
-    pub(crate) fn read(object: &Object) -> Self {
+impl FleetCluster {
+    /// Reads a Cluster object, even one that cannot be decoded.
+    pub fn read(object: &Object) -> Self {
         if let Ok(cluster) = object.memo::<Cluster>() {
             return Self { cluster, readable: true };
         }
@@ -45,11 +47,18 @@ impl Member {
         &self.cluster.metadata.name
     }
 
-    pub(crate) fn is_leaving(&self) -> bool {
+    /// Whether the cluster is being unjoined.
+    pub fn is_leaving(&self) -> bool {
         self.cluster.metadata.is_deleting()
     }
 
-    pub(crate) fn has_reported_apis(&self) -> bool {
+    /// Whether the Cluster object could be decoded.
+    pub fn is_readable(&self) -> bool {
+        self.readable
+    }
+
+    /// Whether the cluster has listed any API.
+    pub fn has_reported_apis(&self) -> bool {
         !self.cluster.status.api_enablements.is_empty()
     }
 
@@ -76,30 +85,31 @@ impl Member {
 impl Fleet {
     /// Reads Cluster objects. One that cannot be decoded stays in the fleet, as a cluster of which nothing is known.
     pub fn read(clusters: &[Arc<Object>]) -> Self {
-        Self::of(clusters.iter().map(|object| Member::read(object)).collect())
+        Self::of(clusters.iter().map(|object| FleetCluster::read(object)).collect())
     }
 
-    pub(crate) fn of(mut members: Vec<Member>) -> Self {
+    pub(crate) fn of(mut members: Vec<FleetCluster>) -> Self {
         members.sort_by(|a, b| a.name().cmp(b.name()));
         Self { members }
     }
 
-    pub(crate) fn members(&self) -> &[Member] {
+    pub(crate) fn members(&self) -> &[FleetCluster] {
         &self.members
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<&Member> {
+    /// The cluster of that name.
+    pub fn get(&self, name: &str) -> Option<&FleetCluster> {
         self.members.get(self.members.binary_search_by(|member| member.name().cmp(name)).ok()?)
     }
 
     /// Whether the cluster is being unjoined or is gone.
     pub(crate) fn has_lost(&self, name: &str) -> bool {
-        self.get(name).is_none_or(Member::is_leaving)
+        self.get(name).is_none_or(FleetCluster::is_leaving)
     }
 }
 
 impl FromIterator<Arc<Cluster>> for Fleet {
     fn from_iter<I: IntoIterator<Item = Arc<Cluster>>>(clusters: I) -> Self {
-        Self::of(clusters.into_iter().map(|cluster| Member { cluster, readable: true }).collect())
+        Self::of(clusters.into_iter().map(|cluster| FleetCluster { cluster, readable: true }).collect())
     }
 }

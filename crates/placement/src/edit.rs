@@ -4,12 +4,13 @@ use flotilla_api::binding::{Binding, SCHEDULED};
 use flotilla_api::{Time, conditions, keys};
 
 use crate::decision::Decision;
-use crate::fleet::{Fleet, Member};
-use crate::request::{Options, by_name};
+use crate::fleet::{Fleet, FleetCluster};
+use crate::options::Options;
+use crate::request::by_name;
 use crate::trigger::{self, Trigger};
 
 /// Sets `spec.clusters` and the applied-placement annotation. Another order of the same clusters is no change.
-pub(crate) fn revise_spec(binding: &mut Binding, decision: &Decision) -> bool {
+pub fn revise_spec(binding: &mut Binding, decision: &Decision) -> bool {
     let moves = by_name(&binding.spec.clusters) != by_name(&decision.clusters);
     if moves {
         binding.spec.clusters.clone_from(&decision.clusters);
@@ -24,7 +25,7 @@ pub(crate) fn revise_spec(binding: &mut Binding, decision: &Decision) -> bool {
 /// Sets the scheduler's part of the status, given the binding as the write of its spec, if any, left it.
 ///
 /// A failure leaves `schedulerObservedGeneration` behind, which keeps an eviction from finishing.
-pub(crate) fn revise_status(binding: &mut Binding, decision: &Decision, spec_written: bool, now: Time) -> bool {
+pub fn revise_status(binding: &mut Binding, decision: &Decision, spec_written: bool, now: Time) -> bool {
     let generation = binding.metadata.generation;
     let status = &mut binding.status;
     if decision.failure.is_some() {
@@ -47,10 +48,10 @@ pub(crate) fn revise_status(binding: &mut Binding, decision: &Decision, spec_wri
 }
 
 /// Takes clusters that are being unjoined out of a binding that is otherwise left alone, so that unjoining can finish.
-pub(crate) fn release_leaving(binding: &mut Binding, fleet: &Fleet, options: &Options) -> bool {
+pub fn release_leaving(binding: &mut Binding, fleet: &Fleet, options: &Options) -> bool {
     let before = binding.spec.clusters.len();
     if trigger::names_this_scheduler(binding, options) && !binding.metadata.is_deleting() {
-        binding.spec.clusters.retain(|target| !fleet.get(&target.name).is_some_and(Member::is_leaving));
+        binding.spec.clusters.retain(|target| !fleet.get(&target.name).is_some_and(FleetCluster::is_leaving));
     }
     binding.spec.clusters.len() != before
 }

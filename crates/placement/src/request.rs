@@ -9,33 +9,7 @@ use flotilla_api::policy::{
 };
 
 use crate::fleet::Fleet;
-
-pub(crate) const DEFAULT_SCHEDULER: &str = "default-scheduler";
-
-/// The flags and gates that bear on placement.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// `--scheduler-name`
-    pub scheduler_name: String,
-    /// `--enable-empty-workload-propagation`
-    pub propagate_empty_workloads: bool,
-    /// Gate `WorkloadAffinity`
-    pub workload_affinity: bool,
-    /// Gate `CustomizedClusterResourceModeling`
-    pub resource_models: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            scheduler_name: DEFAULT_SCHEDULER.into(),
-            propagate_empty_workloads: false,
-            workload_affinity: false,
-            resource_models: true,
-        }
-    }
-}
+use crate::options::Options;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Strategy {

@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Decision, Fleet, Options, decide, plan};
+use crate::{Decision, Fleet, Options, decide, edit};
 
 pub(crate) fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -81,10 +81,10 @@ impl Hub {
         let decision = self.decide();
         self.clock += 10;
         let before = self.binding.spec.clone();
-        let spec_written = plan::revise_spec(&mut self.binding, &decision);
+        let spec_written = edit::revise_spec(&mut self.binding, &decision);
         self.binding.metadata.generation += i64::from(self.binding.spec != before);
         let status_written =
-            plan::revise_status(&mut self.binding, &decision, spec_written, Time::from_unix(self.clock));
+            edit::revise_status(&mut self.binding, &decision, spec_written, Time::from_unix(self.clock));
         usize::from(spec_written) + usize::from(status_written)
     }
 

@@ -5,9 +5,9 @@ use flotilla_api::binding::SCHEDULED;
 
 use crate::decision::Decision;
 use crate::refusal::Refusal;
+use crate::trigger::WAITING;
 
 const SUCCESS: &str = "Binding has been scheduled successfully.";
-const WAITING: &str = "It is still waiting for";
 /// With these limits a message stays readable in a fleet of any size; `flotilla explain` lists every cluster.
 const MAX_REASONS: usize = 10;
 const MAX_NAMES_PER_REASON: usize = 5;
@@ -27,11 +27,6 @@ impl Decision {
         let kept = if self.clusters.is_empty() { "" } else { " The workload stays where it is." };
         Condition::new(SCHEDULED, false, failure.reason(), format!("{failure}{reasons}.{kept}"))
     }
-}
-
-/// Whether a `Scheduled` condition says that the binding is placed and waits for nothing.
-pub(crate) fn is_settled(condition: &Condition) -> bool {
-    condition.is_true() && !condition.message.contains(WAITING)
 }
 
 /// Groups clusters by reason, as in `a, b (reason); c (reason)`. Those that the policy does not want come last.

@@ -2,14 +2,17 @@
 
 use flotilla_api::binding::{Binding, SCHEDULED};
 use flotilla_api::policy::Placement;
-use flotilla_api::{conditions, keys};
+use flotilla_api::{Condition, conditions, keys};
 
-use crate::report;
-use crate::request::{DEFAULT_SCHEDULER, Options, Request, Strategy};
+use crate::options::{DEFAULT_SCHEDULER, Options};
+use crate::request::{Request, Strategy};
+
+/// In the message of a true `Scheduled` condition, this precedes the clusters that have yet to report.
+pub(crate) const WAITING: &str = "It is still waiting for";
 
 /// Why a binding is scheduled, the strongest reason first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Trigger {
+pub enum Trigger {
     /// The placement is new or was edited.
     Placement,
     /// The assigned replicas disagree with the template's.
@@ -53,15 +56,20 @@ pub(crate) fn trigger(request: &Request) -> Option<Trigger> {
         Some(Trigger::TargetLost)
     } else if request.follows_fleet() {
         Some(Trigger::Follow)
-    } else if !scheduled.is_some_and(report::is_settled) {
+    } else if !scheduled.is_some_and(is_settled) {
         Some(Trigger::Unsettled)
     } else {
         None
     }
 }
 
+/// Whether a `Scheduled` condition says that the binding is placed and waits for nothing.
+fn is_settled(condition: &Condition) -> bool {
+    condition.is_true() && !condition.message.contains(WAITING)
+}
+
 /// The placement last scheduled; `None` when there is none that can be read.
-pub(crate) fn applied_placement(binding: &Binding) -> Option<Placement> {
+pub fn applied_placement(binding: &Binding) -> Option<Placement> {
     serde_json::from_str(binding.metadata.annotation(keys::APPLIED_PLACEMENT)?).ok()
 }
 

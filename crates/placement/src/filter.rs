@@ -5,14 +5,14 @@ use flotilla_api::cluster::Cluster;
 use flotilla_api::policy::{ClusterAffinity, SpreadField};
 use flotilla_api::{Taint, keys};
 
-use crate::fleet::{Api, Member};
+use crate::fleet::{Api, FleetCluster};
 use crate::refusal::Refusal;
 use crate::request::Request;
 
 /// Returns the cluster's tier among `tiers`, or why it is out.
 ///
 /// Final reasons are looked for first, so a cluster is called unknown or unready only when nothing else is against it.
-pub(crate) fn admit(request: &Request, tiers: &[&ClusterAffinity], member: &Member) -> Result<usize, Refusal> {
+pub(crate) fn admit(request: &Request, tiers: &[&ClusterAffinity], member: &FleetCluster) -> Result<usize, Refusal> {
     if member.is_leaving() {
         return Err(Refusal::Leaving);
     }
@@ -55,7 +55,7 @@ fn check_spread_fields(request: &Request, cluster: &Cluster) -> Result<(), Refus
 }
 
 /// The filters that keep a workload from arriving, but never drive it away.
-fn check_newcomer(request: &Request, member: &Member) -> Result<(), Refusal> {
+fn check_newcomer(request: &Request, member: &FleetCluster) -> Result<(), Refusal> {
     let tolerations = &request.placement.cluster_tolerations;
     let mut repelling = member.cluster.spec.taints.iter().filter(|taint| taint.repels(tolerations));
     if let Some(taint) = repelling.clone().find(|taint| !marks_unready(taint)) {

@@ -7,9 +7,10 @@ use flotilla_api::policy::ClusterAffinityTerm;
 
 use crate::algorithm::{self, Placed, Unplaced};
 use crate::filter;
-use crate::fleet::{Fleet, Member};
+use crate::fleet::{Fleet, FleetCluster};
+use crate::options::Options;
 use crate::refusal::{Failure, Refusal};
-use crate::request::{Options, Request, Strategy, by_name};
+use crate::request::{Request, Strategy, by_name};
 use crate::trigger::{self, Trigger};
 
 /// Where a binding belongs, and why nowhere else.
@@ -23,7 +24,8 @@ pub struct Decision {
     pub failure: Option<Failure>,
     /// Why each other cluster is not used. After a failure, why none of them would do.
     pub refused: BTreeMap<String, Refusal>,
-    pub(crate) trigger: Option<Trigger>,
+    /// Why the binding was scheduled. `None` if it needed no scheduling.
+    pub trigger: Option<Trigger>,
     /// Whether `clusters` answers the binding's present placement, and not an earlier one.
     pub(crate) applies_placement: bool,
 }
@@ -66,7 +68,8 @@ fn check_readable(request: &Request) -> Result<(), Unplaced> {
     if let Some(invalid) = invalid {
         return Err(Unplaced { failure: Failure::InvalidSelector(invalid), refused: BTreeMap::new() });
     }
-    let is_unreadable = |member: &&Member| filter::admit(request, &affinities, member) == Err(Refusal::Unreadable);
+    let is_unreadable =
+        |member: &&FleetCluster| filter::admit(request, &affinities, member) == Err(Refusal::Unreadable);
     let unreadable = target_members(request).filter(is_unreadable);
     let refused: BTreeMap<_, _> = unreadable.map(|member| (member.name().into(), Refusal::Unreadable)).collect();
     if refused.is_empty() { Ok(()) } else { Err(Unplaced { failure: Failure::Waiting, refused }) }
@@ -150,9 +153,9 @@ fn fail(request: &Request, trigger: Option<Trigger>, Unplaced { mut failure, ref
 /// Why each cluster that is no target is none.
 fn refusals<'a>(request: &Request<'a>, term: Option<&'a ClusterAffinityTerm>) -> BTreeMap<String, Refusal> {
     let tiers = request.tiers(term);
-    let is_weighted = |member: &Member| algorithm::static_weight(request, &member.cluster) > 0;
+    let is_weighted = |member: &FleetCluster| algorithm::static_weight(request, &member.cluster) > 0;
     let goes_by_weight = request.strategy() == Strategy::StaticWeight && target_members(request).any(is_weighted);
-    let refusal = |member: &Member| match filter::admit(request, &tiers, member) {
+    let refusal = |member: &FleetCluster| match filter::admit(request, &tiers, member) {
         Err(refusal) => refusal,
         Ok(_) if goes_by_weight && !is_weighted(member) => Refusal::NoWeight,
         Ok(_) if algorithm::room(request, &member.cluster).is_none() => Refusal::CapacityUnknown,
@@ -169,7 +172,7 @@ fn kept(request: &Request) -> Vec<TargetCluster> {
     present.map(|(&name, &replicas)| TargetCluster { name: name.into(), replicas }).collect()
 }
 
-fn target_members<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a Member> {
+fn target_members<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a FleetCluster> {
     request.targets.keys().filter_map(|name| request.fleet.get(name))
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{Hub, cluster, divided, merged, typed};
-use crate::{Refusal, decide, plan};
+use crate::{Refusal, decide, edit};
 
 fn hub(replicas: i32, placement: Value) -> Hub {
     Hub::new([cluster("a", 4), cluster("b", 8), cluster("c", 12)], replicas, placement)
@@ -194,7 +194,7 @@ fn a_division_made_while_a_cluster_joins_includes_it_in_the_end() {
 }
 
 #[test]
-fn relabelling_withdraws_a_copy_but_a_later_scaling_deletes_nothing() {
+fn relabelling_deletes_a_copy_but_a_later_scaling_deletes_nothing() {
     let unlabelled = json!({"matchExpressions": [{"key": "retired", "operator": "DoesNotExist"}]});
     let placement = merged(only(&["a"]), json!({"clusterAffinity": {"labelSelector": unlabelled}}));
     for (strategy, expected) in [(json!({}), "NoClusterFit"), (divided("static"), "a:1 NoClusterFit")] {
@@ -232,7 +232,7 @@ fn an_unjoined_cluster_is_left_even_when_the_rest_cannot_make_up_for_it() {
     hub.binding.metadata.labels.clear();
     let fleet = hub.fleet();
     assert_eq!(decide(&hub.binding, &fleet, &[], &hub.options), None);
-    assert!(plan::release_leaving(&mut hub.binding, &fleet, &hub.options));
+    assert!(edit::release_leaving(&mut hub.binding, &fleet, &hub.options));
     assert_eq!(hub.binding.spec.expected_clusters().into_iter().collect::<Vec<_>>(), ["a", "b"]);
 }
 

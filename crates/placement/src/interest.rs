@@ -6,20 +6,26 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use flotilla_api::binding::Binding;
 use flotilla_api::policy::ClusterAffinity;
 use flotilla_api::{Gvk, ObjectKey};
 
 use crate::decision::Decision;
 use crate::filter;
-use crate::fleet::Member;
+use crate::fleet::{Fleet, FleetCluster};
+use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::request::Request;
 
-/// What could change a binding's decision, apart from the binding itself and the loss of a target.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Interest {
+/// What could change a binding's decision, apart from the binding itself and the loss of a target. By default, nothing.
+#[derive(Debug, Default, PartialEq)]
+pub struct Interest(Subject);
+
+#[derive(Debug, Default, PartialEq)]
+enum Subject {
+    #[default]
     Nothing,
-    /// The traits of the clusters that it selects.
+    /// The traits of the clusters that the binding selects.
     Selected(Selection),
     /// The traits of any cluster.
     Traits,
@@ -28,22 +34,24 @@ pub(crate) enum Interest {
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Selection {
+struct Selection {
     kind: Gvk,
     affinities: Vec<ClusterAffinity>,
 }
 
 impl Interest {
-    pub(crate) fn of(request: &Request, decision: &Decision) -> Self {
+    /// The interest of `binding` as it was when `decision` was made about it.
+    pub fn of(binding: &Binding, fleet: &Fleet, options: &Options, decision: &Decision) -> Self {
+        let Some(request) = Request::new(binding, fleet, &[], options) else { return Self::default() };
         let mut refusals = decision.refused.values();
-        if decision.failure.is_some() {
-            if refusals.any(Refusal::is_eligible) { Self::Room } else { Self::Traits }
+        Self(if decision.failure.is_some() {
+            if refusals.any(Refusal::is_eligible) { Subject::Room } else { Subject::Traits }
         } else if request.follows_fleet() || refusals.any(Refusal::is_unknown) {
             let affinities = request.open_affinities().into_iter().cloned().collect();
-            Self::Selected(Selection { kind: request.kind.clone(), affinities })
+            Subject::Selected(Selection { kind: request.kind, affinities })
         } else {
-            Self::Nothing
-        }
+            Subject::Nothing
+        })
     }
 }
 
@@ -52,13 +60,14 @@ impl Selection {
         format!("{} {}", self.kind, serde_json::to_string(&self.affinities).unwrap_or_default()).into()
     }
 
-    fn may_select(&self, member: &Member) -> bool {
+    fn may_select(&self, member: &FleetCluster) -> bool {
         !member.readable || filter::tier_of(&self.affinities.iter().collect::<Vec<_>>(), &member.cluster).is_ok()
     }
 }
 
+/// The [`Interest`] of every binding.
 #[derive(Default)]
-pub(crate) struct Interests {
+pub struct Interests {
     /// Bindings that are being decided. What they will need is not known yet, so every change concerns them.
     deciding: HashSet<ObjectKey>,
     room: HashSet<ObjectKey>,
@@ -69,21 +78,23 @@ pub(crate) struct Interests {
 
 impl Interests {
     /// Call before reading the fleet, so that no change falls between that and [`Interests::set`].
-    pub(crate) fn begin(&mut self, binding: &ObjectKey) {
+    pub fn begin(&mut self, binding: &ObjectKey) {
         self.deciding.insert(binding.clone());
     }
 
-    pub(crate) fn unplaced(&self) -> usize {
+    /// How many bindings could not be placed as they ask.
+    pub fn unplaced(&self) -> usize {
         self.room.len() + self.traits.len()
     }
 
-    pub(crate) fn set(&mut self, binding: &ObjectKey, interest: Interest) {
+    /// Replaces what is known about `binding`.
+    pub fn set(&mut self, binding: &ObjectKey, interest: Interest) {
         self.forget(binding);
-        match interest {
-            Interest::Nothing => {}
-            Interest::Room => self.room.extend([binding.clone()]),
-            Interest::Traits => self.traits.extend([binding.clone()]),
-            Interest::Selected(selection) => {
+        match interest.0 {
+            Subject::Nothing => {}
+            Subject::Room => self.room.extend([binding.clone()]),
+            Subject::Traits => self.traits.extend([binding.clone()]),
+            Subject::Selected(selection) => {
                 let group = self.groups.entry(selection.id());
                 self.group_of.insert(binding.clone(), group.key().clone());
                 group.or_insert((selection, HashSet::new())).1.insert(binding.clone());
@@ -105,7 +116,7 @@ impl Interests {
     }
 
     /// The bindings to decide again now that a cluster has changed from `old`, or has joined.
-    pub(crate) fn concerned(&self, old: Option<&Member>, new: &Member) -> Vec<ObjectKey> {
+    pub fn concerned(&self, old: Option<&FleetCluster>, new: &FleetCluster) -> Vec<ObjectKey> {
         let short_of_room = self.room.iter().chain(&self.deciding);
         let new_traits = old.is_none_or(|old| traits(old) != traits(new));
         if !new_traits && old.is_some_and(|old| apis(old) == apis(new)) {
@@ -121,16 +132,16 @@ impl Interests {
     }
 }
 
-fn traits(member: &Member) -> impl PartialEq {
+fn traits(member: &FleetCluster) -> impl PartialEq {
     let (labels, spec) = (&member.cluster.metadata.labels, &member.cluster.spec);
     (member.readable, member.cluster.is_ready(), labels, &spec.provider, &spec.region, spec.all_zones(), &spec.taints)
 }
 
-fn apis(member: &Member) -> impl PartialEq {
+fn apis(member: &FleetCluster) -> impl PartialEq {
     (&member.cluster.status.api_enablements, member.has_partial_apis())
 }
 
-fn room(member: &Member) -> impl PartialEq {
+fn room(member: &FleetCluster) -> impl PartialEq {
     (&member.cluster.status.resource_summary, &member.cluster.spec.resource_models)
 }
 
@@ -153,11 +164,10 @@ mod tests {
         ] {
             let hub = Hub::new([cluster("a", 5), cluster("b", 5)], replicas, placement);
             let (fleet, decision) = (hub.fleet(), hub.decide());
-            let request = Request::new(&hub.binding, &fleet, &[], &hub.options).unwrap();
             interests.begin(&ObjectKey::global(name));
-            interests.set(&ObjectKey::global(name), Interest::of(&request, &decision));
+            interests.set(&ObjectKey::global(name), Interest::of(&hub.binding, &fleet, &hub.options, &decision));
         }
-        let member = |value| Member { cluster: typed(value), readable: true };
+        let member = |value| FleetCluster { cluster: typed(value), readable: true };
         let keys = interests.concerned(Some(&member(cluster("a", 5))), &member(merged(cluster("a", 5), patch)));
         let mut names: Vec<String> = keys.iter().map(ToString::to_string).collect();
         names.sort();
