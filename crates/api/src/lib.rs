@@ -10,6 +10,7 @@ pub mod documents;
 mod gvk;
 pub mod identity;
 pub mod job;
+pub mod json_path;
 pub mod keys;
 mod kind;
 mod meta;

@@ -7,7 +7,7 @@ use flotilla_edge::{
 };
 use serde_json::{Value, json};
 
-use crate::path::Path;
+use flotilla_api::json_path::JsonPath;
 
 /// What the rules found. A path that fails takes no other value with it.
 #[derive(Debug, Default, PartialEq)]
@@ -48,8 +48,8 @@ fn value(path: &NamedPath, gvk: &Gvk, object: &Value, raw_limit: usize) -> Resul
     if !path.version.is_empty() && path.version != gvk.version() {
         return Err(format!("it is for version {:?}, and the object has {}", path.version, gvk.version()));
     }
-    let parsed = Path::parse(&path.path).ok_or_else(|| format!("{:?} is no supported JSONPath", path.path))?;
-    let found: Vec<_> = parsed.find(object).ok_or("it matches too much")?.into_iter().map(|(_, value)| value).collect();
+    let parsed = JsonPath::parse(&path.path).ok_or_else(|| format!("{:?} is no supported JSONPath", path.path))?;
+    let found = parsed.find(object).ok_or("it matches too much")?;
     let json_raw = match found.as_slice() {
         [] | [Value::Null] => return Ok(None),
         [Value::String(string)] => return Ok(Some(FieldValue::String { string: string.clone() })),

@@ -15,7 +15,6 @@ mod finished;
 mod heartbeat;
 mod inbound;
 mod oversized;
-mod path;
 mod place;
 mod reconcile;
 mod record;

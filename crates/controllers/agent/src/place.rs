@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use crate::{
     Agent, Work,
     claims::{Claim, Marks},
-    path::{self, Path},
     terms::{self, Strategy, Terms},
 };
+use flotilla_api::json_path::{self, JsonPath};
 
 /// While it matches, an object with ignored fields is not applied again.
 const SPEC_HASH: &str = "open-cluster-management.io/config-spec-hash";
@@ -276,11 +276,11 @@ fn field_manager(options: &ServerSideApply) -> FieldManager<'_> {
 fn without_ignored(manifest: &Value, options: &ServerSideApply) -> Value {
     let mut reduced = manifest.clone();
     for ignored in options.ignore_fields.iter().filter(|ignored| ignored.condition != "OnSpokeChange") {
-        for parsed in ignored.json_paths.iter().filter_map(|text| Path::parse(text)) {
-            let pointers: Vec<_> = parsed.find(&reduced).into_iter().flatten().map(|(pointer, _)| pointer).collect();
-            pointers.iter().rev().for_each(|pointer| path::remove(&mut reduced, pointer));
+        for parsed in ignored.json_paths.iter().filter_map(|text| JsonPath::parse(text)) {
+            let pointers = parsed.pointers(&reduced).unwrap_or_default();
+            pointers.iter().rev().for_each(|pointer| json_path::remove(&mut reduced, pointer));
         }
-        ignored.json_pointers.iter().for_each(|pointer| path::remove(&mut reduced, pointer));
+        ignored.json_pointers.iter().for_each(|pointer| json_path::remove(&mut reduced, pointer));
     }
     let at = |pointer| manifest.pointer(pointer);
     let labels = Value::from_iter([keys::MANAGED, keys::WORK_ID].map(|key| (key, LABELS.get(manifest, key))));

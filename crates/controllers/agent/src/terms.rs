@@ -7,7 +7,7 @@ use flotilla_api::nesting;
 use flotilla_edge::bundle::{Bundle, FeedbackRule, IgnoreFields, ManifestConfig, ResourceId, ServerSideApply};
 use serde_json::{Map, Value};
 
-use crate::path::Path;
+use flotilla_api::json_path::JsonPath;
 
 /// Kinds in the order in which they are applied. All others follow.
 const RANKS: [&[&str]; 7] = [
@@ -115,7 +115,7 @@ impl Refusals {
     fn ignored(&mut self, at: &str, ignored: &IgnoreFields) {
         self.fields(at, &ignored.other);
         self.choice(&format!("{at}condition"), &ignored.condition, &["", "OnSpokePresent", "OnSpokeChange"]);
-        let paths = ignored.json_paths.iter().filter(|path| Path::parse(path).is_none());
+        let paths = ignored.json_paths.iter().filter(|path| JsonPath::parse(path).is_none());
         self.0.extend(paths.map(|path| format!("{at}jsonPaths {path:?}")));
         let pointers = ignored.json_pointers.iter().filter(|pointer| !pointer.starts_with('/'));
         self.0.extend(pointers.map(|pointer| format!("{at}jsonPointers {pointer:?}")));

@@ -7,7 +7,6 @@
 #[cfg(test)]
 mod fixtures;
 pub(crate) mod graceful;
-mod json_path;
 pub(crate) mod taints;
 
 use std::{sync::Arc, time::Duration};

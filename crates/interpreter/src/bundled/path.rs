@@ -1,42 +1,27 @@
 //! Paths into an object, as the bundled rules write them.
 
+use flotilla_api::json_path::{JsonPath, Segment};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-/// Keys joined by dots. `*` stands for every entry of a list or map, and `key(field=text)` for
+/// A short form of JSONPath that needs no quotes in YAML: keys joined by dots.
+/// `*` stands for every entry of a list or map, and `key(field=text)` for
 /// the entries of the list at `key` whose `field` is `text`.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct Path {
     text: String,
-    steps: Vec<Step>,
-}
-
-#[derive(Debug)]
-enum Step {
-    Key(String),
-    Every,
-    Where { field: String, text: String },
+    parsed: JsonPath,
 }
 
 impl TryFrom<String> for Path {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let mut steps = Vec::new();
-        for segment in text.split('.') {
-            let Some((key, filter)) = segment.split_once('(') else {
-                steps.push(if segment == "*" { Step::Every } else { Step::Key(segment.to_owned()) });
-                continue;
-            };
-            let (field, wanted) = filter
-                .strip_suffix(')')
-                .and_then(|filter| filter.split_once('='))
-                .ok_or_else(|| format!("path {text}: a filter is written key(field=text)"))?;
-            steps.push(Step::Key(key.to_owned()));
-            steps.push(Step::Where { field: field.to_owned(), text: wanted.to_owned() });
-        }
-        Ok(Self { text, steps })
+        let in_full = format!(".{}", text.replace('=', "=='").replace('(', "[?(@.").replace(')', "')]"));
+        let parsed =
+            JsonPath::parse(&in_full).ok_or_else(|| format!("path {text}: a filter is written key(field=text)"))?;
+        Ok(Self { text, parsed })
     }
 }
 
@@ -48,11 +33,8 @@ impl Path {
 
     /// Every value that the path leads to. A null counts as absent.
     pub(super) fn all<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
-        let mut found = vec![root];
-        for step in &self.steps {
-            found = found.into_iter().flat_map(|value| step.follow(value)).collect();
-            found.retain(|value| !value.is_null());
-        }
+        let mut found = self.parsed.find(root).unwrap_or_default();
+        found.retain(|value| !value.is_null());
         found
     }
 
@@ -65,11 +47,11 @@ impl Path {
     /// step that is no plain key or a value that is no map.
     pub(super) fn set(&self, root: &mut Value, value: Value) {
         let mut place = root;
-        for step in &self.steps {
+        for step in self.parsed.segments() {
             if place.is_null() {
                 *place = Value::Object(Map::new());
             }
-            let (Step::Key(key), Some(map)) = (step, place.as_object_mut()) else {
+            let (Segment::Field(key), Some(map)) = (step, place.as_object_mut()) else {
                 return;
             };
             place = map.entry(key.as_str()).or_insert(Value::Null);
@@ -80,14 +62,14 @@ impl Path {
     /// Copies each value that the path leads to in `from` to the same place in `to`, if `to` has the map for it.
     /// Entries of lists are matched by name.
     pub(super) fn copy(&self, from: &Value, to: &mut Value) {
-        copy(&self.steps, from, to);
+        copy(self.parsed.segments(), from, to);
     }
 
     /// Removes the field at a path of plain keys.
     pub(super) fn remove(&self, root: &mut Value) {
-        let Some((Step::Key(last), parents)) = self.steps.split_last() else { return };
+        let Some((Segment::Field(last), parents)) = self.parsed.segments().split_last() else { return };
         let parent = parents.iter().try_fold(root, |place, step| match step {
-            Step::Key(key) => place.get_mut(key),
+            Segment::Field(key) => place.get_mut(key),
             _ => None,
         });
         if let Some(Value::Object(parent)) = parent {
@@ -96,16 +78,18 @@ impl Path {
     }
 }
 
-fn copy(steps: &[Step], from: &Value, to: &mut Value) {
+fn copy(steps: &[Segment], from: &Value, to: &mut Value) {
     match (steps, to) {
-        ([Step::Key(key)], Value::Object(to)) if !from[key].is_null() => {
+        ([Segment::Field(key)], Value::Object(to)) if !from[key].is_null() => {
             drop(to.insert(key.clone(), from[key].clone()))
         }
-        ([Step::Key(key), rest @ ..], Value::Object(to)) => {
+        ([Segment::Field(key), rest @ ..], Value::Object(to)) => {
             to.get_mut(key).into_iter().for_each(|to| copy(rest, &from[key], to));
         }
-        ([Step::Every, rest @ ..], Value::Object(to)) => to.iter_mut().for_each(|(key, to)| copy(rest, &from[key], to)),
-        ([Step::Every, rest @ ..], Value::Array(entries)) => {
+        ([Segment::Children, rest @ ..], Value::Object(to)) => {
+            to.iter_mut().for_each(|(key, to)| copy(rest, &from[key], to))
+        }
+        ([Segment::Children, rest @ ..], Value::Array(entries)) => {
             for to in entries {
                 let is_namesake = |from: &&Value| ["name", "groupName"].iter().all(|key| from[key] == to[key]);
                 if let Some(from) = from.as_array().into_iter().flatten().find(is_namesake) {
@@ -114,20 +98,6 @@ fn copy(steps: &[Step], from: &Value, to: &mut Value) {
             }
         }
         _ => {}
-    }
-}
-
-impl Step {
-    fn follow<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
-        match (self, value) {
-            (Self::Key(key), _) => value.get(key).into_iter().collect(),
-            (Self::Every, Value::Array(entries)) => entries.iter().collect(),
-            (Self::Every, Value::Object(entries)) => entries.values().collect(),
-            (Self::Where { field, text }, Value::Array(entries)) => {
-                entries.iter().filter(|entry| entry[field] == text.as_str()).collect()
-            }
-            _ => Vec::new(),
-        }
     }
 }
 

@@ -6,12 +6,12 @@ use flotilla_api::{
     StringMap, Time, Toleration,
     binding::{Binding, GracefulEvictionTask},
     cluster::Cluster,
-    keys,
+    json_path, keys,
     policy::{Placement, PurgeMode},
 };
 use flotilla_placement::{Options, decide, eviction_time};
 
-use crate::eviction::{TAINT_MANAGER, json_path};
+use crate::eviction::TAINT_MANAGER;
 
 /// The flags and gates that bear on an eviction.
 pub(super) struct Rules {
@@ -81,7 +81,10 @@ impl Judge<'_> {
             let report = self.binding.status.aggregated_status.iter().find(|item| item.cluster_name == from);
             let status =
                 report.and_then(|item| item.status.as_ref()).ok_or("the status to preserve has not been collected")?;
-            let value = json_path::expand(&rule.json_path, status).map_err(|error| error.to_string())?;
+            let value = json_path::expand(&rule.json_path, status).map_err(|error| match error {
+                json_path::TemplateError::NotFound(_) => format!("{error} in the member's status"),
+                json_path::TemplateError::Unsupported(_) => error.to_string(),
+            })?;
             preserved_label_state.insert(rule.alias_label_name.clone(), value);
         }
         Ok(GracefulEvictionTask {

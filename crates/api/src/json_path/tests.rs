@@ -27,8 +27,8 @@ fn paths_find_what_kubectl_finds() {
         (".items[?(@.on)].n", json!([2])),
         (".", json!([object])),
     ] {
-        let found = Path::parse(path).unwrap().find(&object).unwrap();
-        assert_eq!(json!(found.into_iter().map(|(_, value)| value).collect::<Vec<_>>()), expected, "{path}");
+        let found = JsonPath::parse(path).unwrap().find(&object).unwrap();
+        assert_eq!(json!(found), expected, "{path}");
     }
 }
 
@@ -37,15 +37,30 @@ fn what_is_not_understood_is_no_path() {
     for path in
         ["", "status", "{.a}", ".a[", ".a[::0]", ".a[?(@.b=1)]", ".a[?(@.b=='x' && @.c=='y')]", ".a b", "...", ".a\\"]
     {
-        assert!(Path::parse(path).is_none(), "{path}");
+        assert!(JsonPath::parse(path).is_none(), "{path}");
     }
 }
 
 #[test]
 fn a_match_can_be_removed_by_its_pointer() {
     let mut object = object();
-    let (pointer, _) = Path::parse(".notes.*").unwrap().find(&object).unwrap().remove(0);
+    let pointer = JsonPath::parse(".notes.*").unwrap().pointers(&object).unwrap().remove(0);
     remove(&mut object, &pointer);
     remove(&mut object, "/items/9");
     assert_eq!(object, json!({"notes": {}, "items": self::object()["items"]}));
+}
+
+#[test]
+fn a_template_picks_single_values_and_names_what_it_cannot() {
+    let status = json!({"job": {"id": "a1", "done": true}, "points": [{"at": 7}]});
+    for (template, text) in [("{.job.id}", "a1"), ("{ $.points[0].at }", "7"), ("x-{.job.id}-{.job.done}", "x-a1-true")]
+    {
+        assert_eq!(expand(template, &status).as_deref(), Ok(text));
+    }
+    for template in ["{.missing}", "{.points[1].at}", "{.job}"] {
+        assert_eq!(expand(template, &status), Err(TemplateError::NotFound(template.into())));
+    }
+    for template in ["{.job.id", "{..id}", "{.points[*].at}", "{range .points}", "{}"] {
+        assert_eq!(expand(template, &status), Err(TemplateError::Unsupported(template.into())));
+    }
 }
