@@ -1,5 +1,6 @@
 //! OCM's MQTT config file.
 
+mod file;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -12,8 +13,8 @@ use std::{
 };
 
 use jiff::SignedDuration;
-use serde::Deserialize;
 
+use self::file::{File, given};
 pub(crate) use self::{
     tls::Tls,
     topic::{Topic, Topics, is_id},
@@ -41,28 +42,6 @@ pub struct Config {
 pub struct ConfigError {
     path: PathBuf,
     fault: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct File {
-    broker_host: Option<String>,
-    username: Option<String>,
-    password: Option<String>,
-    keep_alive: Option<u16>,
-    dial_timeout: Option<String>,
-    #[serde(rename = "pubQoS")]
-    pub_qos: Option<u8>,
-    #[serde(rename = "subQoS")]
-    sub_qos: Option<u8>,
-    plain_text: Option<bool>,
-    ca_file: Option<String>,
-    ca_data: Option<String>,
-    client_cert_file: Option<String>,
-    client_cert_data: Option<String>,
-    client_key_file: Option<String>,
-    client_key_data: Option<String>,
-    topics: Option<topic::Section>,
 }
 
 impl Config {
@@ -113,10 +92,6 @@ impl fmt::Debug for Config {
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     fs::File::open(path).and_then(flotilla_api::documents::load)
-}
-
-fn given(value: &Option<String>) -> Option<String> {
-    value.clone().filter(|text| !text.is_empty())
 }
 
 fn address(text: &str) -> Result<(String, u16), String> {

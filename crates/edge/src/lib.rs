@@ -8,19 +8,21 @@
 //! The broker keeps nothing for a peer that is away, so each end asks for a resync whenever its [`Link`] tells of a
 //! gap. Either end may be OCM's.
 
+pub mod annotations;
 pub mod bundle;
 mod config;
+mod error;
 mod event;
 pub mod heartbeat;
 mod link;
-pub mod marks;
 mod metrics;
 mod sequence;
 pub mod status;
 
 pub use config::{Config, ConfigError};
+pub use error::PublishError;
 pub use event::{Action, Body, Event, HeldHash, HeldVersion, WorkRef};
-pub use link::{Inbox, Incoming, Link, PublishError, Role};
+pub use link::{Inbox, Incoming, Link, Role};
 pub use metrics::Dropped;
 pub use sequence::SequenceId;
 

@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use flotilla_runtime::Backoff;
 use parking_lot::Mutex;
 use tokio::{
     sync::mpsc,
@@ -18,23 +19,14 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
+pub use self::routes::Role;
 use self::routes::Routes;
-use crate::{Body, Config, ConfigError, Dropped, Event, event::Message, metrics};
+use crate::{Body, Config, ConfigError, Dropped, Event, PublishError, event::Message, metrics};
 
 const PUBLISH_DEADLINE: Duration = Duration::from_secs(15);
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const RECONNECT: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(10));
 /// How many messages may wait to be handled.
 const BACKLOG: usize = 1 << 15;
-
-/// Which end of the protocol a link is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// The source that the config file names.
-    Source,
-    /// The agent of this cluster.
-    Agent(String),
-}
 
 /// The sending half. Clones share the connection.
 #[derive(Clone)]
@@ -55,24 +47,6 @@ pub enum Incoming {
     Subscribed,
     /// A well-formed event from the other end, whose cluster its topic confirms.
     Event(Event),
-}
-
-/// Why a message may not have reached the broker.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum PublishError {
-    /// There is no connection. [`Incoming::Subscribed`] tells of the next.
-    #[error("not connected to the broker")]
-    Disconnected,
-    /// No acknowledgement came in time.
-    #[error("the broker did not acknowledge the message")]
-    Unconfirmed,
-    /// The broker said no, for its access rules say.
-    #[error("the broker refused the message: {0}")]
-    Refused(String),
-    /// The message cannot be sent as it is, now or later.
-    #[error("the message cannot be sent: {0}")]
-    Invalid(String),
 }
 
 struct Shared {
@@ -161,12 +135,6 @@ impl Shared {
     }
 }
 
-impl PublishError {
-    pub(crate) fn too_large(size: usize, limit: usize) -> Self {
-        Self::Invalid(format!("it has {size} bytes, and the limit is {limit}"))
-    }
-}
-
 async fn stay_connected(config: Config, client_id: String, shared: Arc<Shared>, arrivals: mpsc::Sender<Arrival>) {
     let broker = format!("{}:{}", config.host, config.port);
     // Waiting for room would hold up the acknowledgements that the inbox's reader may be waiting for.
@@ -176,7 +144,7 @@ async fn stay_connected(config: Config, client_id: String, shared: Arc<Shared>, 
             Dropped::Overflow.count("too many are waiting");
         }
     };
-    let (mut pause, mut last_fault) = (FIRST_PAUSE, String::new());
+    let (mut failures, mut last_fault) = (0u32, String::new());
     loop {
         let mut subscribed_at = None;
         let on_subscribed = |publisher| {
@@ -192,11 +160,11 @@ async fn stay_connected(config: Config, client_id: String, shared: Arc<Shared>, 
             tracing::warn!(broker, "no connection to the broker, trying again: {fault}");
         }
         last_fault = fault;
-        // Two clients with one id throw each other out, so only a connection that has lasted resets the pause.
-        if subscribed_at.is_some_and(|since| since.elapsed() > LONGEST_PAUSE) {
-            pause = FIRST_PAUSE;
+        // Two clients with one id throw each other out, so only a connection that has lasted resets the backoff.
+        if subscribed_at.is_some_and(|since| since.elapsed() > RECONNECT.longest) {
+            failures = 0;
         }
-        sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-        pause = LONGEST_PAUSE.min(pause * 2);
+        sleep(RECONNECT.delay(failures)).await;
+        failures = failures.saturating_add(1);
     }
 }

@@ -14,10 +14,10 @@ pub async fn is_crd_terminating(hub: &Client, gvk: &Gvk) -> Result<Option<bool>,
 
 /// Whether `object` is going, or has gone, together with its kind. That asks for no deletion on a member.
 pub async fn is_being_uninstalled(hub: &Client, object: &Object) -> Result<bool, Error> {
-    let verdict = match is_crd_terminating(hub, object.gvk()).await {
+    let answer = match is_crd_terminating(hub, object.gvk()).await {
         Ok(Some(is_terminating)) => Ok(is_terminating),
         Ok(None) => hub.get(object.gvk(), object.key()).await.map(|live| live.is_none()),
         Err(error) => Err(error),
     };
-    verdict.or_else(|error| if matches!(error, Error::NotServed(_)) { Ok(true) } else { Err(error) })
+    answer.or_else(|error| if matches!(error, Error::NotServed(_)) { Ok(true) } else { Err(error) })
 }

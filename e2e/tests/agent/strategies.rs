@@ -7,7 +7,7 @@ use flotilla_e2e::{
     objects::{With, config_map, custom_kind, deployment, object},
     until, until_eq,
 };
-use flotilla_edge::{Action, Body, WorkRef, marks};
+use flotilla_edge::{Action, Body, WorkRef, annotations};
 use serde_json::{Value, json};
 
 use crate::{
@@ -126,7 +126,7 @@ fn flotillas_works_take_over_only_when_told_to() -> Result<()> {
         let rig = Rig::start(member, ns)?;
         member.create(&config_map(ns, "a", json!({"v": "theirs"})))?;
         for (version, resolution, applied, value) in [(1, "abort", "False", "theirs"), (2, "overwrite", "True", "1")] {
-            let annotations = [(marks::WORK, "karmada-es-shop/a"), (keys::CONFLICT_RESOLUTION, resolution)];
+            let annotations = [(annotations::WORK, "karmada-es-shop/a"), (keys::CONFLICT_RESOLUTION, resolution)];
             let annotations = annotations.map(|(key, value)| (key.into(), value.into())).into();
             let metadata = Some(ObjectMeta { annotations, ..ObjectMeta::default() }.into());
             let (work, bundle) = (WorkRef { id: "w".into(), version, metadata }, maps(ns, &["a"], "1"));

@@ -12,7 +12,7 @@ use flotilla_api::{
     Gvk, Time, conditions,
     work::{CONTESTED, CONTESTED_REPAIRS, contested},
 };
-use flotilla_edge::{Action, PublishError, bundle::Bundle, marks, status::Status};
+use flotilla_edge::{Action, PublishError, annotations, bundle::Bundle, status::Status};
 use flotilla_runtime::{Outcome, Priority};
 use serde_json::{Value, json};
 
@@ -216,7 +216,7 @@ impl Agent {
         if claims.is_empty() {
             return Ok(());
         }
-        let preserve = work.metadata.annotation(marks::PRESERVE).filter(|_| work.metadata.is_deleting());
+        let preserve = work.metadata.annotation(annotations::PRESERVE).filter(|_| work.metadata.is_deleting());
         for claim in &mut claims {
             let orphan = claim.orphan || terms::orphans(bundle, &claim.object);
             claim.orphan = preserve.map_or(orphan, |preserve| preserve != "false");

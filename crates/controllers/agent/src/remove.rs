@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use flotilla_apply::{Contents, Target};
-use flotilla_edge::marks;
+use flotilla_edge::annotations;
 use flotilla_informer::Object;
 use flotilla_runtime::Priority;
 
@@ -49,7 +49,7 @@ impl Removal<'_> {
 
     async fn end_one(&self, claim: &Claim) -> Result<(), Hindrance> {
         let (member, target, work) = (&self.agent.member, claim.target(), claim.marks.work());
-        let hands_over = claim.orphan && self.work.metadata.annotation(marks::HAND_OVER) == Some("true");
+        let hands_over = claim.orphan && self.work.metadata.annotation(annotations::HAND_OVER) == Some("true");
         if !hands_over && let Some(object) = flotilla_apply::find(member, &target, claim.marks.owner(&work)).await? {
             if self.leave_to_another(&target, &object) {
                 return Ok(());

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use flotilla_api::{ObjectMeta, Time, conditions};
 use flotilla_edge::{
-    WorkRef,
+    WorkRef, annotations,
     bundle::Bundle,
-    marks,
     status::{APPLIED, Status},
 };
 use jiff::Timestamp;
@@ -75,7 +74,7 @@ impl Work {
 
     /// Whether flotilla's source sent it, which asks for a Push member's rules.
     pub(crate) fn is_flotillas(&self) -> bool {
-        self.metadata.annotation(marks::WORK).is_some()
+        self.metadata.annotation(annotations::WORK).is_some()
     }
 
     /// The same work, as a deletion with the metadata `given` leaves it.
@@ -84,7 +83,7 @@ impl Work {
     pub(crate) fn deleting(&self, since: Timestamp, given: Option<&ObjectMeta>) -> Self {
         let mut work = self.clone();
         work.metadata.deletion_timestamp.get_or_insert(Time::from(since));
-        for mark in [marks::PRESERVE, marks::HAND_OVER] {
+        for mark in [annotations::PRESERVE, annotations::HAND_OVER] {
             let stands = self.metadata.is_deleting() && self.metadata.annotation(mark) == Some("true");
             if !stands && let Some(value) = given.and_then(|given| given.annotation(mark)) {
                 work.metadata.annotations.insert(mark.into(), value.into());
@@ -95,7 +94,8 @@ impl Work {
 
     /// All that decides what happens on the member. A spec that is sent again may differ in its other metadata.
     pub(crate) fn essence(&self) -> String {
-        let marks = [marks::WORK, marks::PRESERVE, marks::HAND_OVER, flotilla_api::keys::CONFLICT_RESOLUTION];
+        let marks =
+            [annotations::WORK, annotations::PRESERVE, annotations::HAND_OVER, flotilla_api::keys::CONFLICT_RESOLUTION];
         let marks = marks.map(|key| self.metadata.annotation(key));
         crate::digest(&format!("{}{}", json!([self.version(), self.metadata.is_deleting(), marks]), self.bundle))
     }
@@ -119,12 +119,12 @@ mod tests {
     #[test]
     fn two_deletions_preserve_in_either_order() {
         let delete = |work: Work, preserve: &str| {
-            let annotations = [(marks::PRESERVE.into(), preserve.into())].into();
+            let annotations = [(annotations::PRESERVE.into(), preserve.into())].into();
             work.deleting(Timestamp::UNIX_EPOCH, Some(&ObjectMeta { annotations, ..ObjectMeta::default() }))
         };
         for order in [["false", "true"], ["true", "false"]] {
             let work = order.into_iter().fold(Work::new("hub", "shop", WorkRef::default(), &Bundle::default()), delete);
-            assert_eq!(work.metadata.annotation(marks::PRESERVE), Some("true"), "{order:?}");
+            assert_eq!(work.metadata.annotation(annotations::PRESERVE), Some("true"), "{order:?}");
         }
     }
 }

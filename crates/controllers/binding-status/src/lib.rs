@@ -1,107 +1,70 @@
-//! Sums Works into their binding, and the binding into its template.
+//! `bindingStatus`: aggregates the status of Works into their binding, and the binding's into its template.
 //!
 //! ```text
-//! Work + Cluster --> Member --+
-//! Work + Cluster --> Member --+--> Standing --> binding.status
-//!                   binding --+       \--> Sum --(the kind's rule)--> template.status
+//! Work + Cluster --> ClusterReport --+
+//! Work + Cluster --> ClusterReport --+--> BindingState --> binding.status
+//!                          binding --+       \--> Aggregation --(the kind's rule)--> template.status
 //! ```
 //!
 //! Only the hub is read, so this also runs beside Karmada's manager, on the Works that it delivers.
 
-mod caches;
-mod controller;
-mod job_shares;
-mod member;
-mod memory;
-mod standing;
-mod sum;
+mod plan;
+mod reconcile;
+mod state;
 #[cfg(test)]
 mod tests;
+mod watches;
 
 use std::{
-    sync::{Arc, LazyLock, atomic::Ordering},
+    sync::{Arc, LazyLock},
     time::Duration,
 };
 
+use clap::Args;
 use flotilla_api::ObjectKey;
-use flotilla_interpreter::{Interpreter, Operation};
-use flotilla_runtime::{Context, Priority, Queue, StartError};
+use flotilla_hub::{Bindings, SharedInterpreter, Store, Works, flags::BindingFlags, rights};
+use flotilla_informer::{Kinds, ListOptions};
+use flotilla_runtime::{Context, Controller, Descriptor, Rights, StartError};
 
-use crate::{
-    caches::{Caches, template_of},
-    controller::Controller,
-    memory::Memories,
+use crate::state::State;
+
+/// No event tells us that a webhook has recovered, so poll.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+
+/// The controller.
+pub const BINDING_STATUS: Descriptor = Descriptor {
+    flags: BindingFlags::augment_args,
+    rights: Rights::to(&[rights::UPDATE_BINDING_STATUS, rights::LIST_REPLICA_SETS, rights::LIST_PODS])
+        .on_templates(&["get", "list", "watch", "update", "patch"]),
+    ..Descriptor::new("bindingStatus", "Sums the Works' status into the binding and the template", |cx| {
+        Box::pin(run(cx))
+    })
 };
 
-/// The first and the longest pause after a failure. No event tells us that a webhook has recovered, so poll.
-const BACKOFF: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(30));
-
-/// Runs the `bindingStatus` controller until it is dropped.
-pub async fn run(cx: Context, interpreter: Arc<Interpreter>) -> Result<(), StartError> {
-    LazyLock::force(&memory::NOT_FULLY_APPLIED);
-    LazyLock::force(&memory::UNHEALTHY);
-    let caches = Caches::new(&cx.hub);
-    caches.synced().await;
-
-    let queue = queue(&cx, caches.clone());
-    let memories = Memories::default();
-    let _subscriptions = caches.subscribe(&queue, &memories);
-    let controller = Arc::new(Controller {
-        templates: caches.templates(&cx.hub, &queue, &memories),
+async fn run(cx: Context) -> Result<(), StartError> {
+    LazyLock::force(&state::NOT_FULLY_APPLIED);
+    LazyLock::force(&state::UNHEALTHY);
+    let (flags, bindings) = (cx.settings.flags::<BindingFlags>()?, Bindings::of(&cx));
+    let queue = cx.queue("binding-status-controller", flags.concurrent_resourcebinding_syncs);
+    // Each kind has its own lane, so that a slow script or webhook holds up no other.
+    let queue = queue.lanes(move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk()));
+    let queue = queue.retries_within(LONGEST_BACKOFF).build();
+    let state = Arc::new(State {
+        bindings: Bindings::of(&cx),
+        works: Works::of(&cx),
+        clusters: Store::watch(&cx.hub),
+        templates: Kinds::new(&cx.hub, ListOptions::all()),
+        memories: queue.state(),
+        interpreter: SharedInterpreter::of(&cx).await,
         cx,
-        interpreter,
-        caches,
-        memories,
-        epoch: Default::default(),
     });
-    let reconcile = |key| {
-        let controller = controller.clone();
-        async move { controller.reconcile(&key).await }
-    };
-    tokio::join!(follow_interpreter(&controller, &queue), queue.run(reconcile));
+    let controller = Controller::new(&state, &queue)
+        .skips_echoes()
+        .watches(&*state.bindings, watches::binding_changed)
+        .watches(&*state.works, watches::work_changed)
+        .watches(&state.clusters, watches::cluster_changed)
+        .watches(&state.templates, watches::template_changed)
+        .watches(&state.interpreter, watches::interpreter_changed);
+    controller.run(reconcile::reconcile).await;
     Ok(())
 }
-
-/// Each kind has its own lane, so that a slow script or webhook holds up no other.
-fn queue(cx: &Context, caches: Caches) -> Queue<ObjectKey> {
-    let kind_of = move |key: &ObjectKey| Some(template_of(&*caches.binding(key).found()?)?.gvk());
-    let builder = cx.queue("binding-status-controller", cx.settings.concurrent_resourcebinding_syncs);
-    builder.lanes(kind_of).backoff(BACKOFF.0, BACKOFF.1).build()
-}
-
-/// Sums again whatever a changed customization or webhook configuration concerns.
-async fn follow_interpreter(controller: &Controller, queue: &Queue<ObjectKey>) {
-    let mut changes = controller.interpreter.changes();
-    loop {
-        let changed = changes.next().await;
-        controller.epoch.fetch_add(1, Ordering::Release);
-        for binding in controller.caches.all_bindings() {
-            if template_of(&binding)
-                .is_some_and(|template| changed.affects(&template.gvk(), Operation::AggregateStatus))
-            {
-                queue.add(binding.key().clone(), Priority::Background);
-            }
-        }
-    }
-}
-
-use flotilla_hub::rights;
-/// Sums the Works' status into the binding and the template.
-pub const BINDING_STATUS: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
-    rights: flotilla_runtime::Rights::to(&[
-        rights::UPDATE_BINDING_STATUS,
-        rights::LIST_REPLICA_SETS,
-        rights::LIST_PODS,
-    ])
-    .on_templates(&["get", "list", "watch", "update", "patch"]),
-    ..flotilla_runtime::Descriptor::new(
-        "bindingStatus",
-        "Sums the Works' status into the binding and the template",
-        |cx| {
-            Box::pin(async move {
-                let interpreter = (*flotilla_hub::SharedInterpreter::of(&cx).await).clone();
-                run(cx, interpreter).await
-            })
-        },
-    )
-};

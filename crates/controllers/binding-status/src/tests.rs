@@ -11,13 +11,13 @@ use flotilla_api::{
 use flotilla_informer::Object;
 use serde_json::{Value, json};
 
-use crate::standing::{Facts, Standing};
+use crate::plan::binding::{BindingState, Inputs};
 
-/// A description, and a change to a [`Scene`].
-type Disturbance = (&'static str, fn(&mut Scene));
+/// A description, and a change to a [`Fixture`].
+type Disturbance = (&'static str, fn(&mut Fixture));
 
 #[derive(Clone)]
-struct Scene {
+struct Fixture {
     template: Value,
     binding: Value,
     /// Those of clusters `a` and `b`.
@@ -25,7 +25,7 @@ struct Scene {
     unreachable: Vec<&'static str>,
 }
 
-impl Scene {
+impl Fixture {
     fn settled() -> Self {
         Self::of(json!({
             "apiVersion": "apps/v1", "kind": "Deployment", "spec": {"replicas": 2},
@@ -74,19 +74,19 @@ impl Scene {
         &mut self.works[1]["status"]["manifestStatuses"][0]["status"]
     }
 
-    fn standing(&self) -> Standing {
+    fn state(&self) -> BindingState {
         let binding = Object::from_value(&self.binding).unwrap();
-        let works: Vec<_> = self.works.iter().map(|work| Object::from_value(work).unwrap()).collect();
+        let works: Vec<_> = self.works.iter().map(|work| Object::from_value(work).unwrap().into()).collect();
         let metadata = &self.template["metadata"];
         let as_bound = metadata["resourceVersion"] == self.binding["spec"]["resource"]["resourceVersion"];
-        let facts = Facts {
+        let inputs = Inputs {
             binding: &binding,
             spec: &binding.spec().unwrap(),
             works: &works,
             unreachable: &self.unreachable,
             template_generation: metadata["generation"].as_i64().filter(|_| as_bound),
         };
-        Standing::judge(&facts).unwrap()
+        BindingState::of(&inputs).unwrap()
     }
 }
 
@@ -125,30 +125,36 @@ fn work(spec: &BindingSpec, cluster: &str) -> Value {
 
 /// States in which the revision is not applied everywhere, and nothing is known to be in its way.
 const UNDER_WAY: [Disturbance; 6] = [
-    ("a target has no Work", |scene| drop(scene.works.pop())),
-    ("a Work is terminating", |scene| scene.works[1]["metadata"]["deletionTimestamp"] = json!("2031-01-01T00:00:00Z")),
-    ("a Work has not reported", |scene| scene.works[1]["status"] = json!({})),
-    ("Applied is about an older Work", |scene| {
-        scene.works[1]["status"]["conditions"] = json!([condition("Applied", "True", 1)]);
+    ("a target has no Work", |fixture| drop(fixture.works.pop())),
+    ("a Work is terminating", |fixture| {
+        fixture.works[1]["metadata"]["deletionTimestamp"] = json!("2031-01-01T00:00:00Z")
     }),
-    ("a Work was rendered from an older binding", |scene| scene.binding["spec"]["clusters"][1]["replicas"] = json!(3)),
-    ("the scheduler lags", |scene| scene.binding["status"]["schedulerObservedGeneration"] = json!(2)),
+    ("a Work has not reported", |fixture| fixture.works[1]["status"] = json!({})),
+    ("Applied is about an older Work", |fixture| {
+        fixture.works[1]["status"]["conditions"] = json!([condition("Applied", "True", 1)]);
+    }),
+    ("a Work was rendered from an older binding", |fixture| {
+        fixture.binding["spec"]["clusters"][1]["replicas"] = json!(3)
+    }),
+    ("the scheduler lags", |fixture| fixture.binding["status"]["schedulerObservedGeneration"] = json!(2)),
 ];
 
 /// States in which something is known to be in the revision's way.
 const BLOCKED: [Disturbance; 5] = [
-    ("a member refuses", |scene| scene.works[1]["status"]["conditions"] = json!([condition("Applied", "False", 2)])),
-    ("dispatching is suspended", |scene| {
-        scene.works[1]["spec"]["suspendDispatching"] = json!(true);
-        scene.works[1]["status"]["conditions"] = json!([condition("Applied", "True", 1)]);
+    ("a member refuses", |fixture| {
+        fixture.works[1]["status"]["conditions"] = json!([condition("Applied", "False", 2)])
     }),
-    ("rendering fails", |scene| scene.binding["status"]["conditions"] = json!([condition("Rendered", "False", 3)])),
-    ("scheduling fails", |scene| {
-        scene.binding["status"] =
+    ("dispatching is suspended", |fixture| {
+        fixture.works[1]["spec"]["suspendDispatching"] = json!(true);
+        fixture.works[1]["status"]["conditions"] = json!([condition("Applied", "True", 1)]);
+    }),
+    ("rendering fails", |fixture| fixture.binding["status"]["conditions"] = json!([condition("Rendered", "False", 3)])),
+    ("scheduling fails", |fixture| {
+        fixture.binding["status"] =
             json!({"schedulerObservedGeneration": 2, "conditions": [condition("Scheduled", "False", 0)]});
     }),
-    ("a target without a Work is unreachable", |scene| {
-        scene.works.pop();
-        scene.unreachable.push("b");
+    ("a target without a Work is unreachable", |fixture| {
+        fixture.works.pop();
+        fixture.unreachable.push("b");
     }),
 ];

@@ -1,25 +1,36 @@
-//! Health, API enablements and capacity of members.
+//! `clusterStatus`: reports each Push member's health, API enablements and capacity in its Cluster.
 //!
-//! ```text
-//! /readyz, each round ---------------------\
-//! discovery and /version, after a success --+--> Findings --plan--> Cluster.status
-//! nodes and pods, as running sums ---------/
-//! ```
+//! Probes, discovery and the sums over nodes and pods run side by side, in a task for each member, and the write uses
+//! whatever is known by then. So nothing that hangs can delay `Ready`, neither this member's nor another's.
 //!
-//! The three sources run side by side, in a task for each member, and the write uses whatever is known by then. So
-//! nothing that hangs can delay `Ready`, neither this member's nor another's.
+//! The plan is [`flotilla_probe::plan`], which the edge agent shares.
 
-mod controller;
 mod metrics;
 mod monitor;
+mod reconcile;
+mod watches;
 
-pub use controller::run;
+use std::sync::Arc;
 
-use flotilla_hub::rights;
-/// Reports each Push member's health, APIs and capacity.
-pub const CLUSTER_STATUS: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
-    rights: flotilla_runtime::Rights::to(&[rights::UPDATE_CLUSTER_STATUS]).with_member_secrets(),
-    ..flotilla_runtime::Descriptor::new("clusterStatus", "Reports each Push member's health, APIs and capacity", |cx| {
-        Box::pin(run(cx))
-    })
+use clap::Args;
+use flotilla_hub::{Store, flags::ClusterFlags, rights};
+use flotilla_runtime::{Context, Controller, Descriptor, Rights, StartError};
+
+use crate::reconcile::State;
+
+/// The controller.
+pub const CLUSTER_STATUS: Descriptor = Descriptor {
+    flags: ClusterFlags::augment_args,
+    rights: Rights::to(&[rights::UPDATE_CLUSTER_STATUS]).with_member_secrets(),
+    ..Descriptor::new("clusterStatus", "Reports each Push member's health, APIs and capacity", |cx| Box::pin(run(cx)))
 };
+
+async fn run(cx: Context) -> Result<(), StartError> {
+    let flags: ClusterFlags = cx.settings.flags()?;
+    let queue = cx.queue("cluster-status-controller", flags.concurrent_cluster_syncs).build();
+    let state = Arc::new(State { clusters: Store::watch(&cx.hub), monitors: Default::default(), cx, flags, queue });
+    let controller = Controller::new(&state, &state.queue)
+        .watches(&state.clusters, |_, change, queue| watches::cluster_changed(change, queue));
+    controller.run(reconcile::reconcile).await;
+    Ok(())
+}

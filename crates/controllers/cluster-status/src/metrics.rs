@@ -4,8 +4,7 @@ use std::{sync::LazyLock, time::Duration};
 
 use flotilla_api::{
     ResourceList,
-    cluster::READY,
-    cluster::{ClusterStatus, INVALID_API_ENABLEMENTS},
+    cluster::{ClusterStatus, INVALID_API_ENABLEMENTS, READY},
     conditions,
 };
 use flotilla_runtime::metrics::{gauge, histogram};
@@ -13,10 +12,10 @@ use prometheus::{GaugeVec, HistogramVec};
 
 const LABELS: &[&str] = &["member_cluster"];
 
-type Reading = fn(&ClusterStatus) -> f64;
+type Measure = fn(&ClusterStatus) -> f64;
 
-static GAUGES: LazyLock<Vec<(GaugeVec, Reading)>> = LazyLock::new(|| {
-    let series: [(&str, &str, Reading); 10] = [
+static GAUGES: LazyLock<Vec<(GaugeVec, Measure)>> = LazyLock::new(|| {
+    let series: [(&str, &str, Measure); 10] = [
         ("cluster_ready_state", "1 while the member is Ready.", |status| holds(status, READY)),
         (
             "flotilla_cluster_invalid_api_enablements",
@@ -36,15 +35,15 @@ static GAUGES: LazyLock<Vec<(GaugeVec, Reading)>> = LazyLock::new(|| {
         ("cluster_pod_allocatable_number", "Pods that its nodes have room for.", |status| allocatable(status, "pods")),
         ("cluster_pod_allocated_number", "Pods on its nodes.", |status| allocated(status, "pods")),
     ];
-    series.into_iter().map(|(name, help, reading)| (gauge(name, help, LABELS), reading)).collect()
+    series.into_iter().map(|(name, help, measure)| (gauge(name, help, LABELS), measure)).collect()
 });
 
 static PROBES: LazyLock<HistogramVec> =
     LazyLock::new(|| histogram("cluster_sync_status_duration_seconds", "Time of one health probe.", LABELS, 14));
 
 pub(crate) fn record_status(cluster: &str, status: &ClusterStatus) {
-    for (gauge, reading) in GAUGES.iter() {
-        gauge.with_label_values(&[cluster]).set(reading(status));
+    for (gauge, measure) in GAUGES.iter() {
+        gauge.with_label_values(&[cluster]).set(measure(status));
     }
 }
 

@@ -10,8 +10,9 @@ use flotilla_api::{
     cluster::{Cluster, READY},
     conditions,
 };
+use flotilla_hub::{Cached, flags::ClusterFlags};
 use flotilla_informer::{Client, ConnectError, Object};
-use flotilla_runtime::{Context, Gate, Priority, Queue};
+use flotilla_runtime::{Busy, Context, Gate, Priority, Queue};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::watch, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -32,58 +33,72 @@ const ROUNDS_PER_VERSION: u32 = 6;
 
 /// Watches one member until it is dropped.
 pub(crate) struct Monitor {
-    member: Arc<Member>,
+    collector: Arc<Collector>,
     _task: AbortOnDropHandle<()>,
 }
 
-struct Member {
+struct Collector {
     cx: Context,
-    cluster: Arc<Object>,
+    flags: ClusterFlags,
+    cluster: Cached<Cluster>,
     queue: Queue<ObjectKey>,
     findings: Mutex<Findings>,
     capacity: OnceLock<CapacityWatcher>,
 }
 
 impl Monitor {
-    /// Adds the Cluster's key to `queue` after each round, and when there is news in between.
-    pub(crate) fn start(cx: &Context, cluster: &Arc<Object>, queue: &Queue<ObjectKey>) -> Self {
+    /// Adds the Cluster's key to `queue` after each round, and when there is news in between. A dry run waits for
+    /// the first round.
+    pub(crate) fn start(
+        cx: &Context,
+        flags: &ClusterFlags,
+        cluster: &Cached<Cluster>,
+        queue: &Queue<ObjectKey>,
+    ) -> Self {
         let (findings, capacity) = Default::default();
-        let member =
-            Arc::new(Member { cx: cx.clone(), cluster: cluster.clone(), queue: queue.clone(), findings, capacity });
-        let watched = Arc::clone(&member);
+        let (cx, flags, cluster, queue) = (cx.clone(), flags.clone(), cluster.clone(), queue.clone());
+        let collector = Arc::new(Collector { cx, flags, cluster, queue, findings, capacity });
+        let watched = Arc::clone(&collector);
+        let first_round = collector.cx.busy();
         let task = tokio::spawn(async move {
             let (healthy, follower) = watch::channel(None);
             let capacity = watched.watch_capacity(follower.clone());
-            tokio::join!(watched.keep_probing(healthy), watched.keep_discovering(follower), capacity);
+            tokio::join!(
+                watched.keep_probing(healthy, Some(first_round)),
+                watched.keep_discovering(follower),
+                capacity
+            );
         });
-        Self { member, _task: AbortOnDropHandle::new(task) }
+        Self { collector, _task: AbortOnDropHandle::new(task) }
     }
 
     /// Whether it was started for this very Cluster, and not for an earlier one of the same name.
     pub(crate) fn is_for(&self, cluster: &Object) -> bool {
-        self.member.cluster.uid() == cluster.uid()
+        self.collector.cluster.uid() == cluster.uid()
     }
 
     /// What is known now, with nodes graded by the models of `cluster`.
     pub(crate) fn findings(&self, cluster: &Cluster) -> MutexGuard<'_, Findings> {
-        let settings = &self.member.cx.settings;
-        let graded = settings.enabled(Gate::CustomizedClusterResourceModeling);
+        let graded = self.collector.cx.settings.enabled(Gate::CustomizedClusterResourceModeling);
         let models = if graded { cluster.spec.resource_models.as_slice() } else { &[] };
-        let capacity =
-            self.member.capacity.get().and_then(|capacity| capacity.read(models, settings.cluster_failure_threshold));
-        let mut findings = self.member.findings.lock();
+        let capacity = self
+            .collector
+            .capacity
+            .get()
+            .and_then(|capacity| capacity.read(models, self.collector.flags.cluster_failure_threshold));
+        let mut findings = self.collector.findings.lock();
         findings.capacity = capacity;
-        findings.identity = self.member.cx.members.identity(&self.member.cluster);
+        findings.identity = self.collector.cx.members.identity(&self.collector.cluster);
         findings
     }
 }
 
-impl Member {
+impl Collector {
     /// Hands the server to `healthy` after each probe that succeeds.
-    async fn keep_probing(&self, healthy: watch::Sender<Option<Client>>) {
-        let period = self.cx.settings.cluster_status_update_frequency;
+    async fn keep_probing(&self, healthy: watch::Sender<Option<Client>>, mut first_round: Option<Busy>) {
+        let period = self.flags.cluster_status_update_frequency;
         let has_ready = |cluster: Arc<Cluster>| conditions::find(&cluster.status.conditions, READY).is_some();
-        let mut is_new = !self.cluster.memo().is_ok_and(has_ready);
+        let mut is_new = !self.cluster.shared().is_ok_and(has_ready);
         let mut rounds_until_confirmation = ROUNDS_PER_VERSION;
         loop {
             let began = Instant::now();
@@ -120,6 +135,7 @@ impl Member {
                     period
                 }
             };
+            drop(first_round.take());
             let refused = self.cx.members.newly_refused(self.cluster.name());
             let _ = timeout(pause.saturating_sub(began.elapsed()), refused).await;
         }
@@ -151,10 +167,10 @@ impl Member {
 
     /// Listing all pods is the heaviest part of a start, so a stored summary has to last a little longer.
     async fn watch_capacity(&self, mut healthy: watch::Receiver<Option<Client>>) {
-        if !self.cx.settings.enable_cluster_resource_modeling {
+        if !self.flags.enable_cluster_resource_modeling {
             return;
         }
-        if self.cluster.memo().is_ok_and(|cluster: Arc<Cluster>| cluster.status.resource_summary.is_some()) {
+        if self.cluster.shared().is_ok_and(|cluster| cluster.status.resource_summary.is_some()) {
             self.cx.after_start_up().await;
         }
         if let Some(server) = healthy.wait_for(Option::is_some).await.ok().and_then(|server| server.clone()) {
@@ -165,9 +181,10 @@ impl Member {
     /// Rounds that pass while discovery hangs are skipped.
     async fn keep_discovering(&self, mut healthy: watch::Receiver<Option<Client>>) {
         let announce = self.announcer();
-        let mut round = 0;
+        let (mut round, mut is_first) = (0, true);
         while healthy.changed().await.is_ok() {
             let Some(server) = healthy.borrow_and_update().clone() else { continue };
+            let _busy = std::mem::take(&mut is_first).then(|| self.cx.busy());
             let wants_version = round == 0 || self.findings.lock().version.is_none();
             round = (round + 1) % ROUNDS_PER_VERSION;
             let read_version = async {
@@ -175,7 +192,7 @@ impl Member {
                     self.findings.lock().version = Some(version).filter(|version| !version.is_empty());
                 }
             };
-            let max_age = self.cx.settings.cluster_status_update_frequency / 2;
+            let max_age = self.flags.cluster_status_update_frequency / 2;
             let ((), discovery) = tokio::join!(read_version, server.discover(max_age));
             let apis = Some(Discovered::of(&discovery));
             let mut findings = self.findings.lock();

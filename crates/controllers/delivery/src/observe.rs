@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use flotilla_apply::Run;
 use flotilla_informer::{Client, Error, Lookup, Object};
-use flotilla_work::{Manifest, Reading, WorkView, identified, unknown_status};
+use flotilla_work::{InterpretedStatus, Manifest, WorkView, identified, unknown_status};
 
 use crate::{
     record::{Placed, Record},
@@ -70,7 +70,7 @@ impl<'a> Look<'a> {
             (object, _) => object,
         };
         if let Some((object, value)) = object.and_then(|object| object.to_value().ok().map(|value| (object, value))) {
-            let reading = Reading::of(&self.delivery.cx, &self.delivery.interpreter, self.work, &value).await;
+            let reading = InterpretedStatus::of(&self.delivery.cx, &self.delivery.interpreter, self.work, &value).await;
             self.must_repeat |= reading.has_failed;
             (entry.status, entry.health) = (reading.status, Some(reading.health));
             if let Some(observed) = reading.observed_generation {

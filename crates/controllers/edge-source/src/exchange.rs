@@ -10,13 +10,13 @@ use flotilla_edge::{
     SequenceId,
     status::{APPLIED, DELETED, Status},
 };
+use flotilla_runtime::Backoff;
 
-use crate::works::Keep;
+use crate::keep::Keep;
 
-const FIRST_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const RESEND: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_secs(60));
 /// An agent that was away asks for what it missed, so little is lost by waiting long.
-const LONGEST_PAUSE_WHILE_AWAY: Duration = Duration::from_secs(600);
+const RESEND_WHILE_AWAY: Backoff = Backoff::new(RESEND.first, Duration::from_secs(600));
 /// How long an agent has to confirm what it held before a gap.
 const CONFIRMATION_TIME: Duration = Duration::from_secs(10);
 
@@ -49,7 +49,7 @@ pub(crate) struct Exchange {
 
 impl Exchange {
     /// Notes a status, unless it is a repeat or was overtaken.
-    pub(crate) fn hear(&mut self, sequence: SequenceId, version: i64, status: Status) -> bool {
+    pub(crate) fn receive(&mut self, sequence: SequenceId, version: i64, status: Status) -> bool {
         if self.sequence.is_some_and(|latest| !sequence.follows(latest)) {
             return false;
         }
@@ -84,7 +84,7 @@ impl Exchange {
     }
 
     /// After a gap, what was acknowledged has to be confirmed, and what was not goes out at once.
-    pub(crate) fn doubt(&mut self, now: Instant) {
+    pub(crate) fn require_confirmation(&mut self, now: Instant) {
         if self.is_answered() {
             self.due = Some(now + spread(CONFIRMATION_TIME));
         } else if self.attempts > 0 {
@@ -94,7 +94,7 @@ impl Exchange {
     }
 
     /// Makes `notice` the one to get across. One that an earlier process got across first waits for confirmation.
-    pub(crate) fn aim(&mut self, notice: Notice, was_acknowledged: bool, now: Instant) {
+    pub(crate) fn set_notice(&mut self, notice: Notice, was_acknowledged: bool, now: Instant) {
         if self.notice != Some(notice) {
             let is_awaited = was_acknowledged && self.notice.is_none() && !self.is_requested && self.hash.is_empty();
             (self.notice, self.attempts) = (Some(notice), 0);
@@ -109,8 +109,7 @@ impl Exchange {
 
     /// Counts an attempt, and returns the pause before the next.
     pub(crate) fn attempt(&mut self, is_ready: bool, now: Instant) -> Duration {
-        let longest = if is_ready { LONGEST_PAUSE } else { LONGEST_PAUSE_WHILE_AWAY };
-        let pause = spread(FIRST_PAUSE.saturating_mul(2u32.saturating_pow(self.attempts)).min(longest));
+        let pause = if is_ready { RESEND } else { RESEND_WHILE_AWAY }.delay(self.attempts);
         (self.attempts, self.due, self.is_requested) = (self.attempts.saturating_add(1), Some(now + pause), false);
         pause
     }
@@ -146,46 +145,46 @@ mod tests {
         Status { conditions: vec![Condition::new(type_, true, "Done", "").observing(version)], ..Status::default() }
     }
 
-    fn aimed(notice: Notice, was_acknowledged: bool, now: Instant) -> Exchange {
+    fn with_notice(notice: Notice, was_acknowledged: bool, now: Instant) -> Exchange {
         let mut exchange = Exchange::default();
-        exchange.aim(notice, was_acknowledged, now);
+        exchange.set_notice(notice, was_acknowledged, now);
         exchange
     }
 
     #[test]
     fn a_version_is_repeated_ever_more_slowly_until_applied_names_it() {
         let now = Instant::now();
-        let mut exchange = aimed(Notice::Spec(2), false, now);
+        let mut exchange = with_notice(Notice::Spec(2), false, now);
         assert_eq!(exchange.wait(now), NOW);
         for seconds in [2, 4, 8, 16, 32, 60, 60] {
-            let (least, pause) = (Duration::from_secs(seconds), exchange.attempt(true, now));
-            assert!(pause >= least && pause <= least.mul_f64(1.25), "{pause:?}");
+            let (most, pause) = (Duration::from_secs(seconds), exchange.attempt(true, now));
+            assert!(pause >= most.mul_f64(0.875) && pause <= most, "{pause:?}");
         }
-        exchange.hear(SequenceId::next(), 2, saying(APPLIED, 1));
+        exchange.receive(SequenceId::next(), 2, saying(APPLIED, 1));
         assert!(exchange.wait(now).is_some());
-        exchange.hear(SequenceId::next(), 2, saying(APPLIED, 2));
+        exchange.receive(SequenceId::next(), 2, saying(APPLIED, 2));
         assert_eq!(exchange.wait(now), None);
     }
 
     #[test]
     fn a_repeated_or_overtaken_status_changes_nothing() {
         let (mut exchange, earlier, later) = (Exchange::default(), SequenceId::next(), SequenceId::next());
-        assert!(exchange.hear(later, 2, saying(APPLIED, 2)));
-        assert!(!exchange.hear(later, 1, saying(APPLIED, 1)));
-        assert!(!exchange.hear(earlier, 1, saying(DELETED, 0)));
+        assert!(exchange.receive(later, 2, saying(APPLIED, 2)));
+        assert!(!exchange.receive(later, 1, saying(APPLIED, 1)));
+        assert!(!exchange.receive(earlier, 1, saying(DELETED, 0)));
         assert_eq!(exchange.acknowledged, Some(2));
     }
 
     #[test]
     fn after_a_gap_only_what_is_not_confirmed_is_sent() {
         let now = Instant::now();
-        let mut exchange = aimed(Notice::Spec(1), true, now);
-        exchange.doubt(now);
+        let mut exchange = with_notice(Notice::Spec(1), true, now);
+        exchange.require_confirmation(now);
         exchange.compare(Some(1), 1);
         assert!(exchange.wait(now) >= Some(CONFIRMATION_TIME));
-        exchange.hear(SequenceId::next(), 1, saying(APPLIED, 1));
+        exchange.receive(SequenceId::next(), 1, saying(APPLIED, 1));
         assert_eq!(exchange.wait(now), None);
-        exchange.doubt(now);
+        exchange.require_confirmation(now);
         assert!(exchange.wait(now) >= Some(CONFIRMATION_TIME));
         exchange.compare(Some(1), 1);
         assert_eq!(exchange.hash, "");
@@ -196,13 +195,13 @@ mod tests {
     #[test]
     fn deleted_counts_only_as_the_answer_to_a_deletion() {
         let now = Instant::now();
-        let mut exchange = aimed(Notice::Spec(1), false, now);
-        exchange.hear(SequenceId::next(), 1, saying(APPLIED, 1));
-        exchange.hear(SequenceId::next(), 1, saying(DELETED, 0));
+        let mut exchange = with_notice(Notice::Spec(1), false, now);
+        exchange.receive(SequenceId::next(), 1, saying(APPLIED, 1));
+        exchange.receive(SequenceId::next(), 1, saying(DELETED, 0));
         assert_eq!(exchange.wait(now), NOW);
-        exchange.aim(Notice::Deletion(Keep::Nothing), false, now);
+        exchange.set_notice(Notice::Deletion(Keep::Nothing), false, now);
         assert_eq!(exchange.wait(now), NOW);
-        exchange.hear(SequenceId::next(), 1, saying(DELETED, 0));
+        exchange.receive(SequenceId::next(), 1, saying(DELETED, 0));
         assert_eq!(exchange.wait(now), None);
     }
 }

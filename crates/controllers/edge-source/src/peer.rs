@@ -14,7 +14,7 @@ use flotilla_edge::{
 
 use crate::{
     exchange::{Exchange, Notice, spread},
-    works::Keep,
+    keep::Keep,
 };
 
 /// How often hashes are compared, which finds a lost status.
@@ -25,14 +25,14 @@ const REVIEW_PERIOD: Duration = Duration::from_secs(600);
 const DISORDER_LIMIT: Duration = Duration::from_secs(15);
 const LONGEST_HEARTBEAT_PERIOD: Duration = Duration::from_secs(600);
 const REPORT_REQUEST_PAUSE: Duration = Duration::from_secs(2);
-const MOST_STRANGERS: usize = 4096;
+const MOST_UNKNOWN: usize = 4096;
 const MOST_ENDED: usize = 1024;
 /// The length of a UID. A longer id was never ours.
 const LONGEST_ID: usize = 36;
 
 /// A work that an agent holds and the hub does not have.
 #[derive(Clone)]
-pub(crate) struct Stranger {
+pub(crate) struct UnknownWork {
     pub(crate) since: Instant,
     /// The `<namespace>/<name>` of the Work that it was sent for, once a status has told.
     pub(crate) work: Option<String>,
@@ -44,7 +44,7 @@ pub(crate) struct Peer {
     /// By the Work's UID, which is its id on the wire.
     pub(crate) exchanges: HashMap<String, Exchange>,
     /// The works that the agent holds and no Work has, by id.
-    pub(crate) strangers: HashMap<String, Stranger>,
+    pub(crate) unknown_works: HashMap<String, UnknownWork>,
     /// The latest works whose deletion the agent has confirmed, and what stayed of each.
     pub(crate) ended: VecDeque<(String, Keep)>,
     /// When we began to listen.
@@ -66,7 +66,7 @@ impl Peer {
     pub(crate) fn new(now: Instant) -> Self {
         Self {
             exchanges: HashMap::new(),
-            strangers: HashMap::new(),
+            unknown_works: HashMap::new(),
             ended: VecDeque::new(),
             since: now,
             report: None,
@@ -84,7 +84,7 @@ impl Peer {
         self.exchanges.entry(id.to_owned()).or_default()
     }
 
-    /// Only flotilla's agent sends heartbeats, and only it reads the marks on a deletion.
+    /// Only flotilla's agent sends heartbeats, and only it reads the annotations on a deletion.
     pub(crate) fn is_flotillas(&self) -> bool {
         self.heartbeat.is_some()
     }
@@ -101,14 +101,14 @@ impl Peer {
         }
     }
 
-    pub(crate) fn note_stranger(&mut self, id: &str, now: Instant) -> Option<&mut Stranger> {
-        let has_room = self.strangers.len() < MOST_STRANGERS || self.strangers.contains_key(id);
-        let unnamed = Stranger { since: now, work: None, objects: Vec::new() };
-        (has_room && id.len() <= LONGEST_ID).then(|| self.strangers.entry(id.to_owned()).or_insert(unnamed))
+    pub(crate) fn note_unknown(&mut self, id: &str, now: Instant) -> Option<&mut UnknownWork> {
+        let has_room = self.unknown_works.len() < MOST_UNKNOWN || self.unknown_works.contains_key(id);
+        let unnamed = UnknownWork { since: now, work: None, objects: Vec::new() };
+        (has_room && id.len() <= LONGEST_ID).then(|| self.unknown_works.entry(id.to_owned()).or_insert(unnamed))
     }
 
     /// Notes a heartbeat, unless it is a repeat or was overtaken.
-    pub(crate) fn hear(&mut self, sequence: SequenceId, heartbeat: Heartbeat, now: Instant) -> bool {
+    pub(crate) fn receive(&mut self, sequence: SequenceId, heartbeat: Heartbeat, now: Instant) -> bool {
         if self.heartbeat.is_some_and(|latest| !sequence.follows(latest)) {
             if self.heartbeat == Some(sequence) || now.saturating_duration_since(self.heard) < DISORDER_LIMIT {
                 return false;
@@ -154,7 +154,7 @@ impl Peer {
 
     /// Notes that the agent is being asked for every status.
     pub(crate) fn begin_review(&mut self, now: Instant) {
-        self.exchanges.values_mut().for_each(|exchange| exchange.doubt(now));
+        self.exchanges.values_mut().for_each(|exchange| exchange.require_confirmation(now));
         (self.next_comparison, self.next_review) = (now + spread(COMPARISON_PERIOD), now + spread(REVIEW_PERIOD));
     }
 
@@ -186,13 +186,13 @@ mod tests {
     fn a_missed_report_is_asked_for_once_for_each_sign_of_life() {
         let start = Instant::now();
         let (mut peer, at) = (Peer::new(start), |seconds| start + Duration::from_secs(seconds));
-        peer.hear(SequenceId::next(), heartbeat("a", true), at(0));
-        peer.hear(SequenceId::next(), heartbeat("a", false), at(10));
+        peer.receive(SequenceId::next(), heartbeat("a", true), at(0));
+        peer.receive(SequenceId::next(), heartbeat("a", false), at(10));
         assert!(!peer.take_report_request(&[], at(10)));
-        peer.hear(SequenceId::next(), heartbeat("b", false), at(20));
+        peer.receive(SequenceId::next(), heartbeat("b", false), at(20));
         assert!(peer.take_report_request(&[], at(21)));
         assert!(!peer.take_report_request(&[], at(29)));
-        peer.hear(SequenceId::next(), heartbeat("b", false), at(30));
+        peer.receive(SequenceId::next(), heartbeat("b", false), at(30));
         assert!(peer.take_report_request(&[], at(30)));
     }
 
@@ -200,10 +200,10 @@ mod tests {
     fn an_old_heartbeat_is_dropped_but_a_clock_that_went_back_is_followed() {
         let (now, earlier, later) = (Instant::now(), SequenceId::next(), SequenceId::next());
         let mut peer = Peer::new(now);
-        assert!(peer.hear(later, heartbeat("b", true), now));
-        assert!(!peer.hear(earlier, heartbeat("a", true), now));
-        assert!(!peer.hear(later, heartbeat("b", true), now + DISORDER_LIMIT));
-        assert!(peer.hear(earlier, heartbeat("a", true), now + DISORDER_LIMIT));
+        assert!(peer.receive(later, heartbeat("b", true), now));
+        assert!(!peer.receive(earlier, heartbeat("a", true), now));
+        assert!(!peer.receive(later, heartbeat("b", true), now + DISORDER_LIMIT));
+        assert!(peer.receive(earlier, heartbeat("a", true), now + DISORDER_LIMIT));
     }
 
     #[test]

@@ -2,45 +2,42 @@
 
 pub(crate) mod bundle;
 mod feedback;
-mod status;
+mod finalize;
+mod plan;
+mod sender;
 #[cfg(test)]
 mod tests;
-mod withdraw;
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use flotilla_api::{
-    Gvk, ObjectKey, Time, conditions, keys, names,
+    ObjectKey, Time, conditions, keys,
     work::{APPLIED, Work},
 };
 use flotilla_apply::Target;
-use flotilla_edge::{Action, Body, PublishError, status::Status};
-use flotilla_runtime::{Error, ResultExt};
-use flotilla_runtime::{Outcome, Priority};
-use flotilla_work::{Hold, Reading, Reason, WorkView, conditions::REMOVAL_PENDING, identified};
+use flotilla_edge::{Action, status::Status};
+use flotilla_runtime::{Outcome, Result, ResultExt};
+use flotilla_work::{Hold, InterpretedStatus, Reason, WorkView, conditions::REMOVAL_PENDING, identified};
 
-pub(crate) use self::bundle::Keep;
 use self::{
     bundle::Terms,
-    feedback::Sighting,
-    status::{News, Seen},
+    feedback::Feedback,
+    plan::{ObservedObject, Update},
+    sender::Sender,
 };
-use crate::{
-    exchange::Notice,
-    state::{Member, Source},
-};
+use crate::{exchange::Notice, keep::Keep, state::State};
 
-pub(crate) async fn reconcile(source: Arc<Source>, key: ObjectKey) -> Result<Outcome, Error> {
-    let member = names::cluster_of(key.namespace()).and_then(|name| source.member(name));
-    let (Some(member), Some(object)) = (member, source.works.get(&key).found()) else { return Ok(Outcome::Done) };
+pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
+    let Some(member) = state.member_of(&key) else { return Ok(Outcome::Done) };
+    let Some(object) = state.works.get(&key).known()? else { return Ok(Outcome::Gone) };
     let mut work = WorkView::read(&object)?;
     if !object.is_deleting() && !is_admitted(&work) {
         // The write wakes the Work again.
-        return flotilla_work::admit(&source.cx.hub, &work).await.map(|()| Outcome::Done);
+        return flotilla_work::admit(&state.cx.hub, &work).await.map(|()| Outcome::Done);
     }
     bundle::seal(&mut work);
-    let turn = Turn { source: &source, member: &member, work: &work };
-    if object.is_deleting() { withdraw::withdraw(&turn).await } else { turn.deliver().await }
+    let sender = Sender { state: &state, member: &member, work: &work };
+    if object.is_deleting() { finalize::finalize(&sender).await } else { sender.deliver().await }
 }
 
 fn is_admitted(work: &WorkView) -> bool {
@@ -58,56 +55,49 @@ fn dropped(work: &WorkView) -> impl Iterator<Item = Target> {
     shown.filter(|shown| !work.manifests.iter().any(|manifest| manifest.target.is_same_object(shown)))
 }
 
-/// One reconcile of a sealed Work.
-struct Turn<'a> {
-    source: &'a Source,
-    member: &'a Member,
-    work: &'a WorkView,
-}
-
-impl Turn<'_> {
-    async fn deliver(&self) -> Result<Outcome, Error> {
-        let Self { source, member, work } = *self;
+impl Sender<'_> {
+    async fn deliver(&self) -> Result<Outcome> {
+        let Self { state, member, work } = *self;
         let is_sent = !work.is_suspended && !awaits_rendering(work);
         let hold = self.hold_on_drops(is_sent);
         if hold.is_some() || conditions::is_true(&work.status.conditions, REMOVAL_PENDING) {
-            withdraw::show_pending(self, hold.and_then(Hold::condition)).await?;
+            self.show_pending(hold.and_then(Hold::condition)).await?;
             return Ok(if hold.is_some() { Outcome::Done } else { Outcome::Retry });
         }
         let fault = if is_sent { self.send_spec().await? } else { None };
-        let report = source.with_exchange(member, &work.object, |exchange| exchange.report.clone());
-        let (news, has_failed) = match (&fault, &report) {
-            (Some(fault), _) => (News::Unsendable(fault), false),
+        let report = state.with_exchange(member, &work.object, |exchange| exchange.report.clone());
+        let (update, has_failed) = match (&fault, &report) {
+            (Some(fault), _) => (Update::Unsendable(fault), false),
             (None, Some(report)) => self.interpret(report).await,
-            (None, None) => (News::Nothing, false),
+            (None, None) => (Update::Nothing, false),
         };
-        if let Some(status) = status::plan(work, news, Time::now()) {
-            flotilla_work::publish(&source.cx, work, member.name(), status).await?;
+        if let Some(status) = plan::plan(work, update, Time::now()) {
+            flotilla_work::publish(&state.cx, work, member.name(), status).await?;
         }
         if let Some(report) = report.filter(|_| !has_failed) {
-            source.with_exchange(member, &work.object, |exchange| exchange.recorded(&report));
+            state.with_exchange(member, &work.object, |exchange| exchange.recorded(&report));
         }
         Ok(if has_failed { Outcome::Retry } else { Outcome::Done })
     }
 
     /// An agent deletes what a new bundle lacks, so the whole bundle waits while such a deletion is held.
     fn hold_on_drops(&self, is_sent: bool) -> Option<Hold> {
-        let Self { source, member, work } = *self;
+        let Self { state, work, .. } = *self;
         let mut deleted =
             dropped(work).filter(|target| is_sent && !work.preserves && !target.is_container()).peekable();
         if deleted.peek().is_none() {
-            source.guard.finish(work.key());
+            state.guard.finish(work.key());
         }
-        deleted.try_for_each(|target| withdraw::admit(source, member, work, &Reason::Deleted, &target)).err()
+        deleted.try_for_each(|target| self.admit(&Reason::Deleted, &target)).err()
     }
 
     /// Sends the Work if that is due. Returns why it cannot be sent, if so.
-    async fn send_spec(&self) -> Result<Option<String>, Error> {
-        let Self { source, member, work } = *self;
+    async fn send_spec(&self) -> Result<Option<String>> {
+        let Self { state, member, work } = *self;
         let version = work.object.generation();
         let applied = conditions::find(&work.status.conditions, APPLIED);
         let was_applied = applied.is_some_and(|applied| applied.is_true() && applied.observed_generation == version);
-        let (is_requested, held) = source.with_exchange(member, &work.object, |it| (it.is_requested, it.held));
+        let (is_requested, held) = state.with_exchange(member, &work.object, |it| (it.is_requested, it.held));
         if !self.is_due(Notice::Spec(version), was_applied) {
             return Ok(None);
         }
@@ -125,73 +115,34 @@ impl Turn<'_> {
         Ok(self.send_bundle(terms).await)
     }
 
-    /// Whether to send `notice` now, which counts as an attempt. Has the Work woken in time for the next.
-    fn is_due(&self, notice: Notice, was_acknowledged: bool) -> bool {
-        let (now, is_connected) = (Instant::now(), self.source.is_connected());
-        let (is_due, wait) = self.source.with_exchange(self.member, &self.work.object, |exchange| {
-            exchange.aim(notice, was_acknowledged, now);
-            match exchange.wait(now) {
-                // The next connection, or the member's admission, wakes every Work.
-                _ if !is_connected || !self.member.is_admitted() => (false, None),
-                Some(wait) if wait.is_zero() => (true, Some(exchange.attempt(self.member.cluster.is_ready(), now))),
-                wait => (false, wait),
-            }
-        });
-        if let Some(wait) = wait {
-            self.source.work_queue.add_after(self.work.key().clone(), Priority::Background, wait);
-        }
-        is_due
-    }
-
-    async fn is_current(&self) -> Result<bool, Error> {
-        let (cached, live) = (&self.work.object, self.source.cx.hub.get(&Work::GVK, self.work.key()).await);
+    async fn is_current(&self) -> Result<bool> {
+        let (cached, live) = (&self.work.object, self.state.cx.hub.get(&Work::GVK, self.work.key()).await);
         let live = live.context("cannot read the Work")?;
         Ok(live.is_some_and(|live| live.uid() == cached.uid() && live.generation() == cached.generation()))
     }
 
-    async fn send_bundle(&self, terms: Terms) -> Option<String> {
-        match bundle::spec(self.work, terms, |gvk| self.plural(gvk)) {
-            Ok(spec) => self.send(&spec).await,
-            Err(fault) => Some(fault),
-        }
-    }
-
-    /// Returns a fault that someone has to mend. Any other is as good as a lost message.
-    async fn send(&self, body: &Body) -> Option<String> {
-        let error = self.source.publish(self.member.name(), body).await.err()?;
-        tracing::debug!(work = %self.work.key(), %error, "cannot publish");
-        matches!(error, PublishError::Refused(_) | PublishError::Invalid(_)).then(|| error.to_string())
-    }
-
-    fn plural(&self, gvk: &Gvk) -> Option<String> {
-        let apis =
-            self.member.cluster.status.api_enablements.iter().filter(|api| api.group_version == gvk.api_version());
-        let listed = apis.flat_map(|api| &api.resources).find(|resource| resource.kind == gvk.kind());
-        let on_hub = || self.source.cx.hub.discovery().resource(gvk).ok().map(|resource| resource.plural.clone());
-        listed.map(|resource| resource.name.clone()).or_else(on_hub)
-    }
-
     /// Also tells whether a script or webhook failed.
-    async fn interpret<'a>(&self, report: &'a Status) -> (News<'a>, bool) {
-        let (mut seen, mut has_failed) = (Vec::new(), false);
+    async fn interpret<'a>(&self, report: &'a Status) -> (Update<'a>, bool) {
+        let (mut objects, mut has_failed) = (Vec::new(), false);
         for manifest in &self.work.manifests {
-            seen.push(match feedback::sight(manifest, report) {
-                Sighting::NotYet => Seen::NotYet,
-                Sighting::Nothing => Seen::Nothing,
-                Sighting::Object { value, generation, is_current } => {
-                    let reading = Reading::of(&self.source.cx, &self.source.interpreter, self.work, &value).await;
-                    has_failed |= reading.has_failed;
+            objects.push(match feedback::read(manifest, report) {
+                Feedback::NotYet => ObservedObject::NotYet,
+                Feedback::Nothing => ObservedObject::Nothing,
+                Feedback::Object { value, generation, is_current } => {
+                    let interpreted =
+                        InterpretedStatus::of(&self.state.cx, &self.state.interpreter, self.work, &value).await;
+                    has_failed |= interpreted.has_failed;
                     // Without a status subresource, the write that reports a generation raises it by one.
-                    let resource = self.source.cx.hub.discovery().resource(&manifest.target.gvk);
+                    let resource = self.state.cx.hub.discovery().resource(&manifest.target.gvk);
                     let is_inline = resource.is_ok_and(|resource| !resource.serves_status);
-                    Seen::Object {
-                        reading,
+                    ObservedObject::Object {
+                        interpreted,
                         generation_to_observe: generation.saturating_sub(is_inline.into()),
                         is_current,
                     }
                 }
             });
         }
-        (News::Report(report, seen), has_failed)
+        (Update::Report(report, objects), has_failed)
     }
 }

@@ -9,7 +9,7 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-use super::{File, given};
+use super::file::{File, given};
 
 /// The port that IANA has assigned to MQTT over TLS.
 const TLS_PORT: u16 = 8883;

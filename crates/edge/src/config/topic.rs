@@ -1,18 +1,6 @@
 //! The four topics.
 
-use serde::Deserialize;
-
-use super::given;
-
-/// The topics as the file spells them.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Section {
-    source_events: Option<String>,
-    agent_events: Option<String>,
-    source_broadcast: Option<String>,
-    agent_broadcast: Option<String>,
-}
+use super::file::{TopicNames, given};
 
 #[derive(Clone)]
 pub(crate) struct Topics {
@@ -37,7 +25,7 @@ enum Level {
     Cluster(Option<String>),
 }
 
-impl Section {
+impl TopicNames {
     pub(super) fn parse(self) -> Result<Topics, String> {
         let optional = |key: &str, text: &Option<String>, ids: &str| {
             let form = format!("{ids}/{}", key.to_lowercase());

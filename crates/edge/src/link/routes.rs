@@ -1,12 +1,20 @@
 //! Which topics one end uses, and what it accepts on them.
 
-use super::Role;
 use crate::{
     Body, Dropped, Event,
     config::{Topic, Topics, is_id},
 };
 
 const ANY: &str = "+";
+
+/// Which end of the protocol a link is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The source that the config file names.
+    Source,
+    /// The agent of this cluster.
+    Agent(String),
+}
 
 pub(super) struct Routes {
     topics: Topics,

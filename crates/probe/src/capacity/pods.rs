@@ -88,7 +88,7 @@ impl Pods {
         Share { node, requests, listed: true }
     }
 
-    fn withdraw(&mut self, share: Share) {
+    fn subtract(&mut self, share: Share) {
         if let Some(sums) = self.by_node.get_mut(&share.node) {
             sums.retain(|name, sum| {
                 *sum -= share.requests.get(name).copied().unwrap_or_default();
@@ -123,14 +123,14 @@ impl Sums for Pods {
 
     fn remove(&mut self, pod: &Pod) {
         if let Some(share) = self.shares.remove(&pod.id()) {
-            self.withdraw(share);
+            self.subtract(share);
         }
     }
 
     fn end_list(&mut self) {
         let gone: Vec<_> = self.shares.extract_if(|_, share| !share.listed).collect();
         for (_, share) in gone {
-            self.withdraw(share);
+            self.subtract(share);
         }
         self.shares.shrink_to_fit();
     }

@@ -1,7 +1,7 @@
 use flotilla_interpreter::Interpreter;
 
 use super::*;
-use crate::sum::{Sum, Template};
+use crate::plan::template::{Aggregation, Template};
 
 /// Claims the present generation whatever the members say.
 const NAIVE: &str = "function AggregateStatus(template, items)
@@ -23,14 +23,14 @@ fn naive_interpreter() -> Interpreter {
     interpreter
 }
 
-impl Scene {
+impl Fixture {
     fn stored(&self, inline: bool) -> Template {
         let generation = self.template["metadata"]["generation"].as_i64().unwrap();
         Template { object: self.template.clone(), generation, edited_generation: generation, inline }
     }
 
     async fn plan(&self, interpreter: &Interpreter, inline: bool) -> Option<Value> {
-        Sum::new(&self.stored(inline), &self.standing()).plan(interpreter).await.unwrap()
+        Aggregation::new(&self.stored(inline), &self.state()).plan(interpreter).await.unwrap()
     }
 
     /// Plans a status, and stores it as a server without `/status` would.
@@ -45,27 +45,30 @@ impl Scene {
 
 /// States in which every Work is applied, and yet the template as it is now has not been observed.
 const UNOBSERVED: [Disturbance; 6] = [
-    ("the detector has not seen an edit", |scene| scene.template["spec"]["paused"] = json!(true)),
-    ("a member's controller lags", |scene| scene.report()["observedGeneration"] = json!(8)),
-    ("a Work says that the controller lags", |scene| {
-        scene.works[1]["status"]["conditions"] =
+    ("the detector has not seen an edit", |fixture| fixture.template["spec"]["paused"] = json!(true)),
+    ("a member's controller lags", |fixture| fixture.report()["observedGeneration"] = json!(8)),
+    ("a Work says that the controller lags", |fixture| {
+        fixture.works[1]["status"]["conditions"] =
             json!([condition("Applied", "True", 2), condition("Observed", "False", 2)]);
     }),
-    ("a member has no status", |scene| *scene.report() = json!({})),
-    ("a member is unreachable", |scene| scene.unreachable.push("b")),
-    ("no cluster fits", |scene| {
-        scene.binding["spec"]["clusters"] = json!([]);
-        scene.binding["status"]["conditions"] = json!([condition("Scheduled", "False", 0)]);
+    ("a member has no status", |fixture| *fixture.report() = json!({})),
+    ("a member is unreachable", |fixture| fixture.unreachable.push("b")),
+    ("no cluster fits", |fixture| {
+        fixture.binding["spec"]["clusters"] = json!([]);
+        fixture.binding["status"]["conditions"] = json!([condition("Scheduled", "False", 0)]);
     }),
 ];
 
 #[tokio::test]
 async fn a_settled_template_is_observed_and_written_once() {
     let interpreter = Interpreter::default();
-    for mut scene in [Scene::settled(), Scene::settled().by_karmada()] {
-        scene.template["status"] = scene.plan(&interpreter, false).await.unwrap();
-        assert_eq!([&scene.template["status"]["observedGeneration"], &scene.template["status"]["replicas"]], [5, 4]);
-        assert_eq!(scene.plan(&interpreter, false).await, None);
+    for mut fixture in [Fixture::settled(), Fixture::settled().by_karmada()] {
+        fixture.template["status"] = fixture.plan(&interpreter, false).await.unwrap();
+        assert_eq!(
+            [&fixture.template["status"]["observedGeneration"], &fixture.template["status"]["replicas"]],
+            [5, 4]
+        );
+        assert_eq!(fixture.plan(&interpreter, false).await, None);
     }
 }
 
@@ -73,46 +76,47 @@ async fn a_settled_template_is_observed_and_written_once() {
 async fn no_rule_can_claim_a_generation_early() {
     let naive = naive_interpreter();
     for (name, disturb) in UNDER_WAY.iter().chain(&BLOCKED).chain(&UNOBSERVED) {
-        let mut scene = Scene::settled().disturbed(*disturb);
-        let status = scene.plan(&naive, false).await.unwrap();
+        let mut fixture = Fixture::settled().disturbed(*disturb);
+        let status = fixture.plan(&naive, false).await.unwrap();
         assert_eq!(status["observedGeneration"], Value::Null, "{name}");
         assert_eq!(status["conditions"][0]["observedGeneration"], 4, "{name}");
 
-        scene.template["status"] = json!({"observedGeneration": 2, "replicas": 77});
+        fixture.template["status"] = json!({"observedGeneration": 2, "replicas": 77});
         for interpreter in [&naive, &Interpreter::default()] {
-            assert_eq!(scene.plan(interpreter, false).await.unwrap()["observedGeneration"], 2, "{name}");
+            assert_eq!(fixture.plan(interpreter, false).await.unwrap()["observedGeneration"], 2, "{name}");
         }
     }
 }
 
 #[tokio::test]
 async fn an_edit_that_karmadas_detector_has_not_seen_is_not_observed() {
-    let mut scene = Scene::settled().by_karmada();
-    scene.template["metadata"]["generation"] = json!(6);
-    scene.template["metadata"]["resourceVersion"] = json!("60");
-    assert_eq!(scene.plan(&naive_interpreter(), false).await.unwrap()["observedGeneration"], Value::Null);
+    let mut fixture = Fixture::settled().by_karmada();
+    fixture.template["metadata"]["generation"] = json!(6);
+    fixture.template["metadata"]["resourceVersion"] = json!("60");
+    assert_eq!(fixture.plan(&naive_interpreter(), false).await.unwrap()["observedGeneration"], Value::Null);
 }
 
 #[tokio::test]
 async fn a_workload_scaled_to_nothing_is_observed() {
-    let mut template = Scene::settled().template;
+    let mut template = Fixture::settled().template;
     template["spec"]["replicas"] = json!(0);
-    let scene = Scene::of(template).disturbed(|scene| scene.binding["spec"]["clusters"] = json!([]));
-    assert_eq!(scene.plan(&Interpreter::default(), false).await.unwrap()["observedGeneration"], 5);
+    let fixture = Fixture::of(template).disturbed(|fixture| fixture.binding["spec"]["clusters"] = json!([]));
+    assert_eq!(fixture.plan(&Interpreter::default(), false).await.unwrap()["observedGeneration"], 5);
 }
 
 #[tokio::test]
 async fn unreachable_and_evicted_members_leave_the_sum() {
-    let unreachable: fn(&mut Scene) = |scene| {
-        scene.unreachable.push("b");
-        scene.binding["spec"]["failover"] = json!({"cluster": {"statePreservation": {"rules": []}}});
+    let unreachable: fn(&mut Fixture) = |fixture| {
+        fixture.unreachable.push("b");
+        fixture.binding["spec"]["failover"] = json!({"cluster": {"statePreservation": {"rules": []}}});
     };
-    let evicted: fn(&mut Scene) = |scene| {
-        scene.binding["spec"]["clusters"].as_array_mut().unwrap().pop();
-        scene.binding["spec"]["gracefulEvictionTasks"] = json!([{"fromCluster": "b", "reason": "r", "producer": "p"}]);
+    let evicted: fn(&mut Fixture) = |fixture| {
+        fixture.binding["spec"]["clusters"].as_array_mut().unwrap().pop();
+        fixture.binding["spec"]["gracefulEvictionTasks"] =
+            json!([{"fromCluster": "b", "reason": "r", "producer": "p"}]);
     };
     for disturb in [unreachable, evicted] {
-        let status = Scene::settled().disturbed(disturb).plan(&Interpreter::default(), false).await.unwrap();
+        let status = Fixture::settled().disturbed(disturb).plan(&Interpreter::default(), false).await.unwrap();
         assert_eq!(status["replicas"], 2);
     }
 }
@@ -120,56 +124,56 @@ async fn unreachable_and_evicted_members_leave_the_sum() {
 #[tokio::test]
 async fn an_inline_status_names_the_generation_that_its_write_produces() {
     for interpreter in [naive_interpreter(), Interpreter::default()] {
-        let mut scene = Scene::settled();
-        assert_eq!(scene.write_inline(&interpreter).await["observedGeneration"], 6);
-        assert_eq!(scene.plan(&interpreter, true).await, None);
+        let mut fixture = Fixture::settled();
+        assert_eq!(fixture.write_inline(&interpreter).await["observedGeneration"], 6);
+        assert_eq!(fixture.plan(&interpreter, true).await, None);
 
-        scene.unreachable.push("b");
-        assert_eq!(scene.write_inline(&interpreter).await["observedGeneration"], 7, "what was observed still is");
-        assert_eq!(scene.plan(&interpreter, true).await, None);
+        fixture.unreachable.push("b");
+        assert_eq!(fixture.write_inline(&interpreter).await["observedGeneration"], 7, "what was observed still is");
+        assert_eq!(fixture.plan(&interpreter, true).await, None);
     }
 }
 
 #[tokio::test]
 async fn inline_writes_before_the_last_member_neither_claim_nor_prevent_the_generation() {
     for interpreter in [naive_interpreter(), Interpreter::default()] {
-        let mut scene = Scene::settled();
-        let late = scene.works.pop().unwrap();
-        assert_eq!(scene.write_inline(&interpreter).await["observedGeneration"], Value::Null);
-        assert_eq!(scene.plan(&interpreter, true).await, None);
-        scene.works.push(late);
-        assert_eq!(scene.write_inline(&interpreter).await["observedGeneration"], 7);
+        let mut fixture = Fixture::settled();
+        let late = fixture.works.pop().unwrap();
+        assert_eq!(fixture.write_inline(&interpreter).await["observedGeneration"], Value::Null);
+        assert_eq!(fixture.plan(&interpreter, true).await, None);
+        fixture.works.push(late);
+        assert_eq!(fixture.write_inline(&interpreter).await["observedGeneration"], 7);
     }
 }
 
 #[tokio::test]
 async fn an_inline_member_may_lag_by_its_own_report_and_no_more() {
     let naive = naive_interpreter();
-    let mut just_reported = Scene::settled().disturbed(|scene| scene.report()["observedGeneration"] = json!(8));
+    let mut just_reported = Fixture::settled().disturbed(|fixture| fixture.report()["observedGeneration"] = json!(8));
     assert_eq!(just_reported.write_inline(&naive).await["observedGeneration"], 6);
 
-    let mut edited_since = Scene::settled().disturbed(|scene| scene.report()["observedGeneration"] = json!(7));
+    let mut edited_since = Fixture::settled().disturbed(|fixture| fixture.report()["observedGeneration"] = json!(7));
     assert_eq!(edited_since.write_inline(&naive).await["observedGeneration"], Value::Null);
 
-    let mut said_to_lag = Scene::settled().disturbed(UNOBSERVED[2].1);
+    let mut said_to_lag = Fixture::settled().disturbed(UNOBSERVED[2].1);
     assert_eq!(said_to_lag.write_inline(&naive).await["observedGeneration"], Value::Null);
 }
 
 #[tokio::test]
 async fn the_fingerprint_follows_the_members_and_not_our_own_writes() {
-    let fingerprint = |scene: &Scene| Sum::new(&scene.stored(true), &scene.standing()).fingerprint();
-    let mut scene = Scene::settled();
-    let before = fingerprint(&scene);
-    scene.write_inline(&naive_interpreter()).await;
-    scene.report()["resourceTemplateGeneration"] = json!(6);
-    assert_eq!(fingerprint(&scene), before);
-    scene.report()["replicas"] = json!(1);
-    assert_ne!(fingerprint(&scene), before);
+    let fingerprint = |fixture: &Fixture| Aggregation::new(&fixture.stored(true), &fixture.state()).fingerprint();
+    let mut fixture = Fixture::settled();
+    let before = fingerprint(&fixture);
+    fixture.write_inline(&naive_interpreter()).await;
+    fixture.report()["resourceTemplateGeneration"] = json!(6);
+    assert_eq!(fingerprint(&fixture), before);
+    fixture.report()["replicas"] = json!(1);
+    assert_ne!(fingerprint(&fixture), before);
 }
 
 #[tokio::test]
 async fn a_kind_without_a_rule_gets_no_status() {
-    let mut template = Scene::settled().template;
+    let mut template = Fixture::settled().template;
     template["kind"] = json!("Gadget");
-    assert_eq!(Scene::of(template).plan(&Interpreter::default(), false).await, None);
+    assert_eq!(Fixture::of(template).plan(&Interpreter::default(), false).await, None);
 }

@@ -3,9 +3,8 @@
 use flotilla_api::{Gvk, ObjectKey, ObjectMeta, keys};
 use flotilla_apply::Target;
 use flotilla_edge::{
-    Action, Body, WorkRef,
+    Action, Body, WorkRef, annotations,
     bundle::{Bundle, DeleteOption, ManifestConfig, Orphans, ResourceId, UpdateStrategy},
-    marks,
 };
 use flotilla_manifest::metadata::ANNOTATIONS;
 use flotilla_work::{Manifest, WorkView};
@@ -13,39 +12,11 @@ use jiff::Timestamp;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::feedback;
+use super::feedback::{self, DIGEST};
+use crate::keep::Keep;
 
-/// Annotation of a member's object: tells which manifest it was made from, and so which one its feedback is about.
-pub(super) const DIGEST: &str = "flotilla.io/manifest-digest";
 /// Label of a work on the wire. OCM's agent acts on a new label, but not on a new version alone.
 const VERSION: &str = "flotilla.io/version";
-
-/// Which objects stay on the member when their work goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Keep {
-    Everything,
-    /// Everything, still marked as ours, for the Work that is about to be made in its place.
-    ForSuccessor,
-    /// Namespaces and CRDs, which would take other objects with them. They go only when their own Work is deleted.
-    Containers,
-    Namespaces,
-    Nothing,
-}
-
-impl Keep {
-    pub(crate) fn is_everything(self) -> bool {
-        matches!(self, Self::Everything | Self::ForSuccessor)
-    }
-
-    pub(super) fn covers(self, target: &Target) -> bool {
-        match self {
-            Self::Everything | Self::ForSuccessor => true,
-            Self::Containers => target.is_container(),
-            Self::Namespaces => target.is_namespace(),
-            Self::Nothing => false,
-        }
-    }
-}
 
 /// How a Work is sent.
 #[derive(Clone, Copy, Debug)]
@@ -115,10 +86,10 @@ pub(super) fn spec(work: &WorkView, terms: Terms, plural: impl Fn(&Gvk) -> Optio
 pub(crate) fn deletion(id: &str, work: Option<(&ObjectKey, i64)>, keep: Keep) -> Body {
     let mut metadata = metadata(id, work.map(|(key, _)| key));
     if keep.is_everything() || keep == Keep::Nothing {
-        metadata.annotations.insert(marks::PRESERVE.into(), keep.is_everything().to_string());
+        metadata.annotations.insert(annotations::PRESERVE.into(), keep.is_everything().to_string());
     }
     if keep == Keep::ForSuccessor {
-        metadata.annotations.insert(marks::HAND_OVER.into(), "true".into());
+        metadata.annotations.insert(annotations::HAND_OVER.into(), "true".into());
     }
     let version = work.and_then(|(_, generation)| generation.try_into().ok()).unwrap_or_default();
     let action = if work.is_some() { Action::Delete } else { Action::Resync };
@@ -127,7 +98,7 @@ pub(crate) fn deletion(id: &str, work: Option<(&ObjectKey, i64)>, keep: Keep) ->
 
 /// OCM's agent finds a work by its name, so the name is the id, which is known even of a Work that is gone.
 fn metadata(id: &str, work: Option<&ObjectKey>) -> Box<ObjectMeta> {
-    let annotations = work.map(|key| (marks::WORK.to_owned(), key.to_string())).into_iter().collect();
+    let annotations = work.map(|key| (annotations::WORK.to_owned(), key.to_string())).into_iter().collect();
     Box::new(ObjectMeta { name: id.to_owned(), annotations, ..ObjectMeta::default() })
 }
 

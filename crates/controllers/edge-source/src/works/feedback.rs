@@ -9,13 +9,14 @@ use flotilla_manifest::metadata::ANNOTATIONS;
 use flotilla_work::Manifest;
 use serde_json::{Value, json};
 
-use super::bundle::DIGEST;
+/// Annotation of a member's object: tells which manifest it was made from, and so which one its feedback is about.
+pub(super) const DIGEST: &str = "flotilla.io/manifest-digest";
 
 /// A field that is fed back: its name in the feedback, and the keys that lead to it.
 type Field = (&'static str, Vec<&'static str>);
 
 /// What a report tells of one manifest's object.
-pub(super) enum Sighting {
+pub(super) enum Feedback {
     /// The agent has not looked at it yet.
     NotYet,
     /// It does not exist, is not ours, or its status cannot be told.
@@ -75,9 +76,9 @@ fn counters(gvk: &Gvk) -> &'static [&'static str] {
     }
 }
 
-pub(super) fn sight(manifest: &Manifest, report: &Status) -> Sighting {
+pub(super) fn read(manifest: &Manifest, report: &Status) -> Feedback {
     let Some(entry) = report.resource_status.iter().find(|entry| is_about(entry, manifest)) else {
-        return Sighting::NotYet;
+        return Feedback::NotYet;
     };
     let says = |type_| conditions::find(&entry.conditions, type_).map(|condition| condition.status);
     let found = |name: &str| {
@@ -85,12 +86,12 @@ pub(super) fn sight(manifest: &Manifest, report: &Status) -> Sighting {
         as_json(&value.field_value)
     };
     let Some(digest) = found("digest") else {
-        return if says(AVAILABLE).is_none() { Sighting::NotYet } else { Sighting::Nothing };
+        return if says(AVAILABLE).is_none() { Feedback::NotYet } else { Feedback::Nothing };
     };
     let gvk = &manifest.target.gvk;
     let lacks_status = says(FEEDBACK_SYNCED) == Some(ConditionStatus::False) && found("status").is_none();
     if says(AVAILABLE) == Some(ConditionStatus::False) || (lacks_status && counters(gvk).is_empty()) {
-        return Sighting::Nothing;
+        return Feedback::Nothing;
     }
     let mut value = manifest.value.clone();
     for (name, keys) in fields(gvk) {
@@ -99,7 +100,7 @@ pub(super) fn sight(manifest: &Manifest, report: &Status) -> Sighting {
         }
     }
     let generation = found("generation").and_then(|generation| generation.as_i64()).unwrap_or_default();
-    Sighting::Object { value, generation, is_current: digest.as_str() == ANNOTATIONS.get(&manifest.value, DIGEST) }
+    Feedback::Object { value, generation, is_current: digest.as_str() == ANNOTATIONS.get(&manifest.value, DIGEST) }
 }
 
 fn is_about(entry: &ResourceStatus, Manifest { target, .. }: &Manifest) -> bool {

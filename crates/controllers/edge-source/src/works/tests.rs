@@ -4,15 +4,16 @@ use flotilla_api::{
 };
 use flotilla_edge::{Action, Body, bundle::Bundle, status::Status};
 use flotilla_informer::Object;
-use flotilla_work::{Reading, WorkView, conditions::OBSERVED};
+use flotilla_work::{InterpretedStatus, WorkView, conditions::OBSERVED};
 use serde_json::{Value, json};
 
 use super::{
-    bundle::{self, DIGEST, Keep, Terms},
-    feedback::{Sighting, sight},
-    status::{News, Seen, plan},
-    withdraw::{Parting, needs_parting, parting},
+    bundle::{self, Terms},
+    feedback::{DIGEST, Feedback, read},
+    finalize::{FinalBundle, final_bundle, needs_final_bundle},
+    plan::{ObservedObject, Update, plan},
 };
+use crate::keep::Keep;
 
 fn object(api_version: &str, kind: &str) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", "generateName": "w"}})
@@ -39,18 +40,19 @@ fn bundle_of(work: &WorkView, keep: Keep) -> Result<Bundle, String> {
     }
 }
 
-fn verdict(holds: bool, version: i64) -> Status {
+fn answer(holds: bool, version: i64) -> Status {
     Status { conditions: vec![Condition::new(APPLIED, holds, "R", "why").observing(version)], ..Status::default() }
 }
 
-fn seen(is_current: bool) -> Vec<Seen> {
+fn objects(is_current: bool) -> Vec<ObservedObject> {
     let status = Some(json!({"ready": 1}));
-    let reading = Reading { status, health: Health::Healthy, observed_generation: Some(3), has_failed: false };
-    vec![Seen::Object { reading, generation_to_observe: 4, is_current }]
+    let interpreted =
+        InterpretedStatus { status, health: Health::Healthy, observed_generation: Some(3), has_failed: false };
+    vec![ObservedObject::Object { interpreted, generation_to_observe: 4, is_current }]
 }
 
-fn planned(work: &WorkView, report: &Status, seen: Vec<Seen>) -> Option<WorkStatus> {
-    plan(work, News::Report(report, seen), Time::from_unix(1))
+fn planned(work: &WorkView, report: &Status, objects: Vec<ObservedObject>) -> Option<WorkStatus> {
+    plan(work, Update::Report(report, objects), Time::from_unix(1))
 }
 
 #[test]
@@ -70,7 +72,7 @@ fn a_work_that_no_agent_would_take_says_why() {
     for (manifests, words) in [(vec![large], "the limit is"), (vec![], "no manifests"), (vec![json!({})], "lacks")] {
         let work = work(1, &manifests);
         let fault = bundle_of(&work, Keep::Containers).unwrap_err();
-        let status = plan(&work, News::Unsendable(&fault), Time::from_unix(1)).unwrap();
+        let status = plan(&work, Update::Unsendable(&fault), Time::from_unix(1)).unwrap();
         let applied = conditions::find(&status.conditions, APPLIED).unwrap();
         assert!(!applied.is_true() && applied.message.contains(words), "{applied:?}");
     }
@@ -78,7 +80,7 @@ fn a_work_that_no_agent_would_take_says_why() {
 
 #[test]
 fn counters_stand_in_for_a_status_that_was_not_sent() {
-    let sighting = |work: &WorkView, digest: Option<&str>| {
+    let feedback = |work: &WorkView, digest: Option<&str>| {
         let manifest = &work.manifests[0];
         let digest = digest.map_or(manifest.value["metadata"]["annotations"][DIGEST].clone(), Value::from);
         let entry = json!({
@@ -89,30 +91,30 @@ fn counters_stand_in_for_a_status_that_was_not_sent() {
                 {"name": "readyReplicas", "fieldValue": {"type": "Integer", "integer": 2}},
             ]},
         });
-        match sight(manifest, &serde_json::from_value(json!({"resourceStatus": [entry]})).unwrap()) {
-            Sighting::Object { value, is_current, .. } => Some((value["status"].clone(), is_current)),
+        match read(manifest, &serde_json::from_value(json!({"resourceStatus": [entry]})).unwrap()) {
+            Feedback::Object { value, is_current, .. } => Some((value["status"].clone(), is_current)),
             _ => None,
         }
     };
-    assert_eq!(sighting(&deployment(1), None), Some((json!({"readyReplicas": 2}), true)));
-    assert_eq!(sighting(&deployment(1), Some("older")), Some((json!({"readyReplicas": 2}), false)));
-    assert_eq!(sighting(&work(1, &[object("batch/v1", "Job")]), None), None);
+    assert_eq!(feedback(&deployment(1), None), Some((json!({"readyReplicas": 2}), true)));
+    assert_eq!(feedback(&deployment(1), Some("older")), Some((json!({"readyReplicas": 2}), false)));
+    assert_eq!(feedback(&work(1, &[object("batch/v1", "Job")]), None), None);
 }
 
 #[test]
 fn success_needs_this_version_and_feedback_from_this_manifest() {
     let mut work = deployment(2);
-    assert_eq!(plan(&work, News::Nothing, Time::from_unix(1)), None);
-    assert_eq!(planned(&work, &verdict(true, 1), seen(true)), None);
-    assert_eq!(planned(&work, &verdict(true, 2), seen(false)), None);
-    work.status = planned(&work, &verdict(true, 2), seen(true)).unwrap();
+    assert_eq!(plan(&work, Update::Nothing, Time::from_unix(1)), None);
+    assert_eq!(planned(&work, &answer(true, 1), objects(true)), None);
+    assert_eq!(planned(&work, &answer(true, 2), objects(false)), None);
+    work.status = planned(&work, &answer(true, 2), objects(true)).unwrap();
     let holds = [APPLIED, DISPATCHING, OBSERVED].map(|type_| conditions::is_true(&work.status.conditions, type_));
     assert_eq!(holds, [true, true, false]);
     assert_eq!(work.status.manifest_statuses[0].status, Some(json!({"ready": 1})));
 
-    assert_eq!(planned(&work, &verdict(true, 2), seen(true)), None);
-    assert_eq!(planned(&work, &verdict(true, 2), vec![Seen::NotYet]), None);
-    let vanished = planned(&work, &verdict(true, 2), vec![Seen::Nothing]).unwrap();
+    assert_eq!(planned(&work, &answer(true, 2), objects(true)), None);
+    assert_eq!(planned(&work, &answer(true, 2), vec![ObservedObject::NotYet]), None);
+    let vanished = planned(&work, &answer(true, 2), vec![ObservedObject::Nothing]).unwrap();
     assert_eq!(vanished.manifest_statuses[0].health, Some(Health::Unknown));
 }
 
@@ -120,7 +122,7 @@ fn success_needs_this_version_and_feedback_from_this_manifest() {
 fn a_suspended_generation_is_not_called_applied_but_status_still_flows() {
     let mut work = deployment(2);
     work.is_suspended = true;
-    let status = planned(&work, &verdict(true, 1), seen(false)).unwrap();
+    let status = planned(&work, &answer(true, 1), objects(false)).unwrap();
     assert_eq!(conditions::find(&status.conditions, APPLIED), None);
     assert_eq!(conditions::find(&status.conditions, DISPATCHING).unwrap().reason, "SuspendDispatching");
     assert_eq!(status.manifest_statuses[0].health, Some(Health::Healthy));
@@ -129,7 +131,7 @@ fn a_suspended_generation_is_not_called_applied_but_status_still_flows() {
 #[test]
 fn a_deletion_waits_for_the_delete_option_where_it_may_differ() {
     let applied_at = |version, mut work: WorkView| {
-        work.status.conditions = verdict(true, version).conditions;
+        work.status.conditions = answer(true, version).conditions;
         work
     };
     let namespace = || work(2, &[object("v1", "Namespace")]);
@@ -141,9 +143,13 @@ fn a_deletion_waits_for_the_delete_option_where_it_may_differ() {
         (applied_at(1, namespace()), Keep::Nothing, [true, false]),
         (applied_at(1, namespace()), Keep::Namespaces, [false, false]),
     ] {
-        assert_eq!([false, true].map(|is_flotillas| needs_parting(&work, keep, is_flotillas)), expected, "{keep:?}");
+        assert_eq!(
+            [false, true].map(|is_flotillas| needs_final_bundle(&work, keep, is_flotillas)),
+            expected,
+            "{keep:?}"
+        );
     }
-    assert_eq!(parting(&verdict(true, 2), 3, false), Parting::Awaited);
-    assert_eq!(parting(&verdict(false, 3), 3, false), Parting::Failed("why".into()));
-    assert_eq!(parting(&verdict(true, 3), 3, false), Parting::Done);
+    assert_eq!(final_bundle(&answer(true, 2), 3, false), FinalBundle::Awaited);
+    assert_eq!(final_bundle(&answer(false, 3), 3, false), FinalBundle::Failed("why".into()));
+    assert_eq!(final_bundle(&answer(true, 3), 3, false), FinalBundle::Done);
 }

@@ -9,9 +9,9 @@ use flotilla_api::{binding::AggregatedStatusItem, revision::TemplateRevision};
 use flotilla_interpreter::{Error, Interpreter, with_replica_counters};
 use serde_json::{Value, json};
 
-use crate::{
-    member::{Member, Progress, TEMPLATE_GENERATION, generation_in},
-    standing::Standing,
+use super::{
+    binding::BindingState,
+    cluster::{ClusterReport, Progress, TEMPLATE_GENERATION, generation_in},
 };
 
 const OBSERVED_GENERATION: &str = "observedGeneration";
@@ -27,7 +27,7 @@ pub(crate) struct Template {
 }
 
 /// Everything from which a template's status follows.
-pub(crate) struct Sum<'a> {
+pub(crate) struct Aggregation<'a> {
     template: &'a Template,
     /// One for each target, with whether it holds the template as it is now.
     items: Vec<(AggregatedStatusItem, bool)>,
@@ -36,29 +36,29 @@ pub(crate) struct Sum<'a> {
     is_duplicated: bool,
 }
 
-impl<'a> Sum<'a> {
-    pub(crate) fn new(template: &'a Template, standing: &Standing) -> Self {
-        let admitted = standing
+impl<'a> Aggregation<'a> {
+    pub(crate) fn new(template: &'a Template, state: &BindingState) -> Self {
+        let admitted = state
             .revision
             .as_ref()
             .map(|revision| revision.authored == TemplateRevision::of(&template.object, !template.inline).authored);
-        let holds_template = |target: &Member| {
+        let holds_template = |target: &ClusterReport| {
             let rendered_from_it = || target.manifest_generation.unwrap_or(0) >= template.edited_generation;
             target.progress == Progress::Applied && admitted.unwrap_or_else(rendered_from_it)
         };
-        let has_observed = |target: &Member| {
+        let has_observed = |target: &ClusterReport| {
             let has_reported = target.item.status.as_ref().is_some_and(|status| !is_blank(status));
             target.reachable && has_reported && !target.controller_lags(template.inline)
         };
         let observed = admitted != Some(false)
-            && standing.has_reached_targets()
-            && standing.targets().all(|target| holds_template(target) && has_observed(target));
+            && state.has_reached_targets()
+            && state.targets().all(|target| holds_template(target) && has_observed(target));
 
-        let items = standing.targets().map(|target| {
+        let items = state.targets().map(|target| {
             let status = target.item.status.clone().filter(|_| target.reachable);
             (AggregatedStatusItem { status, ..target.item.clone() }, holds_template(target))
         });
-        Self { template, items: items.collect(), observed, is_duplicated: standing.is_duplicated }
+        Self { template, items: items.collect(), observed, is_duplicated: state.is_duplicated }
     }
 
     /// Changes with what the members say, and not with the generations that our own writes raise.

@@ -10,10 +10,10 @@ use flotilla_api::{
 };
 use flotilla_edge::heartbeat::Report;
 
+use crate::edge_cluster::NEVER_UPDATED;
+
 /// The reason of a `Ready` that an operator wrote for an agent which reports none.
 const DECLARED: &str = "Declared";
-/// The reason of a `Ready` for a Cluster whose agent has never been heard.
-const NEVER_UPDATED: &str = "ClusterStatusNeverUpdated";
 /// The conditions that are an agent's to tell.
 const REPORTED: [&str; 5] =
     [READY, IDENTIFIED, COMPLETE_API_ENABLEMENTS, INVALID_API_ENABLEMENTS, STALE_RESOURCE_SUMMARY];
@@ -55,12 +55,6 @@ pub(super) fn reported(
     (status != *stored).then_some(status)
 }
 
-/// Whether the agent may be sent works and deletions: it has reported or was declared, and its cluster was not refused.
-pub(crate) fn is_admitted(status: &ClusterStatus) -> bool {
-    let is_known = conditions::find(&status.conditions, READY).is_some_and(|ready| ready.reason != NEVER_UPDATED);
-    is_known && !identity::is_refused(&status.conditions)
-}
-
 /// The status to write for an agent that runs in the hub, or in another Cluster's member.
 pub(super) fn refused(stored: &ClusterStatus, refusal: &Refusal, now: Time) -> Option<ClusterStatus> {
     let mut status = stored.clone();
@@ -85,6 +79,7 @@ mod tests {
     use flotilla_api::cluster::ApiEnablement;
 
     use super::*;
+    use crate::edge_cluster::is_admitted;
 
     fn status(apis: &[&str], conditions: &[(&str, bool, &str)]) -> ClusterStatus {
         ClusterStatus {

@@ -9,7 +9,7 @@ use crate::WorkView;
 
 /// The status and health of one object.
 #[derive(Clone, Debug)]
-pub struct Reading {
+pub struct InterpretedStatus {
     /// The reflected status.
     pub status: Option<Value>,
     /// Whether the object works.
@@ -20,7 +20,7 @@ pub struct Reading {
     pub has_failed: bool,
 }
 
-impl Reading {
+impl InterpretedStatus {
     /// Interprets `object`. A failure becomes an Event on `work`.
     pub async fn of(cx: &Context, interpreter: &Interpreter, work: &WorkView, object: &Value) -> Self {
         let warn =

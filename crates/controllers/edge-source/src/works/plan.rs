@@ -6,39 +6,39 @@ use flotilla_api::{
 };
 use flotilla_edge::status::{ResourceStatus, Status};
 use flotilla_work::{
-    Reading, WorkView,
+    InterpretedStatus, WorkView,
     conditions::{APPLIED_MESSAGE, APPLIED_REASONS, FIELDS_KEPT, OBSERVED, dispatching, fields_kept, observed},
     unknown_status,
 };
 
 /// What there is to say about a Work.
-pub(super) enum News<'a> {
+pub(super) enum Update<'a> {
     Nothing,
     Unsendable(&'a str),
     /// A report, and what it shows of each manifest's object.
-    Report(&'a Status, Vec<Seen>),
+    Report(&'a Status, Vec<ObservedObject>),
 }
 
-/// An interpreted [`Sighting`](super::feedback::Sighting).
-pub(super) enum Seen {
+/// An interpreted [`Feedback`](super::feedback::Feedback).
+pub(super) enum ObservedObject {
     NotYet,
     Nothing,
-    Object { reading: Reading, generation_to_observe: i64, is_current: bool },
+    Object { interpreted: InterpretedStatus, generation_to_observe: i64, is_current: bool },
 }
 
-/// The status to write, or `None` if the stored one is right or the rest of the news is about to follow.
-pub(super) fn plan(work: &WorkView, news: News<'_>, now: Time) -> Option<WorkStatus> {
+/// The status to write, or `None` if the stored one is right or the rest of the report is about to follow.
+pub(super) fn plan(work: &WorkView, update: Update<'_>, now: Time) -> Option<WorkStatus> {
     let (mut status, generation) = (work.status.clone(), work.object.generation());
-    match news {
-        News::Nothing => {}
-        News::Unsendable(fault) => {
+    match update {
+        Update::Nothing => {}
+        Update::Unsendable(fault) => {
             let failed = failure(format!("Cannot send the Work to the edge agent: {fault}"));
             conditions::set(&mut status.conditions, failed.observing(generation), now);
         }
-        News::Report(_, seen) if work.is_suspended => show(work, &mut status, seen, now),
-        News::Report(report, seen) => {
-            if let Some(applied) = applied(report, &seen, generation) {
-                show(work, &mut status, seen, now);
+        Update::Report(_, objects) if work.is_suspended => show(work, &mut status, objects, now),
+        Update::Report(report, objects) => {
+            if let Some(applied) = applied(report, &objects, generation) {
+                show(work, &mut status, objects, now);
                 match kept(report) {
                     Some(kept) => conditions::set(&mut status.conditions, kept.observing(generation), now),
                     None => conditions::remove(&mut status.conditions, FIELDS_KEPT),
@@ -58,14 +58,14 @@ pub(super) fn plan(work: &WorkView, news: News<'_>, now: Time) -> Option<WorkSta
     (status != work.status).then_some(status)
 }
 
-/// The agent's verdict on this generation. Success beside the status of an older object would pass for a finished
+/// The agent's answer on this generation. Success beside the status of an older object would pass for a finished
 /// rollout, so it waits for the feedback to catch up.
-fn applied(report: &Status, seen: &[Seen], generation: i64) -> Option<Condition> {
-    let verdict = conditions::find(&report.conditions, APPLIED).filter(|it| it.observed_generation == generation)?;
-    if !verdict.is_true() {
-        return Some(failure(describe_failure(report, verdict)));
+fn applied(report: &Status, objects: &[ObservedObject], generation: i64) -> Option<Condition> {
+    let answer = conditions::find(&report.conditions, APPLIED).filter(|it| it.observed_generation == generation)?;
+    if !answer.is_true() {
+        return Some(failure(describe_failure(report, answer)));
     }
-    let lags = seen.iter().any(|seen| matches!(seen, Seen::Object { is_current: false, .. }));
+    let lags = objects.iter().any(|object| matches!(object, ObservedObject::Object { is_current: false, .. }));
     (!lags).then(|| Condition::new(APPLIED, true, APPLIED_REASONS.0, APPLIED_MESSAGE))
 }
 
@@ -81,34 +81,34 @@ fn failure(message: String) -> Condition {
     Condition::new(APPLIED, false, APPLIED_REASONS.1, message)
 }
 
-pub(super) fn describe_failure(report: &Status, verdict: &Condition) -> String {
-    let verdicts = report.resource_status.iter().filter_map(|entry| conditions::find(&entry.conditions, APPLIED));
-    let (applied, failed): (Vec<_>, Vec<_>) = verdicts.partition(|verdict| verdict.is_true());
+pub(super) fn describe_failure(report: &Status, answer: &Condition) -> String {
+    let answers = report.resource_status.iter().filter_map(|entry| conditions::find(&entry.conditions, APPLIED));
+    let (applied, failed): (Vec<_>, Vec<_>) = answers.partition(|answer| answer.is_true());
     if failed.is_empty() {
-        return verdict.message.clone();
+        return answer.message.clone();
     }
-    let causes: Vec<_> = failed.iter().map(|verdict| verdict.message.as_str()).collect();
+    let causes: Vec<_> = failed.iter().map(|answer| answer.message.as_str()).collect();
     format!("Failed to apply all manifests ({}/{}): {}", applied.len(), report.resource_status.len(), causes.join("; "))
 }
 
-fn show(work: &WorkView, status: &mut WorkStatus, seen: Vec<Seen>, now: Time) {
+fn show(work: &WorkView, status: &mut WorkStatus, objects: Vec<ObservedObject>, now: Time) {
     let generation = work.object.generation();
     let was_shown =
         conditions::find(&status.conditions, APPLIED).is_some_and(|it| it.observed_generation == generation);
     // An agent that has restarted says `Applied` before it has looked at the objects again.
-    if (was_shown || work.is_suspended) && seen.iter().all(|seen| matches!(seen, Seen::NotYet)) {
+    if (was_shown || work.is_suspended) && objects.iter().all(|object| matches!(object, ObservedObject::NotYet)) {
         return;
     }
     let mut is_caught_up = None;
-    let entry = |(manifest, seen): (&flotilla_work::Manifest, Seen)| {
+    let entry = |(manifest, object): (&flotilla_work::Manifest, ObservedObject)| {
         let unknown = unknown_status(manifest.ordinal, &manifest.target);
-        let Seen::Object { reading, generation_to_observe, .. } = seen else { return unknown };
-        if let Some(observed) = reading.observed_generation {
+        let ObservedObject::Object { interpreted, generation_to_observe, .. } = object else { return unknown };
+        if let Some(observed) = interpreted.observed_generation {
             is_caught_up = Some(observed >= generation_to_observe && is_caught_up != Some(false));
         }
-        ManifestStatus { status: reading.status, health: Some(reading.health), ..unknown }
+        ManifestStatus { status: interpreted.status, health: Some(interpreted.health), ..unknown }
     };
-    status.manifest_statuses = work.manifests.iter().zip(seen).map(entry).collect();
+    status.manifest_statuses = work.manifests.iter().zip(objects).map(entry).collect();
     match is_caught_up {
         Some(is_caught_up) => {
             conditions::set(&mut status.conditions, observed(is_caught_up).observing(generation), now)

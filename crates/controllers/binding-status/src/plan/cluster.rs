@@ -12,7 +12,7 @@ use flotilla_informer::{DecodeError, Object};
 use flotilla_work::{Head, Outline, conditions::OBSERVED};
 use serde_json::Value;
 
-use crate::job_shares;
+use super::job_shares;
 
 /// The field of a reflected status that names the template generation which the member holds.
 pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
@@ -29,7 +29,7 @@ pub(crate) enum Progress {
 
 /// One cluster in which a binding expects a Work.
 #[derive(Clone, Debug)]
-pub(crate) struct Member {
+pub(crate) struct ClusterReport {
     /// The cluster's entry for the binding's `aggregatedStatus`.
     pub(crate) item: AggregatedStatusItem,
     pub(crate) has_work: bool,
@@ -53,8 +53,8 @@ pub(crate) struct Expectation<'a> {
     pub(crate) template_generation: Option<i64>,
 }
 
-impl Member {
-    /// Judges `work`, the cluster's Work unless there is none or it is terminating.
+impl ClusterReport {
+    /// Reads `work`, the cluster's Work unless there is none or it is terminating.
     pub(crate) fn new(expected: Expectation<'_>, work: Option<&Object>) -> Result<Self, DecodeError> {
         let Expectation { spec, cluster, reachable, .. } = expected;
         let required = spec.required_by.iter().flat_map(|parent| &parent.clusters);
@@ -106,13 +106,13 @@ impl Member {
             None => {}
         }
 
-        let verdict = applied.filter(|applied| self.concerns_present_work(applied, work, &status, reflected));
+        let current = applied.filter(|applied| self.concerns_present_work(applied, work, &status, reflected));
         let rendered = self.is_rendered(expected, work);
         if job::is_job(&expected.spec.resource.gvk()) && is_divided(expected.spec) {
             self.show_job_shares(work, &spec.heads, &status, rendered);
         }
         let suspended = spec.is_suspended || expected.spec.suspends_dispatching(expected.cluster);
-        match verdict.map(Condition::is_true) {
+        match current.map(Condition::is_true) {
             Some(true) if rendered => self.progress = Progress::Applied,
             Some(false) if rendered => self.progress = Progress::Blocked,
             _ if suspended => self.progress = Progress::Blocked,

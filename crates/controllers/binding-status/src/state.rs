@@ -1,20 +1,22 @@
-//! The little that is remembered of a binding between reconciles. Losing it costs at most a delay or one write.
+//! What the watches and the reconcile share, and the little that is remembered of each binding.
 
 use std::{
-    collections::HashMap,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    sync::{Arc, LazyLock},
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
-use flotilla_api::{Gvk, ObjectKey};
-use flotilla_informer::{Change, Kinds, Object, Store};
-use flotilla_runtime::metrics;
-use parking_lot::Mutex;
+use flotilla_api::{
+    Gvk, ObjectKey,
+    cluster::{Cluster, READY},
+    conditions,
+};
+use flotilla_hub::{self as hub, Bindings, Cached, SharedInterpreter, Works};
+use flotilla_informer::{Kinds, Object, Store};
+use flotilla_runtime::{Context, PerKey, metrics};
 use prometheus::IntGauge;
 
 /// How long a revision may be on its way before the binding says that it is not applied.
-const PATIENCE: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 pub(crate) static NOT_FULLY_APPLIED: LazyLock<IntGauge> = LazyLock::new(|| {
     let help = "Templates whose present revision has not reached every cluster that should have it.";
@@ -26,49 +28,53 @@ pub(crate) static UNHEALTHY: LazyLock<IntGauge> = LazyLock::new(|| {
     metrics::int_gauge("flotilla_templates_unhealthy", help, &[]).with_label_values::<&str>(&[])
 });
 
-/// By binding.
-pub(crate) type Memories = Arc<Mutex<HashMap<ObjectKey, Memory>>>;
+pub(crate) struct State {
+    pub(crate) cx: Context,
+    pub(crate) interpreter: SharedInterpreter,
+    pub(crate) bindings: Bindings,
+    pub(crate) works: Works,
+    pub(crate) clusters: hub::Store<Cluster>,
+    /// The kinds of template that have a rule for aggregating status.
+    pub(crate) templates: Kinds,
+    pub(crate) memories: PerKey<ObjectKey, Memory>,
+}
 
+/// A cluster that has never been probed is not held against its Works.
+pub(crate) fn is_reachable(cluster: &Cached<Cluster>) -> bool {
+    let is_ready =
+        |cluster: &Cluster| conditions::find(&cluster.status.conditions, READY).is_none_or(|it| it.is_true());
+    cluster.shared().ok().as_deref().is_none_or(is_ready)
+}
+
+/// What is remembered of a binding between reconciles. Losing it costs at most a delay or one write.
 #[derive(Default)]
 pub(crate) struct Memory {
-    /// Hashes of the states that our last two status writes produced.
-    echoes: [Option<u64>; 2],
     waiting_since: Option<Instant>,
     outstanding: Option<Counted>,
     unhealthy: Option<Counted>,
     watch: Option<Watch>,
-    pub(crate) summed: Option<Summed>,
+    pub(crate) last_aggregation: Option<LastAggregation>,
 }
 
-/// The last sum that a template got. A rule that answers differently each time, with the time of day say, or whose
+/// The last status that a template got. A rule that answers differently each time, with the time of day say, or whose
 /// answer the server prunes, would otherwise be written for ever.
 #[derive(Clone)]
-pub(crate) struct Summed {
+pub(crate) struct LastAggregation {
     /// The template's, after any write.
     pub(crate) resource_version: String,
     pub(crate) generation: i64,
     pub(crate) edited_generation: i64,
     pub(crate) fingerprint: u64,
-    /// The count of interpreter changes when the sum began.
+    /// The interpreter's epoch when the aggregation began.
     pub(crate) epoch: u64,
 }
 
 impl Memory {
-    /// Notes what a status write made of the binding or its template.
-    pub(crate) fn expect_echo(&mut self, written: &Object) {
-        self.echoes = [self.echoes[1], Some(state_of(written))];
-    }
-
-    /// Whether `change` is only a status write of ours, from which nothing more follows.
-    pub(crate) fn is_echo(&self, change: &Change) -> bool {
-        self.echoes.contains(&Some(state_of(change.last()))) && !change.spec_changed() && !change.went_back()
-    }
-
     /// How much longer the report should wait. The time counts from the first revision that is still unreported, so
     /// a stream of edits cannot put it off.
-    pub(crate) fn patience(&mut self, worth_waiting: bool, now: Instant) -> Option<Duration> {
+    pub(crate) fn time_to_wait(&mut self, worth_waiting: bool, now: Instant) -> Option<Duration> {
         let since = self.waiting_since.take().unwrap_or(now);
-        let left = PATIENCE.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
+        let left = LONGEST_WAIT.checked_sub(now.duration_since(since)).filter(|_| worth_waiting)?;
         self.waiting_since = Some(since);
         Some(left)
     }
@@ -92,13 +98,9 @@ impl Memory {
 
     /// The template's generation before those that only our own status writes raised.
     pub(crate) fn edited_generation(&self, template: &Object) -> i64 {
-        let ours = self.summed.as_ref().filter(|summed| summed.generation == template.generation());
-        ours.map_or(template.generation(), |summed| summed.edited_generation)
+        let ours = self.last_aggregation.as_ref().filter(|last| last.generation == template.generation());
+        ours.map_or(template.generation(), |last| last.edited_generation)
     }
-}
-
-fn state_of(object: &Object) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((object.uid(), object.resource_version()))
 }
 
 /// One in a gauge, for as long as it lives.

@@ -1,21 +1,19 @@
-//! Where a binding stands, and the status that says so.
+//! The state of a binding, and the status that says so.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
 
 use flotilla_api::{
     Condition, ConditionStatus, Gvk, Time,
     binding::{BindingSpec, BindingStatus, FULLY_APPLIED, NOT_PLACED, RENDERED, SCHEDULED},
-    conditions, keys, names,
+    conditions, keys,
     revision::{self, TemplateRevision},
-    work::Health,
+    work::{Health, Work},
 };
+use flotilla_hub::Cached;
 use flotilla_informer::{DecodeError, Object};
 use flotilla_interpreter::job_failure;
 
-use crate::member::{Expectation, Member, Progress, is_divided};
+use super::cluster::{ClusterReport, Expectation, Progress, is_divided};
 
 const DEFAULT_SCHEDULER: &str = "default-scheduler";
 const NOT_APPLIED: &str = "Failed to apply all works";
@@ -23,7 +21,7 @@ const SEE_DETAILS: &str = "see status.aggregatedStatus for details";
 
 /// A binding with the state of every cluster in which it expects a Work.
 #[derive(Debug)]
-pub(crate) struct Standing {
+pub(crate) struct BindingState {
     generation: i64,
     stored: BindingStatus,
     has_placement: bool,
@@ -34,30 +32,29 @@ pub(crate) struct Standing {
     /// The template content that the binding stands for. Karmada's detector records none.
     pub(crate) revision: Option<TemplateRevision>,
     /// Sorted by cluster.
-    members: Vec<Member>,
+    members: Vec<ClusterReport>,
 }
 
-/// The cached state from which a [`Standing`] is judged.
-pub(crate) struct Facts<'a> {
+/// The cached state from which a [`BindingState`] is made.
+pub(crate) struct Inputs<'a> {
     pub(crate) binding: &'a Object,
     pub(crate) spec: &'a BindingSpec,
     /// The Works that carry the binding's id.
-    pub(crate) works: &'a [Arc<Object>],
+    pub(crate) works: &'a [Cached<Work>],
     pub(crate) unreachable: &'a [&'a str],
     /// The template generation that the binding stands for, where that is certain.
     pub(crate) template_generation: Option<i64>,
 }
 
-impl Standing {
-    pub(crate) fn judge(facts: &Facts<'_>) -> Result<Self, DecodeError> {
-        let &Facts { binding, spec, works, unreachable, template_generation } = facts;
+impl BindingState {
+    pub(crate) fn of(inputs: &Inputs<'_>) -> Result<Self, DecodeError> {
+        let &Inputs { binding, spec, works, unreachable, template_generation } = inputs;
         let live = works.iter().filter(|work| !work.is_deleting());
-        let by_cluster: HashMap<&str, &Object> =
-            live.filter_map(|work| Some((names::cluster_of(work.namespace())?, &**work))).collect();
+        let by_cluster: HashMap<&str, &Object> = live.filter_map(|work| Some((work.cluster()?, &***work))).collect();
         let members = spec.expected_clusters().into_iter().map(|cluster| {
             let expected =
                 Expectation { spec, cluster, reachable: !unreachable.contains(&cluster), template_generation };
-            Member::new(expected, by_cluster.get(cluster).copied())
+            ClusterReport::new(expected, by_cluster.get(cluster).copied())
         });
 
         let stored: BindingStatus = binding.status()?;
@@ -73,8 +70,8 @@ impl Standing {
         })
     }
 
-    /// The members whose status is summed: not those that are being left.
-    pub(crate) fn targets(&self) -> impl Iterator<Item = &Member> {
+    /// The members whose status is aggregated: not those that are being left.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &ClusterReport> {
         self.members.iter().filter(|member| member.is_target)
     }
 

@@ -1,0 +1,6 @@
+//! Decides the status of a binding and of its template. No client, clock or lock.
+
+pub(crate) mod binding;
+mod cluster;
+mod job_shares;
+pub(crate) mod template;
