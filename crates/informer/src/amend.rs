@@ -62,11 +62,11 @@ mod tests {
         let entry = |manager: &str, fields: Value| json!({"manager": manager, "fieldsV1": fields});
         let (list, label) = (json!({"f:list": {}}), json!({"f:labels": {"f:id": {}}}));
         let author = entry("helm", json!({"f:spec": list}));
-        let marks = entry(FIELD_MANAGER, json!({"f:metadata": label}));
+        let our_labels = entry(FIELD_MANAGER, json!({"f:metadata": label}));
         let taken = |ours| vec![entry("helm", json!({"f:spec": {}})), entry(FIELD_MANAGER, ours)];
 
         let after = taken(json!({"f:metadata": label, "f:spec": list}));
-        assert_eq!(with_spec_given_back(vec![author.clone(), marks.clone()], after), [author.clone(), marks]);
+        assert_eq!(with_spec_given_back(vec![author.clone(), our_labels.clone()], after), [author.clone(), our_labels]);
         assert_eq!(with_spec_given_back(vec![author.clone()], taken(json!({"f:spec": list}))), [author]);
     }
 }

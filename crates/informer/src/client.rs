@@ -1,18 +1,20 @@
-//! One API server: its discovery, its caches and live reads. Writes are in `writes`.
+//! One API server: its discovery, its caches and live reads. Watches are in `watcher`, and writes in `writes`.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use flotilla_api::{Gvk, ObjectKey};
+use kube::core::{Request, params::ListParams};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::watch;
 
 use crate::{
-    Discovery, Endpoint, Error, Fence, Handler, ListOptions, Object, RateLimit, Resource, State, Store, Watcher,
+    Discovery, Endpoint, Error, Fence, ListOptions, Object, RateLimit, Resource, State, Store,
     connection::{Call, Connection, Lane},
     discovery_cache::DiscoveryCache,
+    dry_run::Place,
     outage::Outage,
-    page::{self, PAGE_SIZE, Page},
+    page::{PAGE_SIZE, Page},
     store::WeakStore,
 };
 
@@ -34,7 +36,7 @@ struct Shared {
     stores: Mutex<HashMap<Gvk, HashMap<ListOptions, WeakStore>>>,
 }
 
-/// A server that is not kept alive by being known.
+/// A client that is not kept alive by being known.
 pub(crate) struct WeakClient(std::sync::Weak<Shared>);
 
 impl WeakClient {
@@ -66,7 +68,7 @@ impl Client {
         Ok(Self { shared: Arc::new(shared), vital: None })
     }
 
-    /// The same server for the Lease: requests pass the rate limit and the fence, and are tried once within `deadline`.
+    /// The same client for the Lease: requests pass the rate limit and the fence, and are tried once within `deadline`.
     pub fn for_lease(&self, deadline: Duration) -> Self {
         Self { shared: self.shared.clone(), vital: Some(deadline) }
     }
@@ -86,33 +88,11 @@ impl Client {
         self.shared.member.as_deref().unwrap_or("hub")
     }
 
-    /// The shared cache of `gvk` within `scope`, started if nobody holds it yet. The kind need not exist yet.
-    pub fn watch(&self, gvk: &Gvk, scope: ListOptions) -> Store {
-        let mut stores = self.shared.stores.lock();
-        let scopes = stores.entry(gvk.clone()).or_default();
-        if let Some(store) = scopes.get(&scope).and_then(WeakStore::upgrade) {
-            return store;
-        }
-        scopes.retain(|_, store| store.upgrade().is_some());
-        let store = Store::start(self, gvk, scope.clone());
-        scopes.insert(scope, store.downgrade());
-        store
-    }
-
     /// Whether any cache is still waiting for its first list to end, well or not.
     pub fn is_listing(&self) -> bool {
         let stores = self.shared.stores.lock();
         let mut stores = stores.values().flat_map(HashMap::values).filter_map(WeakStore::upgrade);
         stores.any(|store| matches!(store.state(), State::Syncing))
-    }
-
-    /// Lists and watches `gvk` into `handler`, keeping nothing: for kinds that are only summed.
-    pub fn watch_with(&self, gvk: &Gvk, scope: ListOptions, handler: Arc<dyn Handler>) -> Watcher {
-        let handler = match self.connection().dry_run() {
-            Some(dry_run) => dry_run.overlay(self, gvk, &scope, handler),
-            None => handler,
-        };
-        Watcher::start(self.clone(), gvk.clone(), scope, handler)
     }
 
     /// Discovery as it was last read.
@@ -140,7 +120,7 @@ impl Client {
 
     /// Reads one object from the server itself. `None` means that the server said that it does not exist.
     pub async fn get(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
-        if let Some(pretended) = self.connection().dry_run().and_then(|dry_run| dry_run.get(self, gvk, key)) {
+        if let Some(pretended) = self.connection().dry_run().and_then(|dry_run| dry_run.get(&self.place(gvk), key)) {
             return Ok(pretended);
         }
         let resource = self.resource(gvk).await?;
@@ -152,26 +132,29 @@ impl Client {
     }
 
     /// Lists from the server itself, page by page, without caching.
-    pub async fn list(&self, gvk: &Gvk, scope: &ListOptions) -> Result<Vec<Arc<Object>>, Error> {
-        self.list_some(gvk, scope, usize::MAX).await
+    pub async fn list(&self, gvk: &Gvk, options: &ListOptions) -> Result<Vec<Arc<Object>>, Error> {
+        self.list_some(gvk, options, usize::MAX).await
     }
 
     /// Like [`Client::list`], but stops after `most` objects.
-    pub async fn list_some(&self, gvk: &Gvk, scope: &ListOptions, most: usize) -> Result<Vec<Arc<Object>>, Error> {
+    pub async fn list_some(&self, gvk: &Gvk, options: &ListOptions, most: usize) -> Result<Vec<Arc<Object>>, Error> {
         let resource = self.resource(gvk).await?;
-        let query = page::query(&resource, scope, &format!("limit={}", most.clamp(1, PAGE_SIZE)))?;
-        let (mut objects, mut next) = (Vec::new(), Some(String::new()));
-        while let Some(continuation) = next {
-            let reply =
-                self.connection().send(&Call::get(format!("{query}{continuation}"), self.lane(&resource))).await?;
+        let request = Request::new(resource.collection_path(options.namespace().unwrap_or_default())?);
+        let mut params = ListParams::default().limit(most.clamp(1, PAGE_SIZE as usize) as u32);
+        (params.label_selector, params.field_selector) = options.selectors()?;
+        let mut objects = Vec::new();
+        loop {
+            let request = request.list(&params).map_err(|error| Error::BadRequest(error.to_string()))?;
+            let reply = self.connection().send(&Call::get(request.uri().to_string(), self.lane(&resource))).await?;
             let page = Page::read(reply.body())?;
             for item in page.items().take(most - objects.len()) {
                 objects.push(read_object(&resource, item.as_bytes())?);
             }
-            next = page.continuation().filter(|_| objects.len() < most);
+            let Some(token) = page.continue_token().filter(|_| objects.len() < most) else { break };
+            params = params.continue_token(token);
         }
         if let Some(dry_run) = self.connection().dry_run() {
-            dry_run.amend(self, gvk, scope, &mut objects);
+            dry_run.amend(&self.place(gvk), options, &mut objects);
         }
         Ok(objects)
     }
@@ -220,10 +203,23 @@ impl Client {
         self.vital.map_or(Lane::Limited(&resource.plural), Lane::Vital)
     }
 
+    /// The store of `gvk` and `options` that somebody still holds, or else the one that `start` makes.
+    pub(crate) fn store_or(&self, gvk: &Gvk, options: &ListOptions, start: impl FnOnce() -> Store) -> Store {
+        let mut stores = self.shared.stores.lock();
+        let of_kind = stores.entry(gvk.clone()).or_default();
+        if let Some(store) = of_kind.get(options).and_then(WeakStore::upgrade) {
+            return store;
+        }
+        of_kind.retain(|_, store| store.upgrade().is_some());
+        let store = start();
+        of_kind.insert(options.clone(), store.downgrade());
+        store
+    }
+
     pub(crate) fn stores_of(&self, gvk: &Gvk) -> Vec<(ListOptions, Store)> {
         let stores = self.shared.stores.lock();
-        let scopes = stores.get(gvk).into_iter().flatten();
-        scopes.filter_map(|(scope, store)| Some((scope.clone(), store.upgrade()?))).collect()
+        let of_kind = stores.get(gvk).into_iter().flatten();
+        of_kind.filter_map(|(options, store)| Some((options.clone(), store.upgrade()?))).collect()
     }
 
     pub(crate) fn connection(&self) -> &Connection {
@@ -236,6 +232,10 @@ impl Client {
 
     pub(crate) fn member_name(&self) -> Option<String> {
         self.shared.member.clone()
+    }
+
+    pub(crate) fn place(&self, gvk: &Gvk) -> Place {
+        (self.member_name(), gvk.clone())
     }
 
     /// The value of the `server` label of metrics.

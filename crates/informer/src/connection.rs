@@ -1,4 +1,4 @@
-//! Sends requests with a deadline, within the rate limit, and as patiently as a busy server asks.
+//! Sends requests with a deadline, within the rate limit, and again after the pause that a busy server asks for.
 
 use std::{
     sync::Arc,

@@ -74,7 +74,7 @@ impl Error {
         matches!(self, Self::Api { reason, .. } if reason == "AlreadyExists")
     }
 
-    /// Whether another writer came first: it changed, created or deleted the object. A newer cache mends that.
+    /// Whether another writer came first: it changed, created or deleted the object. A retry from a newer cache can succeed.
     pub fn is_lost_race(&self) -> bool {
         self.is_conflict() || self.is_already_exists() || self.is_not_found()
     }

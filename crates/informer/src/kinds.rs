@@ -15,15 +15,15 @@ use crate::{Change, Client, ListOptions, Store, Subscription};
 /// How long a kind stays watched after its last need, so that replacing a policy costs no relist.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// Stores of many kinds on one server, all feeding one handler. Each is watched while its count of needs is above 0.
+/// Stores of many kinds on one server, all with one handler. Each is watched while its count of needs is above 0.
 #[derive(Clone)]
 pub struct Kinds(Arc<Inner>);
 
 type SharedHandler = Arc<dyn Fn(&Change) + Send + Sync>;
 
 struct Inner {
-    server: Client,
-    scope: ListOptions,
+    client: Client,
+    options: ListOptions,
     handler: OnceLock<SharedHandler>,
     watched: Mutex<HashMap<Gvk, Watched>>,
 }
@@ -37,8 +37,8 @@ struct Watched {
 
 impl Kinds {
     /// An empty set.
-    pub fn new(server: &Client, scope: ListOptions) -> Self {
-        Self(Arc::new(Inner { server: server.clone(), scope, handler: OnceLock::new(), watched: Mutex::default() }))
+    pub fn new(client: &Client, options: ListOptions) -> Self {
+        Self(Arc::new(Inner { client: client.clone(), options, handler: OnceLock::new(), watched: Mutex::default() }))
     }
 
     /// Gives `handler` the changes of every kind, as [`Store::subscribe`] does. Only the first handler counts.
@@ -58,7 +58,7 @@ impl Kinds {
     pub fn acquire(&self, gvk: &Gvk) -> Store {
         let mut watched = self.0.watched.lock();
         let kind = watched.entry(gvk.clone()).or_insert_with(|| {
-            let store = self.0.server.watch(gvk, self.0.scope.clone());
+            let store = self.0.client.watch(gvk, self.0.options.clone());
             Watched { subscription: self.subscribe(&store), store, needs: 0, expiry: None }
         });
         kind.needs += 1;

@@ -40,12 +40,13 @@ impl ListOptions {
         self.namespace.as_deref()
     }
 
-    pub(crate) fn field_selector(&self) -> Option<&str> {
-        self.fields
+    /// The label selector and the field selector.
+    pub(crate) fn selectors(&self) -> Result<(Option<String>, Option<String>), Error> {
+        Ok((self.label_selector()?, self.fields.map(str::to_owned)))
     }
 
     /// Selectors have no escapes, so a value that is no label value is refused instead of being read as syntax.
-    pub(crate) fn label_selector(&self) -> Result<Option<String>, Error> {
+    fn label_selector(&self) -> Result<Option<String>, Error> {
         match &self.label {
             None => Ok(None),
             Some((key, None)) => Ok(Some((*key).to_owned())),
@@ -56,7 +57,7 @@ impl ListOptions {
         }
     }
 
-    /// Whether `object` is certain to lie within the scope.
+    /// Whether `object` is certain to match these options.
     pub(crate) fn surely_holds(&self, object: &Object) -> bool {
         let labelled = |(key, wanted): &(&str, Option<String>)| {
             object.label(key).is_some_and(|found| wanted.as_ref().is_none_or(|wanted| *wanted == found))

@@ -50,7 +50,7 @@ impl Client {
             Err(error) if error.says_absent(key.name()) => None,
             Err(error) => return Err(error),
         };
-        let object = match self.connection().dry_run().and_then(|dry_run| dry_run.get(self, gvk, key)) {
+        let object = match self.connection().dry_run().and_then(|dry_run| dry_run.get(&self.place(gvk), key)) {
             Some(pretended) => pretended,
             None => body.as_ref().map(|body| read_object(&resource, body)).transpose()?,
         };

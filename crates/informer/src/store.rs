@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
 use crate::{
-    Change, Client, Handler, ListOptions, Object, State, Subscription, Watcher,
+    Change, Handler, Object, State, Subscription, Watcher,
     cache::{Cache, IndexFn},
     metrics::CacheMetrics,
     subscription::Mailbox,
@@ -77,15 +77,16 @@ struct Shared {
 }
 
 impl Store {
-    pub(crate) fn start(server: &Client, gvk: &Gvk, scope: ListOptions) -> Self {
+    /// A store that `watch` fills. `role` labels its metrics.
+    pub(crate) fn start(role: &'static str, gvk: &Gvk, watch: impl FnOnce(Arc<dyn Handler>) -> Watcher) -> Self {
         let shared = Arc::new(Shared {
             gvk: Arc::new(gvk.clone()),
             cache: RwLock::default(),
             mailboxes: Mutex::default(),
             state: watch::Sender::new(State::Syncing),
-            metrics: CacheMetrics::new(server.role(), gvk),
+            metrics: CacheMetrics::new(role, gvk),
         });
-        Self { watcher: Arc::new(server.watch_with(gvk, scope, shared.clone())), shared }
+        Self { watcher: Arc::new(watch(shared.clone())), shared }
     }
 
     pub(crate) fn downgrade(&self) -> WeakStore {
@@ -130,7 +131,7 @@ impl Store {
         self.shared.cache.read().in_namespace(namespace).cloned().collect()
     }
 
-    /// Files each object under the values that `values_of` gives. The index changes together with the cache.
+    /// Indexes each object by the values that `values_of` gives. The index changes together with the cache.
     ///
     /// `values_of` runs under the cache's lock: it must be quick, and depend on the object alone.
     pub fn index(&self, values_of: impl Fn(&Object) -> Vec<String> + Send + Sync + 'static) -> Index {
@@ -153,7 +154,8 @@ impl Store {
         let cache = self.shared.cache.read();
         cache.objects().for_each(|object| mailbox.post(Change::written(None, object.clone(), true)));
         self.shared.mailboxes.lock().push(Arc::downgrade(&mailbox));
-        Subscription::start(self.clone(), mailbox, handler)
+        let store = self.clone();
+        Subscription::start(move || store.has_synced(), mailbox, handler)
     }
 
     /// How the list and watch are doing.
@@ -229,10 +231,6 @@ impl Handler for Shared {
         }
     }
 
-    fn offered(&self, text: &str) -> bool {
-        Object::parse(&self.gvk, text).map(|object| self.change(|cache| cache.observe(Arc::new(object)))).is_ok()
-    }
-
     fn list_finished(&self) {
         self.change(Cache::finish_list);
         self.mailboxes.lock().iter().filter_map(Weak::upgrade).for_each(|mailbox| mailbox.wake());
@@ -269,7 +267,7 @@ struct IndexHandle {
 }
 
 impl Index {
-    /// The objects filed under `value`, by namespace and name.
+    /// The objects that are indexed by `value`, by namespace and name.
     pub fn get(&self, value: &str) -> Vec<Arc<Object>> {
         self.0.store.shared.cache.read().indexed(self.0.id, value).cloned().collect()
     }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Change, Store};
+use crate::Change;
 
 /// One subscriber's backlog. It holds one change per key at most, so it cannot outgrow the cache by much.
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Mailbox {
     }
 }
 
-/// A handler that is being fed a store's changes, in a task of its own. Dropping this ends it.
+/// A handler that receives a store's changes, in a task of its own. Dropping this ends it.
 #[must_use = "the handler is called only while the subscription is kept"]
 pub struct Subscription {
     caught_up: watch::Receiver<bool>,
@@ -54,14 +54,14 @@ pub struct Subscription {
 
 impl Subscription {
     pub(crate) fn start(
-        store: Store,
+        has_synced: impl Fn() -> bool + Send + 'static,
         mailbox: Arc<Mailbox>,
         mut handler: impl FnMut(&Change) + Send + 'static,
     ) -> Self {
         let (announce, caught_up) = watch::channel(false);
         let task = tokio::spawn(async move {
             loop {
-                let listed = store.has_synced();
+                let listed = has_synced();
                 mailbox.is_delivering.store(true, Ordering::SeqCst);
                 for change in mailbox.take() {
                     handler(&change);

@@ -11,24 +11,14 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use crate::{Client, Error, Object, Reply, client::read_object, connection::Call, error::without_values, merge_patch};
+use crate::{
+    Client, Error, Object, Reply, client::read_object, connection::Call, error::without_values, merge_patch, verb::Verb,
+};
 
 /// The hub's admission policies tell our writes from a user's by this name.
 pub(crate) const FIELD_MANAGER: &str = "flotilla";
 /// Room for most objects, so that encoding one seldom has to grow its buffer.
 const USUAL_SIZE: usize = 4096;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verb<'a> {
-    Apply { manager: &'a str, force: bool },
-    Create,
-    Replace,
-    DryRunReplace,
-    ReplaceStatus,
-    Patch,
-    PatchStatus,
-    Delete,
-}
 
 impl Client {
     /// Creates `object`, which names its own kind, namespace and name.
@@ -198,7 +188,13 @@ impl Client {
                 read_object(&resource, &body)?
             } else {
                 let body = serde_json::from_slice(&body).map_err(|error| Error::BadRequest(without_values(&error)))?;
-                dry_run.write(self, (verb, &resource, key), &body).await?
+                let stores = self.stores_of(gvk);
+                let real = match stores.iter().find_map(|(_, store)| store.get(key).found()) {
+                    Some(cached) => Some(cached),
+                    None if gvk.kind() == "Event" => None,
+                    None => self.get(gvk, key).await?,
+                };
+                dry_run.write(self.place(gvk), (verb, &resource, key), &body, real, stores)?
             };
             return Ok(Ok(Reply::new(object, Response::default())));
         }
@@ -230,7 +226,7 @@ impl Client {
         let call = Call { method, path, headers, body, lane: self.lane(&resource) };
 
         let stores: Vec<_> =
-            self.stores_of(gvk).into_iter().map(|(scope, store)| (store.epoch(), scope, store)).collect();
+            self.stores_of(gvk).into_iter().map(|(options, store)| (store.epoch(), options, store)).collect();
         let response = self.send_in_full(&call, key).await?;
         let reply = read_object(&resource, response.body()).map(|object| Reply::new(object, response));
         if let Ok(Reply { object, .. }) = &reply
@@ -238,7 +234,7 @@ impl Client {
         {
             // Without a finalizer to hold it, a deleted object is gone, and only the watch may say so.
             let remains = !(verb == Verb::Delete || object.is_deleting()) || !object.finalizers().is_empty();
-            for (epoch, _, store) in stores.iter().filter(|(_, scope, _)| remains && scope.surely_holds(object)) {
+            for (epoch, _, store) in stores.iter().filter(|(_, options, _)| remains && options.surely_holds(object)) {
                 store.written(object.clone(), *epoch);
             }
         }

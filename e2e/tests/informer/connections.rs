@@ -22,12 +22,12 @@ fn connect(api: &ApiServer, cluster: Value, user: Value) -> Result<Informer> {
     file["clusters"][0]["cluster"] = file["clusters"][0]["cluster"].take().with(cluster);
     file["users"][0]["user"] = user;
     let config = kube::Config::try_from(serde_json::from_value::<kube::config::Kubeconfig>(file)?)?;
-    let server = Client::hub(&config.into(), RateLimit::NONE, Fence::default())?;
-    Ok(Informer { server, runtime: tokio::runtime::Runtime::new()? })
+    let client = Client::hub(&config.into(), RateLimit::NONE, Fence::default())?;
+    Ok(Informer { client, runtime: tokio::runtime::Runtime::new()? })
 }
 
 fn read(informer: &Informer) -> Result<()> {
-    informer.runtime.block_on(informer.server.get(&CONFIG_MAPS, &ObjectKey::new("default", "any")))?;
+    informer.runtime.block_on(informer.client.get(&CONFIG_MAPS, &ObjectKey::new("default", "any")))?;
     Ok(())
 }
 
@@ -57,7 +57,7 @@ fn an_exec_plugins_certificate_is_renewed_when_it_expires() -> Result<()> {
         let store = renewing.synced(&CONFIG_MAPS, ns)?;
 
         until("the first certificate to expire", || Ok(read(&fixed).is_err()))?;
-        renewing.runtime.block_on(renewing.server.create(&objects::config_map(ns, "ours", json!({}))))?;
+        renewing.runtime.block_on(renewing.client.create(&objects::config_map(ns, "ours", json!({}))))?;
         api.create(&objects::config_map(ns, "theirs", json!({})))?;
         until("the watch", || Ok(store.list().len() == 2))
     })
@@ -104,7 +104,7 @@ fn a_server_may_present_a_self_signed_authority_with_a_p521_key() -> Result<()> 
             let url = format!("https://127.0.0.1:{}", server.port());
             let informer =
                 connect(api, json!({"server": url, "certificate-authority-data": base64(trusted)}), json!({}))?;
-            anyhow::Ok(informer.runtime.block_on(informer.server.probe("/readyz", Duration::from_secs(30))).is_ok())
+            anyhow::Ok(informer.runtime.block_on(informer.client.probe("/readyz", Duration::from_secs(30))).is_ok())
         };
         assert_eq!([answers(&pki.certificate)?, answers(&pki.ca)?], [true, false]);
         Ok(())
@@ -121,7 +121,7 @@ fn lists_are_compressed_unless_the_kubeconfig_says_otherwise() -> Result<()> {
             let cluster = json!({"proxy-url": proxy.url(), "disable-compression": is_disabled});
             let informer = connect(api, cluster, json!({"token": "manager"}))?;
             let listed =
-                informer.runtime.block_on(informer.server.list(&CONFIG_MAPS, &ListOptions::all().in_namespace(ns)))?;
+                informer.runtime.block_on(informer.client.list(&CONFIG_MAPS, &ListOptions::all().in_namespace(ns)))?;
             assert_eq!(listed[0].to_value()?["data"], api.field(CONFIG_MAP, ns, "large", "/data")?);
             assert_eq!(proxy.downloaded() > SIZE / 2, is_disabled, "{} bytes", proxy.downloaded());
         }

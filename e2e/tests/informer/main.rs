@@ -1,6 +1,7 @@
 //! The informer against a real API server.
 
 mod connections;
+mod watches;
 
 use std::{
     sync::{Arc, mpsc},
@@ -27,7 +28,7 @@ const CONFIG_MAPS: Gvk = Gvk::fixed("v1", "ConfigMap");
 
 /// The informer's view of a server, as the user `manager`, with the threads that it runs on.
 struct Informer {
-    server: Client,
+    client: Client,
     runtime: Runtime,
 }
 
@@ -36,7 +37,7 @@ impl Informer {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(3).enable_all().build()?;
         let file = Kubeconfig::read_from(api.kubeconfig(token)?)?;
         let config = runtime.block_on(kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()))?;
-        Ok(Self { server: Client::hub(&config.into(), RateLimit::NONE, fence)?, runtime })
+        Ok(Self { client: Client::hub(&config.into(), RateLimit::NONE, fence)?, runtime })
     }
 
     fn of(api: &ApiServer) -> Result<Self> {
@@ -45,7 +46,7 @@ impl Informer {
 
     fn watch(&self, gvk: &Gvk, namespace: &str) -> Store {
         let _inside = self.runtime.enter();
-        self.server.watch(gvk, ListOptions::all().in_namespace(namespace))
+        self.client.watch(gvk, ListOptions::all().in_namespace(namespace))
     }
 
     fn synced(&self, gvk: &Gvk, namespace: &str) -> Result<Store> {
@@ -178,23 +179,23 @@ fn a_write_is_cached_at_once_and_guarded() -> Result<()> {
     SERVER.test(|api, ns| {
         let fence = Fence::default();
         let informer = Informer::new(api, "manager", fence.clone())?;
-        let (store, server) = (informer.synced(&CONFIG_MAPS, ns)?, &informer.server);
+        let (store, client) = (informer.synced(&CONFIG_MAPS, ns)?, &informer.client);
         let first = informer.runtime.block_on(async {
-            let first = server.create(&objects::config_map(ns, "a", json!({"v": "0"}))).await?;
+            let first = client.create(&objects::config_map(ns, "a", json!({"v": "0"}))).await?;
             for round in 1..50 {
                 let cached = store.get(first.key()).found().context("the write is not in the cache")?;
-                server.merge_patch(&cached, json!({"data": {"v": round.to_string()}})).await?;
+                client.merge_patch(&cached, json!({"data": {"v": round.to_string()}})).await?;
             }
-            ensure!(server.replace(&first.to_value()?).await.is_err_and(|error| error.is_conflict()));
+            ensure!(client.replace(&first.to_value()?).await.is_err_and(|error| error.is_conflict()));
             Ok(first)
         })?;
         api.delete(CONFIG_MAP, ns, "a")?;
         api.create(&objects::config_map(ns, "a", json!({})))?;
         informer.runtime.block_on(async {
-            ensure!(server.delete(&first).await.is_err_and(|error| error.is_conflict()), "a namesake was deleted");
-            let second = server.get(&CONFIG_MAPS, first.key()).await?.context("the namesake is gone")?;
+            ensure!(client.delete(&first).await.is_err_and(|error| error.is_conflict()), "a namesake was deleted");
+            let second = client.get(&CONFIG_MAPS, first.key()).await?.context("the namesake is gone")?;
             fence.close();
-            ensure!(matches!(server.delete(&second).await, Err(Error::Fenced)));
+            ensure!(matches!(client.delete(&second).await, Err(Error::Fenced)));
             Ok(())
         })
     })
@@ -215,9 +216,9 @@ fn status_follows_a_kind_that_gains_and_loses_the_subresource() -> Result<()> {
             };
             until_eq("the change of the CRD", || serves_status(api), (subresource, subresource))?;
             until("the status", || {
-                let current = informer.runtime.block_on(informer.server.get(&gvk, &ObjectKey::new(ns, "a")))?;
+                let current = informer.runtime.block_on(informer.client.get(&gvk, &ObjectKey::new(ns, "a")))?;
                 let wanted = current.context("gone")?.to_value()?.with(json!({"status": {"round": round}}));
-                informer.runtime.block_on(informer.server.replace_status(&wanted))?;
+                informer.runtime.block_on(informer.client.replace_status(&wanted))?;
                 Ok(api.field(kind, ns, "a", "/status/round")? == round)
             })?;
         }
@@ -230,7 +231,7 @@ fn discovery_tells_a_broken_group_from_a_removed_one() -> Result<()> {
     SERVER.test(|api, _| {
         let informer = Informer::of(api)?;
         let seen = || {
-            let discovery = informer.runtime.block_on(informer.server.discover(Duration::ZERO));
+            let discovery = informer.runtime.block_on(informer.client.discover(Duration::ZERO));
             let listed =
                 discovery.group_versions().any(|(name, kinds)| name == "dials.example.io/v1" && !kinds.is_empty());
             Ok((listed, discovery.is_current("dials.example.io/v1")))
@@ -250,7 +251,7 @@ fn a_server_that_is_starting_is_not_taken_to_lack_its_custom_kinds() -> Result<(
         let (kind, gvk) = (Kind::new("early.example.io/v1", "Bird"), Gvk::fixed("early.example.io/v1", "Bird"));
         api.install(&objects::custom_kind(kind, false))?;
         let informer = Informer::of(api)?;
-        let ask = || informer.runtime.block_on(informer.server.discover(Duration::ZERO)).resource(&gvk);
+        let ask = || informer.runtime.block_on(informer.client.discover(Duration::ZERO)).resource(&gvk);
         until("the kind", || Ok(ask().is_ok()))?;
         thread::scope(|scope| {
             let restart = scope.spawn(|| api.restart());
@@ -271,7 +272,7 @@ fn requests_pass_while_more_watches_are_open_than_one_connection_holds() -> Resu
         let informer = Informer::of(api)?;
         let _stores: Vec<_> = (0..120).map(|number| informer.watch(&gvk, &format!("hill{number}"))).collect();
         until_eq("all watches", || open_watches(api, "ants"), 120)?;
-        informer.runtime.block_on(informer.server.create(&objects::object(kind, ns, "queen")))?;
+        informer.runtime.block_on(informer.client.create(&objects::object(kind, ns, "queen")))?;
         Ok(())
     })
 }
@@ -282,14 +283,14 @@ fn a_dry_run_shows_writes_to_caches_and_reads_but_sends_none() -> Result<()> {
         api.create(&objects::config_map(ns, "old", json!({})))?;
         let (dry_run, mark) = (DryRun::default(), api.mark());
         let informer = Informer::new(api, "manager", Fence::dry_run(&dry_run))?;
-        let server = &informer.server;
-        informer.runtime.block_on(server.create(&objects::config_map(ns, "before-the-list", json!({}))))?;
+        let client = &informer.client;
+        informer.runtime.block_on(client.create(&objects::config_map(ns, "before-the-list", json!({}))))?;
         let store = informer.synced(&CONFIG_MAPS, ns)?;
         informer.runtime.block_on(async {
             let old = store.get(&ObjectKey::new(ns, "old")).found().context("not listed")?;
-            server.delete(&old).await?;
-            ensure!(server.get(&CONFIG_MAPS, old.key()).await?.is_none());
-            ensure!(server.list(&CONFIG_MAPS, &ListOptions::all().in_namespace(ns)).await?.len() == 1);
+            client.delete(&old).await?;
+            ensure!(client.get(&CONFIG_MAPS, old.key()).await?.is_none());
+            ensure!(client.list(&CONFIG_MAPS, &ListOptions::all().in_namespace(ns)).await?.len() == 1);
             Ok(())
         })?;
         ensure!(names(&store) == ["before-the-list"]);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use flotilla_api::{ObjectKey, Time, names};
 use serde_json::{Map, Value, json};
 
-use crate::{Error, Object, Resource, writes::Verb};
+use crate::{Error, Object, Resource, verb::Verb};
 
 /// Returns the object as the server would answer it, and whether it still exists.
 pub(super) fn of(

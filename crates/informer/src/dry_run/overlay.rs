@@ -2,23 +2,40 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use flotilla_api::ObjectKey;
+use flotilla_api::{Gvk, ObjectKey};
 use parking_lot::Mutex;
 
-use super::{BlindSpot, Difference, DryRun, Place, within};
+use super::pretended::{Difference, Place, Pretended, within};
 use crate::{Handler, ListOptions, Object, State};
 
+/// A kind that is watched but cannot be read. Controllers wait for it, so writes may be due that were not pretended.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct BlindSpot {
+    /// The member; `None` for the hub.
+    pub member: Option<String>,
+    /// The kind.
+    pub gvk: Gvk,
+    /// Why it cannot be read.
+    pub cause: String,
+}
+
 pub(super) struct Overlay {
-    dry_run: DryRun,
+    pretended: Arc<Mutex<Pretended>>,
     place: Place,
-    scope: ListOptions,
+    options: ListOptions,
     handler: Arc<dyn Handler>,
     state: Mutex<State>,
 }
 
 impl Overlay {
-    pub(super) fn new(dry_run: &DryRun, place: Place, scope: &ListOptions, handler: Arc<dyn Handler>) -> Self {
-        Self { dry_run: dry_run.clone(), place, scope: scope.clone(), handler, state: Mutex::new(State::Syncing) }
+    pub(super) fn new(
+        pretended: Arc<Mutex<Pretended>>,
+        place: Place,
+        options: &ListOptions,
+        handler: Arc<dyn Handler>,
+    ) -> Self {
+        Self { pretended, place, options: options.clone(), handler, state: Mutex::new(State::Syncing) }
     }
 
     /// `None` if the handler knows what the server holds.
@@ -33,7 +50,7 @@ impl Overlay {
     }
 
     fn unless_pretended(&self, json: &str, pass: impl FnOnce()) {
-        let state = self.dry_run.0.lock();
+        let state = self.pretended.lock();
         let is_pretended = |pretended: &BTreeMap<ObjectKey, Difference>| {
             Object::parse(&Arc::new(self.place.1.clone()), json).is_ok_and(|real| pretended.contains_key(real.key()))
         };
@@ -53,8 +70,9 @@ impl Handler for Overlay {
     }
 
     fn list_finished(&self) {
-        let state = self.dry_run.0.lock();
-        for object in state.objects.get(&self.place).into_iter().flat_map(|pretended| within(&self.scope, pretended)) {
+        let state = self.pretended.lock();
+        for object in state.objects.get(&self.place).into_iter().flat_map(|pretended| within(&self.options, pretended))
+        {
             self.handler.applied(object.json());
         }
         self.handler.list_finished();

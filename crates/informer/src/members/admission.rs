@@ -1,4 +1,4 @@
-//! Finds out which cluster an endpoint is, and lets only one Cluster stand for each. None may stand for the hub.
+//! Asks endpoints which cluster they are, and records which Clusters were admitted or refused.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -6,38 +6,34 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_api::{
-    cluster::Cluster,
-    identity::{self, Identity, Refusal},
-};
-use futures::future::join_all;
+use flotilla_api::identity::Identity;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{ConnectError, Inner, Sources, access::Access, precedence::Candidate};
+use super::{access::Access, error::ConnectError};
 use crate::{Client, Error, Object};
 
 const KUBE_SYSTEM: &str = "/api/v1/namespaces/kube-system";
 const DEADLINE: Duration = Duration::from_secs(5);
 /// How long the answer of the hub, or of another Cluster's endpoint, is used again. This keeps the requests of a start
 /// in proportion to the number of members.
-const REUSE: Duration = Duration::from_secs(10);
+pub(super) const REUSE: Duration = Duration::from_secs(10);
 
 /// What this process has found out and decided.
 #[derive(Default)]
 pub(super) struct Admissions {
-    hub: Answers,
+    pub(super) hub: Answers,
     /// By the Cluster's name.
-    answers: Mutex<HashMap<String, Arc<Answers>>>,
+    pub(super) answers: Mutex<HashMap<String, Arc<Answers>>>,
     /// By the Cluster's UID. An entry outlasts a refusal, so that undoing a wrong edit gives the member back.
-    admitted: Mutex<HashMap<String, Identity>>,
-    refused: watch::Sender<HashSet<String>>,
+    pub(super) admitted: Mutex<HashMap<String, Identity>>,
+    pub(super) refused: watch::Sender<HashSet<String>>,
 }
 
 /// The last answer of one endpoint. The lock is held while asking, so that callers share a request.
 #[derive(Default)]
-struct Answers(tokio::sync::Mutex<Option<Answer>>);
+pub(super) struct Answers(tokio::sync::Mutex<Option<Answer>>);
 
 struct Answer {
     /// `None` for the hub.
@@ -87,11 +83,11 @@ impl Admissions {
 
 impl Answers {
     /// [`Client::cluster_uid`], unless the same access has had an answer within `max_age`.
-    async fn uid(
+    pub(super) async fn uid(
         &self,
         access: Option<&Access>,
         max_age: Duration,
-        server: impl FnOnce() -> Result<Client, ConnectError>,
+        client: impl FnOnce() -> Result<Client, ConnectError>,
     ) -> Result<Result<Option<String>, Error>, ConnectError> {
         let (asked, mut last) = (Instant::now(), self.0.lock().await);
         let is_usable = |last: &&Answer| {
@@ -102,86 +98,8 @@ impl Answers {
         if let Some(last) = last.as_ref().filter(is_usable) {
             return Ok(last.uid.clone());
         }
-        let uid = server()?.cluster_uid().await;
+        let uid = client()?.cluster_uid().await;
         *last = Some(Answer { access: access.cloned(), received: Instant::now(), uid: uid.clone() });
         Ok(uid)
-    }
-}
-
-impl Inner {
-    pub(super) async fn admit_endpoint(self: &Arc<Self>, sources: &Sources) -> Result<(), ConnectError> {
-        let identity = match self.identify(sources, Duration::ZERO).await {
-            // An outage changes nothing for a Cluster that still has the address at which it was admitted.
-            Err(ConnectError::Unidentified(error)) => {
-                let own = self.candidate(&sources.cluster).filter(|own| !own.cluster.is_refused());
-                own.and_then(|own| {
-                    own.held.filter(|held| {
-                        held.address.is_some() && held.address == identity::address_of(&own.cluster.spec)
-                    })
-                })
-                .ok_or(ConnectError::Unidentified(error))?
-            }
-            identity => identity?,
-        };
-        self.admit(&sources.cluster, identity).await
-    }
-
-    pub(super) async fn admit(self: &Arc<Self>, cluster: &Arc<Object>, identity: Identity) -> Result<(), ConnectError> {
-        let (outcome, name) = (self.decide(cluster, identity).await, cluster.name());
-        self.admissions.refused.send_if_modified(|names| match outcome {
-            Ok(()) => names.remove(name),
-            Err(ConnectError::Refused(_)) => names.insert(name.to_owned()),
-            Err(_) => false,
-        });
-        outcome
-    }
-
-    async fn decide(self: &Arc<Self>, cluster: &Arc<Object>, identity: Identity) -> Result<(), ConnectError> {
-        if self.hub_identity().await?.is_same_cluster(&identity) {
-            return Err(Refusal::Hub.into());
-        }
-        let unreadable = || ConnectError::Invalid(format!("cannot read {cluster}"));
-        let own = self.candidate(cluster).ok_or_else(unreadable)?;
-        let others = || self.clusters().list().into_iter().filter(|other| other.name() != cluster.name());
-        let to_ask = others().filter_map(|other| self.candidate(&other)).filter(|other| own.must_ask(other, &identity));
-        let ask = async |other: Candidate| {
-            let name = other.cluster.metadata.name.clone();
-            let found = self.identify(&self.sources(&name).await.ok()?, REUSE).await.ok()?;
-            Some((name, found))
-        };
-        let mut found: HashMap<_, _> =
-            join_all(to_ask.map(ask).collect::<Vec<_>>()).await.into_iter().flatten().collect();
-
-        // Deciding and noting it are one step, so that of two Clusters that ask together, only one is admitted.
-        let others: Vec<_> = others().collect();
-        let mut admitted = self.admissions.admitted.lock();
-        let candidate = |object: &Object| Some(Candidate::new(object.memo().ok()?, admitted.get(object.uid())));
-        let own = candidate(cluster).ok_or_else(unreadable)?;
-        let others = others.iter().filter_map(|other| Some((candidate(other)?, found.remove(other.name()))));
-        if let Some(holder) = own.yields_to(others, &identity) {
-            return Err(Refusal::Duplicate(holder).into());
-        }
-        admitted.insert(cluster.uid().to_owned(), identity);
-        Ok(())
-    }
-
-    fn candidate(&self, cluster: &Object) -> Option<Candidate> {
-        Some(Candidate::new(cluster.memo().ok()?, self.admissions.identity(cluster).as_ref()))
-    }
-
-    async fn identify(&self, sources: &Sources, max_age: Duration) -> Result<Identity, ConnectError> {
-        let Sources { cluster, access, .. } = sources;
-        let answers = Arc::clone(self.admissions.answers.lock().entry(cluster.name().to_owned()).or_default());
-        let server = || self.in_use(cluster.name(), access).map_or_else(|| self.new_server(sources), Ok);
-        let uid = answers.uid(Some(access), max_age, server).await?.map_err(ConnectError::Unidentified)?;
-        let cluster = cluster.memo::<Cluster>().map_err(|error| ConnectError::Invalid(error.to_string()))?;
-        Ok(Identity { uid, address: identity::address_of(&cluster.spec) })
-    }
-
-    async fn hub_identity(&self) -> Result<Identity, ConnectError> {
-        let uid = self.admissions.hub.uid(None, REUSE, || Ok(self.hub.clone())).await?;
-        let uid = uid.map_err(|error| ConnectError::Unknown(format!("Namespace kube-system ({error})")))?;
-        let address = identity::normal_address(&self.hub.connection().reconnections().borrow().host);
-        Ok(Identity { uid, address: Some(address) })
     }
 }

@@ -107,7 +107,7 @@ mod tests {
                 "an older one edited",
                 [candidate("first", 2, Some(true), Some("m")), candidate("a", 1, Some(true), Some("x"))],
             ),
-            ("an older one mended", [candidate("first", 2, Some(true), None), candidate("a", 1, Some(false), None)]),
+            ("an older one fixed", [candidate("first", 2, Some(true), None), candidate("a", 1, Some(false), None)]),
             ("during an outage", [candidate("first", 2, Some(false), Some("m")), candidate("a", 1, None, None)]),
             ("not yet recorded", [in_process(candidate("first", 2, None, None)), candidate("a", 1, None, None)]),
             (

@@ -1,0 +1,13 @@
+//! The ways to write an object.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verb<'a> {
+    Apply { manager: &'a str, force: bool },
+    Create,
+    Replace,
+    DryRunReplace,
+    ReplaceStatus,
+    Patch,
+    PatchStatus,
+    Delete,
+}
