@@ -73,7 +73,9 @@ fn a_refused_token_is_read_again_from_its_plugin_or_file() -> Result<()> {
             user("manager")?;
             read(&informer)?;
         }
-        let refused = read(&connect(api, json!({}), from_plugin("revoked")?)?);
+        // One request, where discovery sends two: the server closes a connection after a 401, which can cut the other.
+        let revoked = connect(api, json!({}), from_plugin("revoked")?)?;
+        let refused = revoked.runtime.block_on(revoked.client.probe("/api", Duration::from_secs(30)));
         ensure!(refused.is_err_and(|error| error.to_string().contains("Unauthorized")));
         ensure!(connect(api, json!({}), json!({"token": "two\nlines"})).is_err());
         Ok(())
