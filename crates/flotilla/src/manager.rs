@@ -7,7 +7,6 @@ mod ignored;
 pub(crate) mod preflight;
 mod selection;
 mod simulation;
-mod uninstall;
 
 use std::time::Duration;
 
@@ -91,7 +90,6 @@ async fn manage(
         result = chosen.run(&cx) => result,
         lost = lost => Err(lost.into()),
         never = follow_discovery(&hub) => match never {},
-        never = uninstall::run(&hub), if chosen.has(&flotilla_render::BINDING) => match never {},
         never = advice::keep_watch(&cx, flags, chosen) => match never {},
     }
 }

@@ -11,10 +11,12 @@ mod interpreter;
 pub mod preserve;
 pub mod rights;
 mod store;
+mod work_builder;
 mod works;
 
 pub use bindings::{BindingSummary, Bindings};
 pub use cached::{Cached, Change};
 pub use interpreter::{InterpreterChange, SharedInterpreter};
 pub use store::{Index, Store};
+pub use work_builder::WorkBuilder;
 pub use works::Works;

@@ -1,45 +1,35 @@
-//! Turns each binding into one Work for each of its clusters.
+//! `binding`: turns each binding into one Work for each of its clusters.
 //!
 //! ```text
 //! binding + template + override policies + Cluster --Renderer--> Rendered --Draft--> Work to write, or nothing
 //! ```
 //!
 //! A binding is rendered when it changes, and when an override policy, a Cluster, an interpreter or one of its Works
-//! does. A template's edit arrives through its binding: the detector decides whether and when it flows.
+//! does. A template's edit arrives through its binding: the detector decides whether and when the edit is passed on.
 
-mod allocated;
-mod caches;
-mod controller;
-mod error;
-mod finalize;
-mod gate;
-mod job_shares;
-mod left_behind;
-mod manifests;
 mod metrics;
-mod outside;
-mod owner;
-mod pass;
-mod place;
-mod policies;
-mod report;
-mod restored;
-mod retire;
-mod sync;
-#[cfg(test)]
-mod tests;
-mod triggers;
-mod update;
-mod works;
+mod overrides;
+mod plan;
+mod reconcile;
+mod state;
+mod uninstall;
+mod watches;
 
-pub use controller::run;
-pub use error::RenderError;
-pub use manifests::{OverrideSource, Rendered, Renderer, targets};
+use std::{sync::Arc, time::Duration};
 
-use flotilla_hub::rights;
-/// Turns a binding and its overrides into one Work for each cluster.
-pub const BINDING: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
-    rights: flotilla_runtime::Rights::to(&[
+use clap::Args;
+use flotilla_api::ObjectKey;
+use flotilla_hub::{Bindings, SharedInterpreter, flags::BindingFlags, rights};
+use flotilla_runtime::{Context, Controller, Descriptor, Rights, StartError};
+
+use crate::state::State;
+
+const LONGEST_RETRY: Duration = Duration::from_secs(120);
+
+/// The controller.
+pub const BINDING: Descriptor = Descriptor {
+    flags: BindingFlags::augment_args,
+    rights: Rights::to(&[
         rights::WORKS.allow(&["create", "update", "patch", "delete"]),
         rights::BINDINGS.allow(&["patch"]),
         rights::POLICIES.allow(&["patch"]),
@@ -47,14 +37,32 @@ pub const BINDING: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
         rights::UPDATE_BINDING_STATUS,
     ])
     .on_templates(&["get", "list", "watch"]),
-    ..flotilla_runtime::Descriptor::new(
-        "binding",
-        "Turns a binding and its overrides into one Work for each cluster",
-        |cx| {
-            Box::pin(async move {
-                let interpreter = (*flotilla_hub::SharedInterpreter::of(&cx).await).clone();
-                run(cx, interpreter).await
-            })
-        },
-    )
+    ..Descriptor::new("binding", "Turns a binding and its overrides into one Work for each cluster", |cx| {
+        Box::pin(run(cx))
+    })
 };
+
+async fn run(cx: Context) -> Result<(), StartError> {
+    let workers = cx.settings.flags::<BindingFlags>()?.concurrent_resourcebinding_syncs;
+    // Uninstalling must not wait for the interpreter, whose kinds may be gone already.
+    tokio::join!(render(&cx, workers), uninstall::run(&cx));
+    Ok(())
+}
+
+async fn render(cx: &Context, workers: usize) {
+    let (interpreter, bindings) = (SharedInterpreter::of(cx).await, Bindings::of(cx));
+    metrics::register();
+    let kind_of = move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk());
+    let queue = cx.queue("binding-controller", workers).lanes(kind_of).retries_within(LONGEST_RETRY).build();
+    let state = Arc::new(State::new(cx, interpreter, &queue));
+    // No `skips_echoes`: some of its own writes must wake a binding, and `work_changed` tells them from the rest.
+    Controller::new(&state, &queue)
+        .watches(&state.templates, watches::template_changed)
+        .watches(&*state.bindings, watches::binding_changed)
+        .watches(&state.overrides.store, watches::policy_changed)
+        .watches(&*state.works, watches::work_changed)
+        .watches(&state.clusters, watches::cluster_changed)
+        .watches(&state.interpreter, watches::interpreter_changed)
+        .run(reconcile::reconcile)
+        .await;
+}

@@ -1,17 +1,12 @@
 //! The Work that puts one namespace on one member.
 
-use flotilla_api::{
-    ObjectKey, ObjectMeta, OwnerReference, cluster::Cluster, keys, names, policy::OverridePolicy, work::Work,
-};
-use flotilla_manifest::{
-    Dialect, OverrideError, WorkIdentity, apply_overrides, drop_last_applied,
-    metadata::{self, LABELS},
-    seal,
-};
+use flotilla_api::{Gvk, ObjectKey, ObjectMeta, OwnerReference, cluster::Cluster, keys, names, policy::OverridePolicy};
+use flotilla_hub::WorkBuilder;
+use flotilla_manifest::{Dialect, OverrideError, apply_overrides, metadata};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::NAMESPACE;
+pub(super) const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
 
 /// The key of the Work that carries `namespace` to `cluster`.
 pub fn work_key(namespace: &str, cluster: &str) -> ObjectKey {
@@ -45,43 +40,24 @@ pub(super) fn plan<'a>(
     stored: Option<&Value>,
     new_id: &str,
 ) -> Result<Option<Value>, OverrideError> {
-    let key = work_key(metadata::key(namespace).name(), &cluster.metadata.name);
-    let mut work = stored.cloned().unwrap_or_else(|| empty_work(&key));
-    let ownership = json!({"metadata": finalizers_and_owners(&work, namespace)});
-    json_patch::merge(&mut work, &ownership);
-    if LABELS.get(&work, keys::CLUSTER_BINDING_ID).is_some() {
-        return Ok((Some(&work) != stored).then_some(work));
-    }
-
-    let permanent_id = LABELS.get(&work, keys::WORK_ID).unwrap_or(new_id).to_owned();
-    let mut manifest = namespace.clone();
-    let applied = apply_overrides(&mut manifest, cluster, policies, Dialect::Flotilla)?;
-    let identity = WorkIdentity { namespace: key.namespace(), name: key.name(), permanent_id: &permanent_id };
-    seal(&mut manifest, &identity, Dialect::Flotilla);
-    drop_last_applied(&mut manifest, work.pointer("/spec/workload/manifests/0"));
-
-    LABELS.set(&mut work, keys::WORK_ID, permanent_id);
-    applied.record(&mut work, keys::APPLIED_CLUSTER_OVERRIDES);
-    json_patch::merge(&mut work, &json!({"spec": {"workload": {"manifests": [manifest]}}}));
-    Ok((Some(&work) != stored).then_some(work))
-}
-
-fn empty_work(key: &ObjectKey) -> Value {
-    let metadata = json!({"namespace": key.namespace(), "name": key.name()});
-    json!({"apiVersion": Work::GVK.api_version(), "kind": Work::GVK.kind(), "metadata": metadata})
-}
-
-/// The finalizers and owners of `work`, with ours added.
-fn finalizers_and_owners(work: &Value, namespace: &Value) -> Value {
-    let mut meta = work.get("metadata").and_then(|meta| ObjectMeta::deserialize(meta).ok()).unwrap_or_default();
-    if !meta.finalizers.iter().any(|finalizer| finalizer == keys::WORK_FINALIZER) {
-        meta.finalizers.push(keys::WORK_FINALIZER.into());
-    }
+    let [name, uid] = ["name", "uid"].map(|field| metadata::text(namespace, field).unwrap_or_default());
+    let create = || WorkBuilder::create(&work_key(name, &cluster.metadata.name));
+    let mut work = stored.cloned().map_or_else(create, WorkBuilder::update);
+    work.ensure_finalizer();
+    let mut meta = ObjectMeta::deserialize(&work.wanted["metadata"]).unwrap_or_default();
     if meta.controller().is_none() {
-        let [name, uid] = ["name", "uid"].map(|field| metadata::text(namespace, field).unwrap_or_default());
         meta.owner_references.push(OwnerReference::controller(&NAMESPACE, name, uid));
+        work.wanted["metadata"]["ownerReferences"] = json!(meta.owner_references);
     }
-    json!({"finalizers": meta.finalizers, "ownerReferences": meta.owner_references})
+    if meta.label(keys::CLUSTER_BINDING_ID).is_none() {
+        let mut manifest = namespace.clone();
+        let applied = apply_overrides(&mut manifest, cluster, policies, Dialect::Flotilla)?;
+        // Delivery fills in an id that is there but empty.
+        work.ensure_id(|| meta.label(keys::WORK_ID).unwrap_or(new_id).into());
+        work.set_manifest(manifest, Dialect::Flotilla, false);
+        work.record_overrides(keys::APPLIED_CLUSTER_OVERRIDES, &applied);
+    }
+    Ok(work.finish())
 }
 
 #[cfg(test)]
@@ -124,7 +100,7 @@ mod tests {
     }
 
     #[test]
-    fn overrides_come_and_go_and_a_wish_to_preserve_stays() {
+    fn overrides_come_and_go_and_the_preserve_field_stays() {
         let rule = json!({"overriders": {"labelsOverrider": [{"operator": "replace", "value": {"team": "b"}}]}});
         let policy = from_value(json!({"metadata": {"name": "relabel"}, "spec": {"overrideRules": [rule]}})).unwrap();
         let team = |work: &Value| work["spec"]["workload"]["manifests"][0]["metadata"]["labels"]["team"].clone();

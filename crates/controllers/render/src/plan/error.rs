@@ -4,10 +4,16 @@ use flotilla_api::Gvk;
 use flotilla_informer::DecodeError;
 use flotilla_manifest::OverrideError;
 
+pub(crate) const SYNC_FAILED: &str = "SyncWorkFailed";
+const OVERRIDE_FAILED: &str = "ApplyOverridePolicyFailed";
+const CLUSTERS_NAMED: usize = 5;
+
+/// A failure, and the cluster that it concerns unless it concerns all.
+pub(crate) type Failure<'a> = (Option<&'a str>, RenderError);
+
 /// A failure for one cluster. Its text is fit for an Event or a condition: it holds no value of a Secret.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RenderError {
+pub(crate) enum RenderError {
     /// A rule of an override policy does not fit the template.
     #[error(transparent)]
     Override(#[from] OverrideError),
@@ -45,14 +51,14 @@ pub enum RenderError {
 
 impl RenderError {
     /// Whether the failure may end without a change to anything that is watched.
-    pub(crate) fn may_pass(&self) -> bool {
+    pub(crate) fn is_retryable(&self) -> bool {
         matches!(
             self,
             Self::Interpreter(_) | Self::NotListed(_) | Self::NotRead(_) | Self::NameTaken(_) | Self::Refused(_)
         )
     }
 
-    /// Tells a refusal of a Work of `bytes` from trouble that the next attempt may not have.
+    /// Tells a refusal of a Work of `bytes` from an error that the next attempt may not have.
     pub(crate) fn from_refusal(error: &flotilla_informer::Error, bytes: usize, is_secret: bool) -> Option<Self> {
         let flotilla_informer::Error::Api { code, reason, message, .. } = error else {
             return None;
@@ -69,6 +75,32 @@ impl RenderError {
     }
 }
 
+/// The reason and the message for `failures`, with each cause said once.
+pub(crate) fn describe(failures: &[Failure<'_>]) -> Option<(&'static str, String)> {
+    let mut causes: Vec<(String, Vec<&str>)> = Vec::new();
+    for (cluster, error) in failures {
+        let cause = error.to_string();
+        match causes.iter_mut().find(|(known, _)| *known == cause) {
+            Some((_, clusters)) => clusters.extend(cluster),
+            None => causes.push((cause, Vec::from_iter(*cluster))),
+        }
+    }
+    let sentences: Vec<_> = causes.iter().map(|(cause, clusters)| format!("{}{cause}", subject(clusters))).collect();
+    let reason = match failures.first()? {
+        (_, RenderError::Override(_)) => OVERRIDE_FAILED,
+        _ => SYNC_FAILED,
+    };
+    Some((reason, sentences.join("; ")))
+}
+
+fn subject(clusters: &[&str]) -> String {
+    match clusters.split_at_checked(CLUSTERS_NAMED) {
+        Some((named, more)) if !more.is_empty() => format!("for {} and {} more: ", named.join(", "), more.len()),
+        _ if clusters.is_empty() => String::new(),
+        _ => format!("for {}: ", clusters.join(", ")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,7 +113,7 @@ mod tests {
     }
 
     #[test]
-    fn a_refusal_is_told_from_passing_trouble_and_quotes_no_secret() {
+    fn a_refusal_is_told_from_a_transient_error_and_quotes_no_secret() {
         assert!(refusal(500, "etcdserver: request is too large").unwrap().contains("too large to fit"));
         assert!(!refusal(422, "Invalid value: \"hunter2\"").unwrap().contains("hunter2"));
         assert_eq!([refusal(404, ""), refusal(409, ""), refusal(500, "leader changed")], [None, None, None]);

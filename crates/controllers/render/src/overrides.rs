@@ -3,38 +3,36 @@
 use std::sync::Arc;
 
 use flotilla_api::policy::{OverridePolicy, ResourceSelector};
-use flotilla_informer::{Client, Index, ListOptions, Object, Store};
+use flotilla_hub::{Index, Store};
+use flotilla_informer::{Client, Object};
 use flotilla_manifest::metadata;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{OverrideSource, RenderError};
+use crate::plan::{error::RenderError, manifests::OverrideSource};
 
-/// Both kinds of override policy. Ask only once both stores have synced: an unlisted policy is not an absent one.
-pub(crate) struct Policies {
-    pub(crate) stores: [Store; 2],
-    namespaced: Index,
-    cluster_wide: Index,
+/// Both kinds of override policy. Ask only once the store has synced: an unlisted policy is not an absent one.
+pub(crate) struct Overrides {
+    pub(crate) store: Store<OverridePolicy>,
+    index: Index<OverridePolicy>,
 }
 
-impl Policies {
+impl Overrides {
     pub(crate) fn watch(hub: &Client) -> Self {
-        let stores = [OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK].map(|gvk| hub.watch(&gvk, ListOptions::all()));
-        let [namespaced, cluster_wide] = stores.each_ref().map(|store| store.index_content(terms));
-        Self { stores, namespaced, cluster_wide }
+        let store = Store::watch(hub);
+        Self { index: store.index(terms), store }
     }
 }
 
-impl OverrideSource for Policies {
+impl OverrideSource for Overrides {
     fn candidates(&self, namespace: &str, object: &Value) -> Result<Vec<Arc<OverridePolicy>>, RenderError> {
-        let index = if namespace.is_empty() { &self.cluster_wide } else { &self.namespaced };
         let kind = object.get("kind").and_then(Value::as_str).unwrap_or("");
         let name = metadata::text(object, "name").unwrap_or("");
         let terms = [term(namespace, "", ""), term(namespace, kind, ""), term(namespace, kind, name)];
-        let mut found: Vec<_> = terms.iter().flat_map(|term| index.get(term)).collect();
+        let mut found: Vec<_> = terms.iter().flat_map(|term| self.index.get(term)).collect();
         found.sort_by(|left, right| left.key().cmp(right.key()));
         found.dedup_by(|left, right| left.key() == right.key());
-        found.iter().map(|policy| Ok(policy.memo()?)).collect()
+        found.iter().map(|policy| Ok(policy.shared()?)).collect()
     }
 }
 

@@ -17,14 +17,22 @@ use flotilla_manifest::{
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, from_value, json};
 
-use crate::{
-    RenderError, Rendered, Renderer, gate,
-    manifests::Identity,
-    outside::object_out_of_bounds,
-    place::{self, Place},
-    report, targets,
-    works::{Draft, manifest_of},
+use super::{
+    bounds::object_out_of_bounds,
+    draft::Draft,
+    error::{RenderError, describe},
+    held::{ManifestId, manifest_of},
+    manifests::{OverrideSource, Rendered, Renderer, targets},
+    readiness,
+    slot::{self, WorkSlot},
 };
+
+/// Policies of both kinds and of any namespace.
+impl OverrideSource for Vec<Arc<OverridePolicy>> {
+    fn candidates(&self, namespace: &str, _: &Value) -> Result<Vec<Arc<OverridePolicy>>, RenderError> {
+        Ok(self.iter().filter(|policy| policy.metadata.namespace == namespace).cloned().collect())
+    }
+}
 
 fn template(api_version: &str, kind: &str, spec: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "spec": spec, "status": {"seen": true},
@@ -58,7 +66,7 @@ fn render(binding: &Binding, template: &Value, policies: &[Arc<OverridePolicy>])
     let renderer =
         Renderer { binding, template, overrides, interpreter, injects_failover_labels: true, job_share: None };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    let render = |target| runtime.block_on(renderer.render(target, &Cluster::default())).unwrap();
+    let render = |target| runtime.block_on(renderer.render(Dialect::Flotilla, target, &Cluster::default())).unwrap();
     targets(&binding.spec).into_iter().map(render).collect()
 }
 
@@ -74,8 +82,8 @@ fn pass(
     draft.follow_binding(binding, "east");
     draft.set_current(binding, "east");
     draft.fill(render(binding, template, policies).remove(0), Dialect::Flotilla, template["kind"] == "Workflow");
-    let generation =
-        stored.map_or(0, |work| work["metadata"]["generation"].as_i64().unwrap()) + i64::from(draft.changes_spec());
+    let generation = stored.map_or(0, |work| work["metadata"]["generation"].as_i64().unwrap())
+        + i64::from(draft.work.changes_spec());
     let mut written = draft.finish()?;
     written["metadata"]["generation"] = generation.into();
     Some(written)
@@ -112,9 +120,9 @@ fn the_templates_conflict_resolution_beats_the_policys() {
         ANNOTATIONS.set(&mut template, keys::CONFLICT_RESOLUTION, annotated);
         let binding = binding(&template, json!({"conflictResolution": "Overwrite", "clusters": [{"name": "east"}]}));
         let work = pass(None, &binding, &template, &[]).unwrap();
-        let marks =
+        let values =
             [&work, manifest_of(&work).unwrap()].map(|object| ANNOTATIONS.get(object, keys::CONFLICT_RESOLUTION));
-        assert_eq!(marks, [Some(wanted); 2]);
+        assert_eq!(values, [Some(wanted); 2]);
     }
 }
 
@@ -160,13 +168,15 @@ fn a_name_that_another_groups_object_holds_is_avoided() {
     let work = Object::from_value(&pass(None, &first, &left, &[]).unwrap()).unwrap();
     let usual = names::work(&first.spec.resource.gvk(), &first.spec.resource.key());
     let find = |binding: &Binding, object| {
-        place::find(&binding.metadata, &Identity::of(object), "east", |key| (key.name() == usual).then(|| work.clone()))
-            .unwrap()
+        slot::find(&binding.metadata, &ManifestId::of(object), "east", |key| {
+            (key.name() == usual).then(|| work.clone().into())
+        })
+        .unwrap()
     };
-    assert!(matches!(find(&first, &left), Place::Own(_)));
+    assert!(matches!(find(&first, &left), WorkSlot::Own(_)));
     first.metadata.labels.insert(keys::BINDING_ID.into(), "b2".into());
-    assert!(matches!(find(&first, &left), Place::Foreign(_)));
-    assert!(matches!(find(&first, &right), Place::Free(key) if key.name() != usual));
+    assert!(matches!(find(&first, &left), WorkSlot::Foreign(_)));
+    assert!(matches!(find(&first, &right), WorkSlot::Free(key) if key.name() != usual));
 }
 
 #[test]
@@ -184,11 +194,11 @@ fn an_empty_list_of_clusters_counts_only_once_it_is_decided() {
 
 #[test]
 fn manifests_wait_for_shares_only_while_the_scheduler_is_behind() {
-    assert!(!gate::awaits_shares(&binding(&deployment(), divided(3, [1, 2]))));
+    assert!(!readiness::awaits_shares(&binding(&deployment(), divided(3, [1, 2]))));
     let mut scaled = binding(&deployment(), divided(6, [1, 2]));
-    assert!(gate::awaits_shares(&scaled));
+    assert!(readiness::awaits_shares(&scaled));
     scaled.status.scheduler_observed_generation = scaled.metadata.generation;
-    assert!(!gate::awaits_shares(&scaled));
+    assert!(!readiness::awaits_shares(&scaled));
 }
 
 #[test]
@@ -198,26 +208,26 @@ fn an_edit_is_held_until_the_binding_admits_it() {
     binding.metadata.annotations.insert(TEMPLATE_REVISION.into(), TemplateRevision::of(&template, true).to_string());
     template["metadata"]["resourceVersion"] = "11".into();
     template["status"] = json!({"seen": false});
-    assert!(!gate::has_unadmitted_edit(&binding, &template, true));
+    assert!(!readiness::has_unadmitted_edit(&binding, &template, true));
     template["spec"]["paused"] = true.into();
-    assert!(gate::has_unadmitted_edit(&binding, &template, true));
+    assert!(readiness::has_unadmitted_edit(&binding, &template, true));
     template["metadata"]["resourceVersion"] = binding.spec.resource.resource_version.as_str().into();
-    assert!(gate::has_unadmitted_edit(&binding, &template, true), "other content at the admitted version");
+    assert!(readiness::has_unadmitted_edit(&binding, &template, true), "other content at the admitted version");
 
     for (field, value, named) in
         [("resourceVersion", "10", true), ("resourceVersion", "9", false), ("uid", "u2", false)]
     {
         let mut cached = deployment();
         cached["metadata"][field] = value.into();
-        assert_eq!(gate::is_named(&binding, &Object::from_value(&cached).unwrap()), named, "{field} {value}");
+        assert_eq!(readiness::is_named(&binding, &Object::from_value(&cached).unwrap()), named, "{field} {value}");
     }
 }
 
 #[test]
 fn a_cause_that_many_clusters_share_is_said_once() {
     let failures = ["a", "b", "c", "d", "e", "f", "g"].map(|cluster| (Some(cluster), RenderError::NoCluster));
-    assert_eq!(report::describe(&failures).unwrap().1, "for a, b, c, d, e and 2 more: there is no such Cluster");
-    assert_eq!(report::describe(&[]), None);
+    assert_eq!(describe(&failures).unwrap().1, "for a, b, c, d, e and 2 more: there is no such Cluster");
+    assert_eq!(describe(&[]), None);
 }
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -261,7 +271,7 @@ fn a_work_is_out_of_bounds_only_by_an_override_policy() {
     };
     let mut binding = json!(binding(&deployment(), json!({})));
     (binding["apiVersion"], binding["kind"]) = (Binding::GVK.api_version().into(), Binding::GVK.kind().into());
-    let (binding, key) = (Object::from_value(&binding).unwrap(), ObjectKey::new("shop", "web-deployment"));
+    let (binding, key) = (Object::from_value(&binding).unwrap().into(), ObjectKey::new("shop", "web-deployment"));
     let [namespaced, global] = [keys::APPLIED_OVERRIDES, keys::APPLIED_CLUSTER_OVERRIDES];
     for (kind, namespace, records, wanted) in [
         ("Deployment", "shop", json!({namespaced: "[]"}), false),
@@ -276,7 +286,7 @@ fn a_work_is_out_of_bounds_only_by_an_override_policy() {
         let work = json!({"apiVersion": "v1", "kind": "Work", "metadata": {"name": "w", "annotations": records},
             "spec": {"workload": {"manifests": [manifest]}}});
         let work = Object::from_value(&work).unwrap();
-        let found = [Some(&*binding), None].map(|binding| object_out_of_bounds(&work, &key, binding).is_some());
+        let found = [Some(&binding), None].map(|binding| object_out_of_bounds(&work, &key, binding).is_some());
         assert_eq!(found, [wanted; 2], "{kind} {namespace} {records}");
     }
 }
@@ -289,14 +299,14 @@ fn a_work_of_another_namespace_with_the_same_name_is_avoided() {
         template
     };
     let [victim, rival] = ["team-sydhww", "team-bwuriy"].map(in_namespace);
-    let [usual, same] = [&victim, &rival].map(Identity::of).map(|it| names::work(&it.gvk, &it.key));
+    let [usual, same] = [&victim, &rival].map(ManifestId::of).map(|it| names::work(&it.gvk, &it.key));
     assert_eq!(usual, same);
     let mut binding = binding(&victim, json!({"clusters": [{"name": "east"}]}));
     let work = Object::from_value(&pass(None, &binding, &victim, &[]).unwrap()).unwrap();
     binding.metadata.labels.insert(keys::BINDING_ID.into(), "b2".into());
-    let stored = |key: &ObjectKey| (key.name() == usual).then(|| work.clone());
-    let found = place::find(&binding.metadata, &Identity::of(&rival), "east", stored).unwrap();
-    assert!(matches!(found, Place::Free(key) if key.name() != usual));
+    let stored = |key: &ObjectKey| (key.name() == usual).then(|| work.clone().into());
+    let found = slot::find(&binding.metadata, &ManifestId::of(&rival), "east", stored).unwrap();
+    assert!(matches!(found, WorkSlot::Free(key) if key.name() != usual));
 }
 
 fn states() -> impl Strategy<Value = (Binding, Vec<Arc<OverridePolicy>>)> {

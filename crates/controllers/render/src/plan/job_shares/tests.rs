@@ -2,7 +2,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 
-fn shares(parts: &BTreeMap<String, Part>) -> Vec<(&str, i32, i32)> {
+fn shares(parts: &BTreeMap<String, JobPart>) -> Vec<(&str, i32, i32)> {
     let all = parts.iter().flat_map(|(name, part)| part.shares.iter().map(move |share| (name, share)));
     all.map(|(name, share)| (name.as_str(), share.completions, share.inherited)).collect()
 }
@@ -43,7 +43,7 @@ fn completions_follow_the_first_parallelism_and_pass_on_when_a_cluster_leaves() 
 fn a_further_job_has_a_valid_name_and_waits_for_the_first() {
     let first = json!({"metadata": {"name": "x".repeat(63)}, "spec": {"parallelism": 3, "completions": 6}});
     for (finished, parallelism) in [(0, 0), (1, 3)] {
-        let part = Part { shares: vec![Share { completions: 4, ..Share::default() }; 2], finished, succeeded: 0 };
+        let part = JobPart { shares: vec![Share { completions: 4, ..Share::default() }; 2], finished, succeeded: 0 };
         let manifests = part.manifests(first.clone());
         assert_eq!(manifests[0], first);
         assert_eq!(manifests[1]["spec"], json!({"parallelism": parallelism, "completions": 4}));
@@ -67,7 +67,7 @@ proptest! {
         total in 0..50,
         steps in prop::collection::vec((prop::collection::btree_map(prop::sample::select(&["a", "b", "c"]), 0..4, 1..=3), 0..60), 1..8),
     ) {
-        let mut parts = BTreeMap::<String, Part>::new();
+        let mut parts = BTreeMap::<String, JobPart>::new();
         for (step, (weights, count)) in steps.into_iter().enumerate() {
             parts.retain(|name, _| weights.contains_key(name.as_str()));
             let weights = Vec::from_iter(weights);

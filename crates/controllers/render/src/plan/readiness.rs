@@ -1,4 +1,4 @@
-//! Whether a binding is ready to be acted on. No client and no cache.
+//! Whether a binding is ready to be acted on.
 
 use flotilla_api::{
     binding::Binding,

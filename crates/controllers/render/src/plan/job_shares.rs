@@ -1,4 +1,4 @@
-//! Divides a Job's completions among its clusters. No client and no cache.
+//! Divides a Job's completions among its clusters.
 //!
 //! The completions of a Job that exists cannot change. So a cluster keeps what it was given, and the completions of a
 //! cluster that leaves go to new clusters or, failing that, into a further Job on one that stays.
@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use flotilla_api::{
     binding::BindingSpec,
@@ -14,20 +14,21 @@ use flotilla_api::{
     keys, names,
     policy::ReplicaSchedulingType,
     webster,
+    work::Work,
 };
-use flotilla_informer::Object;
+use flotilla_hub::Cached;
 use flotilla_interpreter::has_finished;
 use flotilla_manifest::metadata::{self, ANNOTATIONS};
 use serde_json::{Value, json};
 
-use crate::{controller::cluster_of, targets, works::manifest_of};
+use super::{held::manifest_of, manifests::targets};
 
 /// A Job's name becomes a label value, of 63 characters at most. The rest is for the suffix of a further Job.
 const NAME_PREFIX: usize = 54;
 
 /// One cluster's part in a Job.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Part {
+pub(crate) struct JobPart {
     /// One for each of the cluster's Jobs.
     pub(crate) shares: Vec<Share>,
     /// How many of these Jobs, from the first, have finished.
@@ -37,11 +38,7 @@ pub(crate) struct Part {
 }
 
 /// The part of each target. Empty unless `template` is a Divided Job with completions. `works` are the binding's.
-pub(crate) fn plan<'a>(
-    template: &Value,
-    spec: &BindingSpec,
-    works: impl Iterator<Item = &'a Arc<Object>>,
-) -> BTreeMap<String, Part> {
+pub(crate) fn plan(template: &Value, spec: &BindingSpec, works: &[Cached<Work>]) -> BTreeMap<String, JobPart> {
     let is_divided = spec.placement.as_ref().is_some_and(|it| it.scheduling_type() == ReplicaSchedulingType::Divided);
     let Some(total) =
         count(&template["spec"]["completions"]).filter(|_| is_divided && job::is_job(&spec.resource.gvk()))
@@ -53,9 +50,8 @@ pub(crate) fn plan<'a>(
     let weights: Vec<_> = targets(spec).into_iter().map(|target| (target.name.as_str(), target.replicas)).collect();
 
     let (mut staying, mut done_elsewhere) = (BTreeMap::new(), BTreeMap::new());
-    for work in works.filter(|_| !is_elastic) {
-        let (Some(cluster), Some(part)) = (cluster_of(work), work.to_value().ok().as_ref().and_then(stored_part))
-        else {
+    for work in works.iter().filter(|_| !is_elastic) {
+        let (Some(cluster), Some(part)) = (work.cluster(), work.to_value().ok().as_ref().and_then(stored_part)) else {
             continue;
         };
         if !weights.iter().any(|(name, _)| *name == cluster) {
@@ -73,10 +69,10 @@ pub(crate) fn plan<'a>(
 fn divide(
     total: i32,
     weights: &[(&str, i32)],
-    mut parts: BTreeMap<String, Part>,
+    mut parts: BTreeMap<String, JobPart>,
     done_elsewhere: Option<BTreeMap<String, i32>>,
     uid: &str,
-) -> BTreeMap<String, Part> {
+) -> BTreeMap<String, JobPart> {
     let sum =
         |field: fn(&Share) -> i32| parts.values().flat_map(|it| &it.shares).map(field).fold(0, i32::saturating_add);
     let already_inherited = sum(|share| share.inherited);
@@ -102,13 +98,13 @@ fn divide(
     let weights = new.iter().map(|(name, weight)| (*name, if is_paused { 1 } else { i64::from(*weight) }));
     for (name, completions) in webster::divide(to_run, weights, uid) {
         let shares = vec![Share { completions, ..std::mem::take(&mut inheritance) }];
-        parts.insert(name.to_owned(), Part { shares, ..Part::default() });
+        parts.insert(name.to_owned(), JobPart { shares, ..JobPart::default() });
     }
     parts
 }
 
 /// What a Work says of its part. One without a record has its manifest's completions, unless an override set those.
-fn stored_part(work: &Value) -> Option<Part> {
+fn stored_part(work: &Value) -> Option<JobPart> {
     let shares = job::recorded_shares(ANNOTATIONS.get(work, job::SHARES)).or_else(|| {
         let mut overrides = [keys::APPLIED_CLUSTER_OVERRIDES, keys::APPLIED_OVERRIDES].into_iter();
         let is_overridden =
@@ -118,14 +114,14 @@ fn stored_part(work: &Value) -> Option<Part> {
     })?;
     let statuses = || work["status"]["manifestStatuses"].as_array().into_iter().flatten().map(|entry| &entry["status"]);
     let has_ended = |status: &&Value| has_finished(&json!({"apiVersion": "batch/v1", "kind": "Job", "status": status}));
-    Some(Part {
+    Some(JobPart {
         shares,
         finished: statuses().take_while(has_ended).count(),
         succeeded: statuses().filter_map(|status| count(&status["succeeded"])).fold(0, i32::saturating_add),
     })
 }
 
-impl Part {
+impl JobPart {
     /// `first` and the manifests of the further Jobs. Each of these waits at a parallelism of 0 for those before it.
     pub(crate) fn manifests(&self, first: Value) -> Vec<Value> {
         let name = metadata::text(&first, "name").unwrap_or("");

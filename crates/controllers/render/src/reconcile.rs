@@ -1,0 +1,103 @@
+//! The steps that one binding goes through.
+
+mod cluster_sync;
+mod finalize;
+mod intent;
+mod left_behind;
+mod outside;
+mod remove;
+mod restored;
+mod sync;
+mod write;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use flotilla_api::{ObjectKey, binding::Binding, keys, names, work::Work};
+use flotilla_hub::Cached;
+use flotilla_runtime::{Outcome, Result, ResultExt};
+
+use crate::{
+    plan::{error::SYNC_FAILED, readiness},
+    state::State,
+};
+
+/// How long new manifests wait for the scheduler's new shares before they go out with the old ones.
+const SCHEDULER_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
+    let Some(stored) = state.bindings.get(&key).known()? else {
+        state.renamed.lock().remove(&key);
+        state.awaiting_shares.lock().remove(&key);
+        state.works_within_bounds(&key, None).await?;
+        return state.clean_up_after(&key).await;
+    };
+    let binding = stored.read().warn_on(&stored, SYNC_FAILED)?;
+    let works = state.works_within_bounds(&key, Some(&stored)).await?;
+    if stored.is_deleting() {
+        state.finalize(&stored, &binding, &works).await?;
+    } else if stored.id().is_none() {
+        let (label, id) = (keys::binding_id(key.namespace()).into(), names::new_permanent_id());
+        stored.patch(&state.cx.hub, |binding| drop(binding.metadata.labels.insert(label, id))).await?;
+    } else if !state.adopt_restored(&stored, &binding, &works).await? {
+        return state.converge(&stored, binding, works).await;
+    }
+    Ok(Outcome::Done)
+}
+
+impl State {
+    /// New Works are written before old ones go, unless an eviction asks for the opposite.
+    async fn converge(
+        &self,
+        stored: &Cached<Binding>,
+        mut binding: Binding,
+        works: Vec<Cached<Work>>,
+    ) -> Result<Outcome> {
+        let is_evicted = |work: &Cached<Work>| work.annotation(keys::DELETION_REASON).is_some();
+        let staying = works.iter().filter(|work| !work.is_deleting() && !is_evicted(work) && !self.is_unjoining(work));
+        binding.spec.keep_clusters_at_zero(staying.filter_map(Cached::cluster));
+        let (binding, holds_data) = (&binding, binding.spec.resource.gvk().holds_data());
+
+        let expected = binding.spec.expected_clusters();
+        let (kept, mut leaving): (Vec<_>, Vec<_>) = works.into_iter().partition(|work| {
+            work.cluster().is_none_or(|cluster| expected.contains(cluster)) && !(holds_data && self.is_unjoining(work))
+        });
+        let purged = binding.spec.graceful_eviction_tasks.iter().filter(|task| task.purges_directly());
+        let purged: Vec<_> = purged.map(|task| Some(task.from_cluster.as_str())).collect();
+        let is_purged = |work: &Cached<Work>| !holds_data && purged.contains(&work.cluster());
+        self.note_evictions(binding, &kept).await?;
+
+        let mut outcome = Ok(Outcome::Done);
+        if !leaving.iter().any(is_purged) {
+            let time_left = self.time_left_for_shares(binding);
+            let synced = self.sync(stored, binding, &kept, time_left.is_some()).await;
+            leaving.extend(synced.superseded);
+            outcome = match (synced.outcome, time_left) {
+                (Ok(Outcome::Done), Some(time_left)) => Ok(Outcome::Wait(time_left)),
+                (outcome, _) => outcome,
+            };
+        }
+        // The scheduler's failure, which makes an empty list of clusters a decision, does not wake the binding.
+        let is_decided = |work: &Cached<Work>| binding.is_placed() || is_purged(work) || is_evicted(work);
+        let (leaving, undecided): (Vec<_>, Vec<_>) = leaving.into_iter().partition(is_decided);
+        let is_current = self.remove_unwanted(binding, &leaving).await?;
+        if holds_data {
+            self.list_left_behind(&binding.metadata.key()).await?;
+        }
+        let is_done = is_current && undecided.iter().all(|work| work.is_deleting());
+        outcome.map(|outcome| if is_done { outcome } else { Outcome::Retry })
+    }
+
+    /// How much longer new manifests wait, so that an edit and the shares that follow from it make one write.
+    fn time_left_for_shares(&self, binding: &Binding) -> Option<Duration> {
+        let mut awaiting = self.awaiting_shares.lock();
+        if !readiness::awaits_shares(binding) {
+            awaiting.remove(&binding.metadata.key());
+            return None;
+        }
+        let since = awaiting.entry(binding.metadata.key()).or_insert_with(Instant::now);
+        SCHEDULER_TIMEOUT.checked_sub(since.elapsed())
+    }
+}

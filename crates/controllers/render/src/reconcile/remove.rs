@@ -1,0 +1,141 @@
+//! Deletes Works, which deletes objects on members. Every reason is confirmed with the hub itself first.
+
+use flotilla_api::{ObjectKey, binding::Binding, keys, work::Work};
+use flotilla_hub::{
+    Cached,
+    preserve::{self, PreserveByCluster},
+};
+use flotilla_runtime::Result;
+use flotilla_work::read_template;
+use futures::{StreamExt, stream};
+
+use super::write::WRITES_AT_ONCE;
+use crate::{
+    plan::{
+        deletion::DeletionCause,
+        draft::Draft,
+        held::{self, is_namespace_sync, preserves},
+        left_behind,
+        manifests::targets,
+    },
+    state::State,
+};
+
+impl State {
+    /// Annotates the Works in clusters that are being left gracefully, since the task is gone by the time that they go.
+    pub(super) async fn note_evictions(&self, binding: &Binding, works: &[Cached<Work>]) -> Result<()> {
+        let is_target = |cluster: &str| targets(&binding.spec).iter().any(|target| target.name == cluster);
+        for task in binding.spec.graceful_eviction_tasks.iter().filter(|task| !is_target(&task.from_cluster)) {
+            for work in works.iter().filter(|work| work.cluster() == Some(&task.from_cluster)) {
+                let mut draft = Draft::update(work.decode()?);
+                draft.set_deletion_reason("Eviction");
+                self.store(work, draft).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes Works that `binding` no longer asks for. Returns false if the cached binding turns out to be stale.
+    pub(super) async fn remove_unwanted(&self, binding: &Binding, works: &[Cached<Work>]) -> Result<bool> {
+        let of_binding = binding.spec.preserve_resources_on_deletion;
+        let is_settled = |work: &Cached<Work>| match held::holds_data(work) {
+            true => work.is_deleting() || left_behind::is_settled(work, binding),
+            false => work.is_deleting() && of_binding.is_none_or(|wanted| wanted == preserves(work)),
+        };
+        if works.iter().all(is_settled) {
+            return Ok(true);
+        }
+        let key = binding.metadata.key();
+        let live = self.cx.hub.get(&Binding::gvk(key.namespace()), &key).await?;
+        if live
+            .is_none_or(|live| (live.uid(), live.generation()) != (&binding.metadata.uid, binding.metadata.generation))
+        {
+            return Ok(false);
+        }
+        let works = &self.without_restored_data(binding, works).await?;
+        if binding.spec.placement.is_none() {
+            // The binding's own field speaks for the workloads that remain, not for the one that left.
+            let by_cluster = PreserveByCluster::of(&binding.metadata);
+            self.remove_works(&key, works, DeletionCause::Unwanted(binding), |cluster| by_cluster.get(cluster)).await?;
+        } else {
+            let preserve = preserve::of_policy(&self.cx.hub, &binding.metadata).await?.or(of_binding);
+            self.remove_works(&key, works, DeletionCause::Unwanted(binding), |_| preserve).await?;
+        }
+        Ok(true)
+    }
+
+    /// Leaves out the claims and volumes of a restored binding that still names its template's former UID. Their Works
+    /// must not get the binding's UID, because its deletion by the garbage collector would then read as the template's.
+    async fn without_restored_data(&self, binding: &Binding, works: &[Cached<Work>]) -> Result<Vec<Cached<Work>>> {
+        let is_inherited = |work: &Cached<Work>| {
+            held::holds_data(work) && work.annotation(keys::BINDING_UID).as_ref() != Some(&binding.metadata.uid)
+        };
+        let (mut works, template) = (works.to_vec(), &binding.spec.resource);
+        if !template.uid.is_empty()
+            && works.iter().any(is_inherited)
+            && read_template(&self.cx.hub, template).await?.is_none_or(|live| live.uid() != template.uid)
+        {
+            works.retain(|work| !is_inherited(work));
+        }
+        Ok(works)
+    }
+
+    /// `preserve_in` says whether a cluster keeps its object; where it returns `None`, the Work decides.
+    pub(super) async fn remove_works(
+        &self,
+        binding: &ObjectKey,
+        works: &[Cached<Work>],
+        cause: DeletionCause<'_>,
+        preserve_in: impl Fn(&str) -> Option<bool>,
+    ) -> Result<()> {
+        let clustered = works.iter().filter_map(|work| Some((work, work.cluster()?)));
+        let removals: Vec<_> = clustered
+            .map(|(work, cluster)| self.remove_work(binding, work, cluster, cause, preserve_in(cluster)))
+            .collect();
+        let results: Vec<_> = stream::iter(removals).buffer_unordered(WRITES_AT_ONCE).collect().await;
+        results.into_iter().collect()
+    }
+
+    async fn remove_work(
+        &self,
+        binding: &ObjectKey,
+        work: &Cached<Work>,
+        cluster: &str,
+        cause: DeletionCause<'_>,
+        preserve: Option<bool>,
+    ) -> Result<()> {
+        let next_owner = self.next_owner(binding, work, cluster).filter(|_| !self.is_unjoining(work));
+        let mut draft = Draft::update(work.decode()?);
+        if !work.is_deleting() && (next_owner.is_some() || is_namespace_sync(work)) {
+            draft.assign_to(next_owner.as_ref());
+            return self.store(work, draft).await.map(drop);
+        }
+        if let DeletionCause::Unwanted(binding) = cause
+            && !work.is_deleting()
+        {
+            draft.record_template(&binding.spec.resource);
+        }
+        if held::holds_data(work) && !matches!(cause, DeletionCause::TemplateDeleted) {
+            return self.leave_behind(binding, work, draft, cause, preserve).await;
+        }
+        if let Some(preserve) = preserve.or(left_behind::preserved_before(work)).filter(|it| *it != preserves(work)) {
+            draft.preserve(preserve);
+        }
+        if matches!(cause, DeletionCause::BindingDeleted) {
+            draft.set_deletion_reason("BindingDeleted");
+        }
+        if !work.is_deleting() && self.still_wants(binding, cluster) {
+            draft.supersede();
+        }
+        self.store_and_delete(work, draft).await
+    }
+
+    /// Another binding that wants the same object in `cluster`. A cluster-scoped dependency has a binding in each
+    /// namespace that needs it, and they share its Work.
+    fn next_owner(&self, binding: &ObjectKey, work: &Cached<Work>, cluster: &str) -> Option<Binding> {
+        let held = held::held_by(work).filter(|held| held.key.namespace().is_empty())?;
+        let others = self.bindings.of_template(&held.gvk, &held.key).into_iter();
+        let others = others.filter(|other| other.key() != binding && !other.is_deleting());
+        others.filter_map(|other| other.read().ok()).find(|other| other.spec.expected_clusters().contains(cluster))
+    }
+}

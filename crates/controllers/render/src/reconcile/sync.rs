@@ -1,0 +1,141 @@
+//! Writes the Works of a binding's target clusters, and tells the user which of them cannot be rendered.
+
+use std::time::Instant;
+
+use flotilla_api::{
+    Condition, Time,
+    binding::{Binding, BindingStatus, RENDERED},
+    conditions,
+    work::Work,
+};
+use flotilla_hub::Cached;
+use flotilla_informer::{Lookup, Object};
+use flotilla_runtime::{Outcome, Result};
+use futures::{FutureExt, StreamExt, stream};
+
+use super::{
+    cluster_sync::{ClusterSync, LoadedTemplate, SyncError},
+    write::WRITES_AT_ONCE,
+};
+use crate::{
+    metrics,
+    plan::{
+        allocated::Allocated,
+        error::{Failure, RenderError, SYNC_FAILED, describe},
+        job_shares,
+        manifests::targets,
+        readiness,
+    },
+    state::State,
+};
+
+pub(super) struct Synced {
+    pub(super) outcome: Result<Outcome>,
+    /// Works in target clusters that hold an object which the binding no longer yields.
+    pub(super) superseded: Vec<Cached<Work>>,
+}
+
+impl State {
+    /// Without a template, or while `awaiting_shares`, Works follow the binding but keep their manifests.
+    pub(super) async fn sync(
+        &self,
+        stored: &Cached<Binding>,
+        binding: &Binding,
+        works: &[Cached<Work>],
+        awaiting_shares: bool,
+    ) -> Synced {
+        let (began, targets) = (Instant::now(), targets(&binding.spec));
+        let (mut failures, mut superseded, mut outcome) = (Vec::new(), Vec::new(), Ok(Outcome::Done));
+        let mut template = None;
+        if !targets.is_empty() && !awaiting_shares {
+            match self.template(binding).await {
+                Ok(found) => template = found,
+                Err(error) => failures.push((None, error)),
+            }
+        }
+
+        let plan = |template: &LoadedTemplate| job_shares::plan(&template.value, &binding.spec, works);
+        let job_parts = template.as_ref().map(plan).unwrap_or_default();
+        let cluster_sync = ClusterSync { state: self, binding, works, template: template.as_ref(), job_parts };
+        let syncs: Vec<_> = targets
+            .iter()
+            .map(|target| cluster_sync.sync(target).map(|result| (target.name.as_str(), result)))
+            .collect();
+        for (cluster, result) in stream::iter(syncs).buffered(WRITES_AT_ONCE).collect::<Vec<_>>().await {
+            match result {
+                Ok(works) => superseded.extend(works),
+                Err(SyncError::Failed(error)) => failures.push((Some(cluster), error)),
+                Err(SyncError::NotYet) => outcome = outcome.map(|_| Outcome::Retry),
+                Err(SyncError::Hub(error)) => outcome = Err(error),
+            }
+        }
+        if !targets.is_empty() {
+            metrics::synced(failures.is_empty() && outcome.is_ok(), began.elapsed());
+        }
+
+        let rendered_all =
+            targets.is_empty() || template.as_ref().is_some_and(|template| !template.has_unadmitted_edit);
+        let was_failing = conditions::find(&binding.status.conditions, RENDERED).is_some();
+        if !failures.is_empty() || (was_failing && rendered_all && matches!(outcome, Ok(Outcome::Done))) {
+            let reported = self.report(stored, template.as_ref().map(|it| it.object.as_ref()), &failures).await;
+            outcome = reported.and(outcome);
+        }
+        if failures.iter().any(|(_, error)| error.is_retryable()) {
+            outcome = outcome.map(|_| Outcome::Retry);
+        }
+        Synced { outcome, superseded }
+    }
+
+    /// Keeps the condition `Rendered` while there are failures, with an Event each time that they change.
+    async fn report(
+        &self,
+        stored: &Cached<Binding>,
+        template: Option<&Object>,
+        failures: &[Failure<'_>],
+    ) -> Result<()> {
+        let edit = |BindingStatus { conditions, .. }: &mut BindingStatus| {
+            let Some((reason, message)) = describe(failures) else {
+                conditions::remove(conditions, RENDERED);
+                return;
+            };
+            let condition = Condition::new(RENDERED, false, reason, message).observing(stored.generation());
+            if conditions::find(conditions, RENDERED).is_none_or(|known| known.message != condition.message) {
+                self.cx.events.warning(stored, SYNC_FAILED, &condition.message);
+                template.inspect(|template| self.cx.events.warning(template, reason, &condition.message));
+            }
+            conditions::set(conditions, condition, Time::now());
+        };
+        stored.update_status(&self.cx.hub, edit).await.map(drop)
+    }
+
+    /// The binding's template, if the cache has it. Unless it is the admitted one, its next change wakes the binding.
+    async fn template(&self, binding: &Binding) -> Result<Option<LoadedTemplate>, RenderError> {
+        if readiness::names_foreign_template(binding) {
+            return Err(RenderError::ForeignTemplate);
+        }
+        let (gvk, key) = (binding.spec.resource.gvk(), binding.spec.resource.key());
+        self.awaited.insert(key.clone(), binding.metadata.key());
+        // The handler that starts the kind's watch is yet to see this binding, and will queue it again.
+        let Some(store) = self.templates.store(&gvk) else { return Ok(None) };
+        let object = match store.lookup(&key).await {
+            Lookup::Found(object) if readiness::is_named(binding, &object) => object,
+            Lookup::Found(_) | Lookup::Absent => return Ok(None),
+            Lookup::Unknown => return Err(RenderError::NotListed(gvk)),
+        };
+        let value = object.to_value()?;
+        let inline_status = self.cx.hub.discovery().resource(&gvk).is_ok_and(|resource| !resource.serves_status);
+        let has_unadmitted_edit = readiness::has_unadmitted_edit(binding, &value, !inline_status);
+        if !has_unadmitted_edit {
+            self.awaited.remove(key, binding.metadata.key());
+        }
+        let mut allocated = Allocated::default();
+        if (gvk.group(), gvk.kind()) == ("", "Service") {
+            let stored = self.cx.hub.get_in_full(&gvk, object.key()).await;
+            let Some(stored) = stored.map_err(|error| RenderError::NotRead(error.to_string()))? else {
+                return Ok(None);
+            };
+            allocated = Allocated::of(&value, &stored.managed_fields());
+        }
+        Ok(Some(LoadedTemplate { object, value, allocated, inline_status, has_unadmitted_edit }))
+    }
+}

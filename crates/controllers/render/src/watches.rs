@@ -1,0 +1,130 @@
+//! Which bindings a change wakes.
+
+use std::time::Instant;
+
+use flotilla_api::{
+    ObjectKey,
+    binding::Binding,
+    cluster::Cluster,
+    keys,
+    policy::{OverridePolicy, ResourceSelector},
+    revision::{RENDERED_FROM, RenderedFrom, TEMPLATE_REVISION},
+    work::Work,
+};
+use flotilla_hub::{Cached, Change, InterpreterChange};
+use flotilla_informer::Object;
+use flotilla_interpreter::Operation;
+use flotilla_runtime::{Enqueue, Priority};
+
+use crate::{overrides, state::State};
+
+/// More bindings than this, touched by one shared setting, wait behind users' edits of single objects.
+const FEW: usize = 20;
+
+pub(crate) fn template_changed(state: &State, change: &flotilla_informer::Change, queue: Enqueue<'_, ObjectKey>) {
+    queue.add_all(state.awaited.bindings_of(change.key()));
+}
+
+pub(crate) fn interpreter_changed(state: &State, change: &InterpreterChange, queue: Enqueue<'_, ObjectKey>) {
+    for store in state.templates.stores().iter().filter(|it| change.affects(it.gvk(), &[Operation::ReviseReplica])) {
+        add_all(queue, &state.bindings.of_templates_named(store.gvk().kind(), ""));
+    }
+}
+
+pub(crate) fn binding_changed(state: &State, change: &Change<Binding>, queue: Enqueue<'_, ObjectKey>) {
+    let was_placed = |binding: &Cached<Binding>| binding.annotation(keys::APPLIED_PLACEMENT).is_some();
+    let inputs = |binding: &Cached<Binding>| {
+        let is_claimed = binding.label(keys::POLICY_ID).or_else(|| binding.label(keys::CLUSTER_POLICY_ID)).is_some();
+        let annotations = [TEMPLATE_REVISION, keys::SUSPENDED_ON].map(|key| binding.annotation(key));
+        (binding.generation(), binding.id(), annotations, was_placed(binding), is_claimed)
+    };
+    if !change.differs(inputs) {
+        return;
+    }
+    if let Some(template) = change.new().and_then(Cached::template) {
+        state.templates.acquire(&template.gvk());
+    }
+    if let Some(template) = change.old().and_then(Cached::template) {
+        state.templates.release(&template.gvk());
+        state.awaited.remove(template.key(), change.key().clone());
+    }
+    // Being placed for the first time is part of being new, and new objects come in bulk.
+    let is_first_placement = change.old().is_some_and(|old| !was_placed(old)) && was_placed(change.last());
+    if is_first_placement { queue.with_priority(Priority::Normal) } else { queue }.add(change.key().clone());
+}
+
+pub(crate) fn work_changed(state: &State, change: &Change<Work>, queue: Enqueue<'_, ObjectKey>) {
+    note_restore(state, change);
+    let inputs = |work: &Cached<Work>| (work.generation(), work.labels(), work.annotations(), work.finalizers());
+    let is_edit = change.spec_changed() && change.differs(inputs) && !is_own_rendering(state, change);
+    // The status of a Work that is left behind tells when its object is gone.
+    if is_edit || change.last().label(keys::LEFT_BEHIND).is_some() || is_of_renamed_object(state, change.last()) {
+        let priority = if change.is_initial() { Priority::Background } else { Priority::Normal };
+        queue.with_priority(priority).add_all(change.states().filter_map(Cached::binding));
+    }
+}
+
+fn note_restore(state: &State, change: &Change<Work>) {
+    let appeared = change.new().filter(|work| change.old().is_none() && work.status_json().is_empty());
+    let Some((work, key)) = appeared.and_then(|work| Some((work, work.binding()?))) else { return };
+    let binding = state.bindings.get(&key).found();
+    if binding.is_none_or(|binding| work.annotation(keys::BINDING_UID).as_deref() != Some(binding.uid())) {
+        state.restored.lock().insert(key, Instant::now());
+    }
+}
+
+fn is_of_renamed_object(state: &State, work: &Cached<Work>) -> bool {
+    let renamed = state.renamed.lock();
+    !renamed.is_empty() && work.binding().is_some_and(|binding| renamed.contains_key(&binding))
+}
+
+/// Only this controller moves the annotation on to a Work's new generation.
+fn is_own_rendering(state: &State, change: &Change<Work>) -> bool {
+    let Some(work) = change.new().filter(|work| !work.is_deleting()) else { return false };
+    let (annotation, owner) = (work.annotation(RENDERED_FROM), work.binding());
+    RenderedFrom::recorded(annotation.as_deref(), work.generation()).is_some()
+        && change.old().is_none_or(|old| old.annotation(RENDERED_FROM) != annotation && old.binding() == owner)
+        && owner.is_some_and(|binding| state.bindings.get(&binding).found().is_some())
+}
+
+pub(crate) fn policy_changed(state: &State, change: &Change<OverridePolicy>, queue: Enqueue<'_, ObjectKey>) {
+    if change.is_initial() || !change.differs(|policy| policy.spec_json()) {
+        return;
+    }
+    let mut concerned: Vec<_> = change.states().flat_map(|policy| selected_by(state, policy)).collect();
+    let renamed = state.renamed.lock().clone();
+    concerned.extend(renamed.keys().filter_map(|key| state.bindings.get(key).found()));
+    add_all(queue, &concerned);
+}
+
+/// Label selectors are ignored, because the labels that they see may come from another override.
+fn selected_by(state: &State, policy: &Object) -> Vec<Cached<Binding>> {
+    let selected = |selector: &ResourceSelector| {
+        let namespace = if policy.namespace().is_empty() { &selector.namespace } else { policy.namespace() };
+        let mut found = state.bindings.of_templates_named(&selector.kind, &selector.name);
+        found.retain(|binding| namespace.is_empty() || binding.namespace() == namespace);
+        found
+    };
+    match overrides::selectors(policy).as_slice() {
+        [] if policy.namespace().is_empty() => state.bindings.list(),
+        [] => state.bindings.in_namespace(policy.namespace()),
+        selectors => selectors.iter().flat_map(selected).collect(),
+    }
+}
+
+/// The finalizer comes with the execution namespace, which a first Work may be waiting for.
+pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: Enqueue<'_, ObjectKey>) {
+    let inputs = |cluster: &Cached<Cluster>| {
+        let Cluster { metadata, spec, .. } = &*cluster.shared().ok()?;
+        let location = (spec.provider.clone(), spec.region.clone(), spec.all_zones().to_vec());
+        Some((metadata.labels.clone(), metadata.finalizers.clone(), location))
+    };
+    if !change.is_initial() && change.differs(inputs) {
+        add_all(queue, &state.bindings.targeting(change.key().name()));
+    }
+}
+
+fn add_all(queue: Enqueue<'_, ObjectKey>, bindings: &[Cached<Binding>]) {
+    let priority = if bindings.len() > FEW { Priority::Background } else { Priority::Urgent };
+    queue.with_priority(priority).add_all(bindings.iter().map(|binding| binding.key().clone()));
+}
