@@ -15,6 +15,12 @@ impl<K: Kind> Cached<K> {
         let Some(wanted) = edited(self.read()?, || Ok(self.to_value()?), edit)? else { return Ok(None) };
         Ok(Some(hub.patch_to(self, &wanted).await?.into()))
     }
+
+    /// Like [`Cached::patch`], for defaults in the spec of a user's object. See [`Client::amend`].
+    pub async fn amend(&self, hub: &Client, edit: impl FnOnce(&mut K)) -> Result<Option<Self>> {
+        let Some(wanted) = edited(self.read()?, || Ok(self.to_value()?), edit)? else { return Ok(None) };
+        Ok(Some(hub.amend(self, &wanted).await?.into()))
+    }
 }
 
 impl<K: WithStatus> Cached<K> {
@@ -46,17 +52,25 @@ fn merge(stored: &Value, before: &Value, after: Value) -> Value {
             let mut merged: Map<_, _> = unknown.map(|(name, value)| (name.clone(), value.clone())).collect();
             for (name, after) in after {
                 let [stored, before] = [stored, before].map(|map| map.get(&name).unwrap_or(&Value::Null));
-                merged.insert(name, merge(stored, before, after));
+                // Some types always write an empty object, where the user wrote nothing.
+                if !(stored.is_null() && *before == after && after.as_object().is_some_and(Map::is_empty)) {
+                    merged.insert(name, merge(stored, before, after));
+                }
             }
             merged.into()
         }
         (Value::Array(stored), Value::Array(before), Value::Array(after)) => {
-            let merged = after.into_iter().map(|after| {
-                let pairs = || stored.iter().zip(before);
+            let has_same_length = before.len() == after.len();
+            let merged = after.into_iter().enumerate().map(|(position, after)| {
+                // The search starts at the entry's own position, so that a long list costs little.
+                let pairs = || stored.iter().zip(before).skip(position).chain(stored.iter().zip(before).take(position));
+                let name = |entry| identity(entry).map(|(name, _)| name);
+                let edited_in_place = || pairs().next().filter(|(_, it)| has_same_length && name(it) == name(&after));
                 let is_same_entry = |before: &Value| identity(before).is_some() && identity(before) == identity(&after);
                 match pairs()
                     .find(|(_, before)| **before == after)
                     .or_else(|| pairs().find(|(_, it)| is_same_entry(it)))
+                    .or_else(edited_in_place)
                 {
                     Some((stored, before)) => merge(stored, before, after),
                     None => after,
@@ -90,6 +104,15 @@ mod tests {
     #[test]
     fn an_edit_that_changes_nothing_needs_no_write() {
         assert_eq!(after(|spec| spec.replicas = 2), None);
+    }
+
+    #[test]
+    fn an_entry_that_is_edited_in_place_keeps_its_unknown_fields_and_nothing_else_is_added() {
+        let stored = json!({"gone": 1, "list": [{"a": 1, "new": 2}, {"name": "n", "new": 3}], "grows": [1]});
+        let before = json!({"gone": 1, "list": [{"a": 1}, {"name": "n"}], "grows": [1], "zero": {}});
+        let after = json!({"list": [{"a": 2}, {"name": "n", "namespace": "s"}], "grows": [1, 2], "zero": {}});
+        let list = json!([{"a": 2, "new": 2}, {"name": "n", "namespace": "s", "new": 3}]);
+        assert_eq!(merge(&stored, &before, after), json!({"list": list, "grows": [1, 2]}));
     }
 
     #[test]

@@ -69,6 +69,9 @@ pub trait ResultExt<T> {
 
     /// Has the failure recorded as a Warning Event on `object`, if it ends the reconcile.
     fn warn_on(self, object: &Arc<Object>, reason: &'static str) -> Result<T>;
+
+    /// Like [`ResultExt::warn_on`], unless an inner step has already given its own reason.
+    fn or_warn_on(self, object: &Arc<Object>, reason: &'static str) -> Result<T>;
 }
 
 impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
@@ -82,6 +85,13 @@ impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
             error.warnings.push((object.clone(), reason));
             error
         })
+    }
+
+    fn or_warn_on(self, object: &Arc<Object>, reason: &'static str) -> Result<T> {
+        match self.map_err(Into::into) {
+            Err(error) if error.warnings.is_empty() => Err(error).warn_on(object, reason),
+            other => other,
+        }
     }
 }
 
