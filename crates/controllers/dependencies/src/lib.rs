@@ -9,34 +9,75 @@
 //! last known references stay in force; and a dependency that many workloads share is written by one worker, once for
 //! a burst of them. The `binding` controller turns `requiredBy` into Works.
 
-mod attach;
-mod caches;
-mod controller;
 mod dependency;
-mod in_use;
-mod parent;
+mod index;
 mod plan;
+mod reconcile;
 mod references;
+mod state;
 #[cfg(test)]
 mod tests;
-mod triggers;
+mod watches;
+mod works;
 
-pub use controller::run;
+use std::{sync::Arc, time::Duration};
 
-/// Lets a workload's ConfigMaps, Secrets and other dependencies follow it.
-pub const DEPENDENCIES: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
-    gate: Some(flotilla_runtime::Gate::PropagateDeps),
-    rights: flotilla_runtime::Rights::to(&[flotilla_runtime::Resources("work.karmada.io", &["resourcebindings"])
-        .allow(&["create", "update", "patch", "delete"])])
-    .on_templates(&["get", "list", "watch"]),
-    ..flotilla_runtime::Descriptor::new(
-        "dependencies",
-        "Lets a workload's ConfigMaps, Secrets and other dependencies follow it",
-        |cx| {
-            Box::pin(async move {
-                let interpreter = (*flotilla_hub::SharedInterpreter::of(&cx).await).clone();
-                run(cx, interpreter).await
-            })
-        },
-    )
+use clap::Args;
+use flotilla_api::ObjectKey;
+use flotilla_hub::{Bindings, SharedInterpreter, Store};
+use flotilla_informer::{Kinds, ListOptions};
+use flotilla_runtime::{Context, Controller, Descriptor, Gate, Resources, Rights, StartError};
+
+use self::{dependency::Dependency, index::Links, state::Distributor, works::ParentWorks};
+
+const LONGEST_RETRY: Duration = Duration::from_secs(120);
+
+/// The controller.
+pub const DEPENDENCIES: Descriptor = Descriptor {
+    gate: Some(Gate::PropagateDeps),
+    flags: Flags::augment_args,
+    // A hub may ask for the right to delete an object before it lets us set its owner.
+    rights: Rights::to(&[Resources("work.karmada.io", &["resourcebindings"]).allow(&["create", "patch", "delete"])])
+        .on_templates(&["get", "list", "watch"]),
+    ..Descriptor::new("dependencies", "Lets a workload's ConfigMaps, Secrets and other dependencies follow it", |cx| {
+        Box::pin(run(cx))
+    })
 };
+
+#[derive(Args)]
+struct Flags {
+    /// Dependencies of one kind that are reconciled at once
+    #[arg(long, value_name = "N", default_value = "2")]
+    concurrent_dependent_resource_syncs: usize,
+}
+
+async fn run(cx: Context) -> Result<(), StartError> {
+    let (bindings, workers) = (Bindings::of(&cx), cx.settings.flags::<Flags>()?.concurrent_dependent_resource_syncs);
+    let kind_of = move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk());
+    let parents = cx.queue("dependencies-distributor", workers).lanes(kind_of).retries_within(LONGEST_RETRY).build();
+    let dependencies = cx.queue("dependencies resource detector", workers).lanes(|it: &Dependency| it.kind.clone());
+    let dependencies = dependencies.retries_within(LONGEST_RETRY).build();
+    let state = Arc::new(Distributor {
+        interpreter: SharedInterpreter::of(&cx).await,
+        bindings: Bindings::of(&cx),
+        links: Links::new(&Bindings::of(&cx)),
+        templates: Kinds::new(&cx.hub, ListOptions::all()),
+        works: ParentWorks::new(&cx),
+        policies: Store::watch(&cx.hub),
+        predecessors: dependencies.state(),
+        parent_queue: parents.clone(),
+        cx,
+    });
+
+    let dependencies = Controller::new(&state, &dependencies)
+        .watches(&state.templates, watches::template_changed)
+        .watches(&state.works, watches::work_changed)
+        .watches(&*state.bindings, watches::binding_changed)
+        .reads(&state.policies);
+    // `binding_changed` queues a parent, after it has started the watch of its kind.
+    let parents = Controller::new(&state, &parents)
+        .reads(&*state.bindings)
+        .watches(&state.interpreter, watches::interpreter_changed);
+    tokio::join!(parents.run(reconcile::parent::reconcile), dependencies.run(reconcile::dependency::reconcile));
+    Ok(())
+}

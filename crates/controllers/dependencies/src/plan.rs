@@ -14,7 +14,7 @@ use flotilla_informer::Object;
 
 use crate::{dependency::Dependency, references::References};
 
-/// How a parent stands to a dependency.
+/// Where a parent needs a dependency.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Need {
     /// It refers to it, so it needs it wherever it runs.
@@ -81,10 +81,10 @@ pub(crate) fn blank_binding(key: &ObjectKey) -> Binding {
 }
 
 /// By parent: clusters in which a copy of it still runs, although its binding does not say so or is gone.
-pub(crate) type Copies = BTreeMap<ObjectKey, BTreeSet<String>>;
+pub(crate) type RunningCopies = BTreeMap<ObjectKey, BTreeSet<String>>;
 
 /// Whether following `parent` alone would take a cluster out of `entry` without the user having asked for that.
-pub(crate) fn may_outrun_copy(entry: &BindingSnapshot, parent: Option<&Parent>) -> bool {
+pub(crate) fn may_leave_before_copy(entry: &BindingSnapshot, parent: Option<&Parent>) -> bool {
     match parent {
         Some(Parent { binding, need: Need::Everywhere }) => {
             let running = running_in(binding);
@@ -96,7 +96,7 @@ pub(crate) fn may_outrun_copy(entry: &BindingSnapshot, parent: Option<&Parent>) 
 }
 
 /// Brings `requiredBy`, the parents' labels and what the parents decide in line with `parents` and their `copies`.
-pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents, copies: &Copies) {
+pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents, copies: &RunningCopies) {
     let before = std::mem::take(&mut binding.spec.required_by);
     let listed: BTreeSet<_> = before.iter().map(key_of).collect();
     let joining = parents.iter().filter(|(key, parent)| parent.need == Need::Everywhere && !listed.contains(key));
@@ -131,12 +131,12 @@ pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents, copies: &
     }
     let knows_all = binding.spec.required_by.iter().all(|entry| parents.contains_key(&key_of(entry)));
     if binding.spec.placement.is_none() && knows_all && !(listed.is_empty() && binding.spec.required_by.is_empty()) {
-        let wishes = Wishes::of(binding, parents);
+        let settings = ParentSettings::of(binding, parents);
         let any_parent = !binding.spec.required_by.is_empty();
         let resolution =
-            if wishes.overwrite.contains(&true) { ConflictResolution::Overwrite } else { ConflictResolution::Abort };
+            if settings.overwrite.contains(&true) { ConflictResolution::Overwrite } else { ConflictResolution::Abort };
         binding.spec.conflict_resolution = Some(resolution);
-        binding.spec.preserve_resources_on_deletion = any_parent.then_some(wishes.preserve.contains(&true));
+        binding.spec.preserve_resources_on_deletion = any_parent.then_some(settings.preserve.contains(&true));
     }
 }
 
@@ -200,13 +200,13 @@ fn running_in(parent: &Binding) -> Vec<TargetCluster> {
     clusters
 }
 
-/// The answers that a dependency's parents give.
-pub(crate) struct Wishes {
+/// The values that a dependency's parents have for the fields that they decide.
+pub(crate) struct ParentSettings {
     overwrite: BTreeSet<bool>,
     preserve: BTreeSet<bool>,
 }
 
-impl Wishes {
+impl ParentSettings {
     pub(crate) fn of(binding: &Binding, parents: &Parents) -> Self {
         let specs =
             || binding.spec.required_by.iter().filter_map(|entry| Some(&parents.get(&key_of(entry))?.binding.spec));
@@ -266,18 +266,18 @@ pub(crate) fn departures<'a>(before: &'a Binding, after: &Binding) -> BTreeMap<&
     departures
 }
 
-/// Leaves word for the clusters that the dependency leaves, where the Work there may not say the same by itself.
+/// Records whether to preserve the dependency in each cluster that it leaves, where the Work there may say otherwise.
 ///
-/// `preserves` is the latest wish of a departing parent. As while they share the dependency, any parent's wish to
-/// preserve it wins.
-pub(crate) fn leave_wishes(before: &Binding, after: &mut Binding, preserves: impl Fn(&ObjectKey) -> Option<bool>) {
-    let mut wishes = PreserveByCluster::of(&after.metadata);
-    after.spec.expected_clusters().into_iter().for_each(|cluster| wishes.set(cluster, None));
+/// `preserves` gives the latest `preserveResourcesOnDeletion` of a departing parent. As while parents share the
+/// dependency, `true` wins.
+pub(crate) fn record_preserve(before: &Binding, after: &mut Binding, preserves: impl Fn(&ObjectKey) -> Option<bool>) {
+    let mut settings = PreserveByCluster::of(&after.metadata);
+    after.spec.expected_clusters().into_iter().for_each(|cluster| settings.set(cluster, None));
     let [did_preserve, others_preserve] =
         [before, after].map(|it| it.spec.preserve_resources_on_deletion == Some(true));
     for (cluster, parents) in departures(before, after) {
-        let wish = parents.iter().filter_map(&preserves).max().map(|wish| wish || others_preserve);
-        wishes.set(cluster, wish.filter(|wish| *wish || did_preserve));
+        let preserve = parents.iter().filter_map(&preserves).max().map(|preserve| preserve || others_preserve);
+        settings.set(cluster, preserve.filter(|preserve| *preserve || did_preserve));
     }
-    wishes.record(&mut after.metadata);
+    settings.record(&mut after.metadata);
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, from_value, json};
 
 use crate::{
     dependency::Dependency,
-    plan::{self, Need, Parent, Parents, Wishes},
+    plan::{self, Need, Parent, ParentSettings, Parents},
     references::References,
 };
 
@@ -110,7 +110,10 @@ fn a_shared_dependency_goes_with_its_last_parent() {
     );
     assert_eq!(shared.metadata.label(&names::depended_by_label(&db.0)), Some("id-db"));
     assert!(
-        Wishes::of(&shared, &[web.clone(), db.clone()].into()).disagreement().unwrap().contains("conflictResolution")
+        ParentSettings::of(&shared, &[web.clone(), db.clone()].into())
+            .disagreement()
+            .unwrap()
+            .contains("conflictResolution")
     );
 
     let alone = following(&shared, [web]);
@@ -145,16 +148,16 @@ fn a_policy_of_its_own_decides_for_a_dependency() {
 }
 
 #[test]
-fn the_last_parent_leaves_its_latest_wish_behind() {
+fn the_last_parent_records_its_latest_choice_to_preserve() {
     for (bound, latest, left) in [(false, true, Some(true)), (true, false, Some(false)), (false, false, None)] {
         let web = parent("web", &["east"], Need::Everywhere, json!({"preserveResourcesOnDeletion": bound}));
         let attached = following(&blank(), [web.clone()]);
         let mut detached = following(&attached, []);
-        plan::leave_wishes(&attached, &mut detached, |_| Some(latest));
+        plan::record_preserve(&attached, &mut detached, |_| Some(latest));
         assert_eq!(PreserveByCluster::of(&detached.metadata).get("east"), left);
 
         let mut again = following(&detached, [web]);
-        plan::leave_wishes(&detached, &mut again, |_| None);
+        plan::record_preserve(&detached, &mut again, |_| None);
         assert_eq!(again, attached);
     }
 }
@@ -200,7 +203,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn every_need_is_met_and_a_second_pass_changes_nothing(history in prop::collection::vec(parents(), 1..5)) {
+    fn every_need_is_met_and_a_second_reconcile_changes_nothing(history in prop::collection::vec(parents(), 1..5)) {
         let mut binding = blank();
         for mut parents in history {
             binding = following(&binding, parents.clone());

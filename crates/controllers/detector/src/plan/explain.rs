@@ -1,0 +1,129 @@
+//! Says which policy holds a template, and why each other one does not.
+
+use std::sync::Arc;
+
+use flotilla_api::{ObjectKey, policy::Rank};
+
+use super::{
+    choice::{Choice, ClaimBasis, Hub, PolicyBlockedReason, choose},
+    index::Policies,
+    policy::{Match, Policy},
+    template::Template,
+};
+
+/// The outcome of matching one template. Keys without a namespace are those of ClusterPropagationPolicies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The policy that holds the template, or is next to.
+    pub winner: Option<Winner>,
+    /// Every other policy that names the template's kind and can reach its namespace, sorted by key.
+    pub losers: Vec<(ObjectKey, Loss)>,
+}
+
+/// The policy that holds a template, or is next to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Winner {
+    /// The policy.
+    pub policy: ObjectKey,
+    /// How specifically it selects the template.
+    pub rank: Rank,
+    /// The policy that it takes the template from.
+    pub preempts: Option<ObjectKey>,
+    /// What keeps it from being applied.
+    pub obstacle: Option<PolicyBlockedReason>,
+}
+
+/// Why a policy does not hold a template.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Loss {
+    /// None of its selectors matches.
+    #[error("none of its selectors matches")]
+    NoMatch,
+    /// It is terminating.
+    #[error("it is being deleted")]
+    Terminating,
+    /// It selects a version that is skipped or not served.
+    #[error("it selects a version of the API that is skipped or not served")]
+    SkippedApi,
+    /// It held the template until the winner preempted it.
+    #[error("it is preempted")]
+    Preempted,
+    /// It would win, were the template unclaimed.
+    #[error("the template was claimed first, and this policy does not preempt that claim")]
+    ClaimedFirst,
+    /// It is a ClusterPropagationPolicy, and the winner is not.
+    #[error("a PropagationPolicy goes before any ClusterPropagationPolicy")]
+    Scope,
+    /// Its priority is lower.
+    #[error("its priority {own} is below {winners}")]
+    Priority {
+        /// Its priority.
+        own: i32,
+        /// The winner's.
+        winners: i32,
+    },
+    /// At equal priority, its selector is less specific.
+    #[error("its selector is less specific")]
+    Specificity,
+    /// All else being equal, its name sorts later.
+    #[error("its name sorts later")]
+    Name,
+}
+
+/// The policy that holds `template` or is next to, as the manager decides it.
+pub fn winner(template: &Template, policies: &Policies, hub: &dyn Hub) -> Option<Winner> {
+    decide(template, policies, hub).map(|(_, winner)| winner)
+}
+
+/// Like [`winner`], with the reason why each other policy lost. It looks at every policy.
+pub fn explain(template: &Template, policies: &Policies, hub: &dyn Hub) -> Explanation {
+    let decided = decide(template, policies, hub);
+    let is_rival = |policy: &&Arc<Policy>| {
+        (policy.is_global() || policy.key().namespace() == template.id.key.namespace())
+            && policy.selection.selectors.iter().any(|selector| template.id.is_a(&selector.gvk()))
+            && decided.as_ref().is_none_or(|(_, winner)| winner.policy != *policy.key())
+    };
+    let with_loss = |policy: &Arc<Policy>| (policy.key().clone(), loss(policy, decided.as_ref(), template, hub));
+    let mut losers: Vec<_> = policies.all().filter(is_rival).map(with_loss).collect();
+    losers.sort_by(|a, b| a.0.cmp(&b.0));
+    Explanation { winner: decided.map(|(_, winner)| winner), losers }
+}
+
+fn decide(template: &Template, policies: &Policies, hub: &dyn Hub) -> Option<(Match, Winner)> {
+    let (found, preempts, obstacle) = match choose(template, policies, hub, None) {
+        Choice::Nobody => return None,
+        Choice::Waiting(found, obstacle) | Choice::Frozen(found, obstacle) => (found, None, Some(obstacle)),
+        Choice::Bound(found, _, ClaimBasis::Preempts(former)) => (found, Some(former.key().clone()), None),
+        Choice::Bound(found, ..) => (found, None, None),
+    };
+    let winner = Winner { policy: found.policy.key().clone(), rank: found.rank(), preempts, obstacle };
+    Some((found, winner))
+}
+
+fn loss(policy: &Arc<Policy>, decided: Option<&(Match, Winner)>, template: &Template, hub: &dyn Hub) -> Loss {
+    if policy.matches(template).next().is_none() {
+        return Loss::NoMatch;
+    }
+    if policy.object.is_deleting() {
+        return Loss::Terminating;
+    }
+    let usable = policy.matches(template).filter(|found| hub.propagates(&found.selector().gvk()));
+    let (Some(own), Some((best, winner))) = (usable.max_by_key(Match::rank), decided) else { return Loss::SkippedApi };
+    let (own, best) = (own.precedence(), best.precedence());
+    if winner.preempts.as_ref() == Some(policy.key()) {
+        Loss::Preempted
+    } else if own < best {
+        Loss::ClaimedFirst
+    } else if own.is_global != best.is_global {
+        Loss::Scope
+    } else if own.priority != best.priority {
+        Loss::Priority { own: own.priority.0, winners: best.priority.0 }
+    } else if own.rank != best.rank {
+        Loss::Specificity
+    } else {
+        Loss::Name
+    }
+}

@@ -1,0 +1,180 @@
+//! Turns changes on the hub into keys to reconcile.
+
+use std::{sync::Arc, time::Duration};
+
+use flotilla_api::{
+    Gvk, ObjectKey,
+    binding::Binding,
+    policy::{OverridePolicy, PropagationPolicy, ResourceSelector},
+};
+use flotilla_hub::{Change, InterpreterChange};
+use flotilla_informer::{self as informer, Object};
+use flotilla_interpreter::Operation;
+use flotilla_runtime::{Enqueue, Priority};
+
+use crate::{
+    kinds::TemplateEvent,
+    memory::RecentChanges,
+    plan::{
+        activation, binding,
+        choice::was_overlooked,
+        claim::{self, Claim},
+        policy::Policy,
+        template::TemplateId,
+    },
+    state::Detector,
+};
+
+type Templates<'a> = Enqueue<'a, TemplateId>;
+
+/// How long something new waits for policies that were created with it, so that a claim rarely needs correcting.
+const DEBOUNCE: Duration = Duration::from_millis(50);
+
+pub(crate) fn template_event(state: &Detector, event: &TemplateEvent, queue: Templates) {
+    match event {
+        TemplateEvent::Changed(change) if change.spec_changed() => {
+            let id = TemplateId::of(change.last());
+            if !change.is_initial() {
+                state.memory.note(&id, what_happened(change));
+            }
+            queue_former_holder(state, change);
+            at(Priority::of(change), queue).add(id);
+        }
+        TemplateEvent::Changed(_) => {}
+        TemplateEvent::ServedAgain(store) => add_templates(store.list(), at(Priority::Background, queue)),
+    }
+}
+
+pub(crate) fn binding_changed(state: &Detector, change: &Change<Binding>, queue: Templates) {
+    let is_ours = || change.states().any(|binding| claim::has_policy_id(binding));
+    // A template may be waiting for any binding under its name to go.
+    if !change.spec_changed() || (change.new().is_some() && !is_ours()) {
+        return;
+    }
+    queue_former_holder(state, change);
+    if !change.differs(|binding| binding::unscheduled(binding).ok_or(binding.resource_version())) {
+        return;
+    }
+    let Some(id) = binding::subject(change.last()) else { return };
+    if change.new().is_none_or(|binding| binding.is_deleting()) && is_ours() {
+        let (edit, predecessor) = (change.new().is_none(), change.last().read().ok().map(Box::new));
+        state.memory.note(&id, RecentChanges { edit, predecessor, ..RecentChanges::default() });
+    }
+    at(Priority::of(change), queue).add(id);
+}
+
+pub(crate) fn policy_changed(state: &Detector, change: &Change<PropagationPolicy>, queue: Templates) {
+    let (old, new) = update_index(state, change);
+    let watchable = |policy: &Option<Arc<Policy>>| {
+        let kinds = policy.iter().flat_map(|policy| policy.kinds());
+        kinds.filter(|gvk| !state.cx.settings.skips_api(gvk)).collect::<Vec<_>>()
+    };
+    watchable(&new).iter().for_each(|gvk| state.kinds.acquire(gvk, 1));
+    watchable(&old).iter().for_each(|gvk| state.kinds.release(gvk));
+
+    // Getting its id is still part of a policy's creation.
+    let is_new = change.new().is_some() && old.as_ref().is_none_or(|old| old.claim().is_none());
+    let priority = if is_new { Priority::of(change).min(Priority::Normal) } else { Priority::of(change) };
+    state.policy_queue.add(change.key().clone(), priority);
+    // At start-up every template is queued by its own list.
+    if !change.is_initial() {
+        let queue = at(priority, queue);
+        queue.add_all(state.claims_of(change.key()));
+        let left = old.filter(|old| new.as_ref().is_none_or(|new| old.selection != new.selection));
+        left.iter().chain(&new).for_each(|policy| add_selected(state, policy, queue));
+    }
+}
+
+/// Returns what the index held before and holds now.
+fn update_index(state: &Detector, change: &informer::Change) -> (Option<Arc<Policy>>, Option<Arc<Policy>>) {
+    let mut index = state.index.write();
+    let old = index.get(change.key()).cloned();
+    match change.new() {
+        // The policy's own reconcile reports one that cannot be read.
+        Some(new) => drop(index.insert(new.clone())),
+        None => drop(index.remove(change.key())),
+    }
+    (old, index.get(change.key()).cloned())
+}
+
+pub(crate) fn override_changed(state: &Detector, change: &Change<OverridePolicy>, queue: Templates) {
+    if change.is_initial() || (change.old().is_some() && change.new().is_some()) {
+        return;
+    }
+    let (dependants, queue) = (state.index.read().depending_on(change.key()), at(Priority::Normal, queue));
+    for policy in dependants {
+        queue.add_all(state.claims_of(policy.key()));
+        add_selected(state, &policy, queue);
+    }
+}
+
+pub(crate) fn priority_class_changed(state: &Detector, change: &informer::Change, queue: Templates) {
+    if !change.is_initial() {
+        add_claimed(state, |_| true, queue);
+    }
+}
+
+pub(crate) fn interpreter_changed(state: &Detector, change: &InterpreterChange, queue: Templates) {
+    add_claimed(state, |gvk| change.affects(gvk, &[Operation::InterpretReplica, Operation::InterpretComponent]), queue);
+}
+
+/// The queue at `priority`. New objects, which have the normal priority, are debounced.
+fn at(priority: Priority, queue: Templates) -> Templates {
+    queue.with_priority(priority).debounced(if priority == Priority::Normal { DEBOUNCE } else { Duration::ZERO })
+}
+
+fn add_templates(templates: impl IntoIterator<Item = Arc<Object>>, queue: Templates) {
+    queue.add_all(templates.into_iter().map(|template| TemplateId::of(&template)));
+}
+
+fn add_claimed(state: &Detector, is_affected: impl Fn(&Gvk) -> bool, queue: Templates) {
+    let kinds = state.kinds.matching(is_affected);
+    add_templates(kinds.iter().flat_map(|kind| kind.with_policy_id()), at(Priority::Background, queue));
+}
+
+/// A terminating policy waits for its claims to go.
+fn queue_former_holder(state: &Detector, change: &informer::Change) {
+    let Some(claim) = change.old().and_then(|old| Claim::on(old)) else { return };
+    if state.policy(&claim.policy).is_some_and(|policy| policy.object.is_deleting()) {
+        state.policy_queue.add_after(claim.policy, Priority::Urgent, DEBOUNCE);
+    }
+}
+
+/// Queues the templates that `policy` could claim: unclaimed ones, those that it names, and fresh claims.
+fn add_selected(state: &Detector, policy: &Policy, queue: Templates) {
+    add_templates(policy.selectors().flat_map(|(_, selector)| within_reach(state, selector)), queue);
+    if policy.selectors().any(|(_, selector)| selector.name.is_empty() || selector.namespace.is_empty()) {
+        queue.add_all(state.memory.claimed_when(|claimed| was_overlooked(policy, claimed)));
+    }
+}
+
+fn within_reach(state: &Detector, selector: &ResourceSelector) -> Vec<Arc<Object>> {
+    let gvk = selector.gvk();
+    let Some(claims) = state.kinds.matching(|watched| *watched == gvk).pop() else { return Vec::new() };
+    if !selector.name.is_empty() {
+        let named = claims.store.get(&ObjectKey::new(&selector.namespace, &selector.name)).found();
+        if named.is_some() || !selector.namespace.is_empty() {
+            return named.into_iter().collect();
+        }
+    }
+    let mut unclaimed = claims.unclaimed(&selector.namespace);
+    unclaimed.retain(|template| selector.rank(&gvk, template.key(), |key| template.label(key)).is_some());
+    unclaimed
+}
+
+fn what_happened(change: &informer::Change) -> RecentChanges {
+    let authored = |template: &Arc<Object>| template.to_value().ok().map(activation::authored);
+    match (change.old(), change.new()) {
+        (_, None) => {
+            let deletion = claim::has_policy_id(change.last()).then(|| change.last().uid().to_owned());
+            RecentChanges { deletion, ..RecentChanges::default() }
+        }
+        (None, Some(_)) => RecentChanges { change: true, edit: true, ..RecentChanges::default() },
+        (Some(old), Some(new)) if old.same_content(new) => RecentChanges::default(),
+        // A restore from a backup is no edit, and must not activate a lazy policy.
+        _ if change.went_back() => RecentChanges { change: true, ..RecentChanges::default() },
+        (Some(old), Some(new)) => {
+            RecentChanges { change: true, edit: authored(old) != authored(new), ..RecentChanges::default() }
+        }
+    }
+}
