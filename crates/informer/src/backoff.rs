@@ -19,7 +19,11 @@ impl Backoff {
 
     /// The delay after a failure that follows `earlier` others. Jitter parts the callers that failed together.
     pub fn delay(self, earlier: u32) -> Duration {
-        let doubled = self.first.max(Duration::from_millis(1)).saturating_mul(2u32.saturating_pow(earlier));
-        doubled.min(self.longest).mul_f64(1.0 - fastrand::f64() / 8.0)
+        self.exact_delay(earlier).mul_f64(1.0 - fastrand::f64() / 8.0)
+    }
+
+    /// [`Backoff::delay`] without jitter, for pure decisions.
+    pub fn exact_delay(self, earlier: u32) -> Duration {
+        self.first.max(Duration::from_millis(1)).saturating_mul(2u32.saturating_pow(earlier)).min(self.longest)
     }
 }

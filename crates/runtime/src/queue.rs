@@ -105,6 +105,11 @@ impl<K> QueueBuilder<K> {
         Self { lane_of: Box::new(move |key| hash(lane_of(key))), ..self }
     }
 
+    /// Replaces the backoff, for reconciles that cost too much to be retried at once.
+    pub fn with_backoff(self, backoff: Backoff) -> Self {
+        Self { backoff, ..self }
+    }
+
     /// Lowers the longest backoff, where no event tells that a failure is over.
     pub fn retries_within(self, longest: Duration) -> Self {
         Self { backoff: Backoff::new(self.backoff.first, longest.min(self.backoff.longest)), ..self }
