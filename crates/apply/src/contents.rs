@@ -1,4 +1,4 @@
-//! What would go with a Namespace or a CustomResourceDefinition.
+//! Whether a Namespace or a CustomResourceDefinition may be deleted, given what would go with it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,12 +12,25 @@ const RECORDS: [(&str, &str); 4] =
     [("", "Event"), ("events.k8s.io", "Event"), ("", "Endpoints"), ("coordination.k8s.io", "Lease")];
 
 /// What clusters put into every namespace by themselves, as kind and name.
-const FURNITURE: [(&str, &str); 3] =
+const BUILT_IN: [(&str, &str); 3] =
     [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ConfigMap", "istio-ca-root-cert")];
 
-/// What deleting an object would take along, besides its dependents.
+/// How long a Namespace or CRD waits for the works of what it holds to follow it into deletion.
+const GRACE: Duration = Duration::from_secs(20);
+
+/// What is to become of an object whose work asks for its deletion.
 #[derive(Debug)]
-pub enum Contents {
+pub enum Disposal {
+    /// Deleting it takes nothing along but its dependents.
+    Delete,
+    /// It is released instead, for this reason.
+    Spare(String),
+    /// It holds an object that is on its way out, as the message says.
+    Wait(String),
+}
+
+/// What deleting an object would take along, besides its dependents.
+enum Contents {
     /// These objects. Left out are those already being deleted and, in a namespace, those that have
     /// an owner or that the cluster made by itself.
     Known(Vec<Arc<Object>>),
@@ -25,8 +38,37 @@ pub enum Contents {
     Hidden(Gvk),
 }
 
+/// Decides from what lies inside `object`, whose removal has been tried for the time `waited`.
+///
+/// `is_work_deleting` tells of an object inside whether its work is being deleted, or `None` if no other work has it.
+/// That work decides whether the object is preserved or held, so the container must not go first.
+pub async fn disposal(
+    member: &Client,
+    object: &Object,
+    waited: Duration,
+    is_work_deleting: impl Fn(&Object) -> Option<bool>,
+) -> Result<Disposal, Error> {
+    let contents = match contents(member, object).await? {
+        Contents::Known(contents) => contents,
+        Contents::Hidden(gvk) => {
+            return Ok(Disposal::Spare(format!("it may hold objects of {gvk}, which is forbidden to list")));
+        }
+    };
+    let staying = contents.iter().find(|held| !is_work_deleting(held).is_some_and(|it| it || waited < GRACE));
+    // Listing a container takes long enough for an object and its work to go meanwhile, and sparing is final.
+    if let Some(staying) = staying
+        && matches!(member.get(staying.gvk(), staying.key()).await, Ok(Some(live)) if !live.is_deleting())
+    {
+        return Ok(Disposal::Spare(format!("deleting it would also delete {staying}")));
+    }
+    Ok(match contents.first() {
+        Some(leaving) => Disposal::Wait(format!("{} waits for {leaving} to go", Target::from(object))),
+        None => Disposal::Delete,
+    })
+}
+
 /// Reads from the member what lies inside `container`. Most kinds contain nothing and cost no request.
-pub async fn contents(member: &Client, container: &Object) -> Result<Contents, Error> {
+async fn contents(member: &Client, container: &Object) -> Result<Contents, Error> {
     let target = Target::from(container);
     if !target.is_container() {
         return Ok(Contents::Known(Vec::new()));
@@ -63,6 +105,6 @@ fn kinds_inside(container: &Target, discovery: &Discovery) -> Vec<Arc<Resource>>
 
 fn stands_alone(object: &Object) -> bool {
     let has_owner = object.metadata::<ObjectMeta>().is_ok_and(|metadata| !metadata.owner_references.is_empty());
-    let is_furniture = object.gvk().group().is_empty() && FURNITURE.contains(&(object.gvk().kind(), object.name()));
-    !has_owner && !is_furniture
+    let is_built_in = object.gvk().group().is_empty() && BUILT_IN.contains(&(object.gvk().kind(), object.name()));
+    !has_owner && !is_built_in
 }

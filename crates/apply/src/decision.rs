@@ -78,7 +78,7 @@ impl Rules<'_> {
             let origin = self.reason_to_leave(difference).inspect_err(|it| needs = Some(*it)).unwrap_or_default();
             let Some(origin) = origin else {
                 plan.is_due = true;
-                changed.extend((!difference.is_mark()).then(|| difference.parent()));
+                changed.extend((!difference.is_metadata()).then(|| difference.parent()));
                 return Side::Desired;
             };
             let kept = |writer: Option<&String>| KeptField { path: difference.path_text(), writer: writer.cloned() };
@@ -99,7 +99,7 @@ impl Rules<'_> {
     /// `None` if the difference is an edit of the manifest, or drift.
     fn reason_to_leave(&self, difference: &Difference<'_>) -> Result<Option<Origin>, Needs> {
         let (known, earlier) = (self.last.origins.get(&difference.id()), self.last.fields.as_deref());
-        if difference.desired.is_some() || difference.is_mark() {
+        if difference.desired.is_some() || difference.is_metadata() {
             return Ok(known.cloned());
         }
         let origin = match known {

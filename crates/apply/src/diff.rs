@@ -56,7 +56,7 @@ impl Difference<'_> {
     }
 
     /// Whether it is about a label or an annotation of the object itself.
-    pub(crate) fn is_mark(&self) -> bool {
+    pub(crate) fn is_metadata(&self) -> bool {
         matches!(self.path.first(), Some(Step::Key("metadata")))
     }
 
@@ -137,11 +137,11 @@ pub(crate) fn merge(desired: &Value, live: &Value, choose: impl FnMut(&Differenc
     let rest = desired.as_object().into_iter().flatten().filter(|(field, _)| !parts::is_body(field));
     let mut merged: Map<_, _> = rest.map(|(field, value)| (field.clone(), value.clone())).collect();
     let metadata = Place { field: step(0, "metadata"), ..Place::default() };
-    for field in parts::MARKS {
-        let marks = walk.key(metadata, field, parts::marks(desired, field), parts::marks(live, field));
+    for field in parts::METADATA_MAPS {
+        let map = walk.key(metadata, field, parts::metadata_map(desired, field), parts::metadata_map(live, field));
         if let Some(Value::Object(metadata)) = merged.get_mut("metadata") {
             metadata.remove(field);
-            metadata.extend(marks.map(|marks| (field.to_owned(), marks)));
+            metadata.extend(map.map(|map| (field.to_owned(), map)));
         }
     }
     walk.path.clear();

@@ -13,30 +13,31 @@ use crate::parts;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Digest {
     /// Covers labels and annotations.
-    pub(crate) marks: u32,
+    pub(crate) metadata: u32,
     /// Covers everything but `metadata` and `status`.
     pub(crate) body: u32,
 }
 
 impl Digest {
     pub(crate) fn between(desired: &Value, live: &Value) -> Self {
-        let marks = parts::MARKS
-            .map(|field| differences(step(0, field), parts::marks(desired, field), parts::marks(live, field)));
+        let metadata = parts::METADATA_MAPS.map(|field| {
+            differences(step(0, field), parts::metadata_map(desired, field), parts::metadata_map(live, field))
+        });
         let body = parts::body_fields(desired, live)
             .map(|field| differences(step(0, field), desired.get(field), live.get(field)));
-        Self { marks: short(sum(marks)), body: short(sum(body)) }
+        Self { metadata: short(sum(metadata)), body: short(sum(body)) }
     }
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let half = |digits| u32::from_str_radix(digits, 16).ok();
-        let (marks, body) = text.split_at_checked(8).filter(|(_, body)| body.len() == 8)?;
-        Some(Self { marks: half(marks)?, body: half(body)? })
+        let (metadata, body) = text.split_at_checked(8).filter(|(_, body)| body.len() == 8)?;
+        Some(Self { metadata: half(metadata)?, body: half(body)? })
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:08x}{:08x}", self.marks, self.body)
+        write!(f, "{:08x}{:08x}", self.metadata, self.body)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Why an object could not be put on a member or taken off, in words that are fit for a condition.
+//! Why an object could not be applied on a member or removed, in words that are fit for a condition.
 
 mod refusal;
 
@@ -31,7 +31,7 @@ pub enum Verb {
     Update,
     /// Deleting it.
     Delete,
-    /// Taking our marks off it.
+    /// Removing our labels and annotations from it.
     Release,
 }
 
@@ -72,7 +72,8 @@ pub enum Cause {
 }
 
 impl Error {
-    pub(crate) fn new(verb: Verb, target: &Target, cause: Cause) -> Self {
+    /// A failure that the caller found without a request.
+    pub fn new(verb: Verb, target: &Target, cause: Cause) -> Self {
         Self { verb, target: Box::new(target.clone()), cause }
     }
 

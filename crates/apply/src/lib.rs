@@ -1,4 +1,4 @@
-//! Puts one manifest on a member, or takes it off: ownership, retention and drift.
+//! Applies manifests on a member and removes their objects: order, ownership, retention and drift.
 //!
 //! ```text
 //! manifest + live object --merge, retain--> desired --diff--> differences
@@ -21,22 +21,26 @@ mod meaning;
 mod merge;
 mod owner;
 mod parts;
+mod pass;
 mod put;
 mod receipt;
 mod remove;
+mod repairs;
 mod run;
 mod server_side;
 mod survey;
 mod target;
 
-pub use contents::{Contents, contents};
+pub use contents::{Disposal, disposal};
 pub use decision::{DRIFT_REPAIR, FIELDS_KEPT, KeptField};
 pub use error::{Cause, Error, Verb};
 pub use list::listed;
 pub use owner::{Owner, work_of};
+pub use pass::{Applier, Attempt, Blocked, Remover, apply_all, remove_all};
 pub use put::{Action, Applied, Known, Request, put};
 pub use receipt::{History, InvalidReceipt, Receipt, Trust};
 pub use remove::{delete, find, release};
-pub use run::Run;
-pub use server_side::{FieldManager, create, mark, put_server_side, read};
+pub use repairs::Repairs;
+pub use run::{Run, RunEnd};
+pub use server_side::{FieldManager, create, patch_metadata, put_server_side, read};
 pub use target::Target;

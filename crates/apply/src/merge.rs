@@ -11,7 +11,7 @@ const MEMBERS_METADATA: [&str; 4] = ["uid", "resourceVersion", "finalizers", "ow
 
 /// The manifest with all that an update keeps of `live`, whatever the interpreter retains besides.
 pub(crate) fn merged(manifest: &Value, live: &Value) -> Value {
-    let mut desired = with_foreign_marks(manifest, live);
+    let mut desired = with_foreign_metadata(manifest, live);
     fold_string_data(&mut desired);
     keep_filled_in(&mut desired, live);
     keep_members_own(&mut desired, live);
@@ -20,15 +20,16 @@ pub(crate) fn merged(manifest: &Value, live: &Value) -> Value {
 
 /// The manifest, with the labels and annotations that others have put on the live object.
 ///
-/// A mark that the live object lists as managed was ours, so it goes when the manifest drops it.
-fn with_foreign_marks(manifest: &Value, live: &Value) -> Value {
+/// A label or annotation that the live object lists as managed was ours, so it goes when the manifest drops it.
+fn with_foreign_metadata(manifest: &Value, live: &Value) -> Value {
     let mut desired = manifest.clone();
     for (field, record) in [("labels", keys::MANAGED_LABELS), ("annotations", keys::MANAGED_ANNOTATIONS)] {
-        let once_ours: Vec<&str> = parts::mark(live, "annotations", record).unwrap_or_default().split(',').collect();
-        let live_marks = parts::marks(live, field).and_then(Value::as_object).into_iter().flatten();
-        for (key, value) in live_marks.filter(|(key, _)| !once_ours.contains(&key.as_str())) {
-            if let Some(marks) = section(&mut desired, &["metadata", field]) {
-                marks.entry(key).or_insert_with(|| value.clone());
+        let once_ours: Vec<&str> =
+            parts::metadata_value(live, "annotations", record).unwrap_or_default().split(',').collect();
+        let live_entries = parts::metadata_map(live, field).and_then(Value::as_object).into_iter().flatten();
+        for (key, value) in live_entries.filter(|(key, _)| !once_ours.contains(&key.as_str())) {
+            if let Some(entries) = section(&mut desired, &["metadata", field]) {
+                entries.entry(key).or_insert_with(|| value.clone());
             }
         }
     }
@@ -54,7 +55,7 @@ pub(crate) fn keep_members_own(desired: &mut Value, live: &Value) {
 fn keep_filled_in(desired: &mut Value, live: &Value) {
     let text = |field| live.get(field).and_then(Value::as_str).unwrap_or_default();
     match (text("apiVersion"), text("kind")) {
-        // Emptying an aggregated role withdraws its permissions until the member sums them again.
+        // Emptying an aggregated role removes its permissions until the member sums them again.
         ("rbac.authorization.k8s.io/v1", "ClusterRole") if desired.get("aggregationRule").is_some() => {
             if let Some(fields) = desired.as_object_mut() {
                 copy(fields, "rules", Some(live));

@@ -4,7 +4,7 @@ use flotilla_api::{ObjectKey, keys};
 use flotilla_informer::Object;
 use serde_json::Value;
 
-/// The identity that an object's marks must show before it is updated or deleted.
+/// The identity that an object's labels and annotations must show before it is updated or deleted.
 ///
 /// The managed label alone proves nothing: every Work of every control plane sets it.
 #[derive(Clone, Copy, Debug)]

@@ -1,21 +1,21 @@
-//! The parts of an object that a manifest decides: its marks and its body.
+//! The parts of an object that a manifest decides: its labels and annotations, and its body.
 //!
-//! The rest (`status`, and `metadata` other than the marks) is the member's.
+//! The rest (`status`, and the other fields of `metadata`) is the member's.
 
 use serde_json::Value;
 
-/// The fields of `metadata` that hold marks.
-pub(crate) const MARKS: [&str; 2] = ["labels", "annotations"];
+/// The fields of `metadata` that a manifest decides.
+pub(crate) const METADATA_MAPS: [&str; 2] = ["labels", "annotations"];
 
 /// The labels or the annotations of an object, unless it has none.
-pub(crate) fn marks<'a>(object: &'a Value, field: &str) -> Option<&'a Value> {
-    let marks = object.get("metadata")?.get(field)?;
-    marks.as_object().is_some_and(|marks| !marks.is_empty()).then_some(marks)
+pub(crate) fn metadata_map<'a>(object: &'a Value, field: &str) -> Option<&'a Value> {
+    let map = object.get("metadata")?.get(field)?;
+    map.as_object().is_some_and(|map| !map.is_empty()).then_some(map)
 }
 
 /// One label or annotation.
-pub(crate) fn mark<'a>(object: &'a Value, field: &str, key: &str) -> Option<&'a str> {
-    marks(object, field)?.get(key)?.as_str()
+pub(crate) fn metadata_value<'a>(object: &'a Value, field: &str, key: &str) -> Option<&'a str> {
+    metadata_map(object, field)?.get(key)?.as_str()
 }
 
 /// Whether a top-level field belongs to the body.

@@ -12,17 +12,15 @@ use crate::{
     listed,
     managers::Managers,
     merge, owner, parts,
+    pass::ATTEMPTS,
     receipt::Items,
     survey::{self, Evidence, Needs},
 };
 
-/// How often a write is sent when the object keeps changing under it.
-const ATTEMPTS: usize = 3;
-
-/// One manifest, and the terms on which it is applied.
+/// One manifest, and how it is to be applied.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
-    /// The object in full, pruned and bearing the owner's marks.
+    /// The object in full, pruned and with the owner's labels and annotations.
     pub manifest: &'a Value,
     /// The object that the manifest names.
     pub target: &'a Target,
@@ -179,7 +177,7 @@ impl Step<'_> {
         let history = if is_ours { self.request.history } else { &History::default() };
         let (observed, is_strict) = (self.decode(&live)?, self.is_strict()?);
         let desired = self.desired(&observed).await?;
-        let plan = self.weigh(evidence, |evidence| {
+        let plan = self.plan_with(evidence, |evidence| {
             let last = match history.receipt.as_ref().and_then(Receipt::items) {
                 Some(items) => items,
                 None => &survey::at_take_over(&desired, &observed, history, evidence)?,
@@ -225,14 +223,14 @@ impl Step<'_> {
         let stored = self.decode(stored)?;
         // The write has happened, so a failing retention is left for the next update to report.
         let desired = self.desired(&stored).await.unwrap_or_else(|_| self.merged(&stored));
-        let outcome = self.weigh(evidence, |evidence| {
+        let outcome = self.plan_with(evidence, |evidence| {
             decide(&desired, &stored, &survey::after_write(&desired, &stored, sent, evidence)?, evidence, false)
         });
         outcome.await.ok_or_else(|| self.error(Verb::Read, Cause::Changed))
     }
 
     /// Runs `plan`, and looks for webhooks if it needs that. `None` if it needs the field managers.
-    async fn weigh(&self, mut evidence: Evidence, plan: impl Fn(&Evidence) -> Result<Plan, Needs>) -> Option<Plan> {
+    async fn plan_with(&self, mut evidence: Evidence, plan: impl Fn(&Evidence) -> Result<Plan, Needs>) -> Option<Plan> {
         match plan(&evidence) {
             Err(Needs::Webhooks) => {
                 // Where webhooks cannot be listed, a field that is missing is reported.
@@ -250,7 +248,7 @@ impl Step<'_> {
     }
 
     fn is_strict(&self) -> Result<bool, Error> {
-        let is_strict = match parts::mark(self.request.manifest, "annotations", DRIFT_REPAIR) {
+        let is_strict = match parts::metadata_value(self.request.manifest, "annotations", DRIFT_REPAIR) {
             None => self.request.is_strict,
             Some("strict") => true,
             Some("ownership") => false,

@@ -1,4 +1,4 @@
-//! What is remembered of an object between two looks at it.
+//! What is remembered of an object between two checks.
 
 use std::{collections::BTreeMap, str::FromStr, sync::Arc};
 
@@ -82,7 +82,7 @@ impl Receipt {
     pub fn is_exact(&self) -> bool {
         match &self.0 {
             Form::Itemized(items) => items.origins.is_empty(),
-            Form::Digest(digest) => (digest.marks, digest.body) == (0, 0),
+            Form::Digest(digest) => (digest.metadata, digest.body) == (0, 0),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Takes an object off a member, or lets go of it.
+//! Deletes an object on a member, or releases it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -62,7 +62,7 @@ pub async fn delete(member: &Client, object: &Object) -> Result<(), Error> {
     member.delete(object).await.map_err(|error| Error::from_request(Verb::Delete, &object.into(), &error))
 }
 
-/// Takes every mark of the control plane off the object, and changes nothing else.
+/// Removes the control plane's labels and annotations from the object, and changes nothing else.
 pub async fn release(member: &Client, object: &Object) -> Result<(), Error> {
     let nulls = |keys: &[&str]| keys.iter().map(|key| ((*key).to_owned(), Value::Null)).collect::<Map<_, _>>();
     let patch = json!({"metadata": {"labels": nulls(&OUR_LABELS), "annotations": nulls(&OUR_ANNOTATIONS)}});

@@ -1,4 +1,4 @@
-//! Writes that leave the rest of an object to others: creating, a server-side apply, and marks alone.
+//! Writes that leave the rest of an object to others: creating, a server-side apply, and a patch of metadata.
 
 use std::sync::Arc;
 
@@ -59,7 +59,7 @@ pub async fn put_server_side(
 }
 
 /// Merges `metadata` into the object's, and changes nothing else.
-pub async fn mark(member: &Client, object: &Object, metadata: &Value) -> Result<Arc<Object>, Error> {
+pub async fn patch_metadata(member: &Client, object: &Object, metadata: &Value) -> Result<Arc<Object>, Error> {
     let patched = member.merge_patch(object, json!({"metadata": metadata})).await;
     patched.map_err(|error| Error::from_request(Verb::Update, &object.into(), &error))
 }

@@ -55,14 +55,14 @@ pub(crate) fn after_write(desired: &Value, stored: &Value, sent: &Items, evidenc
 pub(crate) fn at_take_over(desired: &Value, live: &Value, past: &History, evidence: &Evidence) -> Result<Items, Needs> {
     let (now, then) = (Digest::between(desired, live), past.receipt.as_ref().and_then(|receipt| receipt.digest()));
     // A manifest's annotations name its template's generation, so other ones point to another manifest.
-    let has_same_marks = now.marks == 0 || then.is_some_and(|then| then.marks == now.marks);
-    let trust = if has_same_marks || past.trust == Trust::Certain { past.trust } else { Trust::None };
+    let has_same_metadata = now.metadata == 0 || then.is_some_and(|then| then.metadata == now.metadata);
+    let trust = if has_same_metadata || past.trust == Trust::Certain { past.trust } else { Trust::None };
     let body = if then.is_some_and(|then| then.body == now.body) { Basis::Written } else { Basis::Trusted(trust) };
     if body == Basis::Trusted(Trust::None) {
         return Ok(Items::default());
     }
-    let marks = if has_same_marks { Basis::Written } else { Basis::Trusted(trust) };
-    survey(desired, live, |it| origin(it, if it.is_mark() { marks } else { body }, desired, evidence))
+    let metadata = if has_same_metadata { Basis::Written } else { Basis::Trusted(trust) };
+    survey(desired, live, |it| origin(it, if it.is_metadata() { metadata } else { body }, desired, evidence))
 }
 
 fn survey(
@@ -87,7 +87,7 @@ pub(crate) fn unheld(it: &Difference<'_>) -> Origin {
 /// `None` if the difference is drift.
 fn origin(it: &Difference<'_>, basis: Basis, object: &Value, evidence: &Evidence) -> Result<Option<Origin>, Needs> {
     let is_sure = matches!(basis, Basis::Written | Basis::Trusted(Trust::Certain));
-    if it.desired.is_none() && !it.is_mark() {
+    if it.desired.is_none() && !it.is_metadata() {
         let may_be_default = meaning::may_be_default(it);
         return Ok(match evidence.holder(it)? {
             Holder::Controller(name) => Some(Origin::Controller(name.into())),
@@ -101,7 +101,7 @@ fn origin(it: &Difference<'_>, basis: Basis, object: &Value, evidence: &Evidence
             Holder::UsAtomically => Some(Origin::Adjusted),
         });
     }
-    if it.live.is_none() && !it.is_mark() && !it.is_entry() {
+    if it.live.is_none() && !it.is_metadata() && !it.is_entry() {
         return missing_field(it, is_sure, object, evidence).map(Some);
     }
     // Whoever changes a value becomes its holder, so a value that is still ours was changed by admission.

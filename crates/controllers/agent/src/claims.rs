@@ -1,13 +1,19 @@
 //! Which works have put which objects on the member.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use flotilla_api::{Gvk, ObjectKey};
-use flotilla_apply::{Owner, Run, Target};
+use flotilla_apply::{Owner, Run, RunEnd, Target};
 use flotilla_edge::bundle::ResourceId;
 use flotilla_informer::Object;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+/// The largest status that a record keeps. A Secret holds 1 MiB, of which the bundle may take half.
+const STATUS_LIMIT: usize = 256 * 1024;
 
 /// One work's hold on one object. It is recorded before the object is first written.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,7 +22,8 @@ pub(crate) struct Claim {
     pub object: ResourceId,
     pub api_version: String,
     pub kind: String,
-    pub marks: Marks,
+    #[serde(rename = "marks")]
+    pub ownership: Ownership,
     /// Whether the object outlives the claim.
     pub orphan: bool,
     /// The field manager, empty for a whole update, or `None` if the object is never rewritten.
@@ -39,7 +46,7 @@ pub(crate) struct Claim {
 /// What an object must show to be the claim's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Marks {
+pub(crate) struct Ownership {
     pub id: String,
     pub work_namespace: String,
     pub work_name: String,
@@ -52,17 +59,17 @@ pub(crate) struct Claims {
     works_by_key: HashMap<ObjectKey, BTreeSet<String>>,
 }
 
-impl Marks {
+impl Ownership {
     pub(crate) fn work(&self) -> ObjectKey {
         ObjectKey::new(&self.work_namespace, &self.work_name)
     }
 
-    /// `work` is [`Marks::work`].
+    /// `work` is [`Ownership::work`].
     pub(crate) fn owner<'a>(&'a self, work: &'a ObjectKey) -> Owner<'a> {
         Owner { work, id: &self.id, template_uid: self.template_uid.as_deref() }
     }
 
-    pub(crate) fn are_on(&self, object: &Object) -> bool {
+    pub(crate) fn is_on(&self, object: &Object) -> bool {
         self.owner(&self.work()).owns(object)
     }
 }
@@ -75,6 +82,39 @@ impl Claim {
     pub(crate) fn is_on(&self, Target { gvk, key }: &Target) -> bool {
         let ResourceId { group, namespace, name, .. } = &self.object;
         name == key.name() && namespace == key.namespace() && self.kind == gvk.kind() && group == gvk.group()
+    }
+
+    #[must_use]
+    pub(crate) fn with_run(self, run: Run) -> Self {
+        let finished = match &run {
+            Run::Finished(Some(object)) => {
+                let status = object.status::<Value>().ok().filter(|_| object.status_json().len() <= STATUS_LIMIT);
+                Some(json!({"metadata": {"generation": object.generation()}, "status": status}))
+            }
+            _ => None,
+        };
+        Self { finished, run, ..self }
+    }
+
+    /// With the last of `ends` that is about its object.
+    #[must_use]
+    pub(crate) fn with_ends(self, ends: &[RunEnd]) -> Self {
+        match ends.iter().rfind(|end| end.is_of(&self.target(), self.ownership.owner(&self.ownership.work()))) {
+            Some(end) => self.with_run(end.run.clone()),
+            None => self,
+        }
+    }
+
+    /// Whether the object is to be created if the member does not have it.
+    pub(crate) fn may_create(&self) -> bool {
+        self.finished.is_none() && self.run.may_create()
+    }
+
+    /// What feedback is read from once the finished object is gone: `manifest` with the object's last status.
+    pub(crate) fn last_state(&self, manifest: &Value) -> Option<Arc<Object>> {
+        let mut state = manifest.clone();
+        json_patch::merge(&mut state, self.finished.as_ref()?);
+        Object::from_value(&state).ok()
     }
 
     fn key(&self) -> ObjectKey {
@@ -98,7 +138,7 @@ impl Claims {
     pub(crate) fn rival_of(&self, work: &str, ours: &Claim) -> Option<String> {
         let outranks = |(other, theirs): &(&str, &Claim)| {
             let clashes = ours.writer.is_some() && theirs.writer == ours.writer && theirs.digest != ours.digest;
-            clashes && theirs.marks.work() == ours.marks.work() && (theirs.since, *other) > (ours.since, work)
+            clashes && theirs.ownership.work() == ours.ownership.work() && (theirs.since, *other) > (ours.since, work)
         };
         self.on(&ours.target()).into_iter().find(outranks).map(|(other, _)| other.to_owned())
     }

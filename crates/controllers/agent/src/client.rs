@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Work, oversized};
+use crate::{oversized, work::Work};
 
 /// The patch type of RFC 6902.
 pub const JSON_PATCH: &str = "application/json-patch+json";

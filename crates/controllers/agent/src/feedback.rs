@@ -1,17 +1,15 @@
 //! Reads the fields that feedback rules ask for.
 
-use flotilla_api::Gvk;
+use flotilla_api::{Gvk, json_path::JsonPath};
 use flotilla_edge::{
     bundle::{FeedbackRule, NamedPath},
     status::{FeedbackValue, FieldValue},
 };
 use serde_json::{Value, json};
 
-use flotilla_api::json_path::JsonPath;
-
 /// What the rules found. A path that fails takes no other value with it.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Reading {
+pub(crate) struct FeedbackValues {
     pub values: Vec<FeedbackValue>,
     pub faults: Vec<String>,
 }
@@ -20,22 +18,28 @@ pub(crate) struct Reading {
 pub(crate) const BUDGET: usize = 768 * 1024;
 
 /// Reads `object`, taking what its values need from `budget`.
-pub(crate) fn read(rules: &[FeedbackRule], gvk: &Gvk, object: &Value, raw_limit: usize, budget: &mut usize) -> Reading {
-    let mut reading = Reading::default();
+pub(crate) fn read(
+    rules: &[FeedbackRule],
+    gvk: &Gvk,
+    object: &Value,
+    raw_limit: usize,
+    budget: &mut usize,
+) -> FeedbackValues {
+    let mut feedback = FeedbackValues::default();
     for rule in rules {
         let paths = if rule.type_ == "JSONPaths" { Some(rule.json_paths.clone()) } else { well_known(gvk) };
         if paths.is_none() {
-            reading.faults.push(format!("{} has no well-known status", gvk.kind()));
+            feedback.faults.push(format!("{} has no well-known status", gvk.kind()));
         }
         for path in paths.into_iter().flatten() {
             match value(&path, gvk, object, raw_limit).and_then(|value| spend(budget, value)) {
-                Ok(Some(field_value)) => reading.values.push(FeedbackValue { name: path.name, field_value }),
+                Ok(Some(field_value)) => feedback.values.push(FeedbackValue { name: path.name, field_value }),
                 Ok(None) => {}
-                Err(fault) => reading.faults.push(format!("{:?}: {fault}", path.name)),
+                Err(fault) => feedback.faults.push(format!("{:?}: {fault}", path.name)),
             }
         }
     }
-    reading
+    feedback
 }
 
 fn spend(budget: &mut usize, value: Option<FieldValue>) -> Result<Option<FieldValue>, String> {
@@ -103,14 +107,14 @@ mod tests {
         let rules: Vec<FeedbackRule> = serde_json::from_value(rules).unwrap();
         let status = json!({"conditions": [{"type": "Complete", "status": "True"}]});
         let job = json!({"n": 4, "null": null, "half": 0.5, "list": [1, 2], "status": status});
-        let reading = read(&rules, &Gvk::new("batch/v1", "Job"), &job, 10, &mut { BUDGET });
+        let feedback = read(&rules, &Gvk::new("batch/v1", "Job"), &job, 10, &mut { BUDGET });
         let expected = json!([
             {"name": ".n", "fieldValue": {"type": "Integer", "integer": 4}},
             {"name": ".half", "fieldValue": {"type": "JsonRaw", "jsonRaw": "0.5"}},
             {"name": ".list[*]", "fieldValue": {"type": "JsonRaw", "jsonRaw": "[1,2]"}},
             {"name": "JobComplete", "fieldValue": {"type": "String", "string": "True"}},
         ]);
-        assert_eq!((json!(reading.values), reading.faults.len()), (expected, 3));
+        assert_eq!((json!(feedback.values), feedback.faults.len()), (expected, 3));
         assert!(read(&rules, &Gvk::new("batch/v1", "Job"), &job, 10, &mut 0).values.is_empty());
     }
 }

@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use crate::{Agent, oversized};
+use crate::{digest::digest, oversized, state::Agent};
 
 /// The least time between two heartbeats, however often they are asked for.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -28,7 +28,7 @@ pub(crate) async fn keep_sending(agent: &Agent, mut requests: watch::Receiver<Re
         let next = Instant::now() + period;
         let resource_models = requests.borrow_and_update().resource_models.clone();
         let report = Report { status: check.round(&resource_models).await.clone(), resource_models };
-        let digest = crate::digest(&json!(report).to_string());
+        let digest = digest(&json!(report).to_string());
         let report = (delivered.as_ref() != Some(&digest)).then_some(report);
         let heartbeat = Heartbeat { period_seconds, digest: digest.clone(), report };
         delivered = send(agent, heartbeat).await.then_some(digest);

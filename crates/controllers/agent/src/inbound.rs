@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use self::order::{Deletions, Stamp};
-use crate::{Agent, Work};
+use crate::{state::Agent, work::Work};
 
 const RESYNC_RETRY: Duration = Duration::from_secs(5);
 

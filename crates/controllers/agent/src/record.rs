@@ -1,7 +1,5 @@
 //! What the agent keeps on the member: one Secret for each work, since a bundle may hold Secrets.
 
-mod audit;
-
 use std::{collections::HashSet, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -12,10 +10,9 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub(crate) use self::audit::keep_stored;
-use crate::{Error, Work, claims::Claim};
+use crate::{claims::Claim, digest::digest, work::Work};
 
-const SECRET: Gvk = Gvk::fixed("v1", "Secret");
+pub(crate) const SECRET: Gvk = Gvk::fixed("v1", "Secret");
 /// Its value is the agent's identity.
 const LABEL: &str = "flotilla.io/agent-record";
 const KEY: &str = "record.json";
@@ -35,7 +32,7 @@ pub(crate) struct Records {
     namespace: String,
     identity: String,
     /// The works whose record the member has lost, or holds in an older state.
-    outdated: Mutex<HashSet<String>>,
+    pub outdated: Mutex<HashSet<String>>,
 }
 
 impl Record {
@@ -45,10 +42,10 @@ impl Record {
 
     /// Differs from the stored record's whenever a write is due.
     pub(crate) fn digest(&self) -> String {
-        crate::digest(&format!("{}{}", self.work.essence(), json!(self.claims)))
+        digest(&format!("{}{}", self.work.spec_digest(), json!(self.claims)))
     }
 
-    fn read(secret: &Object) -> Result<Self, String> {
+    pub(crate) fn read(secret: &Object) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Content {
             data: StringMap,
@@ -79,8 +76,8 @@ impl Records {
         }
     }
 
-    /// Waits for as long as the member does not answer.
-    pub(crate) async fn load(&self) -> Result<Vec<Record>, Error> {
+    /// Waits for as long as the member does not answer. An error is the name of a Secret, and its fault.
+    pub(crate) async fn load(&self) -> Result<Vec<Record>, (String, String)> {
         let scope = self.scope();
         let secrets = loop {
             match self.member.list(&SECRET, &scope).await {
@@ -91,8 +88,7 @@ impl Records {
             }
             tokio::time::sleep(LIST_RETRY).await;
         };
-        let read =
-            |secret: &Object| Record::read(secret).map_err(|fault| Error::Record(secret.key().to_string(), fault));
+        let read = |secret: &Object| Record::read(secret).map_err(|fault| (secret.key().to_string(), fault));
         secrets.into_iter().map(|secret| read(&secret)).collect()
     }
 
@@ -119,12 +115,12 @@ impl Records {
         self.outdated.lock().remove(id)
     }
 
-    fn scope(&self) -> ListOptions {
+    pub(crate) fn scope(&self) -> ListOptions {
         ListOptions::all().in_namespace(&self.namespace).labelled(LABEL, &self.identity)
     }
 
     fn target(&self, id: &str) -> Target {
-        let name = format!("flotilla-work-{}", crate::digest(&format!("{}/{id}", self.identity)));
+        let name = format!("flotilla-work-{}", digest(&format!("{}/{id}", self.identity)));
         Target { gvk: SECRET, key: ObjectKey::new(&self.namespace, &name) }
     }
 }

@@ -6,7 +6,7 @@ use flotilla_edge::status::{
     APPLIED, AVAILABLE, DELETING, FEEDBACK_SYNCED, Feedback, ResourceMeta, ResourceStatus, Status,
 };
 
-use crate::feedback::Reading;
+use crate::feedback::FeedbackValues;
 
 /// What a pass found out about one manifest.
 pub(crate) struct Finding {
@@ -19,7 +19,7 @@ pub(crate) struct Finding {
 
 pub(crate) enum Presence {
     /// With its feedback, if it has rules.
-    Present(Option<Reading>),
+    Present(Option<FeedbackValues>),
     Absent,
     Unknown(String),
 }
@@ -65,16 +65,16 @@ fn resource(
     };
     let (mut wanted, mut values) = (vec![applied.observing(version)], Vec::new());
     match presence {
-        Presence::Present(reading) => {
+        Presence::Present(feedback) => {
             wanted.push(Condition::new(AVAILABLE, true, "ResourceAvailable", "the object exists"));
-            wanted.push(match &reading {
+            wanted.push(match &feedback {
                 None => Condition::new(FEEDBACK_SYNCED, true, "NoStatusFeedbackSynced", ""),
                 Some(read) if read.faults.is_empty() => Condition::new(FEEDBACK_SYNCED, true, FEEDBACK_SYNCED, ""),
                 Some(read) => {
                     Condition::new(FEEDBACK_SYNCED, false, "StatusFeedbackSyncFailed", read.faults.join("; "))
                 }
             });
-            values = reading.unwrap_or_default().values;
+            values = feedback.unwrap_or_default().values;
         }
         Presence::Absent => {
             wanted.push(Condition::new(AVAILABLE, false, "ResourceNotAvailable", "the object does not exist"));

@@ -12,6 +12,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
+use crate::digest::digest;
+
 /// Holds a work until its objects are gone.
 pub(crate) const FINALIZER: &str = "cluster.open-cluster-management.io/manifest-work-cleanup";
 const SOURCE_LABEL: &str = "cloudevents.open-cluster-management.io/originalsource";
@@ -79,25 +81,25 @@ impl Work {
 
     /// The same work, as a deletion with the metadata `given` leaves it.
     ///
-    /// A wish to keep the objects stands, since a deletion that says otherwise may be an earlier one that came late.
+    /// A request to keep the objects stands, since a deletion that says otherwise may be an earlier one that came late.
     pub(crate) fn deleting(&self, since: Timestamp, given: Option<&ObjectMeta>) -> Self {
         let mut work = self.clone();
         work.metadata.deletion_timestamp.get_or_insert(Time::from(since));
-        for mark in [annotations::PRESERVE, annotations::HAND_OVER] {
-            let stands = self.metadata.is_deleting() && self.metadata.annotation(mark) == Some("true");
-            if !stands && let Some(value) = given.and_then(|given| given.annotation(mark)) {
-                work.metadata.annotations.insert(mark.into(), value.into());
+        for key in [annotations::PRESERVE, annotations::HAND_OVER] {
+            let stands = self.metadata.is_deleting() && self.metadata.annotation(key) == Some("true");
+            if !stands && let Some(value) = given.and_then(|given| given.annotation(key)) {
+                work.metadata.annotations.insert(key.into(), value.into());
             }
         }
         work
     }
 
-    /// All that decides what happens on the member. A spec that is sent again may differ in its other metadata.
-    pub(crate) fn essence(&self) -> String {
-        let marks =
+    /// A digest of all that decides what happens on the member. A repeated spec may differ in its other metadata.
+    pub(crate) fn spec_digest(&self) -> String {
+        let keys =
             [annotations::WORK, annotations::PRESERVE, annotations::HAND_OVER, flotilla_api::keys::CONFLICT_RESOLUTION];
-        let marks = marks.map(|key| self.metadata.annotation(key));
-        crate::digest(&format!("{}{}", json!([self.version(), self.metadata.is_deleting(), marks]), self.bundle))
+        let annotations = keys.map(|key| self.metadata.annotation(key));
+        digest(&format!("{}{}", json!([self.version(), self.metadata.is_deleting(), annotations]), self.bundle))
     }
 
     /// What a patch applies to.

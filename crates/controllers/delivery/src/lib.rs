@@ -1,81 +1,40 @@
-//! Applies Works on Push members, repairs drift and reports their status.
+//! `execution` and `workStatus`: apply Works on Push members, repair drift and report their status.
 //!
 //! ```text
 //! Work --execution--> member object        the member's cache of managed objects wakes both queues
 //!          |               |
-//!        Record            |
-//!          \---------> reporting --one write--> Work.status
+//!      WorkRecord          |
+//!          \--------> work status --one write--> Work.status
 //! ```
 //!
-//! Execution and reporting are separate queues, each with a lane per member and kind. Execution
-//! leaves a record in memory; reporting joins it with what the member shows. All that a new
-//! process needs of a record is in the status that reporting wrote.
+//! The two are separate queues, each with a lane per member and kind. Execution leaves a record in memory, and the
+//! status queue joins it with what the member shows. All that a new process needs of a record is in the Work's status.
 
-mod contest;
-mod deliver;
-mod execute;
-mod finished;
-mod latency;
+mod caches;
+mod conditions;
+mod execution;
+mod inputs;
 mod metrics;
-mod observe;
 mod orphans;
-mod receipts;
 mod record;
-mod report;
 mod retry;
-mod state;
-mod status;
-mod take_off;
-mod waiting;
-mod wake;
 mod watches;
-mod withdraw;
+mod work_status;
 
-use std::sync::Arc;
+use clap::Args;
+use flotilla_hub::{flags::ClusterFlags, rights};
+use flotilla_runtime::{Context, Descriptor, Rights, StartError};
+use flotilla_work::WorkFlags;
 
-use flotilla_interpreter::Interpreter;
-use flotilla_runtime::{Context, StartError};
+use crate::inputs::Inputs;
 
-use crate::state::Delivery;
+const EXECUTION_NAME: &str = "execution";
+const WORK_STATUS_NAME: &str = "workStatus";
 
-/// Which of the two controllers run.
-#[derive(Clone, Copy, Debug)]
-pub struct Halves {
-    /// `execution`: writes to members, and keeps a Work's conditions and finalizer.
-    pub execution: bool,
-    /// `workStatus`: keeps a Work's `manifestStatuses`.
-    pub work_status: bool,
-}
-
-/// Runs the chosen halves until it is dropped. With neither, it opens no watch.
-pub async fn run(cx: Context, interpreter: Arc<Interpreter>, halves: Halves) -> Result<(), StartError> {
-    if !halves.execution && !halves.work_status {
-        return std::future::pending().await;
-    }
-    metrics::export();
-    let interpreter_changes = interpreter.changes();
-    let flags = cx.settings.flags()?;
-    let delivery = Delivery::new(cx, interpreter, halves, flags);
-    let _subscriptions = wake::subscribe(&delivery);
-    tokio::join!(
-        delivery.executions.run_with_priority(|key, priority| execute::reconcile(delivery.clone(), key, priority)),
-        delivery.reports.run(|key| report::reconcile(delivery.clone(), key)),
-        delivery.orphans.queue.run(|cluster| orphans::reconcile(delivery.clone(), cluster)),
-        async {
-            if halves.execution {
-                delivery.guard.run().await;
-            }
-        },
-        wake::follow_interpreter(&delivery, interpreter_changes),
-    );
-    Ok(())
-}
-
-use flotilla_hub::rights;
-/// Applies Works on Push members, repairs drift and guards deletions.
-pub const EXECUTION: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
-    flags: <flotilla_work::WorkFlags as clap::Args>::augment_args,
-    rights: flotilla_runtime::Rights::to(&[
+/// Writes to members, and keeps a Work's conditions and finalizer.
+pub const EXECUTION: Descriptor = Descriptor {
+    flags: ExecutionFlags::augment_args,
+    rights: Rights::to(&[
         rights::WORKS.allow(&["patch"]),
         rights::UPDATE_WORK_STATUS,
         rights::CLUSTERS.allow(&["patch"]),
@@ -83,30 +42,64 @@ pub const EXECUTION: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor
     ])
     .on_templates(&["get"])
     .with_member_secrets(),
-    ..flotilla_runtime::Descriptor::new(
-        "execution",
-        "Applies Works on Push members, repairs drift and guards deletions",
-        |cx| {
-            Box::pin(async move {
-                let interpreter = (*flotilla_hub::SharedInterpreter::of(&cx).await).clone();
-                run(cx.clone(), interpreter, Halves { execution: true, work_status: cx.runs("workStatus") }).await
-            })
-        },
-    )
+    ..Descriptor::new(EXECUTION_NAME, "Applies Works on Push members, repairs drift and guards deletions", |cx| {
+        Box::pin(run_execution(cx))
+    })
 };
 
-/// Reports the status of Push members' objects in their Works.
-pub const WORK_STATUS: flotilla_runtime::Descriptor = flotilla_runtime::Descriptor {
-    flags: <flotilla_work::WorkFlags as clap::Args>::augment_args,
-    rights: flotilla_runtime::Rights::to(&[rights::UPDATE_WORK_STATUS]).with_member_secrets(),
-    ..flotilla_runtime::Descriptor::new(
-        "workStatus",
-        "Reports the status of Push members' objects in their Works",
-        |cx| {
-            Box::pin(async move {
-                let interpreter = (*flotilla_hub::SharedInterpreter::of(&cx).await).clone();
-                run(cx.clone(), interpreter, Halves { execution: false, work_status: !cx.runs("execution") }).await
-            })
-        },
-    )
+/// Keeps a Work's `manifestStatuses`.
+pub const WORK_STATUS: Descriptor = Descriptor {
+    flags: SharedFlags::augment_args,
+    rights: Rights::to(&[rights::UPDATE_WORK_STATUS]).with_member_secrets(),
+    ..Descriptor::new(WORK_STATUS_NAME, "Reports the status of Push members' objects in their Works", |cx| {
+        Box::pin(run_work_status(cx))
+    })
 };
+
+#[derive(Args)]
+struct ExecutionFlags {
+    /// Whether fields that a member's controllers add to an object stay, or are drift
+    #[arg(long, value_name = "MODE", default_value = "ownership", value_parser = ["ownership", "strict"])]
+    drift_repair: String,
+    #[command(flatten)]
+    shared: SharedFlags,
+}
+
+#[derive(Args)]
+struct SharedFlags {
+    #[command(flatten)]
+    works: WorkFlags,
+    #[command(flatten)]
+    clusters: ClusterFlags,
+}
+
+/// Also runs the status queue, so that one write tells what both controllers have to say.
+async fn run_execution(cx: Context) -> Result<(), StartError> {
+    let ExecutionFlags { drift_repair, shared: SharedFlags { works, clusters } } = cx.settings.flags()?;
+    let inputs = Inputs::new(&cx).await;
+    let reports = inputs.queue(work_status::QUEUE, works);
+    let execution = execution::Execution::new(&inputs, &reports, works, drift_repair == "strict");
+    let status =
+        work_status::Reporter::new(&inputs, &reports, Some(&execution.records), cx.runs(WORK_STATUS_NAME), &clusters);
+    // Both subscribe to the members' caches before the first reconcile starts one.
+    let (executor, reporter) = (execution::controller(&execution), work_status::controller(&status, &reports));
+    tokio::join!(
+        executor.run(execution::reconcile),
+        reporter.run(work_status::reconcile),
+        execution.guard.run(),
+        orphans::run(&inputs, clusters.concurrent_cluster_syncs),
+    );
+    Ok(())
+}
+
+async fn run_work_status(cx: Context) -> Result<(), StartError> {
+    if cx.runs(EXECUTION_NAME) {
+        return std::future::pending().await;
+    }
+    let SharedFlags { works, clusters } = cx.settings.flags()?;
+    let inputs = Inputs::new(&cx).await;
+    let reports = inputs.queue(work_status::QUEUE, works);
+    let status = work_status::Reporter::new(&inputs, &reports, None, true, &clusters);
+    work_status::controller(&status, &reports).run(work_status::reconcile).await;
+    Ok(())
+}

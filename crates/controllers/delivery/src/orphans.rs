@@ -1,88 +1,98 @@
 //! Searches Push members for copies whose Work the hub does not have.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use flotilla_api::{Gvk, ObjectMeta, cluster::ORPHANED_OBJECTS, conditions, keys, names};
 use flotilla_apply::Target;
 use flotilla_informer::{Client, ListOptions, Lookup, Object};
-use flotilla_runtime::{Context, Outcome, Priority, Queue};
-use parking_lot::Mutex;
+use flotilla_runtime::{Backoff, Controller, Enqueue, Outcome, PerKey, Priority, Result};
 
-use crate::state::{Delivery, Destination, Error};
+use crate::{
+    inputs::{Destination, Inputs},
+    watches::is_access_changed,
+};
 
 /// A Work that is deleted and made again is missing for far less than this.
 const CONFIRMATION: Duration = Duration::from_secs(2);
 /// How often the kinds of known orphans are listed again.
 const RECHECK: Duration = Duration::from_secs(15);
+/// A search lists every kind, so it is not retried at once.
+const BACKOFF: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_secs(300));
 
-pub(crate) struct Orphans {
-    /// The names of the members to search.
-    pub(crate) queue: Queue<String>,
+struct Orphans {
+    inputs: Inputs,
     /// By member: what the last search found. Every kind is listed for a member that has no entry.
-    found: Mutex<HashMap<String, Vec<Target>>>,
+    found: PerKey<String, Vec<Target>>,
 }
 
-impl Orphans {
-    pub(crate) fn new(cx: &Context) -> Self {
-        let queue = cx.queue("orphan-search", cx.settings.concurrent_cluster_syncs);
-        Self { queue: queue.backoff(CONFIRMATION, RECHECK * 20).build(), found: Mutex::default() }
-    }
-
-    pub(crate) fn search_again(&self, member: &str) {
-        self.found.lock().remove(member);
-        self.queue.add(member.to_owned(), Priority::Background);
-    }
+pub(crate) async fn run(inputs: &Inputs, workers: usize) {
+    let queue = inputs.cx.queue("orphan-search", workers).with_backoff(BACKOFF).build();
+    Controller::new(&Arc::new(Orphans { inputs: inputs.clone(), found: queue.state() }), &queue)
+        .watches(&inputs.clusters, |state, change, queue| {
+            if is_access_changed(change) {
+                search_all_kinds(state, change.key().name(), queue);
+            }
+        })
+        .watches(&*inputs.works, |state, change, queue| {
+            // Only a restore of the hub makes a Work vanish without a deletion.
+            if let Some(member) =
+                change.last().cluster().filter(|_| change.new().is_none() && !change.last().is_deleting())
+            {
+                search_all_kinds(state, member, queue);
+            }
+        })
+        .run(reconcile)
+        .await;
 }
 
-pub(crate) async fn reconcile(delivery: Arc<Delivery>, name: String) -> Result<Outcome, Error> {
-    delivery.cx.after_start_up().await;
-    delivery.works.synced().await;
+fn search_all_kinds(state: &Orphans, member: &str, queue: Enqueue<'_, String>) {
+    state.found.lock().remove(member);
+    queue.with_priority(Priority::Background).add(member.to_owned());
+}
+
+async fn reconcile(state: Arc<Orphans>, name: String) -> Result<Outcome> {
+    let inputs = &state.inputs;
+    inputs.cx.after_start_up().await;
+    inputs.works.synced().await;
     let is_searchable = |destination| matches!(destination, Destination::Push(member) if member.cluster.is_ready());
-    if !is_searchable(delivery.destination(&name).await?) {
+    if !is_searchable(inputs.destination(&name)?) {
         return Ok(Outcome::Done);
     }
-    let Ok(server) = delivery.cx.members.get(&name).await else { return Ok(Outcome::Retry) };
+    let Ok(client) = inputs.cx.members.get(&name).await else { return Ok(Outcome::Retry) };
     // The entry is made before the search, so that a request for a full search meanwhile removes it.
-    let earlier = delivery.orphans.found.lock().insert(name.clone(), Vec::new());
-    let Some(found) = search(&delivery, &server, earlier.as_deref()).await else {
-        delivery.orphans.found.lock().remove(&name);
+    let earlier = state.found.lock().insert(name.clone(), Vec::new());
+    let Some(found) = search(inputs, &client, earlier.as_deref()).await else {
+        state.found.lock().remove(&name);
         return Ok(Outcome::Retry);
     };
-    if let Some(entry) = delivery.orphans.found.lock().get_mut(&name) {
+    if let Some(entry) = state.found.lock().get_mut(&name) {
         entry.clone_from(&found);
     }
-    let Destination::Push(member) = delivery.destination(&name).await? else { return Ok(Outcome::Done) };
+    let Destination::Push(member) = inputs.destination(&name)? else { return Ok(Outcome::Done) };
     let was_reported = conditions::is_true(&member.cluster.status.conditions, ORPHANED_OBJECTS);
     if earlier.is_none() && !found.is_empty() && !was_reported {
-        return Ok(Outcome::After(CONFIRMATION));
+        return Ok(Outcome::Wait(CONFIRMATION));
     }
-    flotilla_work::orphans::report(&delivery.cx, &member.object, &found.iter().map(Target::to_string).collect())
-        .await?;
+    flotilla_work::orphans::report(&inputs.cx, &member.object, &found.iter().map(Target::to_string).collect()).await?;
     Ok(if found.is_empty() { Outcome::Done } else { Outcome::After(RECHECK) })
 }
 
 /// The orphans of the kinds of `earlier` ones, or else of any kind that may be listed. `None` if a list failed.
-async fn search(delivery: &Delivery, member: &Client, earlier: Option<&[Target]>) -> Option<Vec<Target>> {
+async fn search(inputs: &Inputs, member: &Client, earlier: Option<&[Target]>) -> Option<Vec<Target>> {
     let kinds: BTreeSet<Gvk> = match earlier {
         Some(earlier) => earlier.iter().map(|orphan| orphan.gvk.clone()).collect(),
         None => {
             let discovery = member.discover(RECHECK).await;
             let served = discovery.preferred_resources().into_iter().filter(|resource| resource.propagatable);
             let kinds = served.map(|resource| Gvk::clone(&resource.gvk));
-            kinds
-                .filter(|gvk| discovery.is_current(gvk.api_version()) && !delivery.cx.settings.skips_api(gvk))
-                .collect()
+            kinds.filter(|gvk| discovery.is_current(gvk.api_version()) && !inputs.cx.settings.skips_api(gvk)).collect()
         }
     };
     let mut found = Vec::new();
     for gvk in kinds {
         match member.list(&gvk, &ListOptions::all().labelled(keys::MANAGED, "true")).await {
             Ok(objects) => {
-                let orphans = objects.iter().filter(|object| is_orphan(delivery, member.name(), object));
+                let orphans = objects.iter().filter(|object| is_orphan(inputs, member.name(), object));
                 found.extend(orphans.map(|object| Target::from(&**object)));
             }
             Err(error) if matches!(error.code(), Some(403..=405)) => {}
@@ -97,8 +107,8 @@ async fn search(delivery: &Delivery, member: &Client, earlier: Option<&[Target]>
 }
 
 /// Controllers copy labels and annotations to what they make, so an object with an owner does not count.
-fn is_orphan(delivery: &Delivery, member: &str, object: &Object) -> bool {
+fn is_orphan(inputs: &Inputs, member: &str, object: &Object) -> bool {
     let work = flotilla_apply::work_of(object).filter(|work| names::cluster_of(work.namespace()) == Some(member));
-    work.is_some_and(|work| matches!(delivery.works.get(&work), Lookup::Absent))
+    work.is_some_and(|work| matches!(inputs.works.get(&work), Lookup::Absent))
         && object.metadata::<ObjectMeta>().is_ok_and(|it| !it.is_deleting() && it.controller().is_none())
 }

@@ -1,4 +1,6 @@
 //! What execution remembers of one Work, and how a new process recalls it from the Work's status.
+//!
+//! A record is a value. A reconcile reads it once, and stores its successor when it has acted.
 
 #[cfg(test)]
 pub(crate) mod tests;
@@ -8,57 +10,63 @@ use std::{
     sync::Arc,
 };
 
-use flotilla_api::{ObjectMeta, OwnerReference, conditions, work};
-use flotilla_apply::{History, KeptField, Run, Target, Trust};
+use flotilla_api::{ObjectMeta, OwnerReference, conditions::find, work};
+use flotilla_apply::{History, KeptField, Owner, Repairs, Run, RunEnd, Target, Trust};
 use flotilla_informer::Object;
 use flotilla_work::{Hold, Manifest, WorkView, identified};
 
-use crate::{
-    contest::Contest,
-    finished::{self, End},
-    receipts,
-    retry::{Pace, Setback},
-    status,
-    waiting::Awaited,
-    watches::Watch,
-};
+use crate::{conditions, retry::Retries};
 
-/// Execution writes it, one reconcile at a time. Reporting reads it.
-#[derive(Clone, Default)]
-pub(crate) struct Record {
-    pub(crate) uid: String,
+/// Execution makes it, and the status queue reads it.
+#[derive(Clone)]
+pub(crate) struct WorkRecord {
+    /// The state of the Work that everything here describes.
+    pub version: WorkVersion,
     /// The permanent id that a hand-written Work had when this process first saw it.
-    pub(crate) first_id: Option<String>,
-    /// The generation of the Work that everything here describes.
-    pub(crate) generation: i64,
-    /// A hash of the Work's spec at that generation.
-    pub(crate) spec_hash: u64,
-    pub(crate) verdict: Verdict,
-    /// Whether the last write of this generation made a vanished object again.
-    pub(crate) is_recreation: bool,
-    /// Whether nothing has happened since Karmada delivered the Work, so that its conditions still hold.
-    pub(crate) is_inherited: bool,
+    pub first_id: Option<String>,
     /// One for each manifest of the view, in order.
-    pub(crate) placed: Vec<Placed>,
+    pub objects: Vec<ObjectRecord>,
     /// Objects that the Work no longer lists, until they are off the member.
-    pub(crate) dropped: Vec<Target>,
+    pub dropped: Vec<Target>,
+    pub applied: AppliedStatus,
     /// Why objects that should be off the member are not.
-    pub(crate) hindrance: Option<Hindrance>,
-    pub(crate) setback: Setback,
-    pub(crate) awaits: Vec<Awaited>,
-    /// Ends of runs that have yet to be applied to `placed`.
-    pub(crate) ends: Vec<End>,
-    /// Set while nothing is left to do: a digest of what, besides the member's objects, that rests on.
-    pub(crate) settled_on: Option<u64>,
-    /// Whether our finalizer is off. The cache may show it for a moment longer.
-    pub(crate) is_finalized: bool,
-    /// The last state of a Work that was let go before its objects were dealt with.
-    pub(crate) departed: Option<Arc<Object>>,
+    pub blocked: Option<BlockedReason>,
+    pub retries: Retries,
+    pub phase: Phase,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct WorkVersion {
+    pub uid: String,
+    pub generation: i64,
+    spec_hash: u64,
+}
+
+#[derive(Clone)]
+pub(crate) enum Phase {
+    /// The next reconcile checks every object.
+    Active,
+    /// Nothing is left to do. Holds a digest of what that rests on, besides the member's objects.
+    Settled(u64),
+    /// Our finalizer is off. The cache may show it for a moment longer.
+    Finalized,
+    /// Our finalizer is off, but the objects have yet to be dealt with. Holds the Work's last state.
+    Departed(Arc<Object>),
+}
+
+/// What the Work's `Applied` condition is to say.
+#[derive(Clone, Default)]
+pub(crate) struct AppliedStatus {
+    pub result: ApplyResult,
+    /// Whether the last write of this generation made a vanished object again.
+    pub is_recreation: bool,
+    /// Whether nothing has happened since Karmada delivered the Work, so that its conditions still hold.
+    pub is_inherited: bool,
 }
 
 /// How applying went.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum ApplyResult {
     /// It was not tried: the Work is suspended or terminating, or its member is not ready.
     #[default]
     NotTried,
@@ -70,7 +78,7 @@ pub(crate) enum Verdict {
 
 /// What keeps objects on a member.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Hindrance {
+pub(crate) enum BlockedReason {
     MemberNotReady,
     Held(Hold),
     /// A Namespace or CRD still holds objects that are on their way out.
@@ -80,31 +88,66 @@ pub(crate) enum Hindrance {
 
 /// One manifest's object.
 #[derive(Clone)]
-pub(crate) struct Placed {
-    pub(crate) target: Target,
-    pub(crate) history: History,
-    /// The fields that stay for other writers, once this process has looked at the object.
-    pub(crate) kept: Option<Vec<KeptField>>,
+pub(crate) struct ObjectRecord {
+    pub target: Target,
+    pub history: History,
     /// Whether this generation of the manifest has reached the member, which makes a further write a repair.
-    pub(crate) is_delivered: bool,
+    pub is_delivered: bool,
     /// Whether the member may well have the object although its cache of managed objects does not.
-    pub(crate) may_exist: bool,
-    /// The `resourceVersion` at which the object last matched the manifest.
-    pub(crate) version: String,
-    /// The `generation` that our last write gave the object.
-    pub(crate) written_generation: i64,
-    pub(crate) run: Run,
-    /// The [`finished::run_id`] that `run` is about.
-    pub(crate) run_id: Option<Box<str>>,
-    pub(crate) contest: Contest,
-    pub(crate) watch: Option<Arc<Watch>>,
+    pub may_exist: bool,
+    pub matched: Option<Matched>,
+    pub run: Run,
+    /// The [`conditions::run_id`] that `run` is about.
+    pub run_id: Option<Box<str>>,
+    pub repairs: Repairs,
 }
 
-impl Record {
+/// The object as this process last found it to match a manifest.
+#[derive(Clone, Default)]
+pub(crate) struct Matched {
+    pub resource_version: String,
+    /// The `generation` that our last write gave the object, or 0.
+    pub written_generation: i64,
+    /// The fields that stay for other writers.
+    pub kept: Vec<KeptField>,
+}
+
+impl WorkRecord {
+    /// The record with which a reconcile of `work` starts, given the `earlier` one and the runs that have ended since.
+    pub(crate) fn of(work: &WorkView, earlier: Option<&Self>, ends: &[RunEnd]) -> Self {
+        let version = WorkVersion::of(&work.object);
+        let mut record = match earlier {
+            Some(earlier) if earlier.version == version => earlier.clone(),
+            Some(earlier) if earlier.version.uid == version.uid && earlier.version.generation < version.generation => {
+                earlier.advanced(work)
+            }
+            // The Work was made again, or the hub was restored. Nobody dropped the objects that it no longer lists.
+            Some(earlier) => Self::recall(work).succeeding(earlier),
+            None => Self::recall(work),
+        };
+        if is_hand_written(work) {
+            record.first_id.get_or_insert_with(|| work.id.clone());
+        }
+        let id = record.id(work);
+        for (manifest, object) in work.manifests.iter().zip(&mut record.objects) {
+            let owner = Owner { id: &id, ..work.owner(Some(manifest)) };
+            if let Some(end) = ends.iter().rfind(|end| end.is_of(&manifest.target, owner)) {
+                object.run = end.run.clone();
+            }
+        }
+        record
+    }
+
+    /// The id by which alone the Work's objects are known. A hand-written Work is held to the one that it first had,
+    /// because Karmada's webhook makes up a new id whenever the author replaces the Work without the label.
+    pub(crate) fn id(&self, work: &WorkView) -> String {
+        self.first_id.as_ref().filter(|_| is_hand_written(work)).unwrap_or(&work.id).clone()
+    }
+
     /// What the status of a Work that this process has not handled yet tells of its past.
     pub(crate) fn recall(work: &WorkView) -> Self {
         let generation = work.object.generation();
-        let condition = |type_| conditions::find(&work.status.conditions, type_);
+        let condition = |type_| find(&work.status.conditions, type_);
         let applied = condition(work::APPLIED);
         let is_karmadas = applied.is_some_and(|applied| applied.observed_generation == 0);
         // Karmada leaves our `Dispatching` alone, so that tells whether we have dealt with what we rendered.
@@ -121,84 +164,64 @@ impl Record {
         };
 
         // After a hand-back, Karmada delivers new manifests and leaves our receipts as they are.
-        let mut stored = receipts::stored(&work.status, (is_inherited && is_delivered).then_some(generation));
-        let placed = work.manifests.iter().map(|manifest| Placed {
+        let mut stored = conditions::receipts(&work.status, (is_inherited && is_delivered).then_some(generation));
+        let objects = work.manifests.iter().map(|manifest| ObjectRecord {
             history: History { receipt: stored.next().flatten(), trust },
             is_delivered,
             may_exist: applied.is_some(),
-            run: finished::recall(work, manifest, is_delivered),
-            ..Placed::new(work, manifest)
+            run: conditions::stored_run(work, manifest, is_delivered),
+            ..ObjectRecord::new(work, manifest)
         });
-        let mut record = Self {
-            uid: work.object.uid().to_owned(),
-            generation,
-            spec_hash: spec_hash(&work.object),
-            is_recreation: current.is_some_and(status::tells_of_recreation),
-            is_inherited,
-            placed: placed.collect(),
-            dropped: work.status.manifest_statuses.iter().map(|entry| identified(&entry.identifier)).collect(),
-            ..Self::default()
-        };
-        record.forget_listed_drops();
-        record
+        let listed = work.status.manifest_statuses.iter().map(|entry| identified(&entry.identifier));
+        let is_recreation = current.is_some_and(conditions::tells_of_recreation);
+        let applied = AppliedStatus { result: ApplyResult::NotTried, is_recreation, is_inherited };
+        Self { applied, ..Self::new(work, objects.collect(), listed) }
     }
 
-    /// Takes over the receipts of an earlier Work of the same name, whose objects may still be there.
-    pub(crate) fn succeed(&mut self, predecessor: &Self) {
-        continue_runs(&mut self.placed, &predecessor.placed);
-        self.ends.clone_from(&predecessor.ends);
-        for placed in self.placed.iter_mut().filter(|_| predecessor.departed.is_some()) {
-            if let Some(earlier) = predecessor.placed.iter().find(|earlier| earlier.target == placed.target) {
-                placed.history = History { receipt: earlier.history.receipt.clone(), trust: Trust::None };
+    /// Those of the `earlier` objects that are not among `objects` are the dropped ones.
+    fn new(work: &WorkView, objects: Vec<ObjectRecord>, earlier: impl Iterator<Item = Target>) -> Self {
+        Self {
+            version: WorkVersion::of(&work.object),
+            first_id: None,
+            dropped: earlier.filter(|target| !objects.iter().any(|it| it.target.is_same_object(target))).collect(),
+            objects,
+            applied: AppliedStatus::default(),
+            blocked: None,
+            retries: Retries::default(),
+            phase: Phase::Active,
+        }
+    }
+
+    /// The record for a later generation of the Work.
+    fn advanced(&self, work: &WorkView) -> Self {
+        let objects = work.manifests.iter().map(|manifest| {
+            let new = ObjectRecord::new(work, manifest).continuing_run(self);
+            let Some(earlier) = self.object(&manifest.target) else { return new };
+            ObjectRecord {
+                history: earlier.outdated_history(),
+                may_exist: earlier.may_exist,
+                matched: earlier.matched.clone(),
+                ..new
             }
-        }
+        });
+        let earlier = self.dropped.iter().chain(self.objects.iter().map(|object| &object.target)).cloned();
+        let phase = if self.is_finalized() { Phase::Finalized } else { Phase::Active };
+        Self { first_id: self.first_id.clone(), phase, ..Self::new(work, objects.collect(), earlier) }
     }
 
-    /// Whether `work` is in the state that this record describes, or a later one. After a restore of the hub it is
-    /// not, and the objects that it no longer lists were not dropped by anyone.
-    pub(crate) fn is_continued_by(&self, work: &Object) -> bool {
-        let is_same = work.generation() == self.generation && spec_hash(work) == self.spec_hash;
-        self.uid == work.uid() && (is_same || work.generation() > self.generation)
-    }
-
-    /// Moves on to the Work's generation, if that is a new one.
-    pub(crate) fn advance(&mut self, work: &WorkView) {
-        if self.generation == work.object.generation() {
-            return;
-        }
-        let Self { uid, first_id, placed: earlier, mut dropped, awaits, ends, is_finalized, .. } = std::mem::take(self);
-        let carried_over = |manifest: &Manifest| match earlier.iter().find(|earlier| earlier.target == manifest.target)
-        {
-            Some(earlier) => Placed {
-                history: History { receipt: earlier.history.receipt.clone(), trust: Trust::None },
-                is_delivered: false,
-                contest: Contest::default(),
-                run: Run::Due,
-                run_id: finished::run_id(work, manifest),
-                ..earlier.clone()
-            },
-            None => Placed::new(work, manifest),
-        };
-        let mut placed: Vec<_> = work.manifests.iter().map(carried_over).collect();
-        continue_runs(&mut placed, &earlier);
-        dropped.extend(earlier.into_iter().map(|earlier| earlier.target));
-        let generation = work.object.generation();
-        *self = Self { uid, first_id, generation, placed, dropped, awaits, ends, is_finalized, ..Self::default() };
-        self.forget_listed_drops();
-        self.spec_hash = spec_hash(&work.object);
-    }
-
-    /// Notes that nothing is applied for now. Whatever wakes the Work next starts with a full check.
-    pub(crate) fn stand_by(&mut self, hindrance: Option<Hindrance>) {
-        if self.verdict == Verdict::Imminent {
-            self.verdict = Verdict::NotTried;
-        }
-        (self.settled_on, self.hindrance) = (None, hindrance);
+    /// With the runs of an earlier Work of the same name, and its receipts if its objects may still be there.
+    fn succeeding(self, predecessor: &Self) -> Self {
+        let objects = self.objects.into_iter().map(|object| {
+            let earlier = predecessor.object(&object.target).filter(|_| predecessor.departed().is_some());
+            let history = earlier.map_or(object.history, ObjectRecord::outdated_history);
+            ObjectRecord { history, ..object }.continuing_run(predecessor)
+        });
+        Self { objects: objects.collect(), ..self }
     }
 
     /// Whether `work` has dropped objects, and means it.
     ///
-    /// An entry that names nothing may be a slip of the pen for one of them. And a Work that a controller
+    /// An entry that names nothing may be a typing error for one of them. And a Work that a controller
     /// writes gets back what somebody else took out of it.
     pub(crate) fn has_drops_to_remove(&self, work: &WorkView) -> bool {
         let awaits_rendering = || work.binding().is_some() && !work.is_rendered_here();
@@ -206,72 +229,67 @@ impl Record {
         !self.dropped.is_empty() && work.faults.is_empty() && !awaits_rendering() && !awaits_namespace_sync()
     }
 
-    /// Holds a hand-written Work to the id that it first had, by which alone its objects are known.
-    ///
-    /// Karmada's webhook makes up a new id whenever the author replaces the Work without the label.
-    pub(crate) fn pin_id(&mut self, work: &mut WorkView) {
-        let is_hand_written = work.manifests.iter().any(|manifest| manifest.template_uid().is_none());
-        if is_hand_written && work.binding().is_none() {
-            work.id.clone_from(self.first_id.get_or_insert_with(|| work.id.clone()));
-        }
+    pub(crate) fn is_finalized(&self) -> bool {
+        matches!(self.phase, Phase::Finalized | Phase::Departed(_))
     }
 
-    fn forget_listed_drops(&mut self) {
-        self.dropped.retain(|dropped| !self.placed.iter().any(|placed| placed.target.is_same_object(dropped)));
-        self.dropped.shrink_to_fit();
+    pub(crate) fn departed(&self) -> Option<&Arc<Object>> {
+        if let Phase::Departed(work) = &self.phase { Some(work) } else { None }
+    }
+
+    pub(crate) fn object(&self, target: &Target) -> Option<&ObjectRecord> {
+        self.objects.iter().find(|object| object.target == *target)
     }
 }
 
-fn spec_hash(work: &Object) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(work.spec_json())
+impl WorkVersion {
+    fn of(work: &Object) -> Self {
+        let spec_hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(work.spec_json());
+        Self { uid: work.uid().to_owned(), generation: work.generation(), spec_hash }
+    }
 }
 
-/// Carries over the runs of the templates that are still the same.
-fn continue_runs(placed: &mut [Placed], earlier: &[Placed]) {
-    for placed in placed.iter_mut().filter(|placed| placed.run_id.is_some()) {
-        if let Some(earlier) = earlier.iter().find(|earlier| earlier.run_id == placed.run_id) {
-            placed.run = earlier.run.clone();
+impl ObjectRecord {
+    /// The `resourceVersion` at which the object last matched a manifest, or an empty one.
+    pub(crate) fn resource_version(&self) -> &str {
+        self.matched.as_ref().map_or("", |matched| &matched.resource_version)
+    }
+
+    pub(crate) fn written_generation(&self) -> i64 {
+        self.matched.as_ref().map_or(0, |matched| matched.written_generation)
+    }
+
+    fn new(work: &WorkView, manifest: &Manifest) -> Self {
+        Self {
+            target: manifest.target.clone(),
+            history: History::default(),
+            is_delivered: false,
+            may_exist: false,
+            matched: None,
+            run: Run::Due,
+            run_id: conditions::run_id(work, manifest),
+            repairs: Repairs::default(),
         }
     }
+
+    /// With the run that `earlier` has for the same template, if any.
+    fn continuing_run(self, earlier: &WorkRecord) -> Self {
+        let same = earlier.objects.iter().find(|earlier| self.run_id.is_some() && earlier.run_id == self.run_id);
+        Self { run: same.map_or(self.run, |same| same.run.clone()), ..self }
+    }
+
+    /// The history for another manifest of the object.
+    fn outdated_history(&self) -> History {
+        History { receipt: self.history.receipt.clone(), trust: Trust::None }
+    }
+}
+
+fn is_hand_written(work: &WorkView) -> bool {
+    work.manifests.iter().any(|manifest| manifest.template_uid().is_none()) && work.binding().is_none()
 }
 
 /// Whether `target` is the Namespace that namespace sync made `work` for.
 fn is_synced_namespace(target: &Target, work: &WorkView) -> bool {
     let is_target = |owner: &OwnerReference| owner.kind == target.gvk.kind() && owner.name == target.key.name();
     target.is_namespace() && work.object.metadata::<ObjectMeta>().is_ok_and(|it| it.controller().is_some_and(is_target))
-}
-
-impl Hindrance {
-    /// How to try again, unless an event tells when.
-    pub(crate) fn pace(&self) -> Option<Pace> {
-        match self {
-            Self::MemberNotReady | Self::Held(_) => None,
-            Self::Contents(_) => Some(Pace::PATIENT),
-            Self::Failure(_) => Some(Pace::BRISK),
-        }
-    }
-}
-
-impl Placed {
-    /// Whether the member's object is known to be as it was when it last matched the manifest.
-    pub(crate) fn is_untouched(&self) -> bool {
-        let cached = self.watch.as_ref().and_then(|watch| watch.peek(&self.target.key).found());
-        cached.is_some_and(|object| object.resource_version() == self.version)
-    }
-
-    fn new(work: &WorkView, manifest: &Manifest) -> Self {
-        Self {
-            target: manifest.target.clone(),
-            run: Run::Due,
-            run_id: finished::run_id(work, manifest),
-            history: History::default(),
-            kept: None,
-            is_delivered: false,
-            may_exist: false,
-            version: String::new(),
-            written_generation: 0,
-            contest: Contest::default(),
-            watch: None,
-        }
-    }
 }

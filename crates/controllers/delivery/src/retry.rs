@@ -1,52 +1,29 @@
-//! When to try again. Each obstacle has its own pace, and none waits long: an outage ends unannounced.
+//! When to try a member again. No backoff is long, because no event tells that an outage is over.
 
 use std::time::{Duration, Instant};
 
-/// The first and the longest pause for one kind of obstacle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Pace {
-    first: Duration,
-    longest: Duration,
-}
+use flotilla_runtime::Backoff;
 
-impl Pace {
-    /// For what passes by itself: a lost connection, a namespace on its way.
-    pub(crate) const BRISK: Self = Self::new(Duration::from_millis(100), Duration::from_secs(15));
-    /// For what someone has to mend: a refusal, a conflict.
-    pub(crate) const PATIENT: Self = Self::new(Duration::from_secs(2), Duration::from_secs(30));
+/// For what passes by itself: a lost connection, a namespace on its way.
+pub(crate) const FAST: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(15));
+/// For what someone has to fix: a refusal, a conflict.
+pub(crate) const SLOW: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_secs(30));
 
-    pub(crate) const fn new(first: Duration, longest: Duration) -> Self {
-        Self { first, longest }
-    }
-
-    pub(crate) fn longest(self) -> Duration {
-        self.longest
-    }
-
-    /// The pause that follows `earlier` others in a row.
-    pub(crate) fn pause(self, earlier: u32) -> Duration {
-        self.first.saturating_mul(2u32.saturating_pow(earlier)).min(self.longest)
-    }
-}
-
-/// A run of attempts that left something undone.
+/// The attempts in a row that left something undone.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Setback {
-    attempts: u32,
+pub(crate) struct Retries {
+    count: u32,
     since: Option<Instant>,
 }
 
-impl Setback {
-    /// Counts one more attempt, and returns the pause before the next.
-    pub(crate) fn count(&mut self, pace: Pace) -> Duration {
-        let pause = pace.pause(self.attempts);
-        self.attempts = self.attempts.saturating_add(1);
-        self.since.get_or_insert_with(Instant::now);
-        pause
+impl Retries {
+    /// With one more attempt, and the delay before the next.
+    pub(crate) fn and_one(self, backoff: Backoff, now: Instant) -> (Self, Duration) {
+        (Self { count: self.count.saturating_add(1), since: self.since.or(Some(now)) }, backoff.exact_delay(self.count))
     }
 
-    /// How long the run has lasted.
-    pub(crate) fn age(&self) -> Duration {
-        self.since.map(|since| since.elapsed()).unwrap_or_default()
+    /// The time since the first attempt.
+    pub(crate) fn age(self, now: Instant) -> Duration {
+        now.saturating_duration_since(self.since.unwrap_or(now))
     }
 }

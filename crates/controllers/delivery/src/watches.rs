@@ -1,106 +1,62 @@
-//! The caches of managed objects on members: one per member and kind, for as long as a Work holds it.
+//! The watches that execution and the status queue have in common.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-    time::Duration,
+use flotilla_api::{ObjectKey, cluster::Cluster, names};
+use flotilla_hub::{Change, Works};
+use flotilla_interpreter::Operation;
+use flotilla_runtime::{Controller, Priority};
+
+use crate::{
+    caches::MemberEvent,
+    inputs::{Inputs, kinds_of},
+    metrics,
 };
 
-use flotilla_api::{Gvk, ObjectKey, keys};
-use flotilla_informer::{Change, Client, ListOptions, Lookup, State, Store, Subscription};
-use parking_lot::Mutex;
-use tokio::time::{Instant, timeout, timeout_at};
-use tokio_util::task::AbortOnDropHandle;
+const OPERATIONS: [Operation; 3] = [Operation::Retain, Operation::InterpretStatus, Operation::InterpretHealth];
 
-/// How long a watch must have been forbidden before its Works are told.
-const REFUSAL_GRACE: Duration = Duration::from_secs(5);
-/// The same for a watch that fails otherwise, or whose list does not end. Its objects are then read one by one.
-const SYNC_GRACE: Duration = Duration::from_secs(15);
-
-/// What a watch has to tell.
-pub(crate) enum News<'a> {
-    /// An object changed, after the first list.
-    Change(&'a Change),
-    /// This kind cannot be listed or watched, so changes to it go unheard from now on.
-    Unwatched(&'a Gvk),
-}
-
-type Handler = dyn Fn(&str, News<'_>) + Send + Sync;
-
-pub(crate) struct Watches {
-    handler: Arc<Handler>,
-    running: Mutex<HashMap<(String, Gvk), Weak<Watch>>>,
-}
-
-/// One kind on one member. Dropping the last handle ends the watch.
-pub(crate) struct Watch {
-    store: Store,
-    started: Instant,
-    _subscription: Subscription,
-    _guard: AbortOnDropHandle<()>,
-}
-
-impl Watches {
-    /// `handler` gets the member's name with each piece of news.
-    pub(crate) fn new(handler: impl Fn(&str, News<'_>) + Send + Sync + 'static) -> Self {
-        Self { handler: Arc::new(handler), running: Mutex::default() }
-    }
-
-    pub(crate) fn of(&self, member: &Client, gvk: &Gvk) -> Arc<Watch> {
-        let key = (member.name().to_owned(), gvk.clone());
-        let mut running = self.running.lock();
-        if let Some(watch) = running.get(&key).and_then(Weak::upgrade) {
-            return watch;
-        }
-        let store = member.watch(gvk, ListOptions::all().labelled(keys::MANAGED, "true"));
-        let (handler, name) = (self.handler.clone(), key.0.clone());
-        // Whoever asks for a watch reads the first list for itself.
-        let subscription = store.subscribe(move |change| {
-            if !change.is_initial() {
-                handler(&name, News::Change(change));
+/// Queues a Work when its spec changes, or access to its member, or the interpreter or the watch of one of its kinds.
+///
+/// Only the first queue of a process needs this, as execution has each Work reported when it is done.
+pub(crate) fn inputs<S: Send + Sync + 'static>(
+    controller: Controller<S, ObjectKey>,
+    inputs: &Inputs,
+) -> Controller<S, ObjectKey> {
+    let [of_cluster, of_interpreter, of_cache] = [(); 3].map(|()| inputs.works.clone());
+    controller
+        .watches(&*inputs.works, |_, change, queue| queue.add_all(change.spec_changed().then(|| change.key().clone())))
+        .watches(&inputs.clusters, move |_, change, queue| {
+            let name = change.key().name();
+            match change.new() {
+                Some(_) => metrics::export_member(name),
+                None => metrics::forget_member(name),
             }
-        });
-        let guard = tokio::spawn(tell_of_failures(store.clone(), key.0.clone(), self.handler.clone()));
-        let watch = Arc::new(Watch {
-            store,
-            started: Instant::now(),
-            _subscription: subscription,
-            _guard: AbortOnDropHandle::new(guard),
-        });
-        running.retain(|_, watch| watch.strong_count() > 0);
-        running.insert(key, Arc::downgrade(&watch));
-        watch
-    }
+            if !change.is_initial() && is_access_changed(change) {
+                let works = of_cluster.in_cluster(name);
+                queue.with_priority(Priority::Background).add_all(works.iter().map(|work| work.key().clone()));
+            }
+        })
+        .watches(&inputs.interpreter, move |_, change, queue| {
+            let mut works = of_interpreter.list();
+            works.retain(|work| kinds_of(work).iter().any(|kind| change.affects(kind, &OPERATIONS)));
+            queue.add_all(works.iter().map(|work| work.key().clone()));
+        })
+        .watches(&inputs.caches, move |_, event, queue| {
+            if let MemberEvent::Unwatched(cluster, kind) = event {
+                let works = of_cache.in_cluster(cluster);
+                queue.add_all(works.iter().filter(|work| kinds_of(work).contains(kind)).map(|work| work.key().clone()));
+            }
+        })
 }
 
-impl Watch {
-    /// What the member has, once the first list has ended or is overdue. A cache that may be stale knows nothing.
-    pub(crate) async fn lookup(&self, key: &ObjectKey) -> Lookup {
-        let _ = timeout_at(self.started + SYNC_GRACE, self.store.settled()).await;
-        self.peek(key)
-    }
-
-    /// Like [`Watch::lookup`], without the wait.
-    pub(crate) fn peek(&self, key: &ObjectKey) -> Lookup {
-        if self.is_current() { self.store.get(key) } else { Lookup::Unknown }
-    }
-
-    /// Whether changes on the member are being heard of. If not, the caller has to come back by itself.
-    pub(crate) fn is_current(&self) -> bool {
-        matches!(self.store.state(), State::Synced)
-    }
+/// Whether the Cluster came or went, or changed its readiness or its sync mode.
+pub(crate) fn is_access_changed(change: &Change<Cluster>) -> bool {
+    change.differs(|cluster| cluster.shared().ok().map(|it| (it.is_ready(), it.spec.sync_mode)))
 }
 
-/// A watch can fail while the Cluster is Ready, and that shows nowhere else.
-async fn tell_of_failures(store: Store, member: String, handler: Arc<Handler>) {
-    let is_behind = |state: &State| matches!(state, State::Syncing | State::Failing(_));
-    let mut states = store.states();
-    while states.wait_for(is_behind).await.is_ok() {
-        let is_forbidden = matches!(store.state(), State::Failing(error) if error.code() == Some(403));
-        let grace = if is_forbidden { REFUSAL_GRACE } else { SYNC_GRACE };
-        if timeout(grace, states.wait_for(|state| !is_behind(state))).await.is_err() {
-            handler(&member, News::Unwatched(store.gvk()));
-            store.synced().await;
-        }
-    }
+/// The Works that a changed object of `cluster` names.
+pub(crate) fn works_named(works: &Works, cluster: &str, change: &flotilla_informer::Change) -> Vec<ObjectKey> {
+    let mut named: Vec<_> = change.states().filter_map(|object| flotilla_apply::work_of(object)).collect();
+    named.dedup();
+    // Controllers copy annotations to what they make, and another control plane may use the same names.
+    named.retain(|work| names::cluster_of(work.namespace()) == Some(cluster) && works.get(work).found().is_some());
+    named
 }

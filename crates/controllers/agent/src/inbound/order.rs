@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use flotilla_edge::Action;
 use jiff::Timestamp;
 
-use crate::Work;
+use crate::work::Work;
 
 const REMEMBERED: usize = 2048;
 

@@ -43,48 +43,52 @@ pub(crate) fn karmadas_status() -> Value {
     })
 }
 
-fn dropped(record: &Record) -> Vec<&str> {
+fn advanced(record: &WorkRecord, work: &WorkView) -> WorkRecord {
+    WorkRecord::of(work, Some(record), &[])
+}
+
+fn dropped(record: &WorkRecord) -> Vec<&str> {
     record.dropped.iter().map(|target| target.key.name()).collect()
 }
 
 #[test]
 fn a_manifest_dropped_while_down_is_known_from_the_status() {
-    assert_eq!(dropped(&Record::recall(&work(2, &["b"], karmadas_status()))), ["a"]);
-    assert!(Record::recall(&work(2, &["b", "a"], karmadas_status())).dropped.is_empty());
+    assert_eq!(dropped(&WorkRecord::recall(&work(2, &["b"], karmadas_status()))), ["a"]);
+    assert!(WorkRecord::recall(&work(2, &["b", "a"], karmadas_status())).dropped.is_empty());
 }
 
 #[test]
 fn a_dropped_manifest_is_remembered_until_it_is_listed_again() {
-    let mut record = Record::recall(&work(1, &["a", "b"], json!({})));
-    record.advance(&work(2, &["b"], json!({})));
-    record.advance(&work(3, &["c"], json!({})));
+    let mut record = WorkRecord::recall(&work(1, &["a", "b"], json!({})));
+    record = advanced(&record, &work(2, &["b"], json!({})));
+    record = advanced(&record, &work(3, &["c"], json!({})));
     assert_eq!(dropped(&record), ["a", "b"]);
-    record.advance(&work(4, &["a", "c"], json!({})));
+    record = advanced(&record, &work(4, &["a", "c"], json!({})));
     assert_eq!(dropped(&record), ["b"]);
 }
 
 #[test]
 fn another_api_version_of_an_object_drops_nothing() {
-    let mut record = Record::recall(&work(1, &["a"], json!({})));
+    let mut record = WorkRecord::recall(&work(1, &["a"], json!({})));
     let mut next = work_value(2, &["a"], json!({}));
     next["spec"]["workload"]["manifests"][0]["apiVersion"] = json!("v2");
-    record.advance(&view(&next));
+    record = advanced(&record, &view(&next));
     assert!(record.dropped.is_empty());
 }
 
 #[test]
 fn karmadas_word_holds_only_for_the_manifest_that_it_applied() {
-    let trusts = |record: &Record| (record.is_inherited, record.placed[0].history.trust != Trust::None);
-    let mut record = Record::recall(&work(5, &["a"], karmadas_status()));
+    let trusts = |record: &WorkRecord| (record.applied.is_inherited, record.objects[0].history.trust != Trust::None);
+    let mut record = WorkRecord::recall(&work(5, &["a"], karmadas_status()));
     assert_eq!(trusts(&record), (true, true));
 
-    record.advance(&work(6, &["a"], karmadas_status()));
+    record = advanced(&record, &work(6, &["a"], karmadas_status()));
     assert_eq!(trusts(&record), (false, false));
 
     let mut rendered_since = work_value(6, &["a"], karmadas_status());
     let rendered_from = RenderedFrom { work_generation: 6, digest: 1 }.to_string();
     rendered_since["metadata"]["annotations"] = json!({RENDERED_FROM: rendered_from});
-    assert_eq!(trusts(&Record::recall(&view(&rendered_since))), (false, false));
+    assert_eq!(trusts(&WorkRecord::recall(&view(&rendered_since))), (false, false));
 }
 
 #[test]
@@ -102,7 +106,7 @@ fn what_is_taken_out_of_a_rendered_work_by_hand_stays_on_the_member() {
     let removes = |annotations: Value| {
         let mut edited = work_value(2, &["b"], karmadas_status());
         edited["metadata"]["annotations"] = annotations;
-        Record::recall(&view(&edited)).has_drops_to_remove(&view(&edited))
+        WorkRecord::recall(&view(&edited)).has_drops_to_remove(&view(&edited))
     };
     let rendered_at = |work_generation| {
         let rendered_from = RenderedFrom { work_generation, digest: 1 }.to_string();
@@ -120,19 +124,19 @@ fn a_synced_namespace_stays_when_it_is_taken_out_of_its_work() {
         let identifier = json!({"version": "v1", "kind": "Namespace", "name": dropped});
         let mut emptied = work_value(2, &[], json!({"manifestStatuses": [{"identifier": identifier}]}));
         emptied["metadata"]["ownerReferences"] = json!([{"kind": "Namespace", "name": "demo", "controller": true}]);
-        assert_eq!(Record::recall(&view(&emptied)).has_drops_to_remove(&view(&emptied)), is_removed, "{dropped}");
+        assert_eq!(WorkRecord::recall(&view(&emptied)).has_drops_to_remove(&view(&emptied)), is_removed, "{dropped}");
     }
 }
 
 #[test]
 fn a_hand_written_work_keeps_its_first_id() {
-    let mut record = Record::default();
+    let mut record = None;
     for (generation, id) in [(1, "first"), (2, "second")] {
         let mut stored = work_value(generation, &["a"], json!({}));
         stored["metadata"]["labels"] = json!({keys::WORK_ID: id});
-        let mut work = view(&stored);
-        record.advance(&work);
-        record.pin_id(&mut work);
-        assert_eq!(work.id, "first");
+        let work = view(&stored);
+        let next = WorkRecord::of(&work, record.as_ref(), &[]);
+        assert_eq!(next.id(&work), "first");
+        record = Some(next);
     }
 }

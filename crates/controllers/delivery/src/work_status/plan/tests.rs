@@ -1,21 +1,30 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::record::tests::{karmadas_status, work};
+use crate::record::{
+    Matched,
+    tests::{karmadas_status, work},
+};
 
-fn applied_record(work: &WorkView) -> Record {
-    Record { verdict: Verdict::Applied, ..Record::recall(work) }
+fn record_with(work: &WorkView, result: ApplyResult) -> WorkRecord {
+    let mut record = WorkRecord::recall(work);
+    record.applied.result = result;
+    record
+}
+
+fn applied_record(work: &WorkView) -> WorkRecord {
+    record_with(work, ApplyResult::Applied)
 }
 
 /// The member shows `status` for ConfigMap `a`.
-fn seen(status: Value) -> Sight {
+fn seen(status: Value) -> Observed {
     let mut manifests = serde_json::from_value::<WorkStatus>(karmadas_status()).unwrap().manifest_statuses;
     manifests[0].status = Some(status);
-    Sight::Seen(Observation { manifests, is_caught_up: None })
+    Observed::Known(Observation { manifests, is_caught_up: None })
 }
 
-fn planned(work: &WorkView, record: &Record, sight: Sight) -> Option<WorkStatus> {
-    plan(work, Some(record), sight, Time::now())
+fn planned(work: &WorkView, record: &WorkRecord, observed: Observed) -> Option<WorkStatus> {
+    plan(work, Some(record), observed, Time::now())
 }
 
 fn summary(status: &WorkStatus) -> Vec<(&str, bool, i64)> {
@@ -26,8 +35,9 @@ fn summary(status: &WorkStatus) -> Vec<(&str, bool, i64)> {
 fn one_write_tells_all_and_a_new_process_finds_nothing_to_add() {
     let fresh = work(3, &["a", "b"], json!({}));
     let receipt: flotilla_apply::Receipt = "fields=AAAAAQ default=AAAAAg".parse().unwrap();
-    let mut record = Record { is_recreation: true, ..applied_record(&fresh) };
-    record.placed[1].history.receipt = Some(receipt.clone());
+    let mut record = applied_record(&fresh);
+    record.applied.is_recreation = true;
+    record.objects[1].history.receipt = Some(receipt.clone());
 
     let status = planned(&fresh, &record, seen(json!({}))).unwrap();
 
@@ -35,7 +45,7 @@ fn one_write_tells_all_and_a_new_process_finds_nothing_to_add() {
     assert_eq!(status.manifest_statuses.len(), 1);
     let stored = work(3, &["a", "b"], json!(status));
     let recalled = applied_record(&stored);
-    assert_eq!(Vec::from_iter(recalled.placed.iter().map(|it| it.history.receipt.clone())), [None, Some(receipt)]);
+    assert_eq!(Vec::from_iter(recalled.objects.iter().map(|it| it.history.receipt.clone())), [None, Some(receipt)]);
     assert_eq!(planned(&stored, &recalled, seen(json!({}))), None);
 }
 
@@ -58,11 +68,12 @@ fn a_stored_digest_opens_and_is_replaced_only_when_there_is_news() {
     status.conditions.push(Condition::new(ADJUSTED, true, "MemberDefaults", message).observing(2));
     let stored = work(2, &["a"], json!(status));
     let mut record = applied_record(&stored);
-    assert_eq!(record.placed[0].history.receipt, "0000000012345678".parse().ok());
+    assert_eq!(record.objects[0].history.receipt, "0000000012345678".parse().ok());
 
-    record.placed[0].history.receipt = "fields=AAAAAQ".parse().ok();
+    record.objects[0].history.receipt = "fields=AAAAAQ".parse().ok();
     assert_eq!(planned(&stored, &record, seen(json!({}))), None);
-    record.placed[0].kept = Some(vec![flotilla_apply::KeptField { path: "data.ca".into(), writer: Some("x".into()) }]);
+    let kept = vec![flotilla_apply::KeptField { path: "data.ca".into(), writer: Some("x".into()) }];
+    record.objects[0].matched = Some(Matched { kept, ..Matched::default() });
     let status = planned(&stored, &record, seen(json!({}))).unwrap();
     assert_eq!(conditions::find(&status.conditions, FIELDS_KEPT).unwrap().message, "data.ca (x)");
 }
@@ -73,7 +84,7 @@ fn a_suspended_generation_is_not_called_applied() {
     let mut record = applied_record(&first);
     let status = planned(&first, &record, seen(json!({}))).unwrap();
     let suspended = WorkView { is_suspended: true, ..work(2, &["a"], json!(status)) };
-    record.advance(&suspended);
+    record = WorkRecord::of(&suspended, Some(&record), &[]);
 
     let status = planned(&suspended, &record, seen(json!({"replicas": 7}))).unwrap();
 
@@ -84,18 +95,21 @@ fn a_suspended_generation_is_not_called_applied() {
 #[test]
 fn a_member_that_cannot_be_asked_gets_no_success_but_its_failure() {
     let fresh = work(1, &["a"], json!({}));
-    let status = planned(&fresh, &applied_record(&fresh), Sight::Blind).unwrap();
+    let status = planned(&fresh, &applied_record(&fresh), Observed::Unknown).unwrap();
     assert_eq!(summary(&status), [(DISPATCHING, true, 1)]);
 
-    let failed = Record { verdict: Verdict::Failed("no".into()), ..Record::recall(&fresh) };
-    let status = planned(&fresh, &failed, Sight::Blind).unwrap();
+    let failed = record_with(&fresh, ApplyResult::Failed("no".into()));
+    let status = planned(&fresh, &failed, Observed::Unknown).unwrap();
     assert_eq!(summary(&status), [(DISPATCHING, true, 1), (APPLIED, false, 1)]);
 }
 
 #[test]
-fn each_half_leaves_the_others_fields_alone() {
+fn each_controller_leaves_the_others_fields_alone() {
     let stored = work(2, &["a"], karmadas_status());
-    let failed = Record { verdict: Verdict::Failed("no".into()), ..Record::recall(&stored) };
-    assert_eq!(planned(&stored, &failed, Sight::NotOurs).unwrap().manifest_statuses, stored.status.manifest_statuses);
+    let failed = record_with(&stored, ApplyResult::Failed("no".into()));
+    assert_eq!(
+        planned(&stored, &failed, Observed::NotOurs).unwrap().manifest_statuses,
+        stored.status.manifest_statuses
+    );
     assert_eq!(plan(&stored, None, seen(json!({})), Time::now()).unwrap().conditions, stored.status.conditions);
 }

@@ -3,11 +3,9 @@
 #[cfg(test)]
 mod tests;
 
-use flotilla_api::nesting;
+use flotilla_api::{json_path::JsonPath, nesting};
 use flotilla_edge::bundle::{Bundle, FeedbackRule, IgnoreFields, ManifestConfig, ResourceId, ServerSideApply};
 use serde_json::{Map, Value};
-
-use flotilla_api::json_path::JsonPath;
 
 /// Kinds in the order in which they are applied. All others follow.
 const RANKS: [&[&str]; 7] = [
@@ -29,8 +27,8 @@ pub(crate) enum Strategy {
     ServerSide(ServerSideApply),
 }
 
-/// The terms for one object.
-pub(crate) struct Terms<'a> {
+/// What a bundle asks for one object.
+pub(crate) struct ObjectConfig<'a> {
     pub strategy: Strategy,
     pub feedback: &'a [FeedbackRule],
     /// Whether its feedback is wanted as soon as it changes.
@@ -41,8 +39,8 @@ pub(crate) fn rank(kind: &str) -> usize {
     RANKS.iter().position(|kinds| kinds.contains(&kind)).unwrap_or(RANKS.len())
 }
 
-/// The terms for `object` in a bundle that has no [`refusals`].
-pub(crate) fn of<'a>(bundle: &'a Bundle, object: &ResourceId) -> Terms<'a> {
+/// The config of `object` in a bundle that has no [`refusals`].
+pub(crate) fn of<'a>(bundle: &'a Bundle, object: &ResourceId) -> ObjectConfig<'a> {
     let matching = || bundle.manifest_configs.iter().filter(|config| selects(&config.resource_identifier, object));
     let strategy = matching().find_map(|config| config.update_strategy.as_ref());
     let strategy = strategy.map_or(Strategy::Update, |strategy| match strategy.type_.as_str() {
@@ -53,7 +51,7 @@ pub(crate) fn of<'a>(bundle: &'a Bundle, object: &ResourceId) -> Terms<'a> {
     });
     let feedback = matching().map(|config| config.feedback_rules.as_slice()).find(|rules| !rules.is_empty());
     let is_watched = matching().any(|config| config.feedback_scrape_type == "Watch");
-    Terms { strategy, feedback: feedback.unwrap_or_default(), is_watched }
+    ObjectConfig { strategy, feedback: feedback.unwrap_or_default(), is_watched }
 }
 
 /// Whether `object` outlives its work. Under a policy that is not understood, it does.

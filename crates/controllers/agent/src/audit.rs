@@ -7,8 +7,10 @@ use flotilla_runtime::Priority;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::{Record, SECRET};
-use crate::Agent;
+use crate::{
+    record::{Record, SECRET},
+    state::Agent,
+};
 
 /// The digests of the stored records, by work.
 type Digests = HashMap<String, String>;
@@ -20,10 +22,10 @@ struct Lists {
 }
 
 /// Has each record written again that a list does not show as the agent last wrote it.
-pub(crate) async fn keep_stored(agent: &Agent) {
+pub(crate) async fn keep_records_stored(agent: &Agent) {
     let (finished, mut lists) = watch::channel(Digests::new());
     let handler = Arc::new(Lists { unfinished: Mutex::default(), finished });
-    let _mirror = agent.member.watch_with(&SECRET, agent.records.scope(), handler);
+    let _watcher = agent.member.watch_with(&SECRET, agent.records.scope(), handler);
     while lists.changed().await.is_ok() {
         let stored = lists.borrow_and_update().clone();
         for work in agent.works.list() {

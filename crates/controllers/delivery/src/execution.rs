@@ -1,0 +1,13 @@
+//! The execution queue: brings one Work's member in line with it, and records how that went.
+
+mod apply;
+mod finalize;
+mod latency;
+mod plan;
+mod reconcile;
+mod remove;
+mod state;
+mod waiting;
+mod watches;
+
+pub(crate) use self::{reconcile::reconcile, state::Execution, watches::controller};

@@ -1,0 +1,83 @@
+//! What all queues of this crate read.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use flotilla_api::{
+    Gvk, ObjectKey,
+    cluster::{Cluster, SyncMode},
+    names,
+};
+use flotilla_hub::{Cached, SharedInterpreter, Store, Works};
+use flotilla_informer::Object;
+use flotilla_runtime::{Context, Queue, Result};
+use flotilla_work::{Outline, WorkFlags};
+
+use crate::{caches::MemberCaches, metrics, retry};
+
+#[derive(Clone)]
+pub(crate) struct Inputs {
+    pub cx: Context,
+    pub interpreter: SharedInterpreter,
+    pub works: Works,
+    pub clusters: Store<Cluster>,
+    pub caches: MemberCaches,
+}
+
+/// Where a Work is meant to go.
+pub(crate) enum Destination {
+    Push(PushCluster),
+    /// An agent delivers there, or the Work is in no execution namespace.
+    NotOurs,
+    /// The cache has no such Cluster.
+    Missing,
+}
+
+pub(crate) struct PushCluster {
+    pub object: Cached<Cluster>,
+    pub cluster: Arc<Cluster>,
+}
+
+impl PushCluster {
+    pub(crate) fn name(&self) -> &str {
+        self.object.name()
+    }
+}
+
+impl Inputs {
+    pub(crate) async fn new(cx: &Context) -> Self {
+        metrics::export();
+        let interpreter = SharedInterpreter::of(cx).await;
+        let (works, clusters) = (Works::of(cx), Store::watch(&cx.hub));
+        Self { cx: cx.clone(), interpreter, works, clusters, caches: MemberCaches::default() }
+    }
+
+    /// A queue of Works, which share a lane only if they are for the same member and the same kinds.
+    pub(crate) fn queue(&self, name: &'static str, flags: WorkFlags) -> Queue<ObjectKey> {
+        let works = self.works.clone();
+        let lane = move |key: &ObjectKey| {
+            (key.namespace().to_owned(), works.get(key).found().map(|work| kinds_of(&work)).unwrap_or_default())
+        };
+        self.cx.queue(name, flags.concurrent_work_syncs).lanes(lane).retries_within(retry::FAST.longest).build()
+    }
+
+    pub(crate) fn destination_of(&self, work: &ObjectKey) -> Result<Destination> {
+        names::cluster_of(work.namespace()).map_or(Ok(Destination::NotOurs), |cluster| self.destination(cluster))
+    }
+
+    pub(crate) fn destination(&self, cluster: &str) -> Result<Destination> {
+        let Some(object) = self.clusters.get(&ObjectKey::global(cluster)).known()? else {
+            return Ok(Destination::Missing);
+        };
+        let cluster = object.shared()?;
+        Ok(match cluster.spec.sync_mode {
+            SyncMode::Push => Destination::Push(PushCluster { object, cluster }),
+            SyncMode::Pull => Destination::NotOurs,
+        })
+    }
+}
+
+/// The kinds of a Work's manifests, read without building them.
+pub(crate) fn kinds_of(work: &Object) -> BTreeSet<Gvk> {
+    let heads = Outline::of(work).map(|outline| outline.heads).unwrap_or_default();
+    heads.into_iter().map(|head| Gvk::new(head.api_version, head.kind)).collect()
+}

@@ -1,0 +1,34 @@
+//! The status queue: writes execution's result, and the objects' status and health, into a Work's status in one write.
+
+mod observe;
+mod plan;
+mod reconcile;
+
+use std::sync::Arc;
+
+use flotilla_api::ObjectKey;
+use flotilla_runtime::{Controller, Event, Priority, Queue};
+
+pub(crate) use self::reconcile::{Reporter, reconcile};
+use crate::{caches::MemberEvent, watches};
+
+pub(crate) const QUEUE: &str = "work-status-controller";
+
+pub(crate) fn controller(state: &Arc<Reporter>, queue: &Queue<ObjectKey>) -> Controller<Reporter, ObjectKey> {
+    let (inputs, controller) = (&state.inputs, Controller::new(state, queue));
+    let controller = if state.records.is_some() { controller } else { watches::inputs(controller, inputs) };
+    controller
+        .reads(&inputs.clusters)
+        .watches(&state.collects_status.then(|| inputs.caches.clone()), |state, event, queue| {
+            if let MemberEvent::Changed(cluster, change) = event {
+                let works = watches::works_named(&state.inputs.works, cluster, change);
+                queue.with_priority(change.priority().max(Priority::Normal)).add_all(works);
+            }
+        })
+        .skips_echoes()
+        .watches(&*inputs.works, |_, change, queue| {
+            if change.old().is_some() && change.status_changed() {
+                queue.with_priority(Priority::Normal).add(change.key().clone());
+            }
+        })
+}
