@@ -72,7 +72,7 @@ impl State {
         let mut outcome = Ok(Outcome::Done);
         if !leaving.iter().any(is_purged) {
             let time_left = self.time_left_for_shares(binding);
-            let synced = self.sync(stored, binding, &kept, time_left.is_some()).await;
+            let synced = self.sync(stored, binding, &kept, &leaving, time_left.is_some()).await;
             leaving.extend(synced.superseded);
             outcome = match (synced.outcome, time_left) {
                 (Ok(Outcome::Done), Some(time_left)) => Ok(Outcome::Wait(time_left)),

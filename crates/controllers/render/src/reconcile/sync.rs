@@ -42,6 +42,7 @@ impl State {
         stored: &Cached<Binding>,
         binding: &Binding,
         works: &[Cached<Work>],
+        leaving: &[Cached<Work>],
         awaiting_shares: bool,
     ) -> Synced {
         let (began, targets) = (Instant::now(), targets(&binding.spec));
@@ -54,7 +55,8 @@ impl State {
             }
         }
 
-        let plan = |template: &LoadedTemplate| job_shares::plan(&template.value, &binding.spec, works);
+        let plan =
+            |template: &LoadedTemplate| job_shares::plan(&template.value, &binding.spec, &[works, leaving].concat());
         let job_parts = template.as_ref().map(plan).unwrap_or_default();
         let cluster_sync = ClusterSync { state: self, binding, works, template: template.as_ref(), job_parts };
         let syncs: Vec<_> = targets
