@@ -3287,7 +3287,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: The template, its policy's wishes and the clusters chosen.
+            description: The template, its policy's settings and the clusters chosen.
             properties:
               clusters:
                 description: The clusters that the scheduler chose.
@@ -4405,7 +4405,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: The template, its policy's wishes and the clusters chosen.
+            description: The template, its policy's settings and the clusters chosen.
             properties:
               clusters:
                 description: The clusters that the scheduler chose.
@@ -5539,7 +5539,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: The template, its policy's wishes and the clusters chosen.
+            description: The template, its policy's settings and the clusters chosen.
             properties:
               clusters:
                 description: The clusters that the scheduler chose.
@@ -6657,7 +6657,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: The template, its policy's wishes and the clusters chosen.
+            description: The template, its policy's settings and the clusters chosen.
             properties:
               clusters:
                 description: The clusters that the scheduler chose.

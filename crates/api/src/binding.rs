@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+pub use crate::pod::{NodeClaim, ReplicaRequirements};
 use crate::{
-    Condition, ConditionStatus, Gvk, ObjectKey, ObjectMeta, ResourceList, StringMap, Time, Toleration,
+    Condition, ConditionStatus, Gvk, ObjectKey, ObjectMeta, ResourceList, StringMap, Time,
     conditions::{self, REASON_PATTERN},
     keys,
-    pod::NodeSelector,
     policy::{ConflictResolution, Failover, Placement, PurgeMode, Suspension},
     wire::wire_structs,
     work::Health,
@@ -34,13 +34,13 @@ wire_structs! {
         optional kind: String,
         /// Its name, labels and the like.
         optional metadata: ObjectMeta,
-        /// The template, its policy's wishes and the clusters chosen.
+        /// The template, its policy's settings and the clusters chosen.
         required spec: BindingSpec,
         /// How scheduling went, and the state in each cluster.
         optional status: BindingStatus,
     }
 
-    /// The template, its policy's wishes and the clusters chosen.
+    /// The template, its policy's settings and the clusters chosen.
     pub struct BindingSpec {
         /// The template.
         required resource: ObjectReference,
@@ -95,18 +95,6 @@ wire_structs! {
         optional resource_version: String,
     }
 
-    /// What one replica needs.
-    pub struct ReplicaRequirements {
-        /// The nodes it can run on.
-        optional node_claim: Option<NodeClaim>,
-        /// The resources it requests.
-        optional resource_request: ResourceList,
-        /// The namespace whose quota it uses.
-        optional namespace: String,
-        /// Its pod priority class.
-        optional priority_class_name: String,
-    }
-
     /// One part of a workload that has several pod templates.
     pub struct Component {
         /// Unique within the workload.
@@ -126,16 +114,6 @@ wire_structs! {
         optional resource_request: ResourceList,
         /// Its pod priority class.
         optional priority_class_name: String,
-    }
-
-    /// The nodes that a replica can run on.
-    pub struct NodeClaim {
-        /// The pod's required node affinity.
-        optional hard_node_affinity: Option<NodeSelector>,
-        /// Labels that the node must have.
-        optional node_selector: StringMap,
-        /// The node taints that are accepted.
-        optional tolerations: Vec<Toleration>,
     }
 
     /// A chosen cluster.
@@ -249,8 +227,8 @@ impl Binding {
         if namespace.is_empty() { Self::CLUSTER_GVK } else { Self::GVK }
     }
 
-    /// Whether the list of clusters is a decision. An empty one is that only when the scheduler has found no cluster:
-    /// otherwise it has yet to decide, or there are no replicas to place.
+    /// Whether the scheduler has decided the list of clusters. An empty list counts only if it found no cluster:
+    /// otherwise the scheduler has yet to decide, or there are no replicas to place.
     pub fn is_placed(&self) -> bool {
         let scheduled = conditions::find(&self.status.conditions, SCHEDULED);
         let has_failed = scheduled.is_some_and(|scheduled| scheduled.status == ConditionStatus::False);
@@ -261,7 +239,7 @@ impl Binding {
             || (has_failed && was_scheduled && !self.spec.is_scaled_to_zero())
     }
 
-    /// Whether its policy has let go of it, and nothing else keeps it up with its template.
+    /// Whether its policy has released the binding, and nothing else syncs the binding with its template.
     pub fn is_released(&self) -> bool {
         let has_label = |key| self.metadata.label(key).is_some_and(|value| !value.is_empty());
         let is_claimed =

@@ -9,6 +9,10 @@ use crate::{
 
 /// The condition that says whether the member answers.
 pub const READY: &str = "Ready";
+/// The reason of a false `Ready` for a Cluster that is the hub.
+pub const IS_HUB: &str = "ClusterIsHub";
+/// The reason of a false `Ready` for a second name of a member.
+pub const DUPLICATE: &str = "DuplicateCluster";
 /// The condition that says whether `apiEnablements` lists everything.
 pub const COMPLETE_API_ENABLEMENTS: &str = "CompleteAPIEnablements";
 /// The condition that is True while some of the member's APIs cannot be read.
@@ -187,13 +191,14 @@ impl Cluster {
         conditions::is_true(&self.status.conditions, READY)
     }
 
-    /// Whether it was found to be the hub, or a second name for a member.
+    /// Whether this Cluster was found to be the hub, or a second name for a member.
     pub fn is_refused(&self) -> bool {
-        crate::identity::is_refused(&self.status.conditions)
+        is_refused(&self.status.conditions)
     }
 
-    /// Whether it was deleted while known to be down, which asks to leave the member as it is. An outage that begins
-    /// afterwards asks nothing. The hub, or a member under a second name, is left as it is whenever that was found out.
+    /// Whether this Cluster was deleted while its member was known to be down, which means that the member is not to be
+    /// cleaned up. An outage that begins after the deletion does not count. A Cluster that is the hub, or a second name
+    /// for a member, is never cleaned up, no matter when that was found out.
     pub fn was_unjoined_while_down(&self) -> bool {
         let since = conditions::find(&self.status.conditions, READY).map(|ready| ready.last_transition_time);
         let was_down_at = |deleted| !self.is_ready() && since.is_none_or(|since| since <= deleted);
@@ -221,6 +226,11 @@ impl SecretReference {
     pub fn key(&self) -> ObjectKey {
         ObjectKey::new(&self.namespace, &self.name)
     }
+}
+
+/// Whether a `Ready` among `conditions` says that the Cluster is the hub, or a second name for a member.
+pub fn is_refused(conditions: &[Condition]) -> bool {
+    conditions::find(conditions, READY).is_some_and(|ready| [IS_HUB, DUPLICATE].contains(&ready.reason.as_str()))
 }
 
 #[cfg(test)]

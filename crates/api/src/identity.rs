@@ -1,5 +1,6 @@
 //! What tells one cluster from another, whatever its Cluster is called.
 
+pub use crate::cluster::{DUPLICATE, IS_HUB, is_refused};
 use crate::{
     Condition,
     cluster::{Cluster, ClusterSpec, READY, SyncMode},
@@ -8,12 +9,8 @@ use crate::{
 
 /// The condition in which a Cluster records which member it stands for.
 pub const IDENTIFIED: &str = "Identified";
-/// The reason of a false `Ready` for a Cluster that is the hub.
-pub const IS_HUB: &str = "ClusterIsHub";
-/// The reason of a false `Ready` for a second name of a member.
-pub const DUPLICATE: &str = "DuplicateCluster";
 
-/// What is known to tell a cluster from others.
+/// The known facts that tell a cluster from others.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Identity {
     /// The UID of its namespace `kube-system`, unless that cannot be read.
@@ -96,11 +93,6 @@ impl Refusal {
     pub fn condition(&self) -> Condition {
         Condition::new(READY, false, if *self == Self::Hub { IS_HUB } else { DUPLICATE }, self.to_string())
     }
-}
-
-/// Whether a `Ready` among `conditions` is that of a [`Refusal`].
-pub fn is_refused(conditions: &[Condition]) -> bool {
-    conditions::find(conditions, READY).is_some_and(|ready| [IS_HUB, DUPLICATE].contains(&ready.reason.as_str()))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The labels, annotations, finalizers and taints that mean something to a control plane.
+//! The well-known labels, annotations, finalizers and taints.
 
 /// Label: a PropagationPolicy's UUID. On a template or binding it is the claim.
 pub const POLICY_ID: &str = "propagationpolicy.karmada.io/permanent-id";

@@ -12,7 +12,7 @@ use crate::{
 
 /// The type of a kind that the control plane defines.
 pub trait Kind: Serialize + DeserializeOwned + Send + Sync + 'static {
-    /// The kind, or else a namespaced kind and then its cluster-scoped twin.
+    /// The kind, or else a namespaced kind and then its cluster-scoped counterpart.
     const GVKS: &'static [Gvk];
 }
 

@@ -86,7 +86,7 @@ impl ObjectMeta {
         self.deletion_timestamp.is_some()
     }
 
-    /// The propagation policy that its claim names. A ClusterPropagationPolicy has no namespace.
+    /// The propagation policy that has claimed the object. A ClusterPropagationPolicy has no namespace.
     pub fn claiming_policy(&self) -> Option<ObjectKey> {
         let namespaced = self.annotation(crate::keys::POLICY_NAMESPACE).zip(self.annotation(crate::keys::POLICY_NAME));
         let (namespace, name) =

@@ -92,7 +92,7 @@ fn short_hash(text: &str) -> String {
     fnv1a(text).to_string().bytes().map(swap).collect()
 }
 
-/// What is valid of `readable`, then a hash of the template's identity in any version of its API.
+/// The valid characters of `readable`, then a hash of the template's identity in any version of its API.
 fn alternative(readable: &str, gvk: &Gvk, template: &ObjectKey) -> String {
     let identity = [gvk.group(), gvk.kind(), template.namespace(), template.name()].join("\0");
     let hash = format!("{:016x}", xxh3_64(identity.as_bytes()));

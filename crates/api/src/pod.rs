@@ -2,7 +2,6 @@
 
 use crate::{
     Quantity, QuantityFormat, Requirement, ResourceList, StringMap, Toleration,
-    binding::{NodeClaim, ReplicaRequirements},
     wire::{is_zero, wire_structs},
 };
 
@@ -55,6 +54,28 @@ wire_structs! {
     pub struct NodeAffinity {
         /// Those that must be met.
         optional required_during_scheduling_ignored_during_execution: Option<NodeSelector>,
+    }
+
+    /// What one replica needs.
+    pub struct ReplicaRequirements {
+        /// The nodes it can run on.
+        optional node_claim: Option<NodeClaim>,
+        /// The resources it requests.
+        optional resource_request: ResourceList,
+        /// The namespace whose quota it uses.
+        optional namespace: String,
+        /// Its pod priority class.
+        optional priority_class_name: String,
+    }
+
+    /// The nodes that a replica can run on.
+    pub struct NodeClaim {
+        /// The pod's required node affinity.
+        optional hard_node_affinity: Option<NodeSelector>,
+        /// Labels that the node must have.
+        optional node_selector: StringMap,
+        /// The node taints that are accepted.
+        optional tolerations: Vec<Toleration>,
     }
 
     /// Selects the nodes that match any of its terms.

@@ -1,6 +1,6 @@
 //! `policy.karmada.io/v1alpha1`: what goes where, and how it differs there.
 //!
-//! One type serves a namespaced kind and its cluster-scoped twin, which has the empty namespace.
+//! One type serves a namespaced kind and its cluster-scoped counterpart, which has the empty namespace.
 
 mod affinity;
 mod failover;

@@ -1,7 +1,7 @@
 //! Two annotations that let controllers tell, without a write, whether something has changed.
 //!
-//! Each names the state of the object that it was written with, and is void in any other: Karmada's manager keeps
-//! annotations that it does not know, so after a hand-back they would otherwise lie. The hashes are stored, so their
+//! Each annotation names the object version that it was written for, and is ignored on any other. Karmada's manager
+//! keeps annotations that it does not know, so after a hand-back they would be stale. The hashes are stored, so their
 //! inputs must never change.
 
 use std::fmt;
@@ -33,7 +33,7 @@ impl TemplateRevision {
         let mut body = Xxh3::new();
         for (name, value) in template.as_object().into_iter().flatten() {
             if !matches!(name.as_str(), "metadata" | "status") {
-                feed(&mut body, name, value);
+                hash_field(&mut body, name, value);
             }
         }
         let (mut content, mut authored) = (body.clone(), body);
@@ -41,15 +41,15 @@ impl TemplateRevision {
             match name.as_str() {
                 "managedFields" | "resourceVersion" => {}
                 "generation" if !serves_status => {}
-                "generation" => feed(&mut content, name, value),
+                "generation" => hash_field(&mut content, name, value),
                 "labels" | "annotations" => {
-                    feed(&mut content, name, value);
+                    hash_field(&mut content, name, value);
                     let users = users_entries(value);
                     if !users.is_empty() {
-                        feed(&mut authored, name, &Value::Object(users));
+                        hash_field(&mut authored, name, &Value::Object(users));
                     }
                 }
-                _ => [&mut content, &mut authored].into_iter().for_each(|hash| feed(hash, name, value)),
+                _ => [&mut content, &mut authored].into_iter().for_each(|hash| hash_field(hash, name, value)),
             }
         }
         let resource_version =
@@ -118,12 +118,12 @@ pub fn binding_digest(spec: &BindingSpec, cluster: &str) -> u64 {
         spec.preserve_resources_on_deletion,
     ]);
     let mut hash = Xxh3::new();
-    feed(&mut hash, cluster, &asked);
+    hash_field(&mut hash, cluster, &asked);
     hash.digest()
 }
 
 /// Keys of a `Value` are sorted, so its text is canonical.
-fn feed(hash: &mut Xxh3, name: &str, value: &Value) {
+fn hash_field(hash: &mut Xxh3, name: &str, value: &Value) {
     hash.update(name.as_bytes());
     hash.update(b"\0");
     hash.update(&serde_json::to_vec(value).unwrap_or_default());

@@ -13,9 +13,9 @@ use crate::error::Failure;
 
 /// The least time between two calls that are expected to overrun.
 const PAUSE: Duration = Duration::from_secs(15);
-/// With this many objects overrunning in quick succession, the fault is taken to be the hook's and not theirs.
-const MAX_STRIKES: u32 = 3;
-const MAX_OFFENDERS: usize = 1024;
+/// With this many objects overrunning in quick succession, the hook is taken to be at fault, and not the objects.
+const TRIP_COUNT: u32 = 3;
+const MAX_SLOW_OBJECTS: usize = 1024;
 
 /// One generation of one object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,31 +36,31 @@ impl Subject {
 /// The objects on which the hook has overrun share one retry per pause, while other objects are served as usual. Once
 /// several have overrun, all the others share one call per pause too, until such a call ends in time.
 #[derive(Default)]
-pub(crate) struct Breaker(Mutex<Option<Trouble>>);
+pub(crate) struct Breaker(Mutex<Option<Overruns>>);
 
-struct Trouble {
+struct Overruns {
     last: Failure,
-    offenders: HashSet<Subject>,
+    slow_objects: HashSet<Subject>,
     next_retry: Instant,
-    strikes: u32,
-    last_strike: Instant,
+    recent_count: u32,
+    last_counted: Instant,
     next_probe: Instant,
 }
 
 impl Breaker {
     /// Refuses with the last overrun if the call should not be made.
     pub(crate) fn admit(&self, subject: Subject, now: Instant) -> Result<(), Failure> {
-        let mut trouble = self.0.lock();
-        let Some(trouble) = trouble.as_mut() else { return Ok(()) };
-        let turn = if trouble.offenders.contains(&subject) {
-            &mut trouble.next_retry
-        } else if trouble.strikes >= MAX_STRIKES {
-            &mut trouble.next_probe
+        let mut overruns = self.0.lock();
+        let Some(overruns) = overruns.as_mut() else { return Ok(()) };
+        let turn = if overruns.slow_objects.contains(&subject) {
+            &mut overruns.next_retry
+        } else if overruns.recent_count >= TRIP_COUNT {
+            &mut overruns.next_probe
         } else {
             return Ok(());
         };
         if now < *turn {
-            let mut refusal = trouble.last.clone();
+            let mut refusal = overruns.last.clone();
             refusal.summary.insert_str(0, "not called for now, because earlier ");
             return Err(refusal);
         }
@@ -70,43 +70,43 @@ impl Breaker {
 
     /// Takes note of how an admitted call ended.
     pub(crate) fn record<T>(&self, subject: Subject, outcome: &Result<T, Failure>, now: Instant) {
-        let mut trouble = self.0.lock();
-        match (outcome, trouble.as_mut()) {
+        let mut overruns = self.0.lock();
+        match (outcome, overruns.as_mut()) {
             (Err(failure), _) if failure.overran => {
-                trouble.get_or_insert_with(|| Trouble::new(failure, now)).overran(subject, failure, now);
+                overruns.get_or_insert_with(|| Overruns::new(failure, now)).overran(subject, failure, now);
             }
-            (_, Some(trouble)) => trouble.ended_in_time(subject, now),
+            (_, Some(overruns)) => overruns.ended_in_time(subject, now),
             (_, None) => {}
         }
     }
 }
 
-impl Trouble {
+impl Overruns {
     fn new(first: &Failure, now: Instant) -> Self {
-        let offenders = HashSet::new();
-        Self { last: first.clone(), offenders, next_retry: now, strikes: 0, last_strike: now, next_probe: now }
+        let slow_objects = HashSet::new();
+        Self { last: first.clone(), slow_objects, next_retry: now, recent_count: 0, last_counted: now, next_probe: now }
     }
 
     fn overran(&mut self, subject: Subject, failure: &Failure, now: Instant) {
         self.last = failure.clone();
         self.next_retry = now + PAUSE;
-        if self.offenders.len() >= MAX_OFFENDERS {
-            self.offenders.clear();
+        if self.slow_objects.len() >= MAX_SLOW_OBJECTS {
+            self.slow_objects.clear();
         }
-        if self.offenders.insert(subject) {
-            self.strikes = self.strikes.saturating_add(1);
-            self.last_strike = now;
+        if self.slow_objects.insert(subject) {
+            self.recent_count = self.recent_count.saturating_add(1);
+            self.last_counted = now;
             self.next_probe = now + PAUSE;
         }
     }
 
     fn ended_in_time(&mut self, subject: Subject, now: Instant) {
-        let recovered = self.offenders.remove(&subject);
+        let recovered = self.slow_objects.remove(&subject);
         if recovered {
             self.next_retry = now;
         }
-        if recovered || now >= self.last_strike + PAUSE {
-            self.strikes = 0;
+        if recovered || now >= self.last_counted + PAUSE {
+            self.recent_count = 0;
         }
     }
 }

@@ -6,6 +6,7 @@ mod dependencies;
 mod deployment;
 mod job;
 mod load_balancer;
+mod member_status;
 mod phases;
 mod retention;
 mod rollout;
@@ -223,11 +224,6 @@ fn spec_count(object: &Value, field: &str) -> Result<Option<i32>, Invalid> {
 
 fn whole_status(object: &Value) -> Result<Option<Value>, Invalid> {
     Ok(Some(object["status"].clone()))
-}
-
-/// The status of a member; null if it has reported none.
-fn status_of(item: &AggregatedStatusItem) -> &Value {
-    item.status.as_ref().unwrap_or(&Value::Null)
 }
 
 #[cfg(test)]

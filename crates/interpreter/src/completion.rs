@@ -30,7 +30,7 @@ pub fn has_finished(object: &Value) -> bool {
 }
 
 /// Says that a job of `kind` has failed, if its reflected `status` shows it. Its health may not: health decides about
-/// failover, and another cluster would not mend the job.
+/// failover, and another cluster would not fix the job.
 pub fn job_failure(kind: &Gvk, status: &Value) -> Option<String> {
     if !job::is_job(kind) {
         let rule = bundled::rule_for(kind)?;

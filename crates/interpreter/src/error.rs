@@ -1,4 +1,4 @@
-//! Why an operation has no answer, in words that are fit for an Event.
+//! Why an operation has no answer, as a message that is safe to put in an Event.
 
 use std::{fmt, sync::Arc};
 
@@ -6,7 +6,7 @@ use flotilla_api::Gvk;
 
 use crate::Operation;
 
-/// How much of a script's or webhook's own words an error repeats, in characters.
+/// How much of a script's or webhook's message an error quotes, in characters.
 const MAX_QUOTE: usize = 500;
 
 /// Who answers an operation.
@@ -71,7 +71,7 @@ pub(crate) fn is_secret(kind: &Gvk) -> bool {
 /// What went wrong inside a source. [`Error`] adds who was asked what.
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
-    /// Our own words, which never hold a value of the object.
+    /// flotilla's own message, which never holds a value of the object.
     pub(crate) summary: String,
     /// Someone else's words, which may.
     quote: Option<String>,

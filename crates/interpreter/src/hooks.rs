@@ -1,4 +1,4 @@
-//! The scripts and webhooks that users have configured, and news of changes to them.
+//! The scripts and webhooks that users have configured, and notifications of their changes.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -54,7 +54,7 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    /// The hooks to call. Only scripts for dependencies come in numbers, because their answers are united.
+    /// The hooks to call. There are several only for dependency scripts, whose answers are merged.
     pub(crate) fn select(&self, kind: &Gvk, operation: Operation) -> Vec<Hook> {
         let most = if operation == Operation::InterpretDependency { usize::MAX } else { 1 };
         let scripts = self.scripts_of(kind).filter(|script| script.operation() == operation);
@@ -100,14 +100,14 @@ impl Hooks {
         for (kind, scripts) in self.scripts.iter().collect::<BTreeMap<_, _>>() {
             for script in scripts {
                 let (hook, chosen) = (Hook::Script(script.clone()), self.select(kind, script.operation()));
-                let verdict = match chosen.first() {
+                let checked = match chosen.first() {
                     Some(first) if !chosen.contains(&hook) => {
                         Err(Failure::new(format!("the script is not used, because {} has one too", first.source())))
                     }
                     _ => script.clone().check().await,
                 };
                 faults
-                    .extend(verdict.err().map(|failure| Error::new(hook.source(), script.operation(), kind, failure)));
+                    .extend(checked.err().map(|failure| Error::new(hook.source(), script.operation(), kind, failure)));
             }
         }
         faults
@@ -132,7 +132,7 @@ fn script_for(scripts: &Customizations, operation: Operation) -> Option<&str> {
     script.as_ref().map(|script| script.lua_script.as_str()).filter(|source| !source.is_empty())
 }
 
-/// Tells one listener when scripts or webhooks change. Changes that it has not yet asked for add up; none is lost.
+/// Tells one listener when scripts or webhooks change. Changes accumulate until the listener reads them.
 pub struct Changes {
     updates: watch::Receiver<Hooks>,
     seen: Hooks,

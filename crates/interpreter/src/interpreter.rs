@@ -10,22 +10,13 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::{
-    Changes, Error, Operation, Replicas, ServiceLookup, Source, answer, builtin, bundled,
+    Changes, Error, Operation, Options, Replicas, Source, answer, builtin, bundled,
     call::Call,
     error::Failure,
     hooks::Hooks,
     json::text,
     rules::{Invalid, Rules},
 };
-
-/// What an [`Interpreter`] needs to know of its surroundings.
-#[derive(Clone, Default)]
-pub struct Options {
-    /// The feature gate that adds the namespace and priority class to replica requirements.
-    pub resource_quota_estimate: bool,
-    /// Finds the Services that webhooks name. Without it, their names are left to DNS.
-    pub services: Option<ServiceLookup>,
-}
 
 /// Answers questions about objects of any kind. An object's kind is read from its `apiVersion` and `kind`.
 ///
@@ -192,7 +183,7 @@ impl Interpreter {
         }
     }
 
-    /// One answer from each script or webhook that is in charge.
+    /// One answer from each script or webhook that applies.
     async fn ask_hooks<T>(&self, call: &Call<'_>, read: impl Fn(Value) -> Result<T, Failure>) -> Result<Vec<T>, Error> {
         let hooks = self.hooks.borrow().select(&call.kind, call.operation);
         let mut answers = Vec::new();

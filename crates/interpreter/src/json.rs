@@ -60,9 +60,9 @@ pub(crate) const MAX_DEPTH: usize = 128;
 
 /// The memory that one answer may take once it is a [`Value`], which can be far more than its source took.
 #[derive(Clone, Copy)]
-pub(crate) struct Room(usize);
+pub(crate) struct FreeBytes(usize);
 
-impl Room {
+impl FreeBytes {
     pub(crate) const FULL: Self = Self(32 << 20);
     /// About what a value takes beside its text.
     pub(crate) const VALUE: usize = 64;

@@ -1,7 +1,7 @@
 //! Users' Lua scripts.
 //!
 //! A script is compiled once, and evaluated for each call in a state of its own. It is called by one thread at a time,
-//! so the worst script keeps one core busy, and its queue holds up no other script.
+//! so a script can keep at most one core busy, and its queue holds up no other script.
 
 mod budget;
 mod clock;
@@ -75,7 +75,7 @@ impl Script {
 
         let (script, arguments) = (self.clone(), arguments(call));
         let settings = Settings { priority_class, may_print: !is_secret(&call.kind) };
-        // The thread keeps the turn and records the outcome, because it runs on if the caller gives up.
+        // The thread holds `turn` and records the outcome, because it keeps running if the caller is cancelled.
         off_the_runtime(move || {
             let outcome = script.run(&arguments, settings);
             script.breaker.record(subject, &outcome, Instant::now());

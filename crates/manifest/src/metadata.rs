@@ -30,16 +30,16 @@ impl Marks {
 
     /// Sets `key`, making the map if there is none.
     pub fn set(self, object: &mut Value, key: &str, value: impl Into<String>) {
-        if let Some(marks) = make_map(object, "metadata").and_then(|metadata| make_map(metadata, self.0)) {
-            marks[key] = Value::String(value.into());
+        if let Some(map) = make_map(object, "metadata").and_then(|metadata| make_map(metadata, self.0)) {
+            map[key] = Value::String(value.into());
         }
     }
 
     /// Removes `key`. A map that becomes empty stays.
     pub fn remove(self, object: &mut Value, key: &str) {
-        let marks = object.get_mut("metadata").and_then(|metadata| metadata.get_mut(self.0)?.as_object_mut());
-        if let Some(marks) = marks {
-            marks.remove(key);
+        let map = object.get_mut("metadata").and_then(|metadata| metadata.get_mut(self.0)?.as_object_mut());
+        if let Some(map) = map {
+            map.remove(key);
         }
     }
 

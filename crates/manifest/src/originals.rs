@@ -20,7 +20,7 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 /// Drops the last-applied annotations, unless the Work already holds this very manifest as `stored`.
 ///
-/// Karmada and earlier releases delivered them, and dropping them alone is not worth a write to every member. A stored
+/// Karmada and earlier releases delivered these annotations, and dropping only them is not worth a write to every member. A stored
 /// manifest whose annotations are too large for any member loses them all the same.
 pub fn drop_last_applied(manifest: &mut Value, stored: Option<&Value>) {
     if stored == Some(manifest) && annotation_bytes(manifest) <= MAX_ANNOTATION_BYTES {

@@ -3,6 +3,7 @@
 mod applied;
 mod bounds;
 mod containers;
+mod fault;
 mod fields;
 mod image;
 #[cfg(test)]
@@ -17,11 +18,10 @@ use flotilla_api::{
 };
 use serde_json::Value;
 
+use self::fault::{Cause, Fault};
 use crate::{
     Dialect,
     metadata::{self, ANNOTATIONS, LABELS},
-    patch::PathError,
-    yaml::YamlError,
 };
 
 /// A rule that cannot be applied. Its text names the policy, the rule and the path, and quotes nothing of the manifest.
@@ -33,44 +33,11 @@ pub struct OverrideError {
     fault: Box<Fault>,
 }
 
-/// Where in a rule something went wrong, and what.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{overrider}, path {path:?}: {cause}")]
-struct Fault {
-    overrider: String,
-    path: String,
-    cause: Cause,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-enum Cause {
-    #[error(transparent)]
-    Path(#[from] PathError),
-    #[error("subPath {0:?}: {1}")]
-    SubPath(String, PathError),
-    #[error(transparent)]
-    Yaml(#[from] YamlError),
-    #[error("the text is not valid JSON (line {0})")]
-    Json(usize),
-    #[error("the value there is not a valid image reference")]
-    NotAnImage,
-    #[error("the value there must be {0}")]
-    Expected(&'static str),
-    #[error("only a ClusterOverridePolicy may change an object's API group, kind or namespace")]
-    OutOfBounds,
-}
-
-impl Cause {
-    fn at(self, path: impl Into<String>) -> Fault {
-        Fault { overrider: String::new(), path: path.into(), cause: self }
-    }
-}
-
 /// Applies those of `policies` that select `manifest`: by rising specificity, then by name, so that the most specific
 /// one writes last. The order in which they are given does not matter.
 ///
-/// This is one stage. Call it with the ClusterOverridePolicies, then with the OverridePolicies of the manifest's
-/// namespace, whose selectors see what the first stage did. After an error `manifest` is half done and must be dropped.
+/// Call it twice: with the ClusterOverridePolicies, then with the OverridePolicies of the manifest's
+/// namespace, whose selectors see the first call's result. After an error `manifest` is half done and must be dropped.
 ///
 /// OverridePolicies fail if their result has other [`Bounds`] than `manifest` came with, by whatever overrider.
 pub fn apply_overrides<'a>(
@@ -124,8 +91,8 @@ fn apply_rule(manifest: &mut Value, rule: &Overriders, dialect: Dialect) -> Resu
     each("imageOverrider", &rule.image_overrider, |edit| containers::images(manifest, edit, dialect))?;
     each("commandOverrider", &rule.command_overrider, |edit| containers::words(manifest, "command", edit, dialect))?;
     each("argsOverrider", &rule.args_overrider, |edit| containers::words(manifest, "args", edit, dialect))?;
-    rule.labels_overrider.iter().for_each(|edit| fields::marks(manifest, LABELS, edit));
-    rule.annotations_overrider.iter().for_each(|edit| fields::marks(manifest, ANNOTATIONS, edit));
+    rule.labels_overrider.iter().for_each(|edit| fields::metadata_map(manifest, LABELS, edit));
+    rule.annotations_overrider.iter().for_each(|edit| fields::metadata_map(manifest, ANNOTATIONS, edit));
     each("fieldOverrider", &rule.field_overrider, |edit| fields::embedded_document(manifest, edit))?;
     each("plaintext", &rule.plaintext, |edit| fields::plaintext(manifest, edit))?;
     fields::check_metadata(manifest).map_err(|fault| Fault { overrider: "plaintext".into(), ..fault })

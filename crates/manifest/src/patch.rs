@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-/// Why a path leads nowhere. The texts quote the path, which a policy wrote, and never the document.
+/// Why a path cannot be resolved. The texts quote the path, which a policy wrote, and never the document.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum PathError {
     #[error("a path must start with \"/\"")]

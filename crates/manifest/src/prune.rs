@@ -1,4 +1,4 @@
-//! Takes out of an object what belongs to the server that stores it.
+//! Removes the fields of an object that are specific to the API server that stores it.
 
 use serde_json::Value;
 

@@ -22,7 +22,7 @@ pub struct WorkIdentity<'a> {
     pub permanent_id: &'a str,
 }
 
-/// Marks an overridden template as managed, points it to its Work, prunes it and stamps it.
+/// Marks an overridden template as managed, points it to its Work, prunes it and calls [`stamp`].
 ///
 /// Karmada's admission webhook finds nothing to change in the result, unless it takes the kind for a built-in one.
 pub fn seal(manifest: &mut Value, work: &WorkIdentity<'_>, dialect: Dialect) {
@@ -46,8 +46,8 @@ pub fn stamp(manifest: &mut Value, work_id: &str) {
     ANNOTATIONS.set(manifest, keys::MANAGED_LABELS, labels);
 }
 
-fn joined_keys(manifest: &Value, marks: Marks, more: &[&str]) -> String {
-    let present = marks.of(manifest).into_iter().flat_map(|marks| marks.keys().map(String::as_str));
+fn joined_keys(manifest: &Value, map: Marks, more: &[&str]) -> String {
+    let present = map.of(manifest).into_iter().flat_map(|map| map.keys().map(String::as_str));
     let sorted: BTreeSet<&str> = present.chain(more.iter().copied()).collect();
     Vec::from_iter(sorted).join(",")
 }
@@ -59,7 +59,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_sealed_manifest_lists_its_marks_and_survives_admission_unchanged() {
+    fn a_sealed_manifest_lists_its_keys_and_survives_admission_unchanged() {
         let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap",
             "metadata": {"name": "c", "uid": "u", "labels": {"z": "1"}}});
         seal(&mut manifest, &WorkIdentity { namespace: "ns", name: "w", permanent_id: "id" }, Dialect::Flotilla);

@@ -15,19 +15,19 @@ use crate::{
 /// Leaves room for the prefix of the execution namespace.
 const MAX_CLUSTER_NAME: usize = 48;
 
-/// One kind, or a namespaced kind and its cluster-scoped twin.
+/// One kind, or a namespaced kind and its cluster-scoped counterpart.
 struct Definition {
     gvk: Gvk,
-    scope: Scope,
+    scope: CrdScope,
     short_name: Option<&'static str>,
     schema: Value,
     columns: Vec<Value>,
 }
 
-enum Scope {
+enum CrdScope {
     Namespaced,
     Cluster,
-    /// Namespaced, with this kind as its cluster-scoped twin.
+    /// Namespaced, with this kind as its cluster-scoped counterpart.
     Both(Gvk),
 }
 
@@ -42,7 +42,7 @@ pub type Column = (&'static str, &'static str, &'static str);
 /// The CustomResourceDefinition of a cluster-scoped kind whose objects are `T`.
 pub fn cluster_scoped<T: schemars::JsonSchema>(gvk: &Gvk, columns: &[Column]) -> Value {
     let columns = columns.iter().map(|(name, type_, path)| column(name, type_, path)).collect();
-    let (schema, scope) = (schema::of::<T>(), Scope::Cluster);
+    let (schema, scope) = (schema::of::<T>(), CrdScope::Cluster);
     Definition { gvk: gvk.clone(), scope, short_name: None, schema, columns }.manifest(gvk, "Cluster", None)
 }
 
@@ -53,7 +53,7 @@ pub(super) fn plural(gvk: &Gvk) -> String {
 }
 
 fn cluster() -> Definition {
-    // Karmada serves Clusters without a schema, so no field is demanded that it would fill with a zero.
+    // Karmada serves Clusters without a schema, so the schema requires no field that Karmada would fill with a zero.
     let mut schema = schema::of::<Cluster>();
     schema::loosen(&mut schema);
     let name = json!({ "type": "string", "maxLength": MAX_CLUSTER_NAME, "pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" });
@@ -67,13 +67,13 @@ fn cluster() -> Definition {
         wide("Region", "string", ".spec.region"),
         wide("Endpoint", "string", ".spec.apiEndpoint"),
     ];
-    Definition { gvk: Cluster::GVK, scope: Scope::Cluster, short_name: None, schema, columns }
+    Definition { gvk: Cluster::GVK, scope: CrdScope::Cluster, short_name: None, schema, columns }
 }
 
 fn propagation_policy() -> Definition {
     Definition {
         gvk: PropagationPolicy::GVK,
-        scope: Scope::Both(PropagationPolicy::CLUSTER_GVK),
+        scope: CrdScope::Both(PropagationPolicy::CLUSTER_GVK),
         short_name: Some("pp"),
         schema: schema::of::<PropagationPolicy>(),
         columns: vec![
@@ -88,7 +88,7 @@ fn propagation_policy() -> Definition {
 fn override_policy() -> Definition {
     Definition {
         gvk: OverridePolicy::GVK,
-        scope: Scope::Both(OverridePolicy::CLUSTER_GVK),
+        scope: CrdScope::Both(OverridePolicy::CLUSTER_GVK),
         short_name: Some("op"),
         schema: schema::of::<OverridePolicy>(),
         columns: vec![wide("Selectors", "string", ".spec.resourceSelectors")],
@@ -113,13 +113,13 @@ fn binding() -> Definition {
         wide("Clusters", "string", ".spec.clusters"),
         wide("Scheduling", "string", &condition("Scheduled", "reason")),
     ];
-    Definition { gvk: Binding::GVK, scope: Scope::Both(Binding::CLUSTER_GVK), short_name: Some("rb"), schema, columns }
+    Definition { gvk: Binding::GVK, scope: CrdScope::Both(Binding::CLUSTER_GVK), short_name: Some("rb"), schema, columns }
 }
 
 fn work() -> Definition {
     Definition {
         gvk: Work::GVK,
-        scope: Scope::Namespaced,
+        scope: CrdScope::Namespaced,
         short_name: Some("wk"),
         schema: schema::of::<Work>(),
         columns: vec![
@@ -135,7 +135,7 @@ fn work() -> Definition {
 fn customization() -> Definition {
     Definition {
         gvk: ResourceInterpreterCustomization::GVK,
-        scope: Scope::Cluster,
+        scope: CrdScope::Cluster,
         short_name: Some("ric"),
         schema: schema::of::<ResourceInterpreterCustomization>(),
         columns: vec![
@@ -148,7 +148,7 @@ fn customization() -> Definition {
 fn webhooks() -> Definition {
     Definition {
         gvk: ResourceInterpreterWebhookConfiguration::GVK,
-        scope: Scope::Cluster,
+        scope: CrdScope::Cluster,
         short_name: None,
         schema: schema::of::<ResourceInterpreterWebhookConfiguration>(),
         columns: vec![column("First-Webhook", "string", ".webhooks[0].name")],
@@ -159,10 +159,10 @@ impl Definition {
     fn manifests(&self) -> Vec<Value> {
         let own = |scope| self.manifest(&self.gvk, scope, self.short_name.map(String::from));
         match &self.scope {
-            Scope::Namespaced => vec![own("Namespaced")],
-            Scope::Cluster => vec![own("Cluster")],
-            Scope::Both(twin) => {
-                vec![own("Namespaced"), self.manifest(twin, "Cluster", self.short_name.map(|name| format!("c{name}")))]
+            CrdScope::Namespaced => vec![own("Namespaced")],
+            CrdScope::Cluster => vec![own("Cluster")],
+            CrdScope::Both(cluster_scoped) => {
+                vec![own("Namespaced"), self.manifest(cluster_scoped, "Cluster", self.short_name.map(|name| format!("c{name}")))]
             }
         }
     }

@@ -35,7 +35,7 @@ pub(super) fn set_property(schema: &mut Value, parent: &str, name: &str, propert
     }
 }
 
-/// Keeps the types of `schema` and of all below it, and drops what else they demand.
+/// Keeps the types of `schema` and of all below it, and drops their other constraints.
 pub(super) fn loosen(schema: &mut Value) {
     let Value::Object(node) = schema else { return };
     for keyword in ["required", "minLength", "maxLength"] {

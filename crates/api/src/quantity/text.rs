@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use super::{NANOS_PER_UNIT, Quantity, QuantityFormat};
 
-/// Each is a thousand times the one before, starting from a billionth.
+/// Each suffix is a thousand times the one before, starting from a billionth.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 /// Each is 1024 times the one before, starting from one.
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];

@@ -19,13 +19,13 @@ pub(super) fn is_true(status: &Value, kind: &str) -> bool {
 
 /// What a condition should say.
 #[derive(Clone)]
-pub(super) struct Verdict {
+pub(super) struct NewCondition {
     pub(super) status: &'static str,
     pub(super) reason: &'static str,
     pub(super) message: String,
 }
 
-impl Verdict {
+impl NewCondition {
     pub(super) fn new(status: &'static str, reason: &'static str, message: &str) -> Self {
         Self { status, reason, message: message.to_owned() }
     }
@@ -56,8 +56,8 @@ impl Conditions {
     }
 
     /// Times move only when something else does, so that setting the same again changes nothing.
-    pub(super) fn set(&mut self, kind: &str, verdict: Verdict) {
-        let Verdict { status, reason, message } = verdict;
+    pub(super) fn set(&mut self, kind: &str, wanted: NewCondition) {
+        let NewCondition { status, reason, message } = wanted;
         let old = self.entries.iter_mut().find(|condition| condition["type"] == kind);
         let same_status = old.as_deref().filter(|old| old["status"] == status);
         if same_status.is_some_and(|old| old["reason"] == reason && old["message"] == message) {

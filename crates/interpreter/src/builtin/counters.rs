@@ -3,7 +3,7 @@
 use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value};
 
-use super::status_of;
+use super::member_status::status_of;
 use crate::{
     json::{number, set_unless_zero},
     rules::Invalid,
@@ -11,7 +11,7 @@ use crate::{
 
 /// The counters in the status of one kind.
 pub(super) struct Counters {
-    /// Those that an API server writes even when they are zero.
+    /// The counters that an API server writes even when they are zero.
     pub(super) always: &'static [&'static str],
     /// Those that it leaves out then.
     pub(super) optional: &'static [&'static str],

@@ -4,17 +4,17 @@ use flotilla_api::{Time, binding::AggregatedStatusItem, work::Health};
 use serde_json::{Value, json};
 
 use super::{
-    conditions::{self, Conditions, Verdict},
+    conditions::{self, Conditions, NewCondition},
     rollout::{all_caught_up, caught_up, is_known},
-    status_of,
-    workloads::{DEPLOYMENT, deployment_health},
+    member_status::status_of,
+    workloads::{DEPLOYMENT, TIMED_OUT, deployment_health},
 };
 use crate::{
     json::{number, set_at},
     rules::Invalid,
 };
 
-pub(super) const TIMED_OUT: &str = "ProgressDeadlineExceeded";
+
 
 /// An unhealthy member also reports the gist of its conditions. A healthy one is available by definition, and reports
 /// just what Karmada would.
@@ -35,7 +35,7 @@ pub(super) fn reflect(object: &Value) -> Result<Option<Value>, Invalid> {
 pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: Time) -> Result<Value, Invalid> {
     let mut status = DEPLOYMENT.aggregate(template, items)?;
     let anyone_reported = items.iter().any(|item| number(&status_of(item)["observedGeneration"]) > 0);
-    // Until there is something to tell, conditions would only cost a write.
+    // Until there is something to report, conditions would only cost a write.
     if !anyone_reported && !all_caught_up(template, items) && status["conditions"].is_null() {
         return Ok(status);
     }
@@ -53,27 +53,27 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
     Ok(status)
 }
 
-fn available(template: &Value, items: &[AggregatedStatusItem]) -> Verdict {
+fn available(template: &Value, items: &[AggregatedStatusItem]) -> NewCondition {
     if items.is_empty() && !all_caught_up(template, items) {
-        return Verdict::new("False", "MinimumReplicasUnavailable", "No cluster runs this Deployment");
+        return NewCondition::new("False", "MinimumReplicasUnavailable", "No cluster runs this Deployment");
     }
     let is_available = |item: &AggregatedStatusItem| match conditions::find(status_of(item), "Available") {
         Value::Null => item.health == Some(Health::Healthy),
         condition => condition["status"] == "True",
     };
-    let unavailable = Verdict::new("False", "MinimumReplicasUnavailable", "Too few replicas are available in");
-    let unknown = Verdict::new("Unknown", "MemberStatusUnknown", "Nothing is known of the replicas in");
+    let unavailable = NewCondition::new("False", "MinimumReplicasUnavailable", "Too few replicas are available in");
+    let unknown = NewCondition::new("Unknown", "MemberStatusUnknown", "Nothing is known of the replicas in");
     unavailable
         .naming(items.iter().filter(|item| is_known(item) && !is_available(item)))
         .or_else(|| unknown.naming(items.iter().filter(|item| !is_known(item))))
         .unwrap_or_else(|| {
-            Verdict::new("True", "MinimumReplicasAvailable", "Every cluster has enough replicas available")
+            NewCondition::new("True", "MinimumReplicasAvailable", "Every cluster has enough replicas available")
         })
 }
 
-fn progressing(template: &Value, items: &[AggregatedStatusItem]) -> Verdict {
+fn progressing(template: &Value, items: &[AggregatedStatusItem]) -> NewCondition {
     if items.is_empty() && !all_caught_up(template, items) {
-        return Verdict::new("Unknown", "MemberStatusUnknown", "No cluster runs this Deployment");
+        return NewCondition::new("Unknown", "MemberStatusUnknown", "No cluster runs this Deployment");
     }
     let timed_out = |item: &&AggregatedStatusItem| {
         caught_up(template, item) && conditions::find(status_of(item), "Progressing")["reason"] == TIMED_OUT
@@ -81,9 +81,9 @@ fn progressing(template: &Value, items: &[AggregatedStatusItem]) -> Verdict {
     let unfinished = |item: &&AggregatedStatusItem| {
         !caught_up(template, item) || !(DEPLOYMENT.member_finished)(&template["spec"], item)
     };
-    let underway = Verdict::new("True", "ReplicaSetUpdated", "Waiting for the rollout in");
-    Verdict::new("False", TIMED_OUT, "The rollout has exceeded its deadline in")
+    let underway = NewCondition::new("True", "ReplicaSetUpdated", "Waiting for the rollout in");
+    NewCondition::new("False", TIMED_OUT, "The rollout has exceeded its deadline in")
         .naming(items.iter().filter(timed_out))
         .or_else(|| underway.naming(items.iter().filter(unfinished)))
-        .unwrap_or_else(|| Verdict::new("True", "NewReplicaSetAvailable", "Every cluster has finished the rollout"))
+        .unwrap_or_else(|| NewCondition::new("True", "NewReplicaSetAvailable", "Every cluster has finished the rollout"))
 }

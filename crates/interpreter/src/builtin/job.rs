@@ -8,9 +8,9 @@ use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value, json};
 
 use super::{
-    conditions::{self, Conditions, Verdict, is_true},
+    conditions::{self, Conditions, NewCondition, is_true},
     counters::Counters,
-    status_of,
+    member_status::status_of,
 };
 use crate::{
     json::{list, number, set_unless_zero},
@@ -40,7 +40,7 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
 
     let all = |test: fn(&Value) -> bool| !items.is_empty() && items.iter().map(status_of).all(test);
     let failed = items.iter().filter(|item| is_true(status_of(item), "Failed"));
-    let failure = Verdict::new("True", "JobFailed", "Job executed failed in member clusters").naming(failed);
+    let failure = NewCondition::new("True", "JobFailed", "Job executed failed in member clusters").naming(failed);
     let earliest = times(items, "startTime").min();
     let mut start = time(&stored["startTime"]).or(earliest.filter(|_| all(|status| !status["startTime"].is_null())));
     let mut conditions = Conditions::of(stored, "lastProbeTime", now);
@@ -51,18 +51,18 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
         start = start.or(earliest).or(Some(now));
         status.remove("active");
     } else if all(|status| is_true(status, "Complete")) {
-        let criteria = Verdict::new("True", "CompletionsReached", "All member clusters have met success criteria");
+        let criteria = NewCondition::new("True", "CompletionsReached", "All member clusters have met success criteria");
         conditions.set("SuccessCriteriaMet", criteria);
-        conditions.set("Complete", Verdict::new("True", "Completed", "Job completed"));
+        conditions.set("Complete", NewCondition::new("True", "Completed", "Job completed"));
         let end = times(items, "completionTime").max().unwrap_or(now);
         start = start.or(earliest).or(Some(end));
         status.insert("completionTime".to_owned(), json!(start.max(Some(end))));
         status.remove("active");
     }
     if all(|status| is_true(status, "Suspended")) {
-        conditions.set("Suspended", Verdict::new("True", "JobSuspended", "Job suspended in all member clusters"));
+        conditions.set("Suspended", NewCondition::new("True", "JobSuspended", "Job suspended in all member clusters"));
     } else if !conditions::find(stored, "Suspended").is_null() {
-        conditions.set("Suspended", Verdict::new("False", "JobResumed", "Job not suspended in all member clusters"));
+        conditions.set("Suspended", NewCondition::new("False", "JobResumed", "Job not suspended in all member clusters"));
     }
 
     set_unless_zero(&mut status, "startTime", json!(start));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value, json};
 
-use super::status_of;
+use super::member_status::status_of;
 use crate::{
     json::{list, number, set_unless_zero, text},
     rules::Invalid,

@@ -4,9 +4,9 @@ use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value, json};
 
 use super::{
-    conditions::{self, Conditions, Verdict, is_true},
+    conditions::{self, Conditions, NewCondition, is_true},
     rollout::is_known,
-    status_of,
+    member_status::status_of,
 };
 use crate::{
     json::{list, set_unless_zero, text},
@@ -35,9 +35,9 @@ pub(super) fn aggregate_pod(pod: &Value, items: &[AggregatedStatusItem], now: Ti
 
     let mut conditions = Conditions::of(stored, "lastProbeTime", now);
     let unready = items.iter().filter(|item| !is_known(item) || !is_true(status_of(item), "Ready"));
-    match Verdict::new("False", "MembersNotReady", "The pod is not ready in").naming(unready) {
-        None => conditions.set("Ready", Verdict::new("True", "MembersReady", "The pod is ready in every cluster")),
-        Some(verdict) if !conditions::find(stored, "Ready").is_null() => conditions.set("Ready", verdict),
+    match NewCondition::new("False", "MembersNotReady", "The pod is not ready in").naming(unready) {
+        None => conditions.set("Ready", NewCondition::new("True", "MembersReady", "The pod is ready in every cluster")),
+        Some(wanted) if !conditions::find(stored, "Ready").is_null() => conditions.set("Ready", wanted),
         Some(_) => {}
     }
     conditions.store(&mut status);
@@ -46,7 +46,7 @@ pub(super) fn aggregate_pod(pod: &Value, items: &[AggregatedStatusItem], now: Ti
 
 /// The readiness and state of the containers of all members.
 ///
-/// They have no names, with one exception. Unless the pod always restarts, an API server forbids a container to be
+/// The containers have no names, with one exception. Unless the pod always restarts, an API server forbids a container to be
 /// running once one of the same name has terminated, so from then on those that have not are named by cluster.
 fn containers(pod: &Value, group: &str, items: &[AggregatedStatusItem]) -> Vec<Value> {
     let reported =

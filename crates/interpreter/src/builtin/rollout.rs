@@ -3,7 +3,7 @@
 use flotilla_api::{binding::AggregatedStatusItem, keys, work::Health};
 use serde_json::{Map, Value};
 
-use super::{counters::Counters, status_of};
+use super::{counters::Counters, member_status::status_of};
 use crate::{
     json::{number, set_unless_zero},
     replica_counters,
@@ -60,14 +60,14 @@ impl Rollout {
         let (spec, stored) = (&template["spec"], &template["status"]);
         let ended_before =
             stored["observedGeneration"] == template["metadata"]["generation"] && (self.looks_finished)(spec, stored);
-        // Silence keeps a rollout from ending, but does not reopen one that has ended.
+        // A member that reports nothing keeps a rollout from finishing, but does not reopen a finished one.
         let holds_back =
             |item| if caught_up(template, item) { !(self.member_finished)(spec, item) } else { !ended_before };
         (self.looks_finished)(spec, sums) && items.iter().any(holds_back)
     }
 }
 
-/// With no member at all, only a workload that wants no replicas is where it should be.
+/// With no member at all, only a workload that wants no replicas has caught up.
 pub(super) fn all_caught_up(template: &Value, items: &[AggregatedStatusItem]) -> bool {
     if items.is_empty() {
         template["spec"]["replicas"] == 0

@@ -140,8 +140,8 @@ fn health_follows_each_kind() {
         let member = |status| {
             object(api_version, kind, json!({"spec": {"replicas": 2, "type": "LoadBalancer"}, "status": status}))
         };
-        let verdicts = [member(healthy), member(unhealthy)].map(|member| rules(&member).health(&member));
-        assert_eq!(verdicts, [Ok(true), Ok(false)], "{kind}");
+        let health = [member(healthy), member(unhealthy)].map(|member| rules(&member).health(&member));
+        assert_eq!(health, [Ok(true), Ok(false)], "{kind}");
     }
 }
 
@@ -229,11 +229,11 @@ fn a_running_container_never_shares_a_name_with_a_terminated_one() {
 fn a_pod_is_ready_while_it_is_in_every_cluster() {
     let ready = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
     let mut pod = object("v1", "Pod", json!({"status": {"qosClass": "BestEffort"}}));
-    let mut verdict = |other: &Value| {
+    let mut readiness = |other: &Value| {
         aggregate(&mut pod, &members(&[ready.clone(), other.clone()]))["conditions"][0]["status"].clone()
     };
     assert_eq!(
-        [verdict(&Value::Null), verdict(&ready), verdict(&Value::Null)],
+        [readiness(&Value::Null), readiness(&ready), readiness(&Value::Null)],
         [Value::Null, json!("True"), json!("False")]
     );
     assert_eq!(pod["status"]["qosClass"], "BestEffort");

@@ -3,8 +3,10 @@
 use flotilla_api::{binding::AggregatedStatusItem, work::Health};
 use serde_json::Value;
 
-use super::{conditions, counters::Counters, deployment::TIMED_OUT, rollout::Rollout, status_of};
+use super::{conditions, counters::Counters, rollout::Rollout, member_status::status_of};
 use crate::json::number;
+
+pub(super) const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 
 pub(super) const DEPLOYMENT: Rollout = Rollout {
     counters: Counters {

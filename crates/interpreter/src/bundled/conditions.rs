@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::report::{Report, Revision};
+use super::report::{MemberValue, Generations};
 
 /// The longest message that Kubernetes' schema for conditions allows.
 const MESSAGE_LIMIT: usize = 32_768;
@@ -28,7 +28,7 @@ pub(super) struct Conditions {
 impl Conditions {
     /// One condition per type, in the order in which members first name them. Readers such as
     /// `kubectl wait` stop at the first of a type, so a second could hide a failing member.
-    pub(super) fn merge(&self, reports: &[Report<'_>], revision: Revision) -> Vec<Value> {
+    pub(super) fn merge(&self, reports: &[MemberValue<'_>], generations: Generations) -> Vec<Value> {
         let mut types: Vec<&str> = Vec::new();
         let conditions = reports.iter().filter_map(|report| report.value.as_array()).flatten();
         for kind in conditions.filter_map(|condition| condition["type"].as_str()) {
@@ -36,23 +36,23 @@ impl Conditions {
                 types.push(kind);
             }
         }
-        types.into_iter().filter_map(|kind| self.merge_type(kind, reports, revision)).collect()
+        types.into_iter().filter_map(|kind| self.merge_type(kind, reports, generations)).collect()
     }
 
-    fn merge_type(&self, kind: &str, reports: &[Report<'_>], revision: Revision) -> Option<Value> {
-        let (mut spoken, mut silent) = (Vec::new(), Vec::new());
+    fn merge_type(&self, kind: &str, reports: &[MemberValue<'_>], generations: Generations) -> Option<Value> {
+        let (mut reporting, mut silent) = (Vec::new(), Vec::new());
         for report in reports {
             let mut conditions = report.value.as_array().into_iter().flatten();
             match conditions.find(|condition| condition["type"] == kind) {
-                Some(value) => spoken.push(Report { value, ..*report }),
+                Some(value) => reporting.push(MemberValue { value, ..*report }),
                 None => silent.push(report.cluster),
             }
         }
 
         let listed = |types: &[String]| types.iter().any(|listed| listed == kind);
         let precedence = if listed(&self.any) { ["True", "Unknown", "False"] } else { ["False", "Unknown", "True"] };
-        let rank = |report: &&Report<'_>| precedence.iter().position(|status| report.value["status"] == *status);
-        let deciding = spoken.iter().min_by_key(rank)?.value;
+        let rank = |report: &&MemberValue<'_>| precedence.iter().position(|status| report.value["status"] == *status);
+        let deciding = reporting.iter().min_by_key(rank)?.value;
         if listed(&self.end) && (deciding["status"] != "True" || !silent.is_empty()) {
             return None;
         }
@@ -63,22 +63,22 @@ impl Conditions {
             merged.insert("reason".into(), json!("AwaitingMembers"));
             format!("not reported by {}", silent.join(", "))
         } else {
-            joined_messages(&spoken, &deciding["status"])
+            joined_messages(&reporting, &deciding["status"])
         };
         if !message.is_empty() {
             let end = message.floor_char_boundary(MESSAGE_LIMIT);
             merged.insert("message".into(), json!(message.get(..end)));
         }
-        if merged.contains_key("observedGeneration") && revision.generation > 0 {
-            merged.insert("observedGeneration".into(), json!(described_generation(&spoken, revision)));
+        if merged.contains_key("observedGeneration") && generations.generation > 0 {
+            merged.insert("observedGeneration".into(), json!(described_generation(&reporting, generations)));
         }
         Some(Value::Object(merged))
     }
 }
 
 /// `cluster=message` for each member whose condition has this status and a message.
-fn joined_messages(spoken: &[Report<'_>], status: &Value) -> String {
-    let agreeing = spoken.iter().filter(|report| report.value["status"] == *status);
+fn joined_messages(reporting: &[MemberValue<'_>], status: &Value) -> String {
+    let agreeing = reporting.iter().filter(|report| report.value["status"] == *status);
     let messages = agreeing.filter_map(|report| {
         let message = report.field("message").given()?.as_str()?;
         Some(format!("{}={message}", report.cluster))
@@ -87,7 +87,7 @@ fn joined_messages(spoken: &[Report<'_>], status: &Value) -> String {
 }
 
 /// Members count generations on their own, so a condition's is restated in the template's terms.
-fn described_generation(spoken: &[Report<'_>], revision: Revision) -> i64 {
-    let current = spoken.iter().all(|report| revision.is_observed(report.status, &report.value["observedGeneration"]));
-    if current { revision.generation } else { revision.generation - 1 }
+fn described_generation(reporting: &[MemberValue<'_>], generations: Generations) -> i64 {
+    let current = reporting.iter().all(|report| generations.is_observed(report.status, &report.value["observedGeneration"]));
+    if current { generations.generation } else { generations.generation - 1 }
 }

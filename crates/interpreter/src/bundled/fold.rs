@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::conditions::Conditions;
 use super::path::integer;
-use super::report::{Report, Revision};
+use super::report::{MemberValue, Generations};
 use super::worst::Worst;
 
 /// How one field is summed. Unless a variant says otherwise, a field that no member gives is left out.
@@ -58,7 +58,7 @@ impl Fields {
         matches!(self.0.get(key), Some(Fold::Sum | Fold::SumOrOmit))
     }
 
-    pub(super) fn fold(&self, reports: &[Report<'_>], revision: Revision) -> Map<String, Value> {
+    pub(super) fn fold(&self, reports: &[MemberValue<'_>], generations: Generations) -> Map<String, Value> {
         let reported = reports.iter().filter_map(|report| report.value.as_object()).flat_map(Map::keys);
         let keys: BTreeSet<&String> = self.0.keys().filter(|key| *key != "*").chain(reported).collect();
 
@@ -66,7 +66,7 @@ impl Fields {
         for key in keys {
             let Some(fold) = self.0.get(key).or_else(|| self.0.get("*")) else { continue };
             let field: Vec<_> = reports.iter().map(|report| report.field(key)).collect();
-            if let Some(value) = fold.apply(&field, revision) {
+            if let Some(value) = fold.apply(&field, generations) {
                 folded.insert(key.clone(), value);
             }
             if let Fold::Worst(worst) = fold
@@ -81,7 +81,7 @@ impl Fields {
 }
 
 impl Fold {
-    fn apply(&self, reports: &[Report<'_>], revision: Revision) -> Option<Value> {
+    fn apply(&self, reports: &[MemberValue<'_>], generations: Generations) -> Option<Value> {
         let mut given = reports.iter().filter_map(|report| report.given());
         match self {
             Self::Sum => Some(json!(sum(given))),
@@ -98,19 +98,19 @@ impl Fold {
             Self::Text => Some(given.next_back().cloned().unwrap_or_else(|| json!(""))),
             Self::All => given.next().map(|_| json!(reports.iter().all(|report| *report.value == true))),
             Self::Concat => list(given.filter_map(Value::as_array).flatten().cloned().collect()),
-            Self::Generation => Some(json!(revision.observed_by(reports))),
-            Self::GenerationAsText => Some(json!(revision.observed_by(reports).to_string())),
+            Self::Generation => Some(json!(generations.observed_by(reports))),
+            Self::GenerationAsText => Some(json!(generations.observed_by(reports).to_string())),
             Self::Worst(worst) => reports.get(worst.pick(reports)?).map(|report| report.value.clone()),
-            Self::Conditions(conditions) => list(conditions.merge(reports, revision)),
+            Self::Conditions(conditions) => list(conditions.merge(reports, generations)),
             Self::Fields(fields) => {
-                Some(fields.fold(reports, revision)).filter(|map| !map.is_empty()).map(Value::Object)
+                Some(fields.fold(reports, generations)).filter(|map| !map.is_empty()).map(Value::Object)
             }
-            Self::List { key, fields } => Some(fold_entries(key, fields, reports, revision)),
+            Self::List { key, fields } => Some(fold_entries(key, fields, reports, generations)),
         }
     }
 }
 
-fn fold_entries(key: &str, fields: &Fields, reports: &[Report<'_>], revision: Revision) -> Value {
+fn fold_entries(key: &str, fields: &Fields, reports: &[MemberValue<'_>], generations: Generations) -> Value {
     let mut identities: Vec<&Value> = Vec::new();
     for entry in reports.iter().filter_map(|report| report.value.as_array()).flatten() {
         if !identities.contains(&&entry[key]) {
@@ -120,9 +120,9 @@ fn fold_entries(key: &str, fields: &Fields, reports: &[Report<'_>], revision: Re
     let fold_one = |identity: &Value| {
         let entries = reports.iter().map(|report| {
             let entry = report.value.as_array().into_iter().flatten().find(|entry| entry[key] == *identity);
-            Report { value: entry.unwrap_or(&Value::Null), ..*report }
+            MemberValue { value: entry.unwrap_or(&Value::Null), ..*report }
         });
-        Value::Object(fields.fold(&entries.collect::<Vec<_>>(), revision))
+        Value::Object(fields.fold(&entries.collect::<Vec<_>>(), generations))
     };
     identities.into_iter().map(fold_one).collect()
 }

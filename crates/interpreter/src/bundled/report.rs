@@ -7,7 +7,7 @@ use super::path::integer;
 
 /// One member's value for the field being summed.
 #[derive(Clone, Copy)]
-pub(super) struct Report<'a> {
+pub(super) struct MemberValue<'a> {
     pub(super) cluster: &'a str,
     /// The member's whole reflected status; null if it has none.
     pub(super) status: &'a Value,
@@ -15,7 +15,7 @@ pub(super) struct Report<'a> {
     pub(super) value: &'a Value,
 }
 
-impl<'a> Report<'a> {
+impl<'a> MemberValue<'a> {
     /// A member's report on its status as a whole.
     pub(super) fn of(item: &'a AggregatedStatusItem) -> Self {
         let status = item.status.as_ref().unwrap_or(&Value::Null);
@@ -40,9 +40,9 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The template's generation, against which members' generations are judged.
+/// The template's generation, with which members' generations are compared.
 #[derive(Clone, Copy)]
-pub(super) struct Revision {
+pub(super) struct Generations {
     pub(super) generation: i64,
     /// The template's stored `status.observedGeneration`.
     pub(super) observed_before: i64,
@@ -50,11 +50,11 @@ pub(super) struct Revision {
     pub(super) reflected: bool,
 }
 
-impl Revision {
+impl Generations {
     /// Whether `observed`, a generation of the member's own, stands for the template's.
     ///
-    /// A kind that reflects no generations can only show that its controller has spoken; whether
-    /// that was about this revision is then judged from the Work, by the caller.
+    /// A kind that reflects no generations can only show that its controller has reported. The caller
+    /// tells from the Work whether that report is about this revision.
     pub(super) fn is_observed(self, status: &Value, observed: &Value) -> bool {
         if !self.reflected {
             return !observed.is_null();
@@ -66,7 +66,7 @@ impl Revision {
     }
 
     /// The template's `observedGeneration`: its generation once every member has observed it.
-    pub(super) fn observed_by(self, reports: &[Report<'_>]) -> i64 {
+    pub(super) fn observed_by(self, reports: &[MemberValue<'_>]) -> i64 {
         if self.generation == 0 && !self.reflected {
             // A template from a file has no generation in which to restate the members'.
             return reports.iter().filter_map(|report| integer(report.value)).max().unwrap_or(0);

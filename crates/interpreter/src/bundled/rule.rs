@@ -16,7 +16,7 @@ use super::{
     fold::Fields,
     health::Test,
     path::{Path, integer},
-    report::{Report, Revision},
+    report::{MemberValue, Generations},
     sizing::{ComponentRule, ReplicaRule, SizedBy, flink, ray_service, spark},
 };
 use crate::{
@@ -56,7 +56,7 @@ pub(crate) struct Rule {
     #[serde(default)]
     copy_sole_member: bool,
     healthy: Option<Test>,
-    /// Whether the status tells of a failure that counts as healthy, because another cluster would not mend it.
+    /// Whether the status tells of a failure that counts as healthy, because another cluster would not fix it.
     failing: Option<Test>,
     /// Whether the object has run to its end. Only job kinds have this.
     finished: Option<Test>,
@@ -199,21 +199,21 @@ impl Rules for Rule {
         self.healthy.as_ref().map_or_else(no_rule, |test| Ok(test.holds(object)))
     }
 
-    /// Nothing of the template's stored status is kept but `observedGeneration`, so no former member's word lingers.
+    /// Nothing of the template's stored status is kept but `observedGeneration`, so that no value of a former member remains.
     fn aggregate_status(&self, template: &Value, items: &[AggregatedStatusItem]) -> Result<Value, Invalid> {
         let Some(fields) = &self.status else { return no_rule() };
-        let reports: Vec<_> = items.iter().map(Report::of).collect();
+        let reports: Vec<_> = items.iter().map(MemberValue::of).collect();
         let nothing_to_say = reports.iter().all(|report| report.given().is_none()) && template["status"].is_null();
         if nothing_to_say && !self.generations {
             return Ok(Value::Null);
         }
 
-        let revision = Revision {
+        let generations = Generations {
             generation: integer(&template["metadata"]["generation"]).unwrap_or(0),
             observed_before: integer(&template["status"][OBSERVED_GENERATION]).unwrap_or(0),
             reflected: self.generations,
         };
-        let mut status = fields.fold(&reports, revision);
+        let mut status = fields.fold(&reports, generations);
         if let ([sole], true) = (reports.as_slice(), self.copy_sole_member)
             && let Some(whole) = sole.status.as_object()
         {
@@ -224,7 +224,7 @@ impl Rules for Rule {
         if self.replicas.is_some() {
             let is_healthy = |item: &AggregatedStatusItem| item.health == Some(Health::Healthy);
             if let Cow::Owned(worst) = replica_counters::counted(template, items, is_healthy)? {
-                let counters = fields.fold(&Vec::from_iter(worst.iter().map(Report::of)), revision);
+                let counters = fields.fold(&Vec::from_iter(worst.iter().map(MemberValue::of)), generations);
                 status.retain(|field, _| !fields.is_summed(field));
                 status.extend(counters.into_iter().filter(|(field, _)| fields.is_summed(field)));
             }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::report::Report;
+use super::report::MemberValue;
 
 /// A ranking of the states that a field can hold.
 #[derive(Debug, Deserialize)]
@@ -22,7 +22,7 @@ pub(super) struct Worst {
 
 impl Worst {
     /// The position of the first member in the worst state.
-    pub(super) fn pick(&self, reports: &[Report<'_>]) -> Option<usize> {
+    pub(super) fn pick(&self, reports: &[MemberValue<'_>]) -> Option<usize> {
         let states: Vec<(usize, &str)> =
             reports.iter().enumerate().filter_map(|(at, report)| Some((at, self.state(report.given()?)?))).collect();
         let &(at, state) = states.iter().min_by_key(|(_, state)| self.rank(state))?;

@@ -16,7 +16,7 @@ pub(super) const MEMORY: usize = 32 << 20;
 /// The longest string that a script may build. It bounds the time of a single instruction, such as a comparison.
 pub(super) const MAX_STRING: usize = 4 << 20;
 
-/// Once used up, a budget stays so: catching its error gains a script nothing.
+/// A budget stays exhausted, so a script that catches the error cannot go on.
 pub(super) struct Budget {
     deadline: Instant,
     overrun: OnceLock<Failure>,

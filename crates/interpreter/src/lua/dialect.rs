@@ -1,6 +1,6 @@
 //! Rewrites a script written for Karmada's gopher-lua into Lua 5.2 that means the same, line for line.
 //!
-//! gopher-lua is Lua 5.1 with `goto`, so 5.2 is the nearest C Lua. Four differences cannot be mended by a library:
+//! gopher-lua is Lua 5.1 with `goto`, so 5.2 is the nearest C Lua. Four differences cannot be fixed by a library:
 //! 5.2 rejects unknown escapes in strings, lacks the implicit `arg` table, rounds numbers to 14 digits in `..`, and
 //! forgets the order in which keys were added to a table.
 //!
@@ -18,7 +18,7 @@ const KNOWN_ESCAPES: &[u8] = b"abfnrtv\\\"'\n\r0123456789";
 /// Whether joins and tables go through `__gopher`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Fidelity {
-    /// They do, which halves how deeply an expression can nest and still compile.
+    /// Joins and tables go through `__gopher`, which halves how deeply an expression can nest and still compile.
     Exact,
     Plain,
 }

@@ -1,4 +1,4 @@
-//! Lua patterns. C Lua's matcher cannot be interrupted and can take exponential time; this one asks for leave to go on.
+//! Lua patterns. C Lua's matcher cannot be interrupted and can take exponential time; this one checks the budget.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ const MAX_DEPTH: usize = 200;
 const STEPS_BETWEEN_CHECKS: usize = 4096;
 
 /// Fails once the script must stop.
-pub(super) type Leave<'a> = &'a dyn Fn() -> mlua::Result<()>;
+pub(super) type BudgetCheck<'a> = &'a dyn Fn() -> mlua::Result<()>;
 
 pub(super) struct Pattern {
     anchored: bool,
@@ -80,8 +80,8 @@ impl Pattern {
     }
 
     /// The first match that starts at or after `from`.
-    pub(super) fn find(&self, subject: &[u8], from: usize, leave: Leave) -> mlua::Result<Option<Match>> {
-        let mut search = Search { subject, captures: vec![Capture::Position(0); self.captures], steps: 0, leave };
+    pub(super) fn find(&self, subject: &[u8], from: usize, check_budget: BudgetCheck) -> mlua::Result<Option<Match>> {
+        let mut search = Search { subject, captures: vec![Capture::Position(0); self.captures], steps: 0, check_budget };
         let last = if self.anchored { from.min(subject.len()) } else { subject.len() };
         for start in from..=last {
             if let Some(end) = search.matches(&self.items, start, 0)? {
@@ -93,8 +93,8 @@ impl Pattern {
 }
 
 /// The first place at or after `from` where `needle` stands as it is.
-pub(super) fn find_plain(subject: &[u8], needle: &[u8], from: usize, leave: Leave) -> mlua::Result<Option<Match>> {
-    let mut search = Search { subject, captures: Vec::new(), steps: 0, leave };
+pub(super) fn find_plain(subject: &[u8], needle: &[u8], from: usize, check_budget: BudgetCheck) -> mlua::Result<Option<Match>> {
+    let mut search = Search { subject, captures: Vec::new(), steps: 0, check_budget };
     for start in from..=subject.len() {
         if let Some(end) = search.literal(needle, start)? {
             return Ok(Some(Match { whole: start..end, captures: Vec::new() }));
@@ -107,7 +107,7 @@ struct Search<'a> {
     subject: &'a [u8],
     captures: Vec<Capture>,
     steps: usize,
-    leave: Leave<'a>,
+    check_budget: BudgetCheck<'a>,
 }
 
 impl<'a> Search<'a> {
@@ -196,7 +196,7 @@ impl<'a> Search<'a> {
         self.steps += steps;
         if self.steps >= STEPS_BETWEEN_CHECKS {
             self.steps = 0;
-            (self.leave)()?;
+            (self.check_budget)()?;
         }
         Ok(())
     }

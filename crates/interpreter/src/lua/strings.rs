@@ -40,10 +40,10 @@ fn find(
     (subject, pattern, start, plain): (LuaString, LuaString, Option<f64>, Option<bool>),
 ) -> mlua::Result<MultiValue> {
     let (subject, pattern) = (bounded(&subject)?, bounded(&pattern)?);
-    let (from, leave) = (offset(start, subject.len()), || budget.check(lua));
+    let (from, check_budget) = (offset(start, subject.len()), || budget.check(lua));
     let found = match plain {
-        Some(true) => find_plain(&subject, &pattern, from, &leave)?,
-        _ => Pattern::parse(&pattern)?.find(&subject, from, &leave)?,
+        Some(true) => find_plain(&subject, &pattern, from, &check_budget)?,
+        _ => Pattern::parse(&pattern)?.find(&subject, from, &check_budget)?,
     };
     let Some(Match { whole, captures }) = found else { return lua.pack_multi(LuaValue::Nil) };
     lua.pack_multi((whole.start + 1, whole.end, values(lua, &subject, captures)?))

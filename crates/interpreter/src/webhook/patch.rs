@@ -5,18 +5,18 @@ use serde_json::Value;
 
 use crate::{
     error::Failure,
-    json::{MAX_DEPTH, Room},
+    json::{MAX_DEPTH, FreeBytes},
 };
 
 pub(super) fn apply(patch: &[u8], mut object: Value) -> Result<Value, Failure> {
     let steps: Option<Vec<PatchOperation>> = serde_json::from_slice(patch)
         .map_err(|error| Failure::new("response.patch is not a JSON patch").quoting(error))?;
-    let mut room = Room::FULL;
+    let mut free = FreeBytes::FULL;
     for (step, position) in steps.unwrap_or_default().into_iter().zip(1_usize..) {
         if let Some(placed) = placed(&step, &object) {
             let levels = MAX_DEPTH.saturating_sub(step.path().count());
-            room =
-                fit(placed, levels, room).ok_or_else(|| Failure::new("response.patch makes the object too large"))?;
+            free =
+                fit(placed, levels, free).ok_or_else(|| Failure::new("response.patch makes the object too large"))?;
         }
         json_patch::patch_unsafe(&mut object, &[step]).map_err(|error| {
             let why = format!("{}: {}", error.path, error.kind);
@@ -38,15 +38,15 @@ fn placed<'a>(step: &'a PatchOperation, object: &'a Value) -> Option<&'a Value> 
     }
 }
 
-/// The room that is left after `value`, if it fits into `room` and into `levels` of nesting.
-fn fit(value: &Value, levels: usize, room: Room) -> Option<Room> {
-    let (levels, room) = (levels.checked_sub(1)?, room.less(Room::VALUE)?);
+/// The bytes that are left after `value`, if it fits into `free` and into `levels` of nesting.
+fn fit(value: &Value, levels: usize, free: FreeBytes) -> Option<FreeBytes> {
+    let (levels, free) = (levels.checked_sub(1)?, free.less(FreeBytes::VALUE)?);
     match value {
-        Value::String(text) => room.less(text.len()),
-        Value::Array(items) => items.iter().try_fold(room, |room, item| fit(item, levels, room)),
+        Value::String(text) => free.less(text.len()),
+        Value::Array(items) => items.iter().try_fold(free, |free, item| fit(item, levels, free)),
         Value::Object(fields) => fields
             .iter()
-            .try_fold(room.less(Room::OBJECT)?, |room, (name, field)| fit(field, levels, room.less(name.len())?)),
-        _ => Some(room),
+            .try_fold(free.less(FreeBytes::OBJECT)?, |free, (name, field)| fit(field, levels, free.less(name.len())?)),
+        _ => Some(free),
     }
 }

@@ -18,14 +18,14 @@ use crate::{
 };
 
 /// Does what the `spec` of the object asks: `hang`, send `raw` text with an HTTP `code`, or `respond` with fields.
-struct Server {
+struct TestWebhook {
     port: u16,
     ca_bundle: String,
     /// The URL, the Host header and the body of each request.
     requests: Arc<Mutex<Vec<(String, String, Value)>>>,
 }
 
-impl Server {
+impl TestWebhook {
     async fn start(certified_name: &str) -> Self {
         Self::self_signed(&rcgen::CertificateParams::new([certified_name.to_owned()]).unwrap()).await
     }
@@ -80,15 +80,15 @@ async fn respond(
     let (head, body) = request.into_parts();
     let body: Value = serde_json::from_slice(&body.collect().await.unwrap().to_bytes()).unwrap();
     log.lock().push((head.uri.to_string(), head.headers["host"].to_str().unwrap().to_owned(), body.clone()));
-    let wish = &body["request"]["object"]["spec"];
-    if wish["hang"] == true {
+    let spec = &body["request"]["object"]["spec"];
+    if spec["hang"] == true {
         return std::future::pending().await;
     }
     let mut response = json!({"uid": body["request"]["uid"], "successful": true});
-    json_patch::merge(&mut response, &wish["respond"]);
-    let text = wish["raw"].as_str().map_or_else(|| json!({"response": response}).to_string(), str::to_owned);
-    let padding = " ".repeat(wish["padding"].as_u64().unwrap_or(0) as usize);
-    Ok(Response::builder().status(wish["code"].as_u64().unwrap_or(200) as u16).body((text + &padding).into()).unwrap())
+    json_patch::merge(&mut response, &spec["respond"]);
+    let text = spec["raw"].as_str().map_or_else(|| json!({"response": response}).to_string(), str::to_owned);
+    let padding = " ".repeat(spec["padding"].as_u64().unwrap_or(0) as usize);
+    Ok(Response::builder().status(spec["code"].as_u64().unwrap_or(200) as u16).body((text + &padding).into()).unwrap())
 }
 
 fn interpreter(hooks: &[Value], services: Option<ServiceLookup>) -> Interpreter {
@@ -108,7 +108,7 @@ fn patched(patch: Value) -> Value {
 
 #[tokio::test]
 async fn every_operation_is_answered() {
-    let server = Server::start("127.0.0.1").await;
+    let server = TestWebhook::start("127.0.0.1").await;
     let interpreter = interpreter(&[server.hook(json!({}))], None);
     let (needs, parts) = (json!({"resourceRequest": {"cpu": "1"}}), json!([{"name": "a", "replicas": 1}]));
     let secrets = json!([{"apiVersion": "v1", "kind": "Secret", "name": "s"}]);
@@ -149,7 +149,7 @@ async fn every_operation_is_answered() {
 
 #[tokio::test]
 async fn nonsense_is_an_error_that_changes_nothing() {
-    let server = Server::start("127.0.0.1").await;
+    let server = TestWebhook::start("127.0.0.1").await;
     let interpreter = interpreter(&[server.hook(json!({}))], None);
     let doubling: Value =
         (0..40).map(|n| json!({"op": "copy", "from": "/spec", "path": format!("/spec/{n}")})).collect();
@@ -183,7 +183,7 @@ async fn nonsense_is_an_error_that_changes_nothing() {
 
 #[tokio::test]
 async fn a_hanging_webhook_harms_only_its_own_kind_and_is_soon_left_alone() {
-    let server = Server::start("127.0.0.1").await;
+    let server = TestWebhook::start("127.0.0.1").await;
     let interpreter = interpreter(&[server.hook(json!({"timeoutSeconds": 2}))], None);
     let hang = async |name: &str| {
         let stuck = widget(json!({"metadata": {"name": name}, "spec": {"hang": true}}));
@@ -205,7 +205,7 @@ async fn a_hanging_webhook_harms_only_its_own_kind_and_is_soon_left_alone() {
 
 #[tokio::test]
 async fn nothing_is_sent_to_a_server_that_is_not_trusted_or_set_up_wrongly() {
-    let (server, misnamed) = (Server::start("127.0.0.1").await, Server::start("other.example").await);
+    let (server, misnamed) = (TestWebhook::start("127.0.0.1").await, TestWebhook::start("other.example").await);
     let client = |config: Value| server.hook(json!({"clientConfig": config}));
     for (hook, expected) in [
         (misnamed.hook(json!({})), "certificate"),
@@ -224,7 +224,7 @@ async fn nothing_is_sent_to_a_server_that_is_not_trusted_or_set_up_wrongly() {
 
 #[tokio::test]
 async fn a_service_is_reached_at_its_address_under_its_own_name() {
-    let server = Server::start("hook.system.svc").await;
+    let server = TestWebhook::start("hook.system.svc").await;
     let service = json!({"namespace": "system", "name": "hook", "port": server.port, "path": "/v1"});
     let hook = server.hook(json!({"clientConfig": {"url": null, "service": service}}));
     for (spec, expected) in [
@@ -250,7 +250,7 @@ async fn a_service_is_reached_at_its_address_under_its_own_name() {
 
 #[tokio::test]
 async fn the_first_matching_webhook_by_name_comes_after_scripts_and_before_built_in_rules() {
-    let server = Server::start("127.0.0.1").await;
+    let server = TestWebhook::start("127.0.0.1").await;
     let hook = |name, operation| {
         let rule = json!({"operations": [operation], "apiGroups": [""], "apiVersions": ["v1"], "kinds": ["Pod"]});
         server.hook(json!({"name": name, "rules": [rule]}))
@@ -270,7 +270,7 @@ async fn an_authority_may_serve_with_its_own_certificate_if_that_is_listed_valid
         let mut claims = rcgen::CertificateParams::new([name.to_owned()]).unwrap();
         claims.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
         claims.not_after = rcgen::date_time_ymd(last_year, 1, 1);
-        Server::self_signed(&claims).await
+        TestWebhook::self_signed(&claims).await
     };
     let ask = async |hook| interpreter(&[hook], None).health(&answered(json!({"healthy": true}))).await;
     let good = authority("127.0.0.1", 4000).await;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{json_text, metadata::ANNOTATIONS};
 
-/// The rules that one stage applied to a manifest.
+/// The rules that one call of `apply_overrides` applied to a manifest.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AppliedOverrides {
     /// In the order in which they ran.

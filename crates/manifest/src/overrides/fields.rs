@@ -3,7 +3,7 @@
 use flotilla_api::policy::{FieldOperation, FieldOverrider, LabelAnnotationOverrider, Operator, PlaintextOverrider};
 use serde_json::Value;
 
-use super::{Cause, Fault};
+use super::fault::{Cause, Fault};
 use crate::{
     json_text::JsonText,
     metadata::Marks,
@@ -11,12 +11,12 @@ use crate::{
     yaml,
 };
 
-pub(super) fn marks(manifest: &mut Value, marks: Marks, overrider: &LabelAnnotationOverrider) {
+pub(super) fn metadata_map(manifest: &mut Value, map: Marks, overrider: &LabelAnnotationOverrider) {
     for (key, value) in &overrider.value {
         match overrider.operator {
-            Operator::Remove => marks.remove(manifest, key),
-            Operator::Replace if marks.get(manifest, key).is_none() => {}
-            Operator::Add | Operator::Replace => marks.set(manifest, key, value),
+            Operator::Remove => map.remove(manifest, key),
+            Operator::Replace if map.get(manifest, key).is_none() => {}
+            Operator::Add | Operator::Replace => map.set(manifest, key, value),
         }
     }
 }
@@ -35,7 +35,7 @@ pub(super) fn embedded_document(manifest: &mut Value, overrider: &FieldOverrider
     patched.map_err(|cause| cause.at(&overrider.field_path))
 }
 
-/// Refuses a result that no member would accept as an object, or in which the ownership marks would have no place.
+/// Refuses a result that no member would accept as an object, or in which the ownership labels and annotations would have no place.
 pub(super) fn check_metadata(manifest: &Value) -> Result<(), Fault> {
     for path in ["/apiVersion", "/kind", "/metadata/name"] {
         if manifest.pointer(path).and_then(Value::as_str).is_none_or(str::is_empty) {
@@ -45,7 +45,7 @@ pub(super) fn check_metadata(manifest: &Value) -> Result<(), Fault> {
     for path in ["/metadata/labels", "/metadata/annotations"] {
         match manifest.pointer(path) {
             None | Some(Value::Null) => {}
-            Some(Value::Object(marks)) if marks.values().all(|value| value.is_string() || value.is_null()) => {}
+            Some(Value::Object(map)) if map.values().all(|value| value.is_string() || value.is_null()) => {}
             Some(_) => return Err(Cause::Expected("a map of strings").at(path)),
         }
     }

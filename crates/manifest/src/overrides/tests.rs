@@ -218,7 +218,7 @@ fn only_a_cluster_override_policy_changes_group_kind_or_namespace() {
 }
 
 #[test]
-fn bounds_are_judged_by_the_result() {
+fn bounds_are_checked_on_the_result() {
     let kind = |kind: &str| json!({"overriders": patching(&[("replace", "/kind", json!(kind))])});
     let apply = |rules: Value| {
         let policy = policy("p", json!({"overrideRules": rules}));

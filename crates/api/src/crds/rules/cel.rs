@@ -1,6 +1,6 @@
 //! Pieces of CEL that several rules share. Arguments are expressions too.
 
-use super::{Rule, rule};
+use super::policy::{Validation, rule};
 
 pub(super) const LABEL_KEY: &str =
     "a label key: an optional DNS prefix and '/', then up to 63 letters, digits, '-', '_' or '.'";
@@ -36,7 +36,7 @@ pub(super) fn has_valid_fields(affinity: &str) -> String {
     )
 }
 
-pub(super) fn selectors_stay_in_namespace() -> Rule {
+pub(super) fn selectors_stay_in_namespace() -> Validation {
     rule(
         "spec.resourceSelectors: a namespaced policy can select only in its own namespace",
         "!has(object.metadata.namespace) || object.spec.?resourceSelectors.orValue([])

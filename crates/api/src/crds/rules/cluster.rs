@@ -1,13 +1,12 @@
 //! The rules for Clusters.
 
 use super::{
-    Policy, Rule,
     cel::{LABEL_KEY, LABEL_VALUE, is_label_key, is_label_value, is_plain_url, is_unique},
-    rule,
+    policy::{AdmissionPolicy, Validation, rule},
 };
 use crate::cluster::Cluster;
 
-pub(super) fn policy() -> Policy {
+pub(super) fn policy() -> AdmissionPolicy {
     let variables = [
         ("spec", "object.?spec.orValue({})"),
         ("taints", "variables.spec.?taints.orValue([])"),
@@ -15,7 +14,7 @@ pub(super) fn policy() -> Policy {
         ("grades", "variables.models.map(model, int(model.?grade.orValue(0)))"),
         ("ranges", "variables.models.map(model, model.?ranges.orValue([]))"),
     ];
-    Policy {
+    AdmissionPolicy {
         name: "clusters",
         kinds: vec![Cluster::GVK],
         field: "spec",
@@ -24,7 +23,7 @@ pub(super) fn policy() -> Policy {
     }
 }
 
-fn connection() -> Vec<Rule> {
+fn connection() -> Vec<Validation> {
     vec![
         rule("spec.syncMode is required: Push or Pull", "has(variables.spec.syncMode)"),
         rule(
@@ -47,7 +46,7 @@ fn connection() -> Vec<Rule> {
     ]
 }
 
-fn location() -> Vec<Rule> {
+fn location() -> Vec<Validation> {
     vec![
         rule(
             "spec: set zone or zones, not both",
@@ -64,7 +63,7 @@ fn location() -> Vec<Rule> {
     ]
 }
 
-fn taints() -> Vec<Rule> {
+fn taints() -> Vec<Validation> {
     let each = |test: &str| format!("variables.taints.all(taint, {test})");
     vec![
         rule(format!("spec.taints: key must be {LABEL_KEY}"), each(&is_label_key("taint.?key.orValue('')"))),
@@ -81,7 +80,7 @@ fn taints() -> Vec<Rule> {
 }
 
 /// Models may come in any order, and defaulting replaces the lowest minimum and the highest maximum.
-fn resource_models() -> Vec<Rule> {
+fn resource_models() -> Vec<Validation> {
     const AT: &str = "spec.resourceModels";
     let text = |range: &str, bound: &str| format!("string({range}[?'{bound}'].orValue(dyn(0)))");
     let amount = |range: &str, bound: &str| format!("quantity({})", text(range, bound));

@@ -1,17 +1,16 @@
 //! The rules for override policies.
 
 use super::{
-    Policy, Rule,
     cel::{self, FIELD_SELECTOR, LABEL_KEY, LABEL_VALUE, has_valid_fields, is_label_key, is_label_value},
-    rule,
+    policy::{AdmissionPolicy, Validation, rule},
 };
 use crate::policy::OverridePolicy;
 
 const AT: &str = "spec.overrideRules[].overriders";
 const POINTER: &str = "must be a JSON pointer, which begins with '/'";
 
-pub(super) fn policy() -> Policy {
-    Policy {
+pub(super) fn policy() -> AdmissionPolicy {
+    AdmissionPolicy {
         name: "override-policies",
         kinds: vec![OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK],
         field: "spec",
@@ -29,7 +28,7 @@ fn is_pointer(text: &str) -> String {
     format!("({text} == '' || {text}.startsWith('/'))")
 }
 
-fn general() -> Vec<Rule> {
+fn general() -> Vec<Validation> {
     vec![
         cel::selectors_stay_in_namespace(),
         rule(
@@ -57,7 +56,7 @@ fn general() -> Vec<Rule> {
     ]
 }
 
-fn metadata() -> Vec<Rule> {
+fn metadata() -> Vec<Validation> {
     let each_key = |sort, test: String| each(sort, &format!("o.value.all(key, {test})"));
     vec![
         rule(
@@ -79,7 +78,7 @@ fn metadata() -> Vec<Rule> {
     ]
 }
 
-fn documents() -> Vec<Rule> {
+fn documents() -> Vec<Validation> {
     let each_operation =
         |test: &str| each("fieldOverrider", &format!("(o.?json.orValue([]) + o.?yaml.orValue([])).all(op, {test})"));
     vec![

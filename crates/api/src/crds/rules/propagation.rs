@@ -1,13 +1,12 @@
 //! The rules for propagation policies.
 
 use super::{
-    Policy, Rule,
     cel::{self, FIELD_SELECTOR, LABEL_KEY, has_valid_fields, is_label_key, is_unique},
-    rule,
+    policy::{AdmissionPolicy, Validation, rule},
 };
 use crate::{keys, policy::PropagationPolicy};
 
-pub(super) fn policy() -> Policy {
+pub(super) fn policy() -> AdmissionPolicy {
     let variables = [
         ("placement", "object.spec.?placement.orValue({})"),
         ("terms", "variables.placement.?clusterAffinities.orValue([])"),
@@ -20,7 +19,7 @@ pub(super) fn policy() -> Policy {
         ),
         ("application", "object.spec.?failover.?application.orValue({})"),
     ];
-    Policy {
+    AdmissionPolicy {
         name: "propagation-policies",
         kinds: vec![PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK],
         field: "spec",
@@ -33,11 +32,11 @@ pub(super) fn policy() -> Policy {
 }
 
 /// Claims name a policy by its id, so only the manager may replace one, as it must when a policy is a copy of another.
-/// Anyone can send its field manager's name, which only stops an administrator's slip. The right to update
-/// ClusterPropagationPolicies tells the manager from a tenant.
-pub(super) fn identity() -> Policy {
+/// Anyone can send flotilla's field manager name, so that test only catches an administrator's mistake. What tells the
+/// manager from a tenant is the right to update ClusterPropagationPolicies.
+pub(super) fn identity() -> AdmissionPolicy {
     let (namespaced, global) = (keys::POLICY_ID, keys::CLUSTER_POLICY_ID);
-    Policy {
+    AdmissionPolicy {
         name: "policy-ids",
         kinds: vec![PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK],
         field: "metadata.?labels",
@@ -55,7 +54,7 @@ pub(super) fn identity() -> Policy {
     }
 }
 
-fn general() -> Vec<Rule> {
+fn general() -> Vec<Validation> {
     vec![
         cel::selectors_stay_in_namespace(),
         rule(
@@ -79,7 +78,7 @@ fn general() -> Vec<Rule> {
     ]
 }
 
-fn affinities() -> Vec<Rule> {
+fn affinities() -> Vec<Validation> {
     vec![
         rule(
             "spec.placement: set clusterAffinity or clusterAffinities, not both",
@@ -104,7 +103,7 @@ fn affinities() -> Vec<Rule> {
     ]
 }
 
-fn overflow() -> Vec<Rule> {
+fn overflow() -> Vec<Validation> {
     const AT: &str = "spec.placement.clusterAffinities[].overflowAffinities";
     let each_tier = |test| format!("variables.overflowing.all(term, term.overflowAffinities.all(tier, {test}))");
     let names = "[term.affinityName] + term.overflowAffinities.map(tier, tier.affinityName)";
@@ -130,7 +129,7 @@ fn overflow() -> Vec<Rule> {
     ]
 }
 
-fn spread() -> Vec<Rule> {
+fn spread() -> Vec<Validation> {
     const AT: &str = "spec.placement.spreadConstraints";
     vec![
         rule(
@@ -153,7 +152,7 @@ fn spread() -> Vec<Rule> {
     ]
 }
 
-fn workload_affinity() -> Vec<Rule> {
+fn workload_affinity() -> Vec<Validation> {
     const AT: &str = "spec.placement.workloadAffinity";
     let keys = "variables.placement.?workloadAffinity.orValue({})
         .map(side, variables.placement.workloadAffinity[side].groupByLabelKey)";
@@ -163,7 +162,7 @@ fn workload_affinity() -> Vec<Rule> {
     ]
 }
 
-fn failover() -> Vec<Rule> {
+fn failover() -> Vec<Validation> {
     const AT: &str = "spec.failover.application";
     vec![
         rule(

@@ -1,9 +1,8 @@
 //! The rules for interpreter webhook configurations.
 
 use super::{
-    Policy, Rule,
     cel::{SUBDOMAIN_PATTERN, is_plain_url, is_unique},
-    rule,
+    policy::{AdmissionPolicy, Validation, rule},
 };
 use crate::config::ResourceInterpreterWebhookConfiguration;
 
@@ -18,8 +17,8 @@ const OPERATIONS: [&str; 8] = [
     "InterpretDependency",
 ];
 
-pub(super) fn policy() -> Policy {
-    Policy {
+pub(super) fn policy() -> AdmissionPolicy {
+    AdmissionPolicy {
         name: "interpreter-webhooks",
         kinds: vec![ResourceInterpreterWebhookConfiguration::GVK],
         field: "webhooks",
@@ -35,7 +34,7 @@ fn each_hook(test: &str) -> String {
     format!("object.webhooks.all(hook, {test})")
 }
 
-fn hooks() -> Vec<Rule> {
+fn hooks() -> Vec<Validation> {
     vec![
         rule(
             "webhooks: name must be a domain name with at least two parts, such as replicas.example.com",
@@ -64,7 +63,7 @@ fn hooks() -> Vec<Rule> {
     ]
 }
 
-fn clients() -> Vec<Rule> {
+fn clients() -> Vec<Validation> {
     const AT: &str = "webhooks[].clientConfig";
     vec![
         rule(
@@ -92,7 +91,7 @@ fn clients() -> Vec<Rule> {
     ]
 }
 
-fn matching() -> Vec<Rule> {
+fn matching() -> Vec<Validation> {
     const AT: &str = "webhooks[].rules";
     let each_rule = |test: &str| each_hook(&format!("hook.?rules.orValue([]).all(rule, {test})"));
     vec![

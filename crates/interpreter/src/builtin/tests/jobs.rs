@@ -7,8 +7,8 @@ fn at_hour(hour: u8) -> String {
     format!("2026-01-01T{hour:02}:00:00Z")
 }
 
-/// A member's status in one of a Job's stages, by a clock that may be off.
-fn stage(name: &str, hour: u8) -> Value {
+/// A member's status in one of a Job's phases, by a clock that may be off.
+fn in_phase(name: &str, hour: u8) -> Value {
     let (start, holds) = (at_hour(hour), |kind: &str| json!([{"type": kind, "status": "True"}]));
     match name {
         "silent" => Value::Null,
@@ -48,13 +48,13 @@ proptest! {
         let mut job = object("batch/v1", "Job", json!({"status": {}}));
         for members_now in history {
             let old = job["status"].clone();
-            let new = aggregate(&mut job, &members(&members_now.map(|(name, hour)| stage(name, hour))));
+            let new = aggregate(&mut job, &members(&members_now.map(|(name, hour)| in_phase(name, hour))));
             check_update(&old, &new);
             if !is_true(&old, "Complete") && !is_true(&old, "Failed") {
-                let stages = members_now.map(|(name, _)| name);
-                prop_assert_eq!(is_true(&new, "Failed"), stages.contains(&"failed"));
-                prop_assert_eq!(is_true(&new, "Complete"), stages == ["complete"; 2]);
-                prop_assert_eq!(is_true(&new, "Suspended"), stages == ["suspended"; 2]);
+                let phases = members_now.map(|(name, _)| name);
+                prop_assert_eq!(is_true(&new, "Failed"), phases.contains(&"failed"));
+                prop_assert_eq!(is_true(&new, "Complete"), phases == ["complete"; 2]);
+                prop_assert_eq!(is_true(&new, "Suspended"), phases == ["suspended"; 2]);
             }
         }
     }
@@ -63,11 +63,11 @@ proptest! {
 #[test]
 fn a_finished_job_spans_its_members_and_names_those_that_failed() {
     let job = || object("batch/v1", "Job", json!({}));
-    let status = aggregate(&mut job(), &members(&[stage("complete", 5), stage("complete", 2)]));
+    let status = aggregate(&mut job(), &members(&[in_phase("complete", 5), in_phase("complete", 2)]));
     assert_eq!([&status["startTime"], &status["completionTime"]], [&at_hour(2), &at_hour(6)]);
     assert_eq!(status["succeeded"], 4);
 
-    let status = aggregate(&mut job(), &members(&[stage("failed", 1), stage("running", 1), stage("failed", 1)]));
+    let status = aggregate(&mut job(), &members(&[in_phase("failed", 1), in_phase("running", 1), in_phase("failed", 1)]));
     assert_eq!(conditions::find(&status, "Failed")["message"], "Job executed failed in member clusters a,c");
     assert_eq!(aggregate(&mut job(), &[]), json!({}));
 }

@@ -30,7 +30,7 @@ fn pods(all: i64, updated: i64, ready: i64) -> Value {
            "desiredNumberScheduled": 2, "updatedNumberScheduled": updated, "numberAvailable": ready})
 }
 
-/// The verdict of `kubectl rollout status`.
+/// The result of `kubectl rollout status`.
 fn rolled_out(template: &Value) -> bool {
     let count = |field: &str| template["status"][field].as_i64().unwrap_or(0);
     let partition = template["spec"]["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap();
