@@ -4,7 +4,6 @@ mod agent;
 mod cli;
 mod commands;
 mod controllers;
-mod field_changes;
 mod kubeconfig;
 mod manager;
 mod serving;

@@ -18,7 +18,7 @@ use tokio::signal::unix::{SignalKind, signal};
 pub(crate) use self::{
     flags::Flags,
     selection::Selection,
-    simulation::{Simulation, Webhook, warning},
+    simulation::{Simulation, Webhook},
 };
 use crate::kubeconfig;
 

@@ -4,13 +4,18 @@ use std::collections::BTreeSet;
 
 use flotilla_api::{
     binding::BindingSpec,
+    cluster::Cluster,
     policy::{ClusterAffinity, OverridePolicy, Placement, Suspension},
 };
 
-use super::diagnosis::Problem;
+use crate::Problem;
+
+pub(crate) fn of(clusters: &[Cluster]) -> Vec<&str> {
+    clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect()
+}
 
 /// The names in a propagation policy that are none of `clusters`.
-pub(super) fn in_policy(placement: &Placement, suspension: Option<&Suspension>, clusters: &[&str]) -> Vec<Problem> {
+pub(crate) fn in_policy(placement: &Placement, suspension: Option<&Suspension>, clusters: &[&str]) -> Vec<Problem> {
     let terms = &placement.cluster_affinities;
     let overflows = terms.iter().flat_map(|term| &term.overflow_affinities).map(|overflow| &overflow.affinity);
     let affinities = placement.cluster_affinity.iter().chain(terms.iter().map(|term| &term.affinity)).chain(overflows);
@@ -25,13 +30,13 @@ pub(super) fn in_policy(placement: &Placement, suspension: Option<&Suspension>, 
 }
 
 /// The same for what a binding has taken from its policy.
-pub(super) fn in_binding(spec: &BindingSpec, clusters: &[&str]) -> Vec<Problem> {
+pub(crate) fn in_binding(spec: &BindingSpec, clusters: &[&str]) -> Vec<Problem> {
     let suspension = spec.suspension.as_ref().map(|suspension| &suspension.policy);
     spec.placement.iter().flat_map(|placement| in_policy(placement, suspension, clusters)).collect()
 }
 
 /// The same for an override policy.
-pub(super) fn in_override(policy: &OverridePolicy, clusters: &[&str]) -> Vec<Problem> {
+pub(crate) fn in_override(policy: &OverridePolicy, clusters: &[&str]) -> Vec<Problem> {
     let metadata = &policy.metadata;
     let owner = format!("{} {}: ", OverridePolicy::gvk(&metadata.namespace).kind(), metadata.name);
     unknown(policy.spec.rules().filter_map(|(target, _)| target).flat_map(names), &owner, clusters)

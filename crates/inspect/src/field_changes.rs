@@ -4,22 +4,24 @@ use serde_json::Value;
 
 /// One field that was added, removed or given another value.
 #[derive(Debug, PartialEq)]
-pub(crate) struct FieldChange<'a> {
+pub struct FieldChange<'a> {
     /// Such as `spec.containers[0].image` or `metadata.labels["a.b/c"]`.
-    pub(crate) path: String,
-    pub(crate) before: Option<&'a Value>,
-    pub(crate) after: Option<&'a Value>,
+    pub path: String,
+    /// `None` if the field was added.
+    pub before: Option<&'a Value>,
+    /// `None` if the field was removed.
+    pub after: Option<&'a Value>,
 }
 
 impl FieldChange<'_> {
     /// Whether the field is `top` or lies within it.
-    pub(crate) fn is_within(&self, top: &str) -> bool {
+    pub fn is_within(&self, top: &str) -> bool {
         self.path.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 }
 
 /// The smallest fields that differ, apart from the counters that every write moves.
-pub(crate) fn between<'a>(before: &'a Value, after: &'a Value) -> Vec<FieldChange<'a>> {
+pub fn between<'a>(before: &'a Value, after: &'a Value) -> Vec<FieldChange<'a>> {
     let mut changes = Vec::new();
     collect(String::new(), Some(before), Some(after), &mut changes);
     changes.retain(|change| !matches!(change.path.as_str(), "metadata.resourceVersion" | "metadata.generation"));

@@ -1,52 +1,47 @@
-//! `flotilla check-hand-back`: the objects on members that Karmada's manager would change.
+//! The objects on members that Karmada's manager would change if it took over.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use flotilla_api::{conditions, job, keys, names, work::Work};
 use flotilla_informer::ListOptions;
 use flotilla_work::{Manifest, WorkView, conditions::FIELDS_KEPT};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{
-    hub::HubFlags,
-    output::{OutputFlags, Style, Tone},
-};
+use crate::HubReader;
 
-#[derive(clap::Args)]
-pub(crate) struct Flags {
-    #[command(flatten)]
-    hub: HubFlags,
-    #[command(flatten)]
-    output: OutputFlags,
-}
-
+/// What handing the hub back to Karmada's manager would change.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Report {
-    at_risk: Vec<Risk>,
+pub struct HandBackReport {
+    /// The objects that would change.
+    pub at_risk: Vec<Risk>,
     /// The Services whose IP families are their member's choice, by cluster.
-    own_ip_families: std::collections::BTreeMap<String, Vec<String>>,
+    pub own_ip_families: std::collections::BTreeMap<String, Vec<String>>,
 }
 
+/// One change to one object.
 #[derive(Serialize)]
-struct Risk {
-    cluster: String,
-    object: String,
-    risk: String,
+pub struct Risk {
+    /// The member's name.
+    pub cluster: String,
+    /// Its kind and key.
+    pub object: String,
+    /// What would change.
+    pub risk: String,
 }
 
-pub(crate) async fn run(flags: Flags) -> Result<()> {
-    let hub = flags.hub.connect().await?;
-    let mut report = Report::default();
-    for work in hub.server.list(&Work::GVK, &ListOptions::all()).await.context("cannot list each Work")? {
+/// Checks every Work on the hub.
+pub async fn check(hub: &HubReader) -> Result<HandBackReport> {
+    let mut report = HandBackReport::default();
+    for work in hub.list_raw(&Work::GVK, &ListOptions::all()).await? {
         if let Some(cluster) = names::cluster_of(work.namespace()) {
             report.add(cluster, &WorkView::read(&work)?);
         }
     }
-    flags.output.print(&report, Report::text)
+    Ok(report)
 }
 
-impl Report {
+impl HandBackReport {
     fn add(&mut self, cluster: &str, work: &WorkView) {
         let object = match &work.manifests[..] {
             [only] => only.target.to_string(),
@@ -77,20 +72,6 @@ impl Report {
             let services = self.own_ip_families.entry(cluster.into()).or_default();
             services.extend(work.manifests.iter().map(|manifest| manifest.target.key.to_string()));
         }
-    }
-
-    fn text(&self, style: Style) -> String {
-        let row = |it: &Risk| (Tone::Plain, [it.cluster.clone(), it.object.clone(), it.risk.clone()]);
-        let table = match &self.at_risk[..] {
-            [] => style.line(Tone::Good, "No object would lose a field or a node port."),
-            risks => style.table(["CLUSTER", "OBJECT", "RISK"], risks.iter().map(row).collect()),
-        };
-        let families = self.own_ip_families.iter().map(|(cluster, services)| {
-            let count = services.len();
-            let note = format!("If {cluster} has other IP families than the hub, it would refuse {count} Service(s).");
-            style.line(Tone::Plain, &note)
-        });
-        [table].into_iter().chain(families).collect()
     }
 }
 

@@ -1,29 +1,26 @@
-//! Whether a manager is at work. Without one, all status on the hub is as old as its last write.
+//! Whether a manager is running. Without one, all status on the hub may be stale.
 
 use flotilla_runtime::is_any_manager_running;
 
-use super::{
-    diagnosis::{Problem, State},
-    hub::Hub,
-};
+use crate::{HubReader, Problem, WorkloadState};
 
-pub(super) enum Leader {
+pub(crate) enum ManagerState {
     Running,
     Absent,
     /// The Leases cannot be read, for this reason.
     Unknown(String),
 }
 
-impl Leader {
-    pub(super) async fn find(hub: &Hub) -> Self {
-        match is_any_manager_running(&hub.server).await {
+impl ManagerState {
+    pub(crate) async fn find(hub: &HubReader) -> Self {
+        match is_any_manager_running(&hub.client).await {
             Ok(true) => Self::Running,
             Ok(false) => Self::Absent,
             Err(error) => Self::Unknown(error.to_string()),
         }
     }
 
-    pub(super) fn problem(&self) -> Option<Problem> {
+    pub(crate) fn problem(&self) -> Option<Problem> {
         match self {
             Self::Running => None,
             Self::Absent => Some(Problem::new(
@@ -37,10 +34,10 @@ impl Leader {
         }
     }
 
-    /// Takes back a report of health that nobody keeps up to date.
-    pub(super) fn qualify(&self, state: &mut State, message: &mut String) {
-        if matches!(self, Self::Absent) && *state == State::Healthy {
-            *state = State::Unknown;
+    /// Turns `Healthy` into `Unknown` if no manager keeps the status up to date.
+    pub(crate) fn qualify(&self, state: &mut WorkloadState, message: &mut String) {
+        if matches!(self, Self::Absent) && *state == WorkloadState::Healthy {
+            *state = WorkloadState::Unknown;
             *message = ["no manager is running", message].join("; ").trim_end_matches("; ").to_owned();
         }
     }

@@ -1,105 +1,80 @@
-//! `explain -f`: pretends to apply files under the real controllers, and reads off what happens to the Works.
+//! What applying files would change on members.
+//!
+//! The caller runs the real controllers in a dry run, gives the files to [`apply`], and then reads a [`Preview`] from
+//! the writes that the controllers would have made.
 
-use std::{
-    io::{self, IsTerminal},
-    path::PathBuf,
-    sync::Arc,
-};
+mod applying;
+mod spelling;
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys, names, work::Work};
-use flotilla_informer::{Client, Difference, Object, RateLimit};
-use flotilla_runtime::Settings;
+use flotilla_informer::{Client, Difference, Object};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::applying::{LAST_APPLIED, applied, with_policy_defaults};
-use crate::{
-    commands::{
-        diagnosis, files,
-        hub::NamespaceFlags,
-        output::{Style, Tone},
-    },
-    field_changes,
-    manager::{Selection, Simulation, Webhook, warning},
-};
+use self::applying::{LAST_APPLIED, applied, with_policy_defaults};
+pub use self::spelling::check as check_spelling;
+use crate::{diagnosis, field_changes};
 
 /// Annotations that change with every edit and tell a reader nothing.
 const BOOKKEEPING: [&str; 4] =
     [keys::TEMPLATE_GENERATION, keys::MANAGED_LABELS, keys::MANAGED_ANNOTATIONS, LAST_APPLIED];
-const LONGEST_VALUE: usize = 60;
 
-#[derive(Serialize)]
-pub(super) struct Report {
-    changes: Vec<Change>,
-    warnings: Vec<String>,
+/// What applying files would do.
+#[derive(Default, Serialize)]
+pub struct Preview {
+    /// The changes on members, deletions first.
+    pub changes: Vec<MemberChange>,
+    /// What the controllers would warn of.
+    pub warnings: Vec<String>,
 }
 
+/// A change to one object on one member.
 #[derive(Serialize)]
-struct Change {
-    action: Action,
-    cluster: String,
-    object: String,
+pub struct MemberChange {
+    /// What would happen.
+    pub action: Action,
+    /// The member's name.
+    pub cluster: String,
+    /// The object's kind and key.
+    pub object: String,
     /// Whether dispatching is suspended, so that the change would wait.
-    suspended: bool,
-    fields: Vec<Field>,
+    pub suspended: bool,
+    /// The fields that an update would change.
+    pub fields: Vec<ChangedField>,
 }
 
-/// In the order in which they are shown.
+/// What would happen to an object on a member, in the order in which changes are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Action {
+pub enum Action {
+    /// The object is deleted.
     Delete,
     /// The object stays on the member, no longer managed.
     Release,
+    /// Some of its fields change.
     Update,
+    /// The object is created.
     Create,
 }
 
+/// One changed field. A Secret's values are hidden.
 #[derive(Serialize)]
-struct Field {
-    path: String,
-    before: Option<Value>,
-    after: Option<Value>,
+pub struct ChangedField {
+    /// Such as `spec.containers[0].image`.
+    pub path: String,
+    /// `None` if the field is added.
+    pub before: Option<Value>,
+    /// `None` if the field is removed.
+    pub after: Option<Value>,
 }
 
-pub(super) async fn run(
-    config: kube::Config,
-    settings: Settings,
-    paths: &[PathBuf],
-    namespace: &NamespaceFlags,
-) -> Result<Report> {
-    let documents = files::read_all(paths)?;
-    super::spelling::check(&documents)?;
-    if io::stderr().is_terminal() {
-        eprintln!("Reading the hub and trying the files on a copy of it; this takes some seconds.");
-    }
-    let fallback = config.default_namespace.clone();
-    let limits = (RateLimit::NONE, RateLimit::NONE);
-    let mut simulation =
-        Simulation::start(config, limits, settings, Selection::up_to_works(), Webhook::Imitated).await?;
-    // What is due anyway is not the files' doing.
-    simulation.settle().await?.ensure_complete()?;
-    let mut report = Report { changes: Vec::new(), warnings: Vec::new() };
-    let mut changed = false;
-    for document in documents {
-        changed |= apply(&simulation.cx.hub, document, namespace.given(), &fallback).await?;
-    }
-    if !changed {
-        return Ok(report);
-    }
-    let settled = simulation.settle().await?;
-    settled.ensure_complete()?;
-
-    for difference in &settled.differences {
-        report.add(difference)?;
-    }
-    report.changes.sort_by_key(|change| (change.action, change.cluster.clone(), change.object.clone()));
-    Ok(report)
-}
-
-/// Returns whether the file differs from what the hub has.
-async fn apply(hub: &Client, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<bool> {
+/// Applies `file` through the client of a dry run, and returns whether it differs from what the hub has. `asked` is the
+/// namespace that the user named, and `fallback` the one for a file that names none.
+pub async fn apply(hub: &Client, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<bool> {
+    ensure!(hub.is_dry_run(), "a preview needs the client of a dry run");
     let gvk = Gvk::of(&file).context("a document has no apiVersion or kind")?;
     let text = |field: &str| file["metadata"][field].as_str().filter(|text| !text.is_empty());
     let name = text("name").with_context(|| format!("a {} has no name", gvk.kind()))?;
@@ -131,7 +106,15 @@ fn is_repetition(event: &Value) -> bool {
     event["reason"] == "ScheduleBindingFailed" || (is_on_binding && event["reason"] == "SyncWorkFailed")
 }
 
-impl Report {
+impl Preview {
+    /// Reads the changes off the Works among the `differences` that a dry run found.
+    pub fn of(differences: &[Difference]) -> Result<Self> {
+        let mut preview = Self::default();
+        differences.iter().try_for_each(|difference| preview.add(difference))?;
+        preview.changes.sort_by_key(|change| (change.action, change.cluster.clone(), change.object.clone()));
+        Ok(preview)
+    }
+
     fn add(&mut self, Difference { before, after, .. }: &Difference) -> Result<()> {
         let Some(object) = after.as_ref().or(before.as_ref()) else { return Ok(()) };
         let gvk = object.gvk();
@@ -142,30 +125,13 @@ impl Report {
             let template = format!("{} {}", binding.spec.resource.kind, binding.spec.resource.key());
             self.warnings.extend(diagnosis::scheduling_fault(&binding).map(|why| format!("{template}: {why}")));
         } else if gvk.kind() == "Event" && !is_repetition(&object.to_value()?) {
-            self.warnings.extend(warning(object)?);
+            self.warnings.extend(event_warning(object)?);
         }
         Ok(())
     }
-
-    pub(super) fn text(&self, style: Style) -> String {
-        let mut text = String::new();
-        for change in &self.changes {
-            let action = format!("{:?}", change.action).to_lowercase();
-            let held = if change.suspended { " (once dispatching is resumed)" } else { "" };
-            let tone = if change.action == Action::Delete { Tone::Bad } else { Tone::Plain };
-            text += &style.line(tone, &format!("{action} {} on {}{held}", change.object, change.cluster));
-            for Field { path, before, after } in &change.fields {
-                text += &style.line(Tone::Plain, &format!("  {path}: {} -> {}", brief(before), brief(after)));
-            }
-        }
-        if self.changes.is_empty() {
-            text += &style.line(Tone::Plain, "Nothing would change on any member.");
-        }
-        self.warnings.iter().fold(text, |text, warning| text + &style.line(Tone::Bad, &format!("Warning: {warning}")))
-    }
 }
 
-fn change(latest: &Object, before: Option<&Arc<Object>>, after: Option<&Arc<Object>>) -> Result<Option<Change>> {
+fn change(latest: &Object, before: Option<&Arc<Object>>, after: Option<&Arc<Object>>) -> Result<Option<MemberChange>> {
     let work: Work = latest.decode()?;
     let (old, new) = (manifest(before)?, manifest(after)?);
     let Some(identity) = new.as_ref().or(old.as_ref()).map(Object::from_value).transpose()? else { return Ok(None) };
@@ -175,7 +141,7 @@ fn change(latest: &Object, before: Option<&Arc<Object>>, after: Option<&Arc<Obje
         (_, None) if work.spec.preserve_resources_on_deletion == Some(true) => (Action::Release, Vec::new()),
         (_, None) => (Action::Delete, Vec::new()),
     };
-    Ok((action != Action::Update || !fields.is_empty()).then(|| Change {
+    Ok((action != Action::Update || !fields.is_empty()).then(|| MemberChange {
         action,
         cluster: names::cluster_of(latest.namespace()).unwrap_or_default().to_owned(),
         object: identity.to_string(),
@@ -190,11 +156,11 @@ fn manifest(work: Option<&Arc<Object>>) -> Result<Option<Value>> {
     Ok(work.decode::<Work>()?.spec.workload.manifests.into_iter().next())
 }
 
-fn fields(old: &Value, new: &Value, is_secret: bool) -> Vec<Field> {
+fn fields(old: &Value, new: &Value, is_secret: bool) -> Vec<ChangedField> {
     let shown = |value: Option<&Value>| value.map(|value| if is_secret { json!("(hidden)") } else { value.clone() });
     let mut changes = field_changes::between(old, new);
     changes.retain(|change| BOOKKEEPING.iter().all(|key| change.path != format!("metadata.annotations[{key:?}]")));
-    let field = |change: field_changes::FieldChange<'_>| Field {
+    let field = |change: field_changes::FieldChange<'_>| ChangedField {
         before: shown(change.before),
         after: shown(change.after),
         path: change.path,
@@ -202,10 +168,10 @@ fn fields(old: &Value, new: &Value, is_secret: bool) -> Vec<Field> {
     changes.into_iter().map(field).collect()
 }
 
-fn brief(value: &Option<Value>) -> String {
-    let text = value.as_ref().map_or("(none)".to_owned(), Value::to_string);
-    match text.char_indices().nth(LONGEST_VALUE) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
-    }
+/// The text of an Event, if it is a Warning.
+pub fn event_warning(event: &Object) -> Result<Option<String>> {
+    let event = event.to_value()?;
+    let [severity, kind, name, message] = ["/type", "/involvedObject/kind", "/involvedObject/name", "/message"]
+        .map(|pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
+    Ok((severity == "Warning").then(|| format!("{kind} {name}: {}", message.replace('\n', " "))))
 }

@@ -34,7 +34,7 @@ pub use completion::{can_finish, has_finished, job_failure, without_time_to_live
 pub use error::{Error, Source};
 pub use hooks::{Changed, Changes};
 pub use interpreter::Interpreter;
-pub use options::Options;
 pub use operation::Operation;
+pub use options::Options;
 pub use replica_counters::with_replica_counters;
 pub use webhook::ServiceLookup;

@@ -10,4 +10,3 @@ pub struct Options {
     /// Finds the Services that webhooks name. Without it, their names are left to DNS.
     pub services: Option<ServiceLookup>,
 }
-

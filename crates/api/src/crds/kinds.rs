@@ -113,7 +113,13 @@ fn binding() -> Definition {
         wide("Clusters", "string", ".spec.clusters"),
         wide("Scheduling", "string", &condition("Scheduled", "reason")),
     ];
-    Definition { gvk: Binding::GVK, scope: CrdScope::Both(Binding::CLUSTER_GVK), short_name: Some("rb"), schema, columns }
+    Definition {
+        gvk: Binding::GVK,
+        scope: CrdScope::Both(Binding::CLUSTER_GVK),
+        short_name: Some("rb"),
+        schema,
+        columns,
+    }
 }
 
 fn work() -> Definition {
@@ -162,7 +168,10 @@ impl Definition {
             CrdScope::Namespaced => vec![own("Namespaced")],
             CrdScope::Cluster => vec![own("Cluster")],
             CrdScope::Both(cluster_scoped) => {
-                vec![own("Namespaced"), self.manifest(cluster_scoped, "Cluster", self.short_name.map(|name| format!("c{name}")))]
+                vec![
+                    own("Namespaced"),
+                    self.manifest(cluster_scoped, "Cluster", self.short_name.map(|name| format!("c{name}"))),
+                ]
             }
         }
     }

@@ -39,4 +39,3 @@ fn deletion_protection() -> [Value; 2] {
     });
     bound("deletion-protection", spec)
 }
-

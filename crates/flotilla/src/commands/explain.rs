@@ -1,27 +1,24 @@
 //! `flotilla explain`: why an object is where it is, what a policy selects, and what applying files would change.
 
-mod applying;
-mod dependencies;
-mod matching;
-mod placement;
-mod policy;
-mod preview;
-mod spelling;
-mod subject;
-mod template;
+mod text;
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
-use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster, policy::PropagationPolicy, work::Work};
-use flotilla_informer::Object;
-use flotilla_runtime::Settings;
+use anyhow::{Result, anyhow, bail};
+use flotilla_api::ObjectKey;
+use flotilla_informer::RateLimit;
+use flotilla_inspect::{
+    explain::{self, ObjectReport},
+    preview::{self, Preview},
+};
+use flotilla_runtime::{Settings, printable};
 
 use super::{
-    diagnosis::Problem,
-    hub::{Hub, HubFlags, NamespaceFlags},
-    output::{OutputFlags, Style, Tone, exit_for_usage},
+    files,
+    hub::{HubFlags, NamespaceFlags},
+    output::{OutputFlags, exit_for_usage},
 };
+use crate::manager::{Selection, Simulation, Webhook};
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -46,42 +43,49 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let settings = Settings::from_flags(crate::controllers::CONTROLLERS, flags.manager_flag.iter().map(String::as_str))
         .map_err(|error| anyhow!("--manager-flag: {}", error.to_string().lines().next().unwrap_or_default()))?;
     if !flags.files.is_empty() {
-        let report = preview::run(flags.hub.config().await?, settings, &flags.files, &flags.namespace).await?;
-        return flags.output.print(&report, preview::Report::text);
+        return flags.output.print(&preview_files(&flags, settings).await?, text::preview);
     }
-    let (typed, name) = subject::split(&flags.subject).unwrap_or_else(|error| exit_for_usage(&error));
-    let hub = flags.hub.connect().await?;
-    let resource = subject::resolve(&hub.server.discovery(), typed)?;
-    let key = ObjectKey::new(if resource.namespaced { hub.namespace(&flags.namespace) } else { "" }, name);
-    let gvk: &Gvk = &resource.gvk;
-    let template = if *gvk == PropagationPolicy::gvk(key.namespace()) {
-        let policy = read(&hub, gvk, &key).await?;
-        return flags.output.print(&policy::explain(&hub, &settings, &policy).await?, policy::Report::text);
-    } else if *gvk == Binding::gvk(key.namespace()) {
-        let bound = read(&hub, gvk, &key).await?.decode::<Binding>()?.spec.resource;
-        read(&hub, &bound.gvk(), &bound.key()).await?
-    } else if [Cluster::GVK, PropagationPolicy::GVK, Work::GVK].iter().any(|own| own.group() == gvk.group()) {
-        bail!(
-            "explain takes a template, its binding or a propagation policy, and no {}; \
-             a template shows its overrides and Works, and `flotilla status` shows clusters",
-            gvk.kind()
-        );
-    } else {
-        read(&hub, gvk, &key).await?
-    };
-    flags.output.print(&template::explain(&hub, &settings, &template).await?, template::Report::text)
+    let (typed, name) = split(&flags.subject).unwrap_or_else(|error| exit_for_usage(&error));
+    let (hub, namespace) = flags.hub.connect_in(&flags.namespace).await?;
+    let resource = explain::resolve(&hub.client.discovery(), typed)?;
+    let key = ObjectKey::new(if resource.namespaced { &namespace } else { "" }, name);
+    let report = explain::object(&hub, &settings, &resource.gvk, &key).await?;
+    if let ObjectReport::Template(template) = &report
+        && let Some(error) = &template.works_error
+    {
+        eprintln!("warning: overrides are not shown: {}", printable(error));
+    }
+    flags.output.print(&report, text::object)
 }
 
-async fn read(hub: &Hub, gvk: &Gvk, key: &ObjectKey) -> Result<Arc<Object>> {
-    let shown = format!("{} {key}", gvk.kind());
-    let found = hub.server.get(gvk, key).await.with_context(|| format!("cannot read {shown}"))?;
-    found.with_context(|| format!("the hub has no {shown}"))
+/// The two parts of `TYPE/NAME` or `TYPE NAME`.
+fn split(words: &[String]) -> Result<(&str, &str)> {
+    match words {
+        [typed, name] => Ok((typed, name)),
+        [both] if let Some(parts) = both.split_once('/') => Ok(parts),
+        _ => bail!("name an object as TYPE/NAME, such as deployment/web"),
+    }
 }
 
-/// The closing lines of an explanation.
-fn verdict(problems: &[Problem], style: Style) -> String {
-    match problems {
-        [] => "\n".to_owned() + &style.line(Tone::Good, "Nothing is wrong."),
-        _ => "\n".to_owned() + &problems.iter().map(|problem| problem.text(style)).collect::<String>(),
+/// Applies the files in a dry run of the real controllers.
+async fn preview_files(flags: &Flags, settings: Settings) -> Result<Preview> {
+    let config = flags.hub.config().await?;
+    let documents = files::read_all(&flags.files)?;
+    preview::check_spelling(&documents)?;
+    let fallback = config.default_namespace.clone();
+    let limits = (RateLimit::NONE, RateLimit::NONE);
+    let mut simulation =
+        Simulation::start(config, limits, settings, Selection::up_to_works(), Webhook::Imitated).await?;
+    // Writes that are due anyway are not caused by the files.
+    simulation.settle().await?.ensure_complete()?;
+    let mut changed = false;
+    for document in documents {
+        changed |= preview::apply(&simulation.cx.hub, document, flags.namespace.given(), &fallback).await?;
     }
+    if !changed {
+        return Ok(Preview::default());
+    }
+    let settled = simulation.settle().await?;
+    settled.ensure_complete()?;
+    Preview::of(&settled.differences)
 }

@@ -1,11 +1,10 @@
-//! How a command finds the hub and reads from it.
+//! How a command finds the hub.
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result};
-use flotilla_api::{Gvk, ObjectKey};
-use flotilla_informer::{Client, Fence, ListOptions, RateLimit};
-use serde::de::DeserializeOwned;
+use anyhow::Result;
+use flotilla_informer::{Fence, RateLimit};
+use flotilla_inspect::HubReader;
 
 use crate::{kubeconfig, manager::preflight};
 
@@ -33,37 +32,20 @@ impl NamespaceFlags {
     }
 }
 
-pub(super) struct Hub {
-    pub(super) server: Client,
-    /// The namespace of the kubeconfig's context.
-    namespace: String,
-}
-
 impl HubFlags {
     pub(super) async fn config(&self) -> Result<kube::Config> {
         kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await
     }
 
-    pub(super) async fn connect(&self) -> Result<Hub> {
+    pub(super) async fn connect(&self) -> Result<HubReader> {
+        Ok(self.connect_in(&NamespaceFlags { namespace: None }).await?.0)
+    }
+
+    /// Also returns the namespace that `flags` name, or else that of the kubeconfig's context.
+    pub(super) async fn connect_in(&self, flags: &NamespaceFlags) -> Result<(HubReader, String)> {
         let config = self.config().await?;
-        let namespace = config.default_namespace.clone();
-        let (server, _) = preflight::connect(config, RateLimit::NONE, Fence::default(), Duration::ZERO).await?;
-        Ok(Hub { server, namespace })
-    }
-}
-
-impl Hub {
-    pub(super) fn namespace<'a>(&'a self, flags: &'a NamespaceFlags) -> &'a str {
-        flags.given().unwrap_or(&self.namespace)
-    }
-
-    pub(super) async fn get<T: DeserializeOwned>(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<T>> {
-        let found = self.server.get(gvk, key).await.with_context(|| format!("cannot read {} {key}", gvk.kind()))?;
-        Ok(found.map(|object| object.decode()).transpose()?)
-    }
-
-    pub(super) async fn list<T: DeserializeOwned>(&self, gvk: &Gvk, scope: &ListOptions) -> Result<Vec<T>> {
-        let found = self.server.list(gvk, scope).await.with_context(|| format!("cannot list each {}", gvk.kind()))?;
-        Ok(found.iter().map(|object| object.decode()).collect::<Result<_, _>>()?)
+        let namespace = flags.given().unwrap_or(&config.default_namespace).to_owned();
+        let (client, _) = preflight::connect(config, RateLimit::NONE, Fence::default(), Duration::ZERO).await?;
+        Ok((HubReader { client }, namespace))
     }
 }

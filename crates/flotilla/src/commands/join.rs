@@ -2,29 +2,28 @@
 
 mod account;
 mod edge;
-
-use std::path::PathBuf;
+mod member;
+mod objects;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use flotilla_api::{
-    Gvk, ObjectKey,
+    ObjectKey,
     cluster::{Cluster, SyncMode},
     names::CLUSTER_NAMESPACE,
 };
-use flotilla_informer::{Client, Fence, ListOptions, RateLimit};
+use flotilla_inspect::HubReader;
 use serde_json::{Value, json};
 
-pub(super) use self::account::remove as remove_account;
-use super::{
-    hub::{Hub, HubFlags},
-    output::say,
+pub(super) use self::{
+    account::remove as remove_account,
+    member::{MemberAdmin, MemberFlags, cluster_name},
 };
-use crate::kubeconfig;
-
-const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
-const SECRET: Gvk = Gvk::fixed("v1", "Secret");
-const LONGEST_NAME: usize = 48;
+use self::{
+    member::identity,
+    objects::{NAMESPACE, SECRET, ensure_object},
+};
+use super::{hub::HubFlags, output::say};
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -40,53 +39,6 @@ pub(crate) struct Flags {
     edge: edge::EdgeFlags,
     #[command(flatten)]
     hub: HubFlags,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct MemberFlags {
-    /// An administrator's kubeconfig for the member
-    #[arg(long, value_name = "FILE")]
-    cluster_kubeconfig: Option<PathBuf>,
-    /// The member's context in that kubeconfig, or else in $KUBECONFIG or ~/.kube/config
-    #[arg(long, value_name = "NAME")]
-    cluster_context: Option<String>,
-}
-
-/// A member, reached with its administrator's rights.
-pub(super) struct Member {
-    pub(super) server: Client,
-    config: kube::Config,
-    /// The UID of its `kube-system`, which tells clusters apart whatever their address.
-    pub(super) id: String,
-}
-
-impl Member {
-    /// Whether `cluster` has this member's id or address.
-    pub(super) fn is(&self, cluster: &Cluster) -> bool {
-        let address = self.config.cluster_url.to_string();
-        cluster.spec.id == self.id || cluster.spec.api_endpoint.trim_end_matches('/') == address.trim_end_matches('/')
-    }
-}
-
-impl MemberFlags {
-    /// `None` if neither flag was given: the default kubeconfig is the hub's.
-    pub(super) async fn connect(&self, name: &str) -> Result<Option<Member>> {
-        if self.cluster_kubeconfig.is_none() && self.cluster_context.is_none() {
-            return Ok(None);
-        }
-        let config = kubeconfig::load(self.cluster_kubeconfig.as_deref(), self.cluster_context.as_deref()).await?;
-        let server = Client::member(name, &config.clone().into(), RateLimit::NONE, Fence::default())?;
-        let id = identity(&server).await.with_context(|| format!("cannot use the member at {}", config.cluster_url))?;
-        Ok(Some(Member { server, config, id }))
-    }
-}
-
-pub(super) fn cluster_name(text: &str) -> Result<String, String> {
-    let is_plain = text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-    if !is_plain || !(1..=LONGEST_NAME).contains(&text.len()) || text.starts_with('-') || text.ends_with('-') {
-        return Err(format!("expected up to {LONGEST_NAME} lower-case letters, digits and inner dashes"));
-    }
-    Ok(text.to_owned())
 }
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
@@ -111,9 +63,9 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         "caBundle": authorities(&member.config).map(|pem| STANDARD.encode(pem)),
         "tlsServerName": member.config.tls_server_name.as_ref().map(|name| STANDARD.encode(name)),
     });
-    ensure_object(&hub.server, &NAMESPACE, &ObjectKey::global(CLUSTER_NAMESPACE), json!({})).await?;
+    ensure_object(&hub.client, &NAMESPACE, &ObjectKey::global(CLUSTER_NAMESPACE), json!({})).await?;
     // The Secret comes first, or the Cluster would start out as misconfigured.
-    ensure_object(&hub.server, &SECRET, &secret_key, json!({"data": data})).await?;
+    ensure_object(&hub.client, &SECRET, &secret_key, json!({"data": data})).await?;
     let mut spec = json!({
         "id": member.id, "syncMode": "Push", "apiEndpoint": endpoint,
         "secretRef": {"namespace": CLUSTER_NAMESPACE, "name": name},
@@ -123,22 +75,17 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         // A Cluster cannot name socks5h, which means the same to Go and to flotilla.
         spec["proxyURL"] = proxy.to_string().trim_end_matches('/').replacen("socks5h://", "socks5://", 1).into();
     }
-    let uid = ensure_object(&hub.server, &Cluster::GVK, &ObjectKey::global(name), json!({"spec": spec})).await?;
+    let uid = ensure_object(&hub.client, &Cluster::GVK, &ObjectKey::global(name), json!({"spec": spec})).await?;
     let owner =
         json!({"apiVersion": Cluster::GVK.api_version(), "kind": Cluster::GVK.kind(), "name": name, "uid": uid});
-    ensure_object(&hub.server, &SECRET, &secret_key, json!({"metadata": {"ownerReferences": [owner]}})).await?;
+    ensure_object(&hub.client, &SECRET, &secret_key, json!({"metadata": {"ownerReferences": [owner]}})).await?;
     say(format!("{name} is joined; `flotilla status` shows when it is ready"))
 }
 
-async fn identity(server: &Client) -> Result<String> {
-    let system = server.get(&NAMESPACE, &ObjectKey::global("kube-system")).await?;
-    Ok(system.context("it has no namespace kube-system")?.uid().to_owned())
-}
-
 /// One cluster under two names would get every Work twice, and another cluster under this name would inherit them.
-async fn check_is_free(hub: &Hub, name: &str, member: &Member, endpoint: &str) -> Result<()> {
-    ensure!(identity(&hub.server).await.ok().as_ref() != Some(&member.id), "that member is the hub itself");
-    for cluster in hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await? {
+async fn check_is_free(hub: &HubReader, name: &str, member: &MemberAdmin, endpoint: &str) -> Result<()> {
+    ensure!(identity(&hub.client).await.ok().as_ref() != Some(&member.id), "that member is the hub itself");
+    for cluster in hub.clusters().await? {
         let (joined, spec) = (&cluster.metadata.name, &cluster.spec);
         let is_same = spec.id == member.id || spec.api_endpoint.trim_end_matches('/') == endpoint;
         if joined != name {
@@ -160,21 +107,4 @@ fn authorities(config: &kube::Config) -> Option<String> {
         format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
     };
     (!config.accept_invalid_certs).then(|| config.root_cert.iter().flatten().map(pem).collect())
-}
-
-/// Creates the object, or merges `fields` into it if that changes anything. Returns its UID.
-async fn ensure_object(server: &Client, gvk: &Gvk, key: &ObjectKey, fields: Value) -> Result<String> {
-    let failed = || format!("cannot write {} {key} on {}", gvk.kind(), server.name());
-    let current = server.get(gvk, key).await.with_context(failed)?;
-    let metadata = json!({"name": key.name(), "namespace": key.namespace(), "labels": {account::MADE_BY: "flotilla"}});
-    let new = || Ok(json!({"apiVersion": gvk.api_version(), "kind": gvk.kind(), "metadata": metadata}));
-    let before = current.as_ref().map_or_else(new, |current| current.to_value())?;
-    let mut wanted = before.clone();
-    json_patch::merge(&mut wanted, &fields);
-    let stored = match current {
-        Some(current) if wanted == before => current,
-        Some(current) => server.merge_patch_unguarded(gvk, current.key(), &fields).await.with_context(failed)?,
-        None => server.create(&wanted).await.with_context(failed)?,
-    };
-    Ok(stored.uid().to_owned())
 }

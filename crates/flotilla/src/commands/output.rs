@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
+use flotilla_inspect::Problem;
 use flotilla_runtime::{printable, printable_json};
 use serde::Serialize;
 
@@ -91,6 +92,10 @@ impl Style {
             Tone::Bad if self.colour => format!("\x1b[31m{}\x1b[0m\n", one_line(text)),
             _ => one_line(text) + "\n",
         }
+    }
+
+    pub(super) fn problem(self, Problem { what, remedy }: &Problem) -> String {
+        self.line(Tone::Bad, &format!("Wrong: {what}")) + &self.line(Tone::Plain, &format!("  To do: {remedy}"))
     }
 
     /// Columns as kubectl sets them.

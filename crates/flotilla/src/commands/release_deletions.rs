@@ -2,15 +2,12 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Context, Result, bail, ensure};
-use flotilla_api::{cluster::Cluster, keys, work::Work};
-use flotilla_informer::ListOptions;
-use serde_json::json;
+use anyhow::{Result, ensure};
+use flotilla_inspect::held_deletions::{self, HeldDeletion};
 
 use super::{
     hub::HubFlags,
     output::{Style, Tone, say},
-    remaining::{self, Held},
 };
 
 #[derive(clap::Args)]
@@ -27,12 +24,7 @@ pub(crate) struct Flags {
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     let hub = flags.hub.connect().await?;
-    let mut clusters = hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await?;
-    if let Some(unknown) = flags.clusters.iter().find(|name| clusters.iter().all(|it| it.metadata.name != **name)) {
-        bail!("the hub has no Cluster {unknown:?}");
-    }
-    clusters.retain(|cluster| flags.clusters.is_empty() || flags.clusters.contains(&cluster.metadata.name));
-    let held = remaining::held(&hub, &clusters).await?;
+    let held = held_deletions::list(&hub, &flags.clusters).await?;
     if held.is_empty() {
         return say("No deletion is held.");
     }
@@ -42,20 +34,13 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     if !flags.yes && !is_confirmed(count)? {
         return say("Nothing was released. To delete these objects, run this again with --yes.");
     }
-    for Held { work, .. } in &held {
-        // The generation ties the release to the state that was listed.
-        let annotations = json!({keys::RELEASE_DELETIONS: work.generation().to_string()});
-        let patch = json!({"metadata": {"uid": work.uid(), "annotations": annotations}});
-        match hub.server.merge_patch_unguarded(&Work::GVK, work.key(), &patch).await {
-            // The deletion was called off meanwhile, and another Work may have the name now.
-            Err(error) if error.is_not_found() || error.is_conflict() || error.code() == Some(422) => {}
-            patched => drop(patched.with_context(|| format!("cannot release {work}"))?),
-        }
+    for deletion in &held {
+        deletion.release(&hub).await?;
     }
     say(format!("Released {count} deletions."))
 }
 
-fn rows(held: &Held) -> impl Iterator<Item = (Tone, [String; 3])> {
+fn rows(held: &HeldDeletion) -> impl Iterator<Item = (Tone, [String; 3])> {
     held.objects.iter().map(|object| (Tone::Plain, [held.cluster.clone(), object.to_string(), held.why.clone()]))
 }
 

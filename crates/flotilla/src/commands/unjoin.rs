@@ -1,4 +1,4 @@
-//! `flotilla unjoin`: deletes a Cluster and waits while the manager takes its workloads off. Safe to repeat.
+//! `flotilla unjoin`: deletes a Cluster and waits while the manager deletes its workloads. Safe to repeat.
 
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use flotilla_api::{
     cluster::{Cluster, UNJOINING},
     conditions, keys,
 };
-use flotilla_informer::ListOptions;
+use flotilla_inspect::HubReader;
 use flotilla_runtime::flag;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    hub::{Hub, HubFlags},
-    join::{self, Member, MemberFlags},
+    hub::HubFlags,
+    join::{self, MemberAdmin, MemberFlags},
     output::say,
 };
 
@@ -53,7 +53,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         }
         if flags.force {
             let patch = json!({"metadata": {"annotations": {keys::FORCE_UNJOIN: "true"}}});
-            hub.server.merge_patch_unguarded(&Cluster::GVK, &key, &patch).await?;
+            hub.client.merge_patch_unguarded(&Cluster::GVK, &key, &patch).await?;
         }
         remove(&hub, &key, &cluster.metadata.uid, Instant::now() + flags.timeout).await?;
     }
@@ -63,11 +63,11 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     say(if joined.is_some() { format!("{name} is unjoined") } else { format!("{name} is not joined") })
 }
 
-/// A kubeconfig of another cluster suggests a slip in the name, which would take the wrong member's workloads off.
-async fn check_is_meant(hub: &Hub, cluster: &Cluster, member: &Member) -> Result<()> {
+/// A kubeconfig of another cluster suggests a mistyped name, which would delete the wrong member's workloads.
+async fn check_is_meant(hub: &HubReader, cluster: &Cluster, member: &MemberAdmin) -> Result<()> {
     let mismatch = format!("{} is another cluster than the one in the member's kubeconfig", cluster.metadata.name);
     if !member.is(cluster) {
-        let clusters = hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await?;
+        let clusters = hub.clusters().await?;
         if let Some(other) = clusters.iter().find(|other| member.is(other)) {
             bail!("{mismatch}, which is joined as {}", other.metadata.name);
         }
@@ -81,20 +81,20 @@ fn is_uid(id: &str) -> bool {
     id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
-async fn remove(hub: &Hub, key: &ObjectKey, uid: &str, deadline: Instant) -> Result<()> {
-    let mut said = String::new();
-    while let Some(object) = hub.server.get(&Cluster::GVK, key).await?.filter(|object| object.uid() == uid) {
+async fn remove(hub: &HubReader, key: &ObjectKey, uid: &str, deadline: Instant) -> Result<()> {
+    let mut printed = String::new();
+    while let Some(object) = hub.client.get(&Cluster::GVK, key).await?.filter(|object| object.uid() == uid) {
         if !object.is_deleting() {
-            match hub.server.delete(&object).await {
+            match hub.client.delete(&object).await {
                 Err(error) if !error.is_conflict() => return Err(error.into()),
                 _ => continue,
             }
         }
         let cluster: Cluster = object.decode()?;
         let waiting = conditions::find(&cluster.status.conditions, UNJOINING).map(|found| found.message.clone());
-        if let Some(waiting) = waiting.filter(|waiting| *waiting != said) {
+        if let Some(waiting) = waiting.filter(|waiting| *waiting != printed) {
             say(&waiting)?;
-            said = waiting;
+            printed = waiting;
         }
         if Instant::now() > deadline {
             bail!("{key} is still being unjoined; check that the manager runs, then run this again, or with --force");

@@ -4,10 +4,14 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use flotilla_informer::Difference;
+use flotilla_inspect::{
+    field_changes::{self, FieldChange},
+    preview::event_warning,
+};
 use flotilla_runtime::printable;
 
-use super::{Flags, Selection, Simulation, Webhook, advice, warning};
-use crate::{field_changes, field_changes::FieldChange, kubeconfig};
+use super::{Flags, Selection, Simulation, Webhook, advice};
+use crate::kubeconfig;
 
 const MOST_FIELDS: usize = 6;
 
@@ -43,7 +47,7 @@ impl Report {
             None => (&mut self.hub, String::new()),
         };
         match (&difference.before, &difference.after) {
-            (_, Some(event)) if event.gvk().kind() == "Event" => self.warnings.extend(warning(event)?),
+            (_, Some(event)) if event.gvk().kind() == "Event" => self.warnings.extend(event_warning(event)?),
             (None, Some(after)) => lines.push(format!("create {after}{place}")),
             (Some(before), None) => lines.push(format!("delete {before}{place}")),
             (Some(before), Some(after)) if after.is_deleting() && !before.is_deleting() => {

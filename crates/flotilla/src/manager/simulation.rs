@@ -3,9 +3,8 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Result, bail, ensure};
-use flotilla_informer::{BlindSpot, Difference, DryRun, Fence, Members, Object, RateLimit};
+use flotilla_informer::{BlindSpot, Difference, DryRun, Fence, Members, RateLimit};
 use flotilla_runtime::{Context, Settings};
-use serde_json::Value;
 use tokio::{task::JoinSet, time::timeout};
 
 use super::{preflight, selection::Selection};
@@ -86,12 +85,4 @@ impl Simulation {
         };
         Ok(Settled { differences: self.dry_run.take_differences(), blind_spots: self.dry_run.blind_spots(), at_rest })
     }
-}
-
-/// The text of a pretended Event, if it is a Warning.
-pub(crate) fn warning(event: &Object) -> Result<Option<String>> {
-    let event = event.to_value()?;
-    let [severity, kind, name, message] = ["/type", "/involvedObject/kind", "/involvedObject/name", "/message"]
-        .map(|pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
-    Ok((severity == "Warning").then(|| format!("{kind} {name}: {}", message.replace('\n', " "))))
 }

@@ -1,4 +1,4 @@
-//! Holds a policy's placement against its binding and the Clusters.
+//! Compares a policy's placement with its binding, and says why clusters are not chosen.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -13,7 +13,7 @@ use flotilla_informer::Object;
 use flotilla_placement::{Fleet, Options, Refusal, decide};
 use serde_json::json;
 
-use crate::commands::diagnosis::Problem;
+use crate::Problem;
 
 const RESCHEDULE: &str = "; replicas stay where they are until the binding's spec.rescheduleTriggeredAt is set to now";
 
@@ -64,13 +64,13 @@ pub(super) fn refusals(
     let refused = |binding: &Binding| -> BTreeMap<String, Refusal> {
         decide(binding, &fleet, peers, options).into_iter().flat_map(|decision| decision.refused).collect()
     };
-    let mut afresh = binding.clone();
-    afresh.status.last_scheduled_time = Some(serde_json::from_value(json!("2000-01-01T00:00:00Z"))?);
-    afresh.spec.reschedule_triggered_at = Some(Time::now());
-    afresh.metadata.generation = binding.metadata.generation.saturating_add(1);
-    let (expected, refused_afresh) = (binding.spec.expected_clusters(), refused(&afresh));
+    let mut rescheduled = binding.clone();
+    rescheduled.status.last_scheduled_time = Some(serde_json::from_value(json!("2000-01-01T00:00:00Z"))?);
+    rescheduled.spec.reschedule_triggered_at = Some(Time::now());
+    rescheduled.metadata.generation = binding.metadata.generation.saturating_add(1);
+    let (expected, refused_if_rescheduled) = (binding.spec.expected_clusters(), refused(&rescheduled));
     let describe = |(name, refusal): (String, Refusal)| {
-        let would_gain = refusal == Refusal::NoShare && !refused_afresh.contains_key(&name);
+        let would_gain = refusal == Refusal::NoShare && !refused_if_rescheduled.contains_key(&name);
         (name, format!("{refusal}{}", if would_gain { RESCHEDULE } else { "" }))
     };
     Ok(refused(binding).into_iter().filter(|(name, _)| !expected.contains(name.as_str())).map(describe).collect())
@@ -89,7 +89,7 @@ mod tests {
     }
 
     #[test]
-    fn a_change_that_the_binding_lacks_is_told_with_its_reason() {
+    fn a_change_that_the_binding_lacks_is_reported_with_its_reason() {
         let on = |name: &str| json!({"clusterAffinity": {"clusterNames": [name]}});
         let lazy = json!({"placement": on("b"), "activationPreference": "Lazy"});
         assert!(pending(lazy, on("a")).unwrap().contains("placement differs from the policy's: the policy is Lazy"));

@@ -14,42 +14,44 @@ use flotilla_informer::{Error, ListOptions, Object};
 use flotilla_runtime::Settings;
 use serde::Serialize;
 
-use super::matching::{Matching, policy_name, selected_by, warnings};
-use crate::commands::{
-    cluster_names,
-    diagnosis::{self, Problem, State},
-    hub::Hub,
-    leader::Leader,
-    output::{Node, Style, Tone},
+use super::{
+    events::warnings,
+    matcher::{PolicyMatcher, policy_name, selected_by},
 };
+use crate::{HubReader, Problem, WorkloadState, cluster_names, diagnosis, leader::ManagerState, reader::within};
 
+/// What a propagation policy selects.
 #[derive(Serialize)]
-pub(super) struct Report {
-    policy: String,
-    matches: Vec<Match>,
-    problems: Vec<Problem>,
+pub struct PolicyReport {
+    /// Its kind and key.
+    pub policy: String,
+    /// The templates that its selectors match.
+    pub matches: Vec<PolicyMatch>,
+    /// What is wrong.
+    pub problems: Vec<Problem>,
 }
 
+/// A template that a policy selects.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Match {
-    template: String,
-    selected_by: &'static str,
+pub struct PolicyMatch {
+    /// Its kind and key.
+    pub template: String,
+    /// `kind`, `labels` or `name`.
+    pub selected_by: &'static str,
     /// Why the policy does not propagate it; `None` if it does.
-    hindrance: Option<String>,
+    #[serde(rename = "hindrance")]
+    pub blocked_reason: Option<String>,
 }
 
-pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> Result<Report> {
+pub(super) async fn explain(hub: &HubReader, settings: &Settings, object: &Object) -> Result<PolicyReport> {
     let policy: PropagationPolicy = object.decode()?;
     let selectors = &policy.spec.resource_selectors;
-    let scope = match object.namespace() {
-        "" => ListOptions::all(),
-        namespace => ListOptions::all().in_namespace(namespace),
-    };
-    let matching = Matching::read(hub, settings, Some(scope.clone())).await?;
-    let mut report = Report { policy: object.to_string(), matches: Vec::new(), problems: Vec::new() };
+    let scope = within(object.namespace());
+    let matcher = PolicyMatcher::read(hub, settings, Some(scope.clone())).await?;
+    let mut report = PolicyReport { policy: object.to_string(), matches: Vec::new(), problems: Vec::new() };
     for gvk in selectors.iter().map(|selector| selector.gvk()).collect::<BTreeSet<_>>() {
-        let templates = match hub.server.list(&gvk, &scope).await {
+        let templates = match hub.client.list(&gvk, &scope).await {
             Err(error @ Error::NotServed(_)) => {
                 let remedy = "mend the selector's apiVersion and kind, or install the CRD on the hub";
                 report.problems.push(Problem::new(error.to_string(), remedy));
@@ -60,50 +62,59 @@ pub(super) async fn explain(hub: &Hub, settings: &Settings, object: &Object) -> 
         let reachable = |template: &&std::sync::Arc<Object>| ["", template.namespace()].contains(&object.namespace());
         for template in templates.iter().filter(reachable) {
             let Some(rank) = best_rank(selectors, &gvk, template.key(), |key| template.label(key)) else { continue };
-            let outcome = match_template(&Template::read(template)?, &matching.policies, &matching);
+            let outcome = match_template(&Template::read(template)?, &matcher.policies, &matcher);
             let loss = outcome.losers.iter().find(|(key, _)| key == object.key()).map(|(_, loss)| loss.to_string());
-            let hindrance = match (outcome.winner, loss) {
+            let blocked_reason = match (outcome.winner, loss) {
                 (Some(winner), Some(loss)) => Some(format!("{} holds it instead: {loss}", policy_name(&winner.policy))),
                 (Some(winner), None) => winner.obstacle.map(|obstacle| obstacle.to_string()),
                 (None, loss) => loss,
             };
-            report.matches.push(Match { template: template.to_string(), selected_by: selected_by(rank), hindrance });
+            report.matches.push(PolicyMatch {
+                template: template.to_string(),
+                selected_by: selected_by(rank),
+                blocked_reason,
+            });
         }
     }
     if report.matches.is_empty() && report.problems.is_empty() {
         report.problems.push(Problem::new("it selects nothing", "check the kinds, names and labels in its selectors"));
     }
     // The author of a policy need not have the right to list Clusters.
-    match hub.list::<Cluster>(&Cluster::GVK, &ListOptions::all()).await {
+    match hub.clusters().await {
         Ok(clusters) => {
-            let joined: Vec<_> = clusters.iter().map(|cluster| cluster.metadata.name.as_str()).collect();
+            let joined = cluster_names::of(&clusters);
             let PropagationSpec { placement, suspension, .. } = &policy.spec;
             report.problems.extend(cluster_names::in_policy(placement, suspension.as_ref(), &joined));
-            report.problems.extend(troubled_templates(hub, object, &scope, &clusters).await);
+            report.problems.extend(unhealthy_templates(hub, object, &scope, &clusters).await);
         }
         Err(error) => report.problems.push(Problem::new(
             format!("cannot tell whether its clusters exist: {error:#}"),
             "get the right to list Clusters",
         )),
     }
-    // Events outlive their causes, so what the manager warns of is worked out anew.
-    let is_told = |message: &str| message.contains("the hub does not serve");
-    let findings = policy_findings(&policy, settings, &hub.server.discovery()).into_iter();
-    let findings = findings.filter(|(_, message)| !is_told(message));
+    // Events outlive their causes, so what the manager warns of is computed again.
+    let is_reported_above = |message: &str| message.contains("the hub does not serve");
+    let findings = policy_findings(&policy, settings, &hub.client.discovery()).into_iter();
+    let findings = findings.filter(|(_, message)| !is_reported_above(message));
     report.problems.extend(findings.map(|(_, message)| Problem::new(message, "mend that field of the policy")));
     if object.is_deleting() || object.label(keys::policy_id(object.namespace())).is_none() {
         let state = if object.is_deleting() { "is being deleted" } else { "has not been taken up by the manager" };
-        report.problems.push(Problem::new(format!("it {state}"), State::Pending.remedy()));
+        report.problems.push(Problem::new(format!("it {state}"), WorkloadState::Pending.remedy()));
         report
             .problems
             .extend(warnings(hub, object, &["InvalidPolicy", "SelectorMatchesNothing", "UnsupportedField"]).await);
     }
-    report.problems.splice(..0, Leader::find(hub).await.problem());
+    report.problems.splice(..0, ManagerState::find(hub).await.problem());
     Ok(report)
 }
 
 /// Names the templates that the policy holds and that are not healthy everywhere.
-async fn troubled_templates(hub: &Hub, policy: &Object, scope: &ListOptions, clusters: &[Cluster]) -> Option<Problem> {
+async fn unhealthy_templates(
+    hub: &HubReader,
+    policy: &Object,
+    scope: &ListOptions,
+    clusters: &[Cluster],
+) -> Option<Problem> {
     let label = keys::policy_id(policy.namespace());
     let scope = scope.clone().labelled(label, &policy.label(label)?);
     let mut bindings = Vec::<Binding>::new();
@@ -124,16 +135,4 @@ async fn troubled_templates(hub: &Hub, policy: &Object, scope: &ListOptions, clu
     let first = &bindings.first()?.spec.resource;
     let what = format!("{} of its templates need attention, such as {} {}", bindings.len(), first.kind, first.key());
     Some(Problem::new(what, "`flotilla status` lists them, and `flotilla explain` says more about each"))
-}
-
-impl Report {
-    pub(super) fn text(&self, style: Style) -> String {
-        let node = |found: &Match| {
-            let outcome = found.hindrance.as_deref().unwrap_or("propagated by this policy");
-            let tone = if found.hindrance.is_none() { Tone::Good } else { Tone::Plain };
-            Node::new(format!("{} (by {}): {outcome}", found.template, found.selected_by)).toned(tone)
-        };
-        style.tree(&Node::new(&self.policy).with(self.matches.iter().map(node)))
-            + &super::verdict(&self.problems, style)
-    }
 }

@@ -6,7 +6,7 @@ use flotilla_runtime::did_you_mean;
 use serde_json::Value;
 
 /// Fails on the first document with an unknown field. Documents of other kinds pass.
-pub(super) fn check(documents: &[Value]) -> Result<()> {
+pub fn check(documents: &[Value]) -> Result<()> {
     let definitions = crds::manifests();
     for document in documents {
         let Some(gvk) = Gvk::of(document) else { continue };

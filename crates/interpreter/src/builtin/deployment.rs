@@ -5,16 +5,14 @@ use serde_json::{Value, json};
 
 use super::{
     conditions::{self, Conditions, NewCondition},
-    rollout::{all_caught_up, caught_up, is_known},
     member_status::status_of,
+    rollout::{all_caught_up, caught_up, is_known},
     workloads::{DEPLOYMENT, TIMED_OUT, deployment_health},
 };
 use crate::{
     json::{number, set_at},
     rules::Invalid,
 };
-
-
 
 /// An unhealthy member also reports the gist of its conditions. A healthy one is available by definition, and reports
 /// just what Karmada would.
@@ -85,5 +83,7 @@ fn progressing(template: &Value, items: &[AggregatedStatusItem]) -> NewCondition
     NewCondition::new("False", TIMED_OUT, "The rollout has exceeded its deadline in")
         .naming(items.iter().filter(timed_out))
         .or_else(|| underway.naming(items.iter().filter(unfinished)))
-        .unwrap_or_else(|| NewCondition::new("True", "NewReplicaSetAvailable", "Every cluster has finished the rollout"))
+        .unwrap_or_else(|| {
+            NewCondition::new("True", "NewReplicaSetAvailable", "Every cluster has finished the rollout")
+        })
 }

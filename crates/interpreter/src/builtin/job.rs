@@ -62,7 +62,8 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
     if all(|status| is_true(status, "Suspended")) {
         conditions.set("Suspended", NewCondition::new("True", "JobSuspended", "Job suspended in all member clusters"));
     } else if !conditions::find(stored, "Suspended").is_null() {
-        conditions.set("Suspended", NewCondition::new("False", "JobResumed", "Job not suspended in all member clusters"));
+        conditions
+            .set("Suspended", NewCondition::new("False", "JobResumed", "Job not suspended in all member clusters"));
     }
 
     set_unless_zero(&mut status, "startTime", json!(start));

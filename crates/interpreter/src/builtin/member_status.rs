@@ -7,4 +7,3 @@ use serde_json::Value;
 pub(super) fn status_of(item: &AggregatedStatusItem) -> &Value {
     item.status.as_ref().unwrap_or(&Value::Null)
 }
-

@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::{
     conditions::{self, Conditions, NewCondition, is_true},
-    rollout::is_known,
     member_status::status_of,
+    rollout::is_known,
 };
 use crate::{
     json::{list, set_unless_zero, text},

@@ -3,7 +3,7 @@
 use flotilla_api::{binding::AggregatedStatusItem, work::Health};
 use serde_json::Value;
 
-use super::{conditions, counters::Counters, rollout::Rollout, member_status::status_of};
+use super::{conditions, counters::Counters, member_status::status_of, rollout::Rollout};
 use crate::json::number;
 
 pub(super) const TIMED_OUT: &str = "ProgressDeadlineExceeded";

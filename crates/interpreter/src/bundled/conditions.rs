@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::report::{MemberValue, Generations};
+use super::report::{Generations, MemberValue};
 
 /// The longest message that Kubernetes' schema for conditions allows.
 const MESSAGE_LIMIT: usize = 32_768;
@@ -88,6 +88,7 @@ fn joined_messages(reporting: &[MemberValue<'_>], status: &Value) -> String {
 
 /// Members count generations on their own, so a condition's is restated in the template's terms.
 fn described_generation(reporting: &[MemberValue<'_>], generations: Generations) -> i64 {
-    let current = reporting.iter().all(|report| generations.is_observed(report.status, &report.value["observedGeneration"]));
+    let current =
+        reporting.iter().all(|report| generations.is_observed(report.status, &report.value["observedGeneration"]));
     if current { generations.generation } else { generations.generation - 1 }
 }

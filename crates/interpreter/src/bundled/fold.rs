@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::conditions::Conditions;
 use super::path::integer;
-use super::report::{MemberValue, Generations};
+use super::report::{Generations, MemberValue};
 use super::worst::Worst;
 
 /// How one field is summed. Unless a variant says otherwise, a field that no member gives is left out.

@@ -16,7 +16,7 @@ use super::{
     fold::Fields,
     health::Test,
     path::{Path, integer},
-    report::{MemberValue, Generations},
+    report::{Generations, MemberValue},
     sizing::{ComponentRule, ReplicaRule, SizedBy, flink, ray_service, spark},
 };
 use crate::{

@@ -8,7 +8,7 @@ use std::{
 use mlua::{Lua, Table, Value as LuaValue};
 use serde_json::{Map, Number, Value};
 
-use crate::json::{MAX_DEPTH, FreeBytes};
+use crate::json::{FreeBytes, MAX_DEPTH};
 
 /// Numbers become doubles, nulls vanish (from lists too), and `{}` and `[]` both become an empty table.
 pub(super) fn to_lua(lua: &Lua, value: &Value) -> mlua::Result<LuaValue> {

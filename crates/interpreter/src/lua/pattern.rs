@@ -81,7 +81,8 @@ impl Pattern {
 
     /// The first match that starts at or after `from`.
     pub(super) fn find(&self, subject: &[u8], from: usize, check_budget: BudgetCheck) -> mlua::Result<Option<Match>> {
-        let mut search = Search { subject, captures: vec![Capture::Position(0); self.captures], steps: 0, check_budget };
+        let mut search =
+            Search { subject, captures: vec![Capture::Position(0); self.captures], steps: 0, check_budget };
         let last = if self.anchored { from.min(subject.len()) } else { subject.len() };
         for start in from..=last {
             if let Some(end) = search.matches(&self.items, start, 0)? {
@@ -93,7 +94,12 @@ impl Pattern {
 }
 
 /// The first place at or after `from` where `needle` stands as it is.
-pub(super) fn find_plain(subject: &[u8], needle: &[u8], from: usize, check_budget: BudgetCheck) -> mlua::Result<Option<Match>> {
+pub(super) fn find_plain(
+    subject: &[u8],
+    needle: &[u8],
+    from: usize,
+    check_budget: BudgetCheck,
+) -> mlua::Result<Option<Match>> {
     let mut search = Search { subject, captures: Vec::new(), steps: 0, check_budget };
     for start in from..=subject.len() {
         if let Some(end) = search.literal(needle, start)? {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     error::Failure,
-    json::{MAX_DEPTH, FreeBytes},
+    json::{FreeBytes, MAX_DEPTH},
 };
 
 pub(super) fn apply(patch: &[u8], mut object: Value) -> Result<Value, Failure> {

@@ -3,7 +3,10 @@
 use flotilla_api::policy::{CommandArgsOverrider, ImageComponent, ImageOverrider, Operator};
 use serde_json::Value;
 
-use super::{fault::{Cause, Fault}, image::Image};
+use super::{
+    fault::{Cause, Fault},
+    image::Image,
+};
 use crate::{Dialect, patch};
 
 pub(super) fn images(manifest: &mut Value, overrider: &ImageOverrider, dialect: Dialect) -> Result<(), Fault> {

@@ -34,4 +34,3 @@ impl Cause {
         Fault { overrider: String::new(), path: path.into(), cause: self }
     }
 }
-

@@ -35,7 +35,8 @@ impl AdmissionPolicy {
         };
         let variable =
             |(name, expression): &(&str, String)| json!({ "name": name, "expression": one_line(expression) });
-        let validation = |rule: &Validation| json!({ "expression": one_line(&rule.expression), "message": rule.message });
+        let validation =
+            |rule: &Validation| json!({ "expression": one_line(&rule.expression), "message": rule.message });
         let changed = format!("oldObject == null || object.?{0} != oldObject.?{0}", self.field);
         let spec = json!({
             "matchConstraints": { "resourceRules": self.kinds.iter().map(resource).collect::<Value>() },

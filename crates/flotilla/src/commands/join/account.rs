@@ -9,11 +9,11 @@ use flotilla_informer::{Client, Fence, RateLimit};
 use kube::config::AuthInfo;
 use serde_json::{Value, json};
 
-use super::{Member, NAMESPACE, SECRET, ensure_object, identity};
+use super::{
+    member::{MemberAdmin, identity},
+    objects::{MADE_BY, NAMESPACE, SECRET, ensure_object},
+};
 use crate::commands::output::say;
-
-/// The label on what `join` made, and so `unjoin` may remove.
-pub(super) const MADE_BY: &str = "app.kubernetes.io/managed-by";
 
 const ACCOUNT: Gvk = Gvk::fixed("v1", "ServiceAccount");
 const ROLE: Gvk = Gvk::fixed("rbac.authorization.k8s.io/v1", "ClusterRole");
@@ -26,9 +26,9 @@ fn account_name(cluster: &str) -> String {
     format!("flotilla-{cluster}")
 }
 
-/// Makes sure of the account and its rights, and returns a token for it: `stored`, if that still works.
-pub(super) async fn token(member: &Member, cluster: &str, stored: Option<String>) -> Result<String> {
-    let (server, name) = (&member.server, account_name(cluster));
+/// Creates the account and its rights if needed, and returns a token for it: `stored`, if that still works.
+pub(super) async fn token(member: &MemberAdmin, cluster: &str, stored: Option<String>) -> Result<String> {
+    let (client, name) = (&member.client, account_name(cluster));
     let (local, global) = (ObjectKey::new(CLUSTER_NAMESPACE, &name), ObjectKey::global(&name));
     // Policies may send objects of any kind, roles among them.
     let rules = json!([
@@ -39,21 +39,21 @@ pub(super) async fn token(member: &Member, cluster: &str, stored: Option<String>
         "roleRef": {"apiGroup": ROLE.group(), "kind": ROLE.kind(), "name": name},
         "subjects": [{"kind": ACCOUNT.kind(), "namespace": CLUSTER_NAMESPACE, "name": name}],
     });
-    ensure_object(server, &NAMESPACE, &ObjectKey::global(CLUSTER_NAMESPACE), json!({})).await?;
-    ensure_object(server, &ACCOUNT, &local, json!({})).await?;
-    ensure_object(server, &ROLE, &global, json!({"rules": rules})).await?;
-    ensure_object(server, &ROLE_BINDING, &global, grant).await?;
+    ensure_object(client, &NAMESPACE, &ObjectKey::global(CLUSTER_NAMESPACE), json!({})).await?;
+    ensure_object(client, &ACCOUNT, &local, json!({})).await?;
+    ensure_object(client, &ROLE, &global, json!({"rules": rules})).await?;
+    ensure_object(client, &ROLE_BINDING, &global, grant).await?;
     if let Some(stored) = stored
-        && works(member, &stored).await
+        && is_accepted(member, &stored).await
     {
         return Ok(stored);
     }
 
     let annotations = json!({"kubernetes.io/service-account.name": name});
     let request = json!({"type": "kubernetes.io/service-account-token", "metadata": {"annotations": annotations}});
-    ensure_object(server, &SECRET, &local, request).await?;
+    ensure_object(client, &SECRET, &local, request).await?;
     for _ in 0..POLLS {
-        let secret = server.get(&SECRET, &local).await?.map(|secret| secret.to_value()).transpose()?;
+        let secret = client.get(&SECRET, &local).await?.map(|secret| secret.to_value()).transpose()?;
         if let Some(token) = secret.as_ref().and_then(token_in) {
             return Ok(token);
         }
@@ -66,30 +66,30 @@ pub(super) fn token_in(secret: &Value) -> Option<String> {
     String::from_utf8(STANDARD.decode(secret.get("data")?.get("token")?.as_str()?).ok()?).ok()
 }
 
-async fn works(member: &Member, token: &str) -> bool {
+async fn is_accepted(member: &MemberAdmin, token: &str) -> bool {
     let mut config = member.config.clone();
     config.auth_info = AuthInfo { token: Some(token.to_owned().into()), ..AuthInfo::default() };
-    match Client::member(member.server.name(), &config.into(), RateLimit::NONE, Fence::default()) {
-        Ok(server) => identity(&server).await.is_ok(),
+    match Client::member(member.client.name(), &config.into(), RateLimit::NONE, Fence::default()) {
+        Ok(client) => identity(&client).await.is_ok(),
         Err(_) => false,
     }
 }
 
 /// For a member on which no controller fills token Secrets.
-async fn expiring_token(member: &Member, account: &ObjectKey) -> Result<String> {
-    let granted = member.server.request_token(account, TEN_YEARS).await?;
+async fn expiring_token(member: &MemberAdmin, account: &ObjectKey) -> Result<String> {
+    let granted = member.client.request_token(account, TEN_YEARS).await?;
     say(format!("the member's token expires at {}; join again to renew it", granted.expiration_timestamp.0))?;
     Ok(granted.token)
 }
 
 /// Deletes the account and its rights, if `join` made them. The namespace stays.
-pub(crate) async fn remove(member: &Member, cluster: &str) -> Result<()> {
+pub(crate) async fn remove(member: &MemberAdmin, cluster: &str) -> Result<()> {
     let name = account_name(cluster);
     let (local, global) = (ObjectKey::new(CLUSTER_NAMESPACE, &name), ObjectKey::global(&name));
     for (gvk, key) in [(ROLE_BINDING, &global), (ROLE, &global), (SECRET, &local), (ACCOUNT, &local)] {
-        let found = member.server.get(&gvk, key).await?;
+        let found = member.client.get(&gvk, key).await?;
         if let Some(ours) = found.filter(|found| found.label(MADE_BY).as_deref() == Some("flotilla")) {
-            member.server.delete(&ours).await.with_context(|| format!("cannot delete {ours} on {cluster}"))?;
+            member.client.delete(&ours).await.with_context(|| format!("cannot delete {ours} on {cluster}"))?;
         }
     }
     Ok(())

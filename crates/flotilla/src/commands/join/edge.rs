@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use flotilla_api::{ObjectKey, cluster::Cluster, keys};
+use flotilla_inspect::HubReader;
 use serde_json::json;
 
-use super::{cluster_name, ensure_object};
-use crate::commands::{hub::Hub, output::say};
+use super::{member::cluster_name, objects::ensure_object};
+use crate::commands::output::say;
 
 #[derive(clap::Args)]
 pub(super) struct EdgeFlags {
@@ -28,7 +29,7 @@ fn address(text: &str) -> Result<String, String> {
     parts.map(|_| text.to_owned()).ok_or_else(|| "expected host:port, with no scheme".into())
 }
 
-pub(super) async fn run(name: &str, flags: &EdgeFlags, hub: &Hub) -> Result<()> {
+pub(super) async fn run(name: &str, flags: &EdgeFlags, hub: &HubReader) -> Result<()> {
     let key = ObjectKey::global(name);
     if let Some(joined) = hub.get::<Cluster>(&Cluster::GVK, &key).await? {
         ensure!(
@@ -38,7 +39,7 @@ pub(super) async fn run(name: &str, flags: &EdgeFlags, hub: &Hub) -> Result<()> 
         ensure!(joined.is_edge(), "the name {name} belongs to a member that is no edge member");
     }
     let fields = json!({"metadata": {"labels": {keys::EDGE: "true"}}, "spec": {"syncMode": "Pull"}});
-    ensure_object(&hub.server, &Cluster::GVK, &key, fields).await?;
+    ensure_object(&hub.client, &Cluster::GVK, &key, fields).await?;
     instructions(name, flags).lines().try_for_each(say)
 }
 

@@ -67,7 +67,8 @@ fn a_finished_job_spans_its_members_and_names_those_that_failed() {
     assert_eq!([&status["startTime"], &status["completionTime"]], [&at_hour(2), &at_hour(6)]);
     assert_eq!(status["succeeded"], 4);
 
-    let status = aggregate(&mut job(), &members(&[in_phase("failed", 1), in_phase("running", 1), in_phase("failed", 1)]));
+    let status =
+        aggregate(&mut job(), &members(&[in_phase("failed", 1), in_phase("running", 1), in_phase("failed", 1)]));
     assert_eq!(conditions::find(&status, "Failed")["message"], "Job executed failed in member clusters a,c");
     assert_eq!(aggregate(&mut job(), &[]), json!({}));
 }

@@ -1,8 +1,8 @@
-//! Gathers what the detector's decision needs, so that it can be asked again here.
+//! Reads the inputs of the detector's choice of policy, so that the choice can be repeated here.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use flotilla_api::{
     Gvk, ObjectKey,
     policy::{OverridePolicy, PropagationPolicy, Rank, best_rank},
@@ -10,38 +10,26 @@ use flotilla_api::{
 use flotilla_detector::{Hub as _, Policies};
 use flotilla_informer::{Discovery, ListOptions, Object};
 use flotilla_runtime::{Gate, Settings};
-use serde::Deserialize;
 
-use crate::commands::{diagnosis::Problem, hub::Hub};
+use crate::{HubReader, Problem};
 
-pub(super) struct Matching<'a> {
+pub(super) struct PolicyMatcher<'a> {
     pub(super) policies: Policies,
     overrides: BTreeMap<ObjectKey, Arc<Object>>,
     discovery: Arc<Discovery>,
     settings: &'a Settings,
 }
 
-impl<'a> Matching<'a> {
+impl<'a> PolicyMatcher<'a> {
     /// Reads the cluster-wide policies, and the namespaced ones within `namespaced`.
-    pub(super) async fn read(hub: &Hub, settings: &'a Settings, namespaced: Option<ListOptions>) -> Result<Self> {
-        let both = async |own: Gvk, global: Gvk| -> Result<Vec<Arc<Object>>> {
-            let mut found = Vec::new();
-            for (gvk, scope) in
-                [(global, ListOptions::all())].into_iter().chain(namespaced.clone().map(|scope| (own, scope)))
-            {
-                found.extend(
-                    hub.server.list(&gvk, &scope).await.with_context(|| format!("cannot list each {}", gvk.kind()))?,
-                );
-            }
-            Ok(found)
-        };
+    pub(super) async fn read(hub: &HubReader, settings: &'a Settings, namespaced: Option<ListOptions>) -> Result<Self> {
         let mut policies = Policies::default();
-        for policy in both(PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK).await? {
+        for policy in list_policies(hub, PropagationPolicy::CLUSTER_GVK, PropagationPolicy::GVK, &namespaced).await? {
             policies.insert(policy)?;
         }
-        let overrides = both(OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK).await?;
+        let overrides = list_policies(hub, OverridePolicy::CLUSTER_GVK, OverridePolicy::GVK, &namespaced).await?;
         let overrides = overrides.into_iter().map(|policy| (policy.key().clone(), policy)).collect();
-        Ok(Self { policies, overrides, discovery: hub.server.discovery(), settings })
+        Ok(Self { policies, overrides, discovery: hub.client.discovery(), settings })
     }
 
     /// The override policies that select `template`.
@@ -68,7 +56,7 @@ impl<'a> Matching<'a> {
     }
 }
 
-impl flotilla_detector::Hub for Matching<'_> {
+impl flotilla_detector::Hub for PolicyMatcher<'_> {
     fn allows_preemption(&self) -> bool {
         self.settings.enabled(Gate::PropagationPolicyPreemption)
     }
@@ -86,6 +74,19 @@ impl flotilla_detector::Hub for Matching<'_> {
     }
 }
 
+async fn list_policies(
+    hub: &HubReader,
+    cluster_scoped: Gvk,
+    namespaced: Gvk,
+    options: &Option<ListOptions>,
+) -> Result<Vec<Arc<Object>>> {
+    let mut policies = hub.list_raw(&cluster_scoped, &ListOptions::all()).await?;
+    if let Some(options) = options {
+        policies.extend(hub.list_raw(&namespaced, options).await?);
+    }
+    Ok(policies)
+}
+
 pub(super) fn is_namespace(object: &Object) -> bool {
     (object.gvk().api_version(), object.gvk().kind()) == ("v1", "Namespace")
 }
@@ -100,36 +101,4 @@ pub(super) fn selected_by(rank: Rank) -> &'static str {
         Rank::Labels => "labels",
         Rank::Name => "name",
     }
-}
-
-/// The latest Warning about `object` of each reason that is not `ignored`, as problems. Without the right to read
-/// Events, there are none.
-pub(super) async fn warnings(hub: &Hub, object: &Object, ignored: &[&str]) -> Vec<Problem> {
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Event {
-        involved_object: Subject,
-        reason: String,
-        message: String,
-        last_timestamp: Option<String>,
-    }
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Subject {
-        uid: String,
-    }
-    let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
-    let scope = ListOptions::all().in_namespace(namespace).with_fields("type=Warning");
-    let mut events: Vec<Event> = hub.list(&Gvk::fixed("v1", "Event"), &scope).await.unwrap_or_default();
-    events.retain(|event| event.involved_object.uid == object.uid() && !ignored.contains(&event.reason.as_str()));
-    events.sort_by(|a, b| a.reason.cmp(&b.reason).then(b.last_timestamp.cmp(&a.last_timestamp)));
-    events.dedup_by(|later, first| later.reason == first.reason);
-    let problem = |event: Event| {
-        let when = event.last_timestamp.map(|time| format!(" at {time}")).unwrap_or_default();
-        Problem::new(
-            format!("{}{when}: {}", event.reason, event.message),
-            "mend what this Event names, if it still holds",
-        )
-    };
-    events.into_iter().map(problem).collect()
 }

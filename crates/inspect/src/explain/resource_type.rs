@@ -1,4 +1,4 @@
-//! Reads `deploy/web` as kubectl does.
+//! Resolves a resource type such as `deploy` as kubectl does.
 
 use std::sync::Arc;
 
@@ -6,17 +6,8 @@ use anyhow::{Result, bail};
 use flotilla_informer::{Discovery, Resource};
 use flotilla_runtime::did_you_mean;
 
-/// The two parts of `TYPE/NAME` or `TYPE NAME`.
-pub(super) fn split(words: &[String]) -> Result<(&str, &str)> {
-    match words {
-        [typed, name] => Ok((typed, name)),
-        [both] if let Some(parts) = both.split_once('/') => Ok(parts),
-        _ => bail!("name an object as TYPE/NAME, such as deployment/web"),
-    }
-}
-
 /// The kind that `typed` stands for.
-pub(super) fn resolve(discovery: &Discovery, typed: &str) -> Result<Arc<Resource>> {
+pub fn resolve(discovery: &Discovery, typed: &str) -> Result<Arc<Resource>> {
     let typed = typed.to_lowercase();
     let (word, qualifier) = typed.split_once('.').map_or((typed.as_str(), None), |(word, rest)| (word, Some(rest)));
     let is_meant = |resource: &&Arc<Resource>| {
