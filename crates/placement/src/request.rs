@@ -99,11 +99,11 @@ impl<'a> Request<'a> {
         self.binding.status.scheduler_observed_generation == self.binding.metadata.generation
     }
 
-    /// The `clusterAffinities` still open to the binding: the one in use and those after it.
+    /// The `clusterAffinities` still open to the binding: the one in use and those after it, or all for a fresh scheduling.
     pub(crate) fn open_terms(&self) -> &'a [ClusterAffinityTerm] {
         let terms = &self.placement.cluster_affinities;
         let in_use = &self.binding.status.scheduler_observing_affinity_name;
-        let first = terms.iter().position(|term| term.affinity_name == *in_use);
+        let first = terms.iter().position(|term| term.affinity_name == *in_use).filter(|_| !self.is_fresh());
         terms.get(first.unwrap_or(0)..).unwrap_or_default()
     }
 

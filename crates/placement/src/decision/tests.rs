@@ -89,11 +89,25 @@ fn overflow_takes_only_what_the_primary_cannot_hold() {
 }
 
 #[test]
-fn terms_are_tried_in_order_and_never_revisited() {
+fn terms_are_tried_in_order_and_not_revisited_unasked() {
     let mut hub = hub(1, terms(&["a"], &["b"]));
     assert_eq!(hub.edit_cluster("a", tainted("maintenance")).run(), "b:1 Success");
     assert_eq!(hub.edit_cluster("a", json!({"spec": {"taints": null}})).run(), "b:1 Success");
     assert_eq!(hub.binding.status.scheduler_observing_affinity_name, "second");
+}
+
+#[test]
+fn a_fresh_scheduling_starts_again_from_the_first_term() {
+    for strategy in [json!({}), divided("static"), divided("dynamic"), divided("aggregated")] {
+        let mut hub = hub(2, merged(terms(&["a"], &["b"]), strategy));
+        assert_eq!(hub.edit_cluster("a", tainted("maintenance")).run(), "b:2 Success");
+        assert_eq!(hub.ask_for_fresh().run(), "b:2 Success");
+
+        hub.edit_cluster("a", json!({"spec": {"taints": null}}));
+        assert_eq!(hub.edit(json!({"replicas": 3})).run(), "b:3 Success");
+        assert_eq!(hub.ask_for_fresh().run(), "a:3 Success");
+        assert_eq!(hub.binding.status.scheduler_observing_affinity_name, "first");
+    }
 }
 
 #[test]
