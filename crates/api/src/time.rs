@@ -1,6 +1,6 @@
 //! Points in time as Kubernetes stores them.
 
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr, time::Duration};
 
 use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -31,6 +31,11 @@ impl Time {
     /// This time moved by `seconds`, saturating.
     pub fn plus_seconds(self, seconds: i64) -> Self {
         Self::from_unix(self.unix().saturating_add(seconds))
+    }
+
+    /// How long it is from this time to `end`. Zero if `end` is earlier.
+    pub fn until(self, end: Self) -> Duration {
+        Duration::from_secs(end.unix().saturating_sub(self.unix()).try_into().unwrap_or(0))
     }
 }
 

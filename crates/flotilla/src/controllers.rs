@@ -12,8 +12,9 @@ pub(crate) const CONTROLLERS: &[Descriptor] = &[
     flotilla_binding_status::BINDING_STATUS,
     flotilla_cluster_status::CLUSTER_STATUS,
     flotilla_membership::CLUSTER,
+    flotilla_failover::TAINT_EVICTION,
     flotilla_membership::NAMESPACE_SYNC,
-    flotilla_membership::GRACEFUL_EVICTION,
+    flotilla_failover::GRACEFUL_EVICTION,
     flotilla_rebalancer::REBALANCER,
     flotilla_edge_source::EDGE_SOURCE,
 ];

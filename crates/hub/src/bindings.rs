@@ -44,6 +44,13 @@ impl Bindings {
         self.filed_under(cluster)
     }
 
+    /// The bindings that have `cluster` in their own `spec.clusters`.
+    pub fn scheduled_to(&self, cluster: &str) -> impl Iterator<Item = Cached<Binding>> {
+        let is_scheduled =
+            move |binding: &Cached<Binding>| binding.summary().clusters.iter().any(|it| it.name == cluster);
+        self.targeting(cluster).into_iter().filter(is_scheduled)
+    }
+
     fn filed_under(&self, term: &str) -> Vec<Cached<Binding>> {
         self.index.get_or_init(|| self.store.index(terms)).get(term)
     }

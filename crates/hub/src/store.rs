@@ -57,6 +57,11 @@ impl<K: Kind> Store<K> {
         }
     }
 
+    /// Whether the cache is current: it has been listed, and its watch is not failing.
+    pub fn is_current(&self) -> bool {
+        self.0.iter().all(|store| matches!(store.state(), informer::State::Synced))
+    }
+
     /// Whether a list has ever completed.
     pub fn has_synced(&self) -> bool {
         self.0.iter().all(informer::Store::has_synced)

@@ -10,7 +10,7 @@ use flotilla_informer::Object;
 #[derive(Clone, Debug, Default)]
 pub struct Fleet {
     /// Sorted by name.
-    members: Vec<FleetCluster>,
+    clusters: Vec<FleetCluster>,
 }
 
 /// One cluster of a [`Fleet`].
@@ -88,18 +88,19 @@ impl Fleet {
         Self::of(clusters.iter().map(|object| FleetCluster::read(object)).collect())
     }
 
-    pub(crate) fn of(mut members: Vec<FleetCluster>) -> Self {
-        members.sort_by(|a, b| a.name().cmp(b.name()));
-        Self { members }
+    /// The fleet of these clusters.
+    pub fn of(mut clusters: Vec<FleetCluster>) -> Self {
+        clusters.sort_by(|a, b| a.name().cmp(b.name()));
+        Self { clusters }
     }
 
-    pub(crate) fn members(&self) -> &[FleetCluster] {
-        &self.members
+    pub(crate) fn clusters(&self) -> &[FleetCluster] {
+        &self.clusters
     }
 
     /// The cluster of that name.
     pub fn get(&self, name: &str) -> Option<&FleetCluster> {
-        self.members.get(self.members.binary_search_by(|member| member.name().cmp(name)).ok()?)
+        self.clusters.get(self.clusters.binary_search_by(|member| member.name().cmp(name)).ok()?)
     }
 
     /// Whether the cluster is being unjoined or is gone.

@@ -8,6 +8,11 @@ use prometheus::{HistogramVec, IntCounterVec, IntGaugeVec};
 
 use flotilla_placement::Trigger;
 
+// The events for which bindings are queued.
+pub(crate) const BINDING_ADD: &str = "BindingAdd";
+pub(crate) const BINDING_UPDATE: &str = "BindingUpdate";
+pub(crate) const CLUSTER_CHANGED: &str = "ClusterChanged";
+
 const ATTEMPT_LABELS: &[&str] = &["result", "schedule_type"];
 const RESULTS: [&str; 2] = ["scheduled", "error"];
 const SCHEDULE_TYPES: [&str; 2] = ["ReconcileSchedule", "ScaleSchedule"];
@@ -26,22 +31,14 @@ static PENDING: LazyLock<IntGaugeVec> = LazyLock::new(|| {
     int_gauge("karmada_scheduler_pending_bindings", "Bindings that could not be placed as they ask.", &["queue"])
 });
 
-/// Why bindings were queued.
-#[derive(Clone, Copy)]
-pub(crate) enum Cause {
-    BindingAdd,
-    BindingUpdate,
-    ClusterChanged,
-}
-
 /// Exports every series, at zero.
 pub(crate) fn register() {
     for labels in RESULTS.into_iter().flat_map(|result| SCHEDULE_TYPES.map(|kind| [result, kind])) {
         ATTEMPTS.with_label_values(&labels);
         DURATION.with_label_values(&labels);
     }
-    for cause in [Cause::BindingAdd, Cause::BindingUpdate, Cause::ClusterChanged] {
-        queued(cause, 0);
+    for event in [BINDING_ADD, BINDING_UPDATE, CLUSTER_CHANGED] {
+        queued(event, 0);
     }
     unplaced(0);
 }
@@ -54,12 +51,7 @@ pub(crate) fn attempted(trigger: Trigger, succeeded: bool, took: Duration) {
     DURATION.with_label_values(&labels).observe(took.as_secs_f64());
 }
 
-pub(crate) fn queued(cause: Cause, bindings: usize) {
-    let event = match cause {
-        Cause::BindingAdd => "BindingAdd",
-        Cause::BindingUpdate => "BindingUpdate",
-        Cause::ClusterChanged => "ClusterChanged",
-    };
+pub(crate) fn queued(event: &str, bindings: usize) {
     INCOMING.with_label_values(&[event]).inc_by(bindings as u64);
 }
 

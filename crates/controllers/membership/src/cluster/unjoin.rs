@@ -4,58 +4,59 @@ use std::{sync::Arc, time::Duration};
 
 use flotilla_api::{
     Condition, Gvk, Time,
+    binding::Binding,
     cluster::{Cluster, SyncMode, UNJOINING},
     keys,
-    work::WorkSpec,
+    work::{Work, WorkSpec},
 };
+use flotilla_hub::Cached;
 use flotilla_informer::Object;
 
-use crate::NAMESPACE;
-
+use crate::kinds::NAMESPACE;
 /// How long a Ready member may clean up before a forced unjoin stops waiting for it.
 const HEAD_START_SECONDS: i64 = 30;
 
 /// What the hub still holds of a deleted Cluster.
-pub(super) struct Remains {
+pub(super) struct Leftovers {
     pub(super) execution_namespace: Option<Arc<Object>>,
-    pub(super) works: Vec<Arc<Object>>,
+    pub(super) works: Vec<Cached<Work>>,
     /// A binding that a scheduler has yet to take off the cluster.
-    pub(super) binding: Option<Arc<Object>>,
+    pub(super) binding: Option<Cached<Binding>>,
 }
 
 /// What to do next. Each step that writes brings about the next one through a watch event.
 #[derive(Debug)]
-pub(super) enum Step {
+pub(super) enum UnjoinStep {
     /// Mark these Works so that their namespaces stay on the member, then delete the execution namespace.
-    Dismantle { preserve: Vec<Arc<Object>>, execution_namespace: Arc<Object> },
+    DeleteNamespace { preserve: Vec<Cached<Work>>, execution_namespace: Arc<Object> },
     /// Drop the finalizers of these Works, leaving their objects on the member.
-    Abandon(Vec<Arc<Object>>),
-    /// Publish the condition, and look again when something changes or the time is over.
+    Abandon(Vec<Cached<Work>>),
+    /// Publish the condition, and check again when something changes or the time is over.
     Wait(Condition, Option<Duration>),
     /// Drop the Cluster's finalizer.
     Release,
 }
 
-pub(super) fn next_step(cluster: &Cluster, remains: Remains, now: Time) -> Step {
+pub(super) fn next_step(cluster: &Cluster, leftovers: Leftovers, now: Time) -> UnjoinStep {
     let forced = cluster.metadata.annotation(keys::FORCE_UNJOIN) == Some("true");
-    let Some(execution_namespace) = remains.execution_namespace else {
-        return match remains.binding {
+    let Some(execution_namespace) = leftovers.execution_namespace else {
+        return match leftovers.binding {
             Some(binding) if !forced => {
-                let message = format!("waiting for the scheduler to take {binding} off this cluster; {}", hint());
-                Step::Wait(unjoining("WaitingForBindings", message), None)
+                let message = format!("waiting for the scheduler to take {} off this cluster; {}", *binding, hint());
+                UnjoinStep::Wait(unjoining("WaitingForBindings", message), None)
             }
-            _ => Step::Release,
+            _ => UnjoinStep::Release,
         };
     };
     if !execution_namespace.is_deleting() {
-        let preserve = remains.works.into_iter().filter(|work| would_delete_only_namespaces(work)).collect();
-        return Step::Dismantle { preserve, execution_namespace };
+        let preserve = leftovers.works.into_iter().filter(|work| would_delete_only_namespaces(work)).collect();
+        return UnjoinStep::DeleteNamespace { preserve, execution_namespace };
     }
 
-    let held: Vec<_> = remains.works.into_iter().filter(|work| work.has_finalizer(keys::WORK_FINALIZER)).collect();
-    let patience = patience(cluster, forced, now);
-    if patience == Some(Duration::ZERO) && held.iter().any(|work| work.is_deleting()) {
-        return Step::Abandon(held.into_iter().filter(|work| work.is_deleting()).collect());
+    let held: Vec<_> = leftovers.works.into_iter().filter(|work| work.has_finalizer(keys::WORK_FINALIZER)).collect();
+    let time_left = time_left(cluster, forced, now);
+    if time_left == Some(Duration::ZERO) && held.iter().any(|work| work.is_deleting()) {
+        return UnjoinStep::Abandon(held.into_iter().filter(|work| work.is_deleting()).collect());
     }
     // The count of Works is left out while they are going, because each new number would cost a write.
     let condition = match held.last() {
@@ -73,14 +74,14 @@ pub(super) fn next_step(cluster: &Cluster, remains: Remains, now: Time) -> Step 
             unjoining("WaitingForNamespace", message)
         }
     };
-    Step::Wait(condition, patience.filter(|left| !left.is_zero()))
+    UnjoinStep::Wait(condition, time_left.filter(|left| !left.is_zero()))
 }
 
 /// How much longer the member gets to clean up; `None` means as long as it takes.
-fn patience(cluster: &Cluster, forced: bool, now: Time) -> Option<Duration> {
+fn time_left(cluster: &Cluster, forced: bool, now: Time) -> Option<Duration> {
     let deleted = cluster.metadata.deletion_timestamp?;
     if cluster.is_ready() {
-        return forced.then(|| crate::time_until(deleted.plus_seconds(HEAD_START_SECONDS), now));
+        return forced.then(|| now.until(deleted.plus_seconds(HEAD_START_SECONDS)));
     }
     (forced || cluster.was_unjoined_while_down() || cluster.spec.sync_mode == SyncMode::Pull).then_some(Duration::ZERO)
 }
@@ -127,15 +128,15 @@ mod tests {
         Object::from_value(&json!({"apiVersion": "v1", "kind": "Thing", "metadata": metadata, "spec": spec})).unwrap()
     }
 
-    fn outline(step: Step) -> String {
+    fn outline(step: UnjoinStep) -> String {
         match step {
-            Step::Dismantle { preserve, .. } => {
+            UnjoinStep::DeleteNamespace { preserve, .. } => {
                 format!("preserve {:?}", Vec::from_iter(preserve.iter().map(|work| work.name())))
             }
-            Step::Abandon(works) => format!("abandon {}", works.len()),
-            Step::Wait(condition, None) => condition.reason,
-            Step::Wait(condition, Some(time)) => format!("{} for {time:?}", condition.reason),
-            Step::Release => "release".into(),
+            UnjoinStep::Abandon(works) => format!("abandon {}", works.len()),
+            UnjoinStep::Wait(condition, None) => condition.reason,
+            UnjoinStep::Wait(condition, Some(time)) => format!("{} for {time:?}", condition.reason),
+            UnjoinStep::Release => "release".into(),
         }
     }
 
@@ -144,9 +145,13 @@ mod tests {
         let work =
             |kind: &str| object(kind, false, json!({"workload": {"manifests": [{"apiVersion": "v1", "kind": kind}]}}));
         let execution_namespace = Some(object("es", false, json!({})));
-        let remains = Remains { execution_namespace, works: vec![work("Namespace"), work("Secret")], binding: None };
+        let leftovers = Leftovers {
+            execution_namespace,
+            works: vec![work("Namespace").into(), work("Secret").into()],
+            binding: None,
+        };
         assert_eq!(
-            outline(next_step(&cluster("Push", "True", false), remains, Time::from_unix(0))),
+            outline(next_step(&cluster("Push", "True", false), leftovers, Time::from_unix(0))),
             r#"preserve ["Namespace"]"#
         );
     }
@@ -166,9 +171,10 @@ mod tests {
             (cluster("Pull", "Unknown", false), 0, "abandon 1"),
         ];
         for (cluster, now, wanted) in cases {
-            let works = vec![object("going", true, json!({})), object("not-yet", false, json!({}))];
-            let remains = Remains { execution_namespace: Some(object("es", true, json!({}))), works, binding: None };
-            assert_eq!(outline(next_step(&cluster, remains, Time::from_unix(now))), wanted, "{cluster:?}");
+            let works = vec![object("going", true, json!({})).into(), object("not-yet", false, json!({})).into()];
+            let leftovers =
+                Leftovers { execution_namespace: Some(object("es", true, json!({}))), works, binding: None };
+            assert_eq!(outline(next_step(&cluster, leftovers, Time::from_unix(now))), wanted, "{cluster:?}");
         }
     }
 
@@ -177,9 +183,9 @@ mod tests {
         for (bound, forced, wanted) in
             [(true, false, "WaitingForBindings"), (true, true, "release"), (false, false, "release")]
         {
-            let binding = bound.then(|| object("web", false, json!({})));
-            let remains = Remains { execution_namespace: None, works: Vec::new(), binding };
-            assert_eq!(outline(next_step(&cluster("Push", "True", forced), remains, Time::from_unix(0))), wanted);
+            let binding = bound.then(|| object("web", false, json!({})).into());
+            let leftovers = Leftovers { execution_namespace: None, works: Vec::new(), binding };
+            assert_eq!(outline(next_step(&cluster("Push", "True", forced), leftovers, Time::from_unix(0))), wanted);
         }
     }
 }

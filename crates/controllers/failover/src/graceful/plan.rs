@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use flotilla_api::{
     ConditionStatus, Time,
-    binding::{AggregatedStatusItem, Binding, FULLY_APPLIED, GracefulEvictionTask, SCHEDULED},
+    binding::{
+        AggregatedStatusItem, Binding, BindingSpec, FULLY_APPLIED, GracefulEvictionTask, SCHEDULED, TargetCluster,
+    },
     cluster::Cluster,
     conditions,
     work::Health,
@@ -15,7 +17,7 @@ use crate::eviction::TAINT_MANAGER;
 
 /// What becomes of one task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum TaskDecision {
     /// It is new, and its grace period starts now.
     Start,
     /// It stays until the user decides.
@@ -30,34 +32,34 @@ pub(super) enum Fate {
     TakeBack,
 }
 
-/// All that is needed to judge the tasks of one binding.
-pub(super) struct Judge<'a> {
+/// All that is needed to decide about the tasks of one binding.
+pub(super) struct TaskPlanner<'a> {
     pub(super) binding: &'a Binding,
     pub(super) clusters: &'a [Arc<Cluster>],
     pub(super) default_grace: Duration,
     pub(super) now: Time,
 }
 
-impl Judge<'_> {
-    pub(super) fn fate(&self, task: &GracefulEvictionTask) -> Fate {
-        let Some(created) = task.creation_timestamp else { return Fate::Start };
+impl TaskPlanner<'_> {
+    pub(super) fn decide(&self, task: &GracefulEvictionTask) -> TaskDecision {
+        let Some(created) = task.creation_timestamp else { return TaskDecision::Start };
         match task.suppress_deletion {
-            Some(true) => return Fate::Suppressed,
-            Some(false) => return Fate::End,
+            Some(true) => return TaskDecision::Suppressed,
+            Some(false) => return TaskDecision::End,
             None => {}
         }
         let default_grace = i64::try_from(self.default_grace.as_secs()).unwrap_or(i64::MAX);
         let deadline = created.plus_seconds(task.grace_period_seconds.map_or(default_grace, i64::from));
         if self.is_healthy_elsewhere() {
-            Fate::End
+            TaskDecision::End
         } else if self.now < deadline {
-            Fate::Wait(deadline)
+            TaskDecision::Wait(deadline)
         } else if self.is_placed() && self.is_held_elsewhere() {
-            Fate::End
+            TaskDecision::End
         } else if !self.is_placed() && self.may_return(task) {
-            Fate::TakeBack
+            TaskDecision::TakeBack
         } else {
-            Fate::Hold
+            TaskDecision::Hold
         }
     }
 
@@ -109,15 +111,33 @@ impl Judge<'_> {
     }
 }
 
+/// Edits the tasks and clusters of `spec` as `decisions` say. There is one decision for each task.
+pub(super) fn revise(spec: &mut BindingSpec, decisions: &[(&GracefulEvictionTask, TaskDecision)], now: Time) {
+    spec.graceful_eviction_tasks.clear();
+    for &(task, decision) in decisions {
+        match decision {
+            TaskDecision::TakeBack if spec.clusters.iter().all(|target| target.name != task.from_cluster) => {
+                spec.clusters
+                    .push(TargetCluster { name: task.from_cluster.clone(), replicas: task.replicas.unwrap_or(0) });
+            }
+            TaskDecision::End | TaskDecision::TakeBack => {}
+            _ => {
+                let creation_timestamp = task.creation_timestamp.or(Some(now));
+                spec.graceful_eviction_tasks.push(GracefulEvictionTask { creation_timestamp, ..task.clone() });
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, from_value, json};
 
     use super::*;
-    use crate::eviction::fixtures::cluster;
+    use crate::fixtures::cluster;
 
-    /// The fates at seconds 10 and 100 of a task with 60 s of grace, on a binding that has moved from `old` to `new`.
-    fn fates(binding: Value, task: Value, clusters: &[Arc<Cluster>]) -> [Fate; 2] {
+    /// The decisions at seconds 10 and 100 of a task with 60 s of grace, on a binding that has moved from `old` to `new`.
+    fn decisions(binding: Value, task: Value, clusters: &[Arc<Cluster>]) -> [TaskDecision; 2] {
         let mut whole = json!({
             "metadata": {"generation": 3},
             "spec": {"replicas": 2, "clusters": [{"name": "new", "replicas": 2}]},
@@ -129,7 +149,9 @@ mod tests {
         json_patch::merge(&mut usual, &task);
         let (binding, task) = (from_value(whole).unwrap(), from_value(usual).unwrap());
         let default_grace = Duration::from_secs(60);
-        [10, 100].map(|now| Judge { binding: &binding, clusters, default_grace, now: Time::from_unix(now) }.fate(&task))
+        [10, 100].map(|now| {
+            TaskPlanner { binding: &binding, clusters, default_grace, now: Time::from_unix(now) }.decide(&task)
+        })
     }
 
     fn reported(applied: bool, health: &str) -> Value {
@@ -144,50 +166,56 @@ mod tests {
 
     #[test]
     fn a_task_ends_only_when_another_cluster_has_the_workload() {
-        let wait = Fate::Wait(Time::from_unix(60));
+        let wait = TaskDecision::Wait(Time::from_unix(60));
         let status = |status: Value| healthy_but(json!({"status": status}));
         let fully_applied = |holds: &str, generation: i64| {
             status(json!({"conditions": [{"type": "FullyApplied", "status": holds, "observedGeneration": generation}]}))
         };
         let cases = [
-            (reported(true, "Healthy"), [Fate::End, Fate::End]),
-            (reported(true, "Unhealthy"), [wait, Fate::End]),
-            (reported(false, "Unknown"), [wait, Fate::Hold]),
-            (status(json!({"schedulerObservedGeneration": 2})), [wait, Fate::End]),
-            (fully_applied("True", 3), [Fate::End, Fate::End]),
-            (fully_applied("True", 2), [wait, Fate::End]),
-            (fully_applied("False", 3), [wait, Fate::End]),
-            (status(json!({"conditions": [{"type": "Scheduled", "status": "False"}]})), [wait, Fate::Hold]),
-            (healthy_but(json!({"spec": {"replicas": 5}})), [wait, Fate::Hold]),
-            (json!({"spec": {"clusters": []}}), [wait, Fate::Hold]),
-            (json!({"spec": {"clusters": [], "replicas": 0}}), [wait, Fate::Hold]),
-            (json!({"spec": {"clusters": [], "replicas": 0, "replicaRequirements": {}}}), [Fate::End, Fate::End]),
+            (reported(true, "Healthy"), [TaskDecision::End, TaskDecision::End]),
+            (reported(true, "Unhealthy"), [wait, TaskDecision::End]),
+            (reported(false, "Unknown"), [wait, TaskDecision::Hold]),
+            (status(json!({"schedulerObservedGeneration": 2})), [wait, TaskDecision::End]),
+            (fully_applied("True", 3), [TaskDecision::End, TaskDecision::End]),
+            (fully_applied("True", 2), [wait, TaskDecision::End]),
+            (fully_applied("False", 3), [wait, TaskDecision::End]),
+            (status(json!({"conditions": [{"type": "Scheduled", "status": "False"}]})), [wait, TaskDecision::Hold]),
+            (healthy_but(json!({"spec": {"replicas": 5}})), [wait, TaskDecision::Hold]),
+            (json!({"spec": {"clusters": []}}), [wait, TaskDecision::Hold]),
+            (json!({"spec": {"clusters": [], "replicas": 0}}), [wait, TaskDecision::Hold]),
+            (
+                json!({"spec": {"clusters": [], "replicas": 0, "replicaRequirements": {}}}),
+                [TaskDecision::End, TaskDecision::End],
+            ),
         ];
         let clusters = [cluster("old", true, true), cluster("new", true, false)];
         for (binding, wanted) in cases {
-            assert_eq!(fates(binding.clone(), json!({}), &clusters), wanted, "{binding}");
+            assert_eq!(decisions(binding.clone(), json!({}), &clusters), wanted, "{binding}");
         }
     }
 
     #[test]
     fn a_cluster_that_is_not_ready_holds_nothing() {
-        assert_eq!(fates(reported(true, "Healthy"), json!({}), &[cluster("new", false, false)])[1], Fate::Hold);
+        assert_eq!(
+            decisions(reported(true, "Healthy"), json!({}), &[cluster("new", false, false)])[1],
+            TaskDecision::Hold
+        );
     }
 
     #[test]
     fn an_unplaced_workload_returns_once_the_taint_is_gone() {
         let (unplaced, clusters) = (json!({"spec": {"clusters": []}}), [cluster("old", true, false)]);
-        assert_eq!(fates(unplaced.clone(), json!({}), &clusters)[1], Fate::TakeBack);
-        assert_eq!(fates(unplaced, json!({"producer": "someone-else"}), &clusters)[1], Fate::Hold);
+        assert_eq!(decisions(unplaced.clone(), json!({}), &clusters)[1], TaskDecision::TakeBack);
+        assert_eq!(decisions(unplaced, json!({"producer": "someone-else"}), &clusters)[1], TaskDecision::Hold);
     }
 
     #[test]
     fn the_fields_of_the_task_come_first() {
         let clusters = [cluster("new", true, false)];
-        let fates = |task: Value| fates(reported(true, "Unhealthy"), task, &clusters);
-        assert_eq!(fates(json!({"creationTimestamp": null})), [Fate::Start; 2]);
-        assert_eq!(fates(json!({"suppressDeletion": true})), [Fate::Suppressed; 2]);
-        assert_eq!(fates(json!({"suppressDeletion": false})), [Fate::End; 2]);
-        assert_eq!(fates(json!({"gracePeriodSeconds": 5})), [Fate::End; 2]);
+        let decisions = |task: Value| decisions(reported(true, "Unhealthy"), task, &clusters);
+        assert_eq!(decisions(json!({"creationTimestamp": null})), [TaskDecision::Start; 2]);
+        assert_eq!(decisions(json!({"suppressDeletion": true})), [TaskDecision::Suppressed; 2]);
+        assert_eq!(decisions(json!({"suppressDeletion": false})), [TaskDecision::End; 2]);
+        assert_eq!(decisions(json!({"gracePeriodSeconds": 5})), [TaskDecision::End; 2]);
     }
 }

@@ -1,4 +1,4 @@
-//! The evictions that are due, their pace, and Karmada's metrics about them.
+//! The evictions that are due, their rate, and Karmada's metrics about them.
 
 use std::{
     collections::HashSet,
@@ -6,11 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_api::binding::Binding;
+use flotilla_api::{ObjectKey, binding::Binding};
 use flotilla_runtime::metrics::{counter, histogram, int_gauge};
 use prometheus::{HistogramVec, IntCounterVec, IntGaugeVec};
-
-use super::Stay;
 
 /// The values of the label `name`, for ResourceBindings and for ClusterResourceBindings.
 const QUEUES: [&str; 2] = ["binding-eviction", "cluster-binding-eviction"];
@@ -30,6 +28,13 @@ static PROCESSED: LazyLock<IntCounterVec> = LazyLock::new(|| {
     counter("eviction_processing_total", "Evictions that were written, or failed.", &["name", "result"])
 });
 
+/// One binding on one cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct EvictionKey {
+    pub(super) binding: ObjectKey,
+    pub(super) cluster: ObjectKey,
+}
+
 /// Makes the series show before the first eviction.
 pub(super) fn export_metrics() {
     for queue in QUEUES {
@@ -41,27 +46,27 @@ pub(super) fn export_metrics() {
     }
 }
 
-pub(super) fn record_eviction(stay: &Stay, took: Duration, succeeded: bool) {
-    LATENCY.with_label_values(&[queue_of(stay)]).observe(took.as_secs_f64());
-    PROCESSED.with_label_values(&[queue_of(stay), if succeeded { "success" } else { "error" }]).inc();
+pub(super) fn record_eviction(key: &EvictionKey, took: Duration, succeeded: bool) {
+    LATENCY.with_label_values(&[queue_of(key)]).observe(took.as_secs_f64());
+    PROCESSED.with_label_values(&[queue_of(key), if succeeded { "success" } else { "error" }]).inc();
 }
 
 /// The evictions that wait for their turn, and when the last one had its.
 #[derive(Default)]
 pub(super) struct Backlog {
-    due: HashSet<Stay>,
+    due: HashSet<EvictionKey>,
     last_eviction: Option<Instant>,
 }
 
 impl Backlog {
-    pub(super) fn set_due(&mut self, stay: &Stay, due: bool) {
-        let changed = if due { self.due.insert(stay.clone()) } else { self.due.remove(stay) };
+    pub(super) fn set_due(&mut self, key: &EvictionKey, due: bool) {
+        let changed = if due { self.due.insert(key.clone()) } else { self.due.remove(key) };
         if !changed {
             return;
         }
-        let (step, gvk) = (if due { 1 } else { -1 }, Binding::gvk(stay.binding.namespace()));
-        DEPTH.with_label_values(&[queue_of(stay)]).add(step);
-        let labels = [stay.cluster.name(), gvk.kind()];
+        let (step, gvk) = (if due { 1 } else { -1 }, Binding::gvk(key.binding.namespace()));
+        DEPTH.with_label_values(&[queue_of(key)]).add(step);
+        let labels = [key.cluster.name(), gvk.kind()];
         let waiting = BY_CLUSTER.with_label_values(&labels);
         waiting.add(step);
         if waiting.get() == 0 {
@@ -80,9 +85,9 @@ impl Backlog {
     }
 }
 
-fn queue_of(stay: &Stay) -> &'static str {
+fn queue_of(key: &EvictionKey) -> &'static str {
     let [namespaced, global] = QUEUES;
-    if stay.binding.namespace().is_empty() { global } else { namespaced }
+    if key.binding.namespace().is_empty() { global } else { namespaced }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use flotilla_api::{
     keys::{CLUSTER_FINALIZER, NOT_READY_TAINT, UNREACHABLE_TAINT},
 };
 
-/// Whether the Cluster has been taken up before.
+/// Whether the Cluster has been reconciled before.
 pub(super) fn has_joined(cluster: &Cluster) -> bool {
     cluster.metadata.finalizers.iter().any(|finalizer| finalizer == CLUSTER_FINALIZER)
 }

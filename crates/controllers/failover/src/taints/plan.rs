@@ -6,15 +6,15 @@ use flotilla_api::{
     StringMap, Time, Toleration,
     binding::{Binding, GracefulEvictionTask},
     cluster::Cluster,
-    json_path, keys,
-    policy::{Placement, PurgeMode},
+    json_path,
+    policy::PurgeMode,
 };
-use flotilla_placement::{Options, decide, eviction_time};
+use flotilla_placement::{Options, applied_placement, decide, eviction_time};
 
 use crate::eviction::TAINT_MANAGER;
 
 /// The flags and gates that bear on an eviction.
-pub(super) struct Rules {
+pub(super) struct EvictionOptions {
     pub(super) purge_mode: PurgeMode,
     pub(super) preserve_state: bool,
     pub(super) scheduling: Options,
@@ -22,7 +22,7 @@ pub(super) struct Rules {
 
 /// What becomes of a binding on one cluster.
 #[derive(Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum EvictionDecision {
     /// It is not there, or may stay.
     Stay,
     /// It may stay until this time.
@@ -33,32 +33,32 @@ pub(super) enum Verdict {
     Evict(Box<Binding>),
 }
 
-/// All that is needed to judge one binding.
-pub(super) struct Judge<'a> {
+/// All that is needed to decide about one binding.
+pub(super) struct EvictionPlanner<'a> {
     pub(super) binding: &'a Binding,
     pub(super) clusters: &'a [Arc<Cluster>],
     /// The bindings that may share a workload affinity group with it.
     pub(super) peers: &'a [Binding],
-    pub(super) rules: &'a Rules,
+    pub(super) options: &'a EvictionOptions,
     pub(super) now: Time,
 }
 
-impl Judge<'_> {
-    pub(super) fn verdict(&self, from: &str) -> Verdict {
+impl EvictionPlanner<'_> {
+    pub(super) fn decide(&self, from: &str) -> EvictionDecision {
         let cluster = self.clusters.iter().find(|cluster| cluster.metadata.name == from);
         let target = self.binding.spec.clusters.iter().find(|target| target.name == from);
         let (Some(cluster), Some(target), false) = (cluster, target, self.binding.metadata.is_deleting()) else {
-            return Verdict::Stay;
+            return EvictionDecision::Stay;
         };
         let tolerations = self.tolerations();
         match eviction_time(&cluster.spec.taints, &tolerations) {
-            None => Verdict::Stay,
-            Some(time) if self.now < time => Verdict::Later(time),
+            None => EvictionDecision::Stay,
+            Some(time) if self.now < time => EvictionDecision::Later(time),
             Some(_) => {
                 let evicted = self.task(from, target.replicas).map(|task| evicted(self.binding, task));
                 match evicted.and_then(|evicted| self.check_room(&evicted, &tolerations).map(|()| evicted)) {
-                    Ok(evicted) => Verdict::Evict(Box::new(evicted)),
-                    Err(reason) => Verdict::Hold(reason),
+                    Ok(evicted) => EvictionDecision::Evict(Box::new(evicted)),
+                    Err(reason) => EvictionDecision::Hold(reason),
                 }
             }
         }
@@ -66,16 +66,18 @@ impl Judge<'_> {
 
     /// Those of the placement that was scheduled, or of the present one if no scheduler has recorded that.
     fn tolerations(&self) -> Vec<Toleration> {
-        let applied = self.binding.metadata.annotation(keys::APPLIED_PLACEMENT);
-        let applied = applied.and_then(|text| serde_json::from_str::<Placement>(text).ok());
-        applied.or_else(|| self.binding.spec.placement.clone()).unwrap_or_default().cluster_tolerations
+        applied_placement(self.binding)
+            .or_else(|| self.binding.spec.placement.clone())
+            .unwrap_or_default()
+            .cluster_tolerations
     }
 
     fn task(&self, from: &str, replicas: i32) -> Result<GracefulEvictionTask, String> {
         let asked = self.binding.spec.failover.as_ref().and_then(|failover| failover.cluster.as_ref());
-        let purge_mode = asked.map_or(self.rules.purge_mode, |asked| asked.purge_mode.unwrap_or(PurgeMode::Gracefully));
+        let purge_mode =
+            asked.map_or(self.options.purge_mode, |asked| asked.purge_mode.unwrap_or(PurgeMode::Gracefully));
         let preservation =
-            asked.and_then(|asked| asked.state_preservation.as_ref()).filter(|_| self.rules.preserve_state);
+            asked.and_then(|asked| asked.state_preservation.as_ref()).filter(|_| self.options.preserve_state);
         let mut preserved_label_state = StringMap::new();
         for rule in preservation.iter().flat_map(|preservation| &preservation.rules) {
             let report = self.binding.status.aggregated_status.iter().find(|item| item.cluster_name == from);
@@ -101,12 +103,12 @@ impl Judge<'_> {
 
     /// Schedules `evicted` on trial, among the clusters that are Ready and not about to evict it as well.
     fn check_room(&self, evicted: &Binding, tolerations: &[Toleration]) -> Result<(), String> {
-        let is_refuge = |cluster: &&Arc<Cluster>| {
+        let is_available = |cluster: &&Arc<Cluster>| {
             cluster.is_ready() && eviction_time(&cluster.spec.taints, tolerations).is_none_or(|time| self.now < time)
         };
-        let fleet = self.clusters.iter().filter(is_refuge).cloned().collect();
+        let fleet = self.clusters.iter().filter(is_available).cloned().collect();
         // Whichever scheduler serves the binding, it has to keep to the same placement.
-        let mut options = self.rules.scheduling.clone();
+        let mut options = self.options.scheduling.clone();
         if !evicted.spec.scheduler_name.is_empty() {
             options.scheduler_name.clone_from(&evicted.spec.scheduler_name);
         }
@@ -133,13 +135,14 @@ fn evicted(binding: &Binding, task: GracefulEvictionTask) -> Binding {
 
 #[cfg(test)]
 mod tests {
+    use flotilla_api::keys;
     use serde_json::{Value, from_value, json};
 
     use super::*;
-    use crate::eviction::fixtures::cluster;
+    use crate::fixtures::cluster;
 
-    /// The verdict at second 100 on a Deployment of two replicas that runs on `old`.
-    fn verdict(placement: Value, patch: Value, other: Arc<Cluster>) -> Verdict {
+    /// The decision at second 100 on a Deployment of two replicas that runs on `old`.
+    fn decision(placement: Value, patch: Value, other: Arc<Cluster>) -> EvictionDecision {
         let mut binding = json!({
             "metadata": {
                 "namespace": "ns", "name": "web", "generation": 1,
@@ -152,19 +155,26 @@ mod tests {
             "status": {"schedulerObservedGeneration": 1, "conditions": [{"type": "Scheduled", "status": "True"}]},
         });
         json_patch::merge(&mut binding, &patch);
-        let rules = Rules { purge_mode: PurgeMode::Gracefully, preserve_state: true, scheduling: Options::default() };
+        let options =
+            EvictionOptions { purge_mode: PurgeMode::Gracefully, preserve_state: true, scheduling: Options::default() };
         let (binding, clusters) = (from_value(binding).unwrap(), [cluster("old", true, true), other]);
-        Judge { binding: &binding, clusters: &clusters, peers: &[], rules: &rules, now: Time::from_unix(100) }
-            .verdict("old")
+        EvictionPlanner {
+            binding: &binding,
+            clusters: &clusters,
+            peers: &[],
+            options: &options,
+            now: Time::from_unix(100),
+        }
+        .decide("old")
     }
 
-    fn task(verdict: Verdict) -> Value {
-        let Verdict::Evict(binding) = verdict else { panic!("not evicted: {verdict:?}") };
+    fn task(decision: EvictionDecision) -> Value {
+        let EvictionDecision::Evict(binding) = decision else { panic!("not evicted: {decision:?}") };
         assert_eq!(binding.spec.clusters, []);
         json!(binding.spec.graceful_eviction_tasks[0])
     }
 
-    fn refuge() -> Arc<Cluster> {
+    fn healthy_cluster() -> Arc<Cluster> {
         cluster("new", true, false)
     }
 
@@ -174,16 +184,19 @@ mod tests {
             "fromCluster": "old", "purgeMode": "Gracefully", "replicas": 2,
             "reason": "TaintUntolerated", "producer": "TaintManager", "creationTimestamp": Time::from_unix(100),
         });
-        assert_eq!(task(verdict(json!({}), json!({}), refuge())), wanted);
+        assert_eq!(task(decision(json!({}), json!({}), healthy_cluster())), wanted);
     }
 
     #[test]
     fn tolerations_delay_or_prevent_it() {
         let tolerating =
             |seconds: Option<i64>| json!({"clusterTolerations": [{"key": "drain", "tolerationSeconds": seconds}]});
-        assert_eq!(verdict(tolerating(None), json!({}), refuge()), Verdict::Stay);
-        assert_eq!(verdict(tolerating(Some(101)), json!({}), refuge()), Verdict::Later(Time::from_unix(101)));
-        assert_eq!(task(verdict(tolerating(Some(100)), json!({}), refuge()))["fromCluster"], "old");
+        assert_eq!(decision(tolerating(None), json!({}), healthy_cluster()), EvictionDecision::Stay);
+        assert_eq!(
+            decision(tolerating(Some(101)), json!({}), healthy_cluster()),
+            EvictionDecision::Later(Time::from_unix(101))
+        );
+        assert_eq!(task(decision(tolerating(Some(100)), json!({}), healthy_cluster()))["fromCluster"], "old");
     }
 
     #[test]
@@ -191,17 +204,17 @@ mod tests {
         let on_both = json!({"spec": {"clusters": [{"name": "new", "replicas": 2}, {"name": "old", "replicas": 2}]}});
         let by_capacity = json!({"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"});
         let cases = [
-            (json!({"clusterAffinity": {"clusterNames": ["old"]}}), json!({}), refuge()),
-            (json!({"replicaScheduling": by_capacity}), json!({}), refuge()),
+            (json!({"clusterAffinity": {"clusterNames": ["old"]}}), json!({}), healthy_cluster()),
+            (json!({"replicaScheduling": by_capacity}), json!({}), healthy_cluster()),
             (json!({}), json!({}), cluster("new", false, false)),
             (json!({}), on_both.clone(), cluster("new", false, false)),
             (json!({}), on_both, cluster("new", true, true)),
-            (json!({}), json!({"metadata": {"labels": null}}), refuge()),
-            (json!({}), json!({"spec": {"suspension": {"scheduling": true}}}), refuge()),
+            (json!({}), json!({"metadata": {"labels": null}}), healthy_cluster()),
+            (json!({}), json!({"spec": {"suspension": {"scheduling": true}}}), healthy_cluster()),
         ];
         for (placement, patch, other) in cases {
-            let verdict = verdict(placement.clone(), patch.clone(), other);
-            assert!(matches!(verdict, Verdict::Hold(_)), "{placement} {patch}: {verdict:?}");
+            let decision = decision(placement.clone(), patch.clone(), other);
+            assert!(matches!(decision, EvictionDecision::Hold(_)), "{placement} {patch}: {decision:?}");
         }
     }
 
@@ -209,10 +222,10 @@ mod tests {
     fn the_policy_chooses_the_purge_mode_and_the_state_to_carry_over() {
         let rules = json!([{"aliasLabelName": "job", "jsonPath": "{.job}"}]);
         let spec = json!({"failover": {"cluster": {"purgeMode": "Directly", "statePreservation": {"rules": rules}}}});
-        assert!(matches!(verdict(json!({}), json!({"spec": spec}), refuge()), Verdict::Hold(_)));
+        assert!(matches!(decision(json!({}), json!({"spec": spec}), healthy_cluster()), EvictionDecision::Hold(_)));
 
         let status = json!({"aggregatedStatus": [{"clusterName": "old", "status": {"job": "a1"}}]});
-        let task = task(verdict(json!({}), json!({"spec": spec, "status": status}), refuge()));
+        let task = task(decision(json!({}), json!({"spec": spec, "status": status}), healthy_cluster()));
         assert_eq!((&task["purgeMode"], &task["preservedLabelState"]), (&json!("Directly"), &json!({"job": "a1"})));
     }
 }

@@ -6,7 +6,7 @@ use flotilla_api::{Time, cluster::Cluster};
 use serde_json::json;
 
 /// A cluster that serves Deployments. If `tainted`, it has had the NoExecute taint `drain` since second 0.
-pub(super) fn cluster(name: &str, ready: bool, tainted: bool) -> Arc<Cluster> {
+pub(crate) fn cluster(name: &str, ready: bool, tainted: bool) -> Arc<Cluster> {
     let taint = tainted.then(|| json!({"key": "drain", "effect": "NoExecute", "timeAdded": Time::from_unix(0)}));
     let cluster = json!({
         "metadata": {"name": name},

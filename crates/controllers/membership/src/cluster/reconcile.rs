@@ -1,0 +1,118 @@
+//! Joins, taints or unjoins one Cluster.
+
+use std::sync::Arc;
+
+use flotilla_api::{ObjectKey, Time, cluster::Cluster, conditions, keys, names, work::Work};
+use flotilla_hub::Cached;
+use flotilla_informer::ListOptions;
+use flotilla_runtime::{Context, Outcome, Result, ResultExt};
+use serde_json::json;
+
+use super::{
+    spec,
+    state::State,
+    unjoin::{self, Leftovers, UnjoinStep},
+};
+use crate::kinds::NAMESPACE;
+
+pub(super) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
+    let Some(stored) = state.clusters.get(&key).known()? else { return Ok(Outcome::Gone) };
+    if stored.is_deleting() && stored.has_finalizer(keys::CLUSTER_FINALIZER) {
+        state.leaving.lock().insert(key, ());
+        return unjoin(&state, &stored).await;
+    }
+    state.leaving.lock().remove(&key);
+    if !stored.is_deleting() {
+        // The finalizer comes first, so that no execution namespace can outlive its Cluster.
+        update_spec(&state.cx, &stored).await?;
+        ensure_execution_namespace(&state, &stored).await?;
+    }
+    Ok(Outcome::Done)
+}
+
+/// Sets finalizer, defaults and taints in one write.
+async fn update_spec(cx: &Context, stored: &Cached<Cluster>) -> Result<()> {
+    let cluster = stored.shared()?;
+    let (wanted, has_joined) = (spec::wanted_spec(&cluster, cx.standalone, Time::now()), spec::has_joined(&cluster));
+    if has_joined && wanted == cluster.spec {
+        return Ok(());
+    }
+    let edit = |cluster: &mut Cluster| {
+        cluster.metadata.finalizers.extend((!has_joined).then(|| keys::CLUSTER_FINALIZER.to_owned()));
+        cluster.spec.clone_from(&wanted);
+    };
+    stored.patch(&cx.hub, edit).await.warn_on(stored, "TaintClusterFailed")?;
+    if has_joined && wanted.taints != cluster.spec.taints {
+        let taints: Vec<_> = wanted.taints.iter().map(|taint| format!("{}:{}", taint.key, taint.effect)).collect();
+        cx.events.normal(stored, "TaintClusterSucceed", format!("the taints are now [{}]", taints.join(", ")));
+    }
+    Ok(())
+}
+
+/// A namespace that is terminating is made again when its deletion arrives on the watch.
+async fn ensure_execution_namespace(state: &State, cluster: &Cached<Cluster>) -> Result<()> {
+    let name = names::execution_namespace(cluster.name());
+    if state.namespaces.lookup(&ObjectKey::global(&name)).await.known()?.is_none() {
+        let metadata = json!({"name": name, "labels": {keys::SYSTEM: "true"}});
+        let namespace = json!({"apiVersion": "v1", "kind": NAMESPACE.kind(), "metadata": metadata});
+        state.cx.hub.create(&namespace).await.warn_on(cluster, "CreateExecutionSpaceFailed")?;
+        state.cx.events.normal(cluster, "CreateExecutionSpaceSucceed", format!("created namespace {name}"));
+    }
+    Ok(())
+}
+
+async fn unjoin(state: &State, stored: &Cached<Cluster>) -> Result<Outcome> {
+    if !(state.works.has_synced() && state.bindings.has_synced()) {
+        return Ok(Outcome::Retry);
+    }
+    let Context { hub, events, .. } = &state.cx;
+    let (leftovers, cluster) = (leftovers(state, stored.name()).await?, stored.shared()?);
+    match unjoin::next_step(&cluster, leftovers, Time::now()) {
+        UnjoinStep::DeleteNamespace { preserve, execution_namespace } => {
+            const FAILED: &str = "RemoveExecutionSpaceFailed";
+            for work in preserve {
+                let edit = |work: &mut Work| work.spec.preserve_resources_on_deletion = Some(true);
+                work.patch(hub, edit).await.warn_on(stored, FAILED)?;
+            }
+            hub.delete(&execution_namespace).await.warn_on(stored, FAILED)?;
+        }
+        UnjoinStep::Abandon(works) => {
+            events.warning(stored, "WorkloadsAbandoned", "unjoining without waiting for the member to clean up");
+            for work in works {
+                hub.remove_finalizers(&work, &[keys::WORK_FINALIZER]).await?;
+            }
+        }
+        UnjoinStep::Wait(condition, timeout) => {
+            stored
+                .update_status(hub, |status| _ = conditions::set(&mut status.conditions, condition, Time::now()))
+                .await?;
+            return Ok(timeout.map_or(Outcome::Done, Outcome::After));
+        }
+        UnjoinStep::Release => {
+            hub.remove_finalizers(stored, &[keys::CLUSTER_FINALIZER]).await?;
+            events.normal(stored, "RemoveExecutionSpaceSucceed", "the cluster is unjoined");
+        }
+    }
+    Ok(Outcome::Done)
+}
+
+async fn leftovers(state: &State, cluster: &str) -> Result<Leftovers> {
+    let (hub, key) = (&state.cx.hub, ObjectKey::global(&names::execution_namespace(cluster)));
+    let execution_namespace = match state.namespaces.get(&key).found() {
+        None => hub.get(&NAMESPACE, &key).await?,
+        cached => cached,
+    };
+    let works = match &execution_namespace {
+        // A Work that the cache has missed would take its namespace on the member with it.
+        Some(live) if !live.is_deleting() => {
+            let listed = hub.list(&Work::GVK, &ListOptions::all().in_namespace(key.name())).await?;
+            listed.into_iter().map(Cached::from).collect()
+        }
+        _ => state.works.in_cluster(cluster),
+    };
+    let binding = match execution_namespace {
+        Some(_) => None,
+        None => state.bindings.scheduled_to(cluster).find(|binding| !binding.is_deleting()),
+    };
+    Ok(Leftovers { execution_namespace, works, binding })
+}
