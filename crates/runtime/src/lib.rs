@@ -36,6 +36,6 @@ pub use logs::{LogFormat, init_logs};
 pub use per_key::PerKey;
 pub use printable::{printable, printable_json};
 pub use queue::{Key, Outcome, Priority, Queue, QueueBuilder};
-pub use settings::{DeletionRate, Gate, Settings, flag};
+pub use settings::{Gate, Settings, flag};
 pub use source::{Event, Every, Source};
 pub use suggestion::did_you_mean;

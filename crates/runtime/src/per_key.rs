@@ -7,7 +7,8 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::Key;
 
 /// A value for each key, from [`crate::Queue::state`]. It is dropped when the key's reconcile ends with
-/// [`crate::Outcome::Gone`]. It is lost at a restart, so nothing that matters may live only here.
+/// [`crate::Outcome::Gone`]. That may race with a handler on another thread, and a restart loses
+/// every value, so nothing that matters may live only here.
 pub struct PerKey<K, T>(Arc<Mutex<HashMap<K, T>>>);
 
 impl<K, T> Clone for PerKey<K, T> {

@@ -115,11 +115,6 @@ impl<K> QueueBuilder<K> {
         Self { backoff: Backoff::new(self.backoff.first, longest.min(self.backoff.longest)), ..self }
     }
 
-    /// TRANSITIONAL
-    pub fn backoff(self, _: Duration, longest: Duration) -> Self {
-        self.retries_within(longest)
-    }
-
     /// The queue. Keys can be added before it runs.
     pub fn build(self) -> Queue<K> {
         let (schedule, metrics) = (Mutex::new(Schedule::new(self.workers)), QueueMetrics::new(self.name, self.workers));
@@ -177,24 +172,6 @@ impl<K: Key> Queue<K> {
     /// What marks the writes of this key's reconciles.
     pub(crate) fn author(&self, key: &K) -> u64 {
         hash((self.0.options.name, key))
-    }
-
-    /// TRANSITIONAL
-    pub async fn run<F, E>(&self, reconcile: impl Fn(K) -> F)
-    where
-        F: Future<Output = Result<Outcome, E>> + Send + 'static,
-        E: std::fmt::Display + 'static,
-    {
-        self.work(|key| futures::TryFutureExt::map_err(reconcile(key), crate::Error::new)).await;
-    }
-
-    /// TRANSITIONAL
-    pub async fn run_with_priority<F, E>(&self, reconcile: impl Fn(K, Priority) -> F)
-    where
-        F: Future<Output = Result<Outcome, E>> + Send + 'static,
-        E: std::fmt::Display + 'static,
-    {
-        self.run(|key| reconcile(key, Priority::Normal)).await;
     }
 }
 

@@ -1,4 +1,4 @@
-//! The flags that controllers read. Names are Karmada's, where it has the flag.
+//! The flags that concern every controller, and the way to each controller's own. Names are Karmada's, where it has the flag.
 
 pub mod flag;
 mod gates;
@@ -6,13 +6,13 @@ mod skipped;
 
 use std::time::Duration;
 
-use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use clap::{ArgMatches, Args, Command, FromArgMatches};
 use flotilla_api::{Gvk, names};
 use regex::Regex;
 
 pub use self::gates::Gate;
 use self::{
-    flag::{duration, period, switch},
+    flag::period,
     gates::Gates,
     skipped::SkippedApis,
 };
@@ -36,104 +36,12 @@ pub struct Settings {
     #[arg(long, value_name = "PATTERNS", default_value = "kube-.*", value_delimiter = ',', value_parser = skipped::pattern)]
     skipped_propagating_namespaces: Vec<Regex>,
 
-    /// How often each member is probed and its status collected
-    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = period)]
-    pub cluster_status_update_frequency: Duration,
-    /// How long a member must answer before it is Ready again
-    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
-    pub cluster_success_threshold: Duration,
-    /// How long a member must fail before it is no longer Ready
-    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
-    pub cluster_failure_threshold: Duration,
-    /// How often members that report for themselves are checked for silence
-    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = period)]
-    pub cluster_monitor_period: Duration,
-    /// How long such a member may be silent before Ready is Unknown
-    #[arg(long, value_name = "DURATION", default_value = "40s", value_parser = period)]
-    pub cluster_monitor_grace_period: Duration,
-    /// How long a new member may go without a first status
-    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = period)]
-    pub cluster_startup_grace_period: Duration,
-    /// Sum each member's nodes and pods
-    #[arg(long, default_value = "true", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    pub enable_cluster_resource_modeling: bool,
-
-    /// Watch NoExecute taints; eviction also needs the Failover gate and --enable-no-execute-taint-eviction
-    #[arg(long, default_value = "true", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    pub enable_taint_manager: bool,
-    /// Evict workloads from members whose NoExecute taints they do not tolerate
-    #[arg(long, default_value = "false", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    pub enable_no_execute_taint_eviction: bool,
-    /// Whether an evicted workload goes at once, or when its replacement is healthy
-    #[arg(long, value_name = "MODE", default_value = "Gracefully", value_parser = ["Gracefully", "Directly"])]
-    pub no_execute_taint_eviction_purge_mode: String,
-    /// Evictions per second
-    #[arg(long, value_name = "RATE", default_value = "0.5", value_parser = flag::rate)]
-    pub resource_eviction_rate: f64,
-    /// How long a graceful eviction waits for the replacement to become healthy
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
-    pub graceful_eviction_timeout: Duration,
-    /// Hold the deletion of a live template's last copies, and of more than 20 objects on a member by one change
-    #[arg(long, default_value = "true", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    pub deletion_guard: bool,
-    /// Hold deletions on a member beyond this rate, such as 20/5m, until they are released
-    #[arg(long, value_name = "N/DURATION", value_parser = flag::deletion_rate)]
-    pub max_member_deletions: Option<DeletionRate>,
-    /// Whether fields that a member's controllers add to an object stay, or are drift
-    #[arg(long, value_name = "MODE", default_value = "ownership", value_parser = ["ownership", "strict"])]
-    pub drift_repair: String,
-
-    /// The scheduler serves the bindings that name it so
-    #[arg(long, value_name = "NAME", default_value = "default-scheduler")]
-    pub scheduler_name: String,
-    /// Keep a workload on clusters that are given no replicas
-    #[arg(long, default_value = "false", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    pub enable_empty_workload_propagation: bool,
-
-    /// Clusters that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "5")]
-    pub concurrent_cluster_syncs: usize,
-    /// Bindings of one kind that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "5")]
-    pub concurrent_resourcebinding_syncs: usize,
-    /// Works of one member and kind that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "5")]
-    pub concurrent_work_syncs: usize,
-    /// Templates of one kind that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "5")]
-    pub concurrent_resource_template_syncs: usize,
-    /// Namespaces that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "1")]
-    pub concurrent_namespace_syncs: usize,
-    /// PropagationPolicies that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "1")]
-    pub concurrent_propagation_policy_syncs: usize,
-    /// ClusterPropagationPolicies that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "1")]
-    pub concurrent_cluster_propagation_policy_syncs: usize,
-    /// Dependencies of one kind that are reconciled at once
-    #[arg(long, value_name = "N", default_value = "2")]
-    pub concurrent_dependent_resource_syncs: usize,
     /// The pause after an object's first failure; it doubles with each further one
     #[arg(long, value_name = "DURATION", default_value = "5ms", value_parser = period)]
     pub rate_limiter_base_delay: Duration,
     /// The longest pause between two tries of one object
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = period)]
     pub rate_limiter_max_delay: Duration,
-}
-
-/// At most `count` deletions within any `window`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DeletionRate {
-    /// How many deletions pass. With 0, all are held.
-    pub count: u32,
-    /// The time that they are counted over.
-    pub window: Duration,
 }
 
 impl Settings {
@@ -237,11 +145,15 @@ mod tests {
     }
 
     #[test]
-    fn switches_are_written_as_in_go() {
-        let on =
-            |flag| Settings::from_flags(&[], [flag]).map(|settings| settings.enable_no_execute_taint_eviction).ok();
-        assert_eq!(on("--enable-no-execute-taint-eviction"), Some(true));
-        assert_eq!(on("--enable-no-execute-taint-eviction=F"), Some(false));
-        assert_eq!(on("--enable-no-execute-taint-eviction=maybe"), None);
+    fn controllers_may_share_a_flag() {
+        #[derive(Args)]
+        struct Flags {
+            #[arg(long, default_value = "1")]
+            workers: u8,
+        }
+        let one = Descriptor { flags: Flags::augment_args, ..Descriptor::new("one", "", |_| Box::pin(async { Ok(()) })) };
+        let settings = Settings::from_flags(&[one, Descriptor { name: "two", ..one }], ["--workers=3"]).unwrap();
+        assert_eq!(settings.flags::<Flags>().unwrap().workers, 3);
+        assert!(Settings::from_flags(&[], ["--workers=3"]).is_err());
     }
 }

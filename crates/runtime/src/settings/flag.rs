@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use super::DeletionRate;
-
 /// A boolean.
 pub fn switch(text: &str) -> Result<bool, String> {
     match text {
@@ -32,26 +30,17 @@ pub fn rate(text: &str) -> Result<f64, String> {
     parsed.ok_or_else(|| "expected a number of 0 or more".into())
 }
 
-pub(super) fn deletion_rate(text: &str) -> Result<DeletionRate, String> {
-    let parts = text.split_once('/').and_then(|(count, window)| Some((count.parse().ok()?, period(window).ok()?)));
-    let (count, window) = parts.ok_or("expected a count and a duration, such as 20/5m")?;
-    Ok(DeletionRate { count, window })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn durations_and_rates() {
+    fn values_are_written_as_in_go() {
         assert_eq!(duration("1m30s"), Ok(Duration::from_secs(90)));
         assert_eq!(duration("0"), Ok(Duration::ZERO));
-        assert_eq!(deletion_rate("20/5m"), Ok(DeletionRate { count: 20, window: Duration::from_secs(300) }));
         for bad in ["", "10", "-1s", "0s", "1d"] {
             assert!(period(bad).is_err(), "{bad}");
         }
-        for bad in ["20", "20/", "/5m", "-1/5m", "20/0s"] {
-            assert!(deletion_rate(bad).is_err(), "{bad}");
-        }
+        assert_eq!(["true", "F", "maybe"].map(|text| switch(text).ok()), [Some(true), Some(false), None]);
     }
 }
