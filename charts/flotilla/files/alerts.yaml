@@ -28,7 +28,7 @@ groups:
           summary: The APIs of member {{ $labels.member_cluster }} cannot all be listed.
           description: |
             The scheduler goes by the last known list, which may be out of date.
-            Run `kubectl get apiservices` on the member, and mend or delete those that are not available.
+            Run `kubectl get apiservices` on the member, and fix or delete those that are not available.
       - alert: FlotillaTemplatesNotApplied
         expr: sum by (job) (flotilla_templates_not_fully_applied{job="flotilla"}) > 0
         for: 15m
@@ -97,7 +97,7 @@ groups:
           summary: The manager cannot list or watch some kind on the hub.
           description: |
             Objects of that kind are not propagated meanwhile, and none is deleted.
-            The leader's log names the kind. Add it to rbac.templates, or mend its conversion webhook or API service.
+            The leader's log names the kind. Add it to rbac.templates, or fix its conversion webhook or API service.
       - alert: FlotillaBrokerUnreachable
         expr: max by (job) (flotilla_edge_connected{job="flotilla"}) == 0
         for: 5m

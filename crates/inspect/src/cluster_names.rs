@@ -54,7 +54,7 @@ fn unknown<'a>(
 ) -> Vec<Problem> {
     let unknown: BTreeSet<_> = listed.filter(|(_, name)| !clusters.contains(&name.as_str())).collect();
     let problem = |(field, name)| {
-        Problem::new(format!("{owner}{field} lists {name}, which is no Cluster"), "mend the name, or join that cluster")
+        Problem::new(format!("{owner}{field} lists {name}, which is no Cluster"), "fix the name, or join that cluster")
     };
     unknown.into_iter().map(problem).collect()
 }

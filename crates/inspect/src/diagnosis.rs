@@ -23,7 +23,7 @@ const PROBLEM_CONDITIONS: [(&str, &str); 5] = [
     (ORPHANED_OBJECTS, "apply their templates again, which takes them up, or delete them on the member"),
     (
         INVALID_API_ENABLEMENTS,
-        "mend or remove the failing APIService on the member, unless the message names another cause",
+        "fix or remove the failing APIService on the member, unless the message names another cause",
     ),
     (STALE_RESOURCE_SUMMARY, "let the member's account list and watch nodes and pods"),
 ];

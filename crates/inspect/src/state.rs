@@ -51,9 +51,9 @@ impl WorkloadState {
 
     pub(crate) const fn remedy(self) -> &'static str {
         match self {
-            Self::Unscheduled => "change the policy's placement, or mend what the clusters were refused for",
-            Self::NotRendered => "mend the override or interpreter that is named; until then nothing new is sent",
-            Self::NotApplied => "mend what the member objects to, in the template, an override or on the member",
+            Self::Unscheduled => "change the policy's placement, or fix what the clusters were refused for",
+            Self::NotRendered => "fix the override or interpreter that is named; until then nothing new is sent",
+            Self::NotApplied => "fix what the member objects to, in the template, an override or on the member",
             Self::Unknown => "bring the member back; delivery catches up by itself",
             Self::Unhealthy => "look at the object on the member with `kubectl describe`",
             Self::Terminating => {

@@ -15,14 +15,14 @@ pub fn text<'a>(object: &'a Value, field: &str) -> Option<&'a str> {
 
 /// One of the two string maps in an object's metadata.
 #[derive(Clone, Copy, Debug)]
-pub struct Marks(&'static str);
+pub struct MetadataMap(&'static str);
 
 /// An object's labels.
-pub const LABELS: Marks = Marks("labels");
+pub const LABELS: MetadataMap = MetadataMap("labels");
 /// An object's annotations.
-pub const ANNOTATIONS: Marks = Marks("annotations");
+pub const ANNOTATIONS: MetadataMap = MetadataMap("annotations");
 
-impl Marks {
+impl MetadataMap {
     /// The value of `key`.
     pub fn get<'a>(self, object: &'a Value, key: &str) -> Option<&'a str> {
         self.of(object)?.get(key)?.as_str()

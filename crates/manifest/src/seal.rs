@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     Dialect,
-    metadata::{self, ANNOTATIONS, LABELS, Marks},
+    metadata::{self, ANNOTATIONS, LABELS, MetadataMap},
     prune,
 };
 
@@ -22,7 +22,7 @@ pub struct WorkIdentity<'a> {
     pub permanent_id: &'a str,
 }
 
-/// Marks an overridden template as managed, points it to its Work, prunes it and calls [`stamp`].
+/// MetadataMap an overridden template as managed, points it to its Work, prunes it and calls [`stamp`].
 ///
 /// Karmada's admission webhook finds nothing to change in the result, unless it takes the kind for a built-in one.
 pub fn seal(manifest: &mut Value, work: &WorkIdentity<'_>, dialect: Dialect) {
@@ -46,7 +46,7 @@ pub fn stamp(manifest: &mut Value, work_id: &str) {
     ANNOTATIONS.set(manifest, keys::MANAGED_LABELS, labels);
 }
 
-fn joined_keys(manifest: &Value, map: Marks, more: &[&str]) -> String {
+fn joined_keys(manifest: &Value, map: MetadataMap, more: &[&str]) -> String {
     let present = map.of(manifest).into_iter().flat_map(|map| map.keys().map(String::as_str));
     let sorted: BTreeSet<&str> = present.chain(more.iter().copied()).collect();
     Vec::from_iter(sorted).join(",")

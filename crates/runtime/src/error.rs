@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a reconcile failed. `?` makes one from any error, and the key is retried with backoff.
 ///
-/// A lost write race and a cache that is not current mend themselves, so neither is logged or recorded at first. They
+/// A lost write race and a cache that is not current pass by themselves, so neither is logged or recorded at first. They
 /// are recognised anywhere in the chain of sources, which `#[error(transparent)]` leaves them out of.
 #[derive(Debug)]
 pub struct Error {

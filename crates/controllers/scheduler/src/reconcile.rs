@@ -33,7 +33,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
 
 async fn schedule(state: &State, stored: Cached<Binding>) -> Result<Interest> {
     let (cx, options, started) = (&state.cx, &state.options, Instant::now());
-    // Only an edit can mend a binding that cannot be decoded, so it is not retried.
+    // Only an edit can fix a binding that cannot be decoded, so it is not retried.
     let Ok(mut binding) = stored.read().inspect_err(|error| cx.events.warning(&stored, FAILED, error.to_string()))
     else {
         return Ok(Interest::default());

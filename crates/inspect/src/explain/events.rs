@@ -32,7 +32,7 @@ pub(super) async fn warnings(hub: &HubReader, object: &Object, ignored: &[&str])
         let when = event.last_timestamp.map(|time| format!(" at {time}")).unwrap_or_default();
         Problem::new(
             format!("{}{when}: {}", event.reason, event.message),
-            "mend what this Event names, if it still holds",
+            "fix what this Event names, if it still holds",
         )
     };
     events.into_iter().map(problem).collect()

@@ -53,7 +53,7 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, object: &Objec
     for gvk in selectors.iter().map(|selector| selector.gvk()).collect::<BTreeSet<_>>() {
         let templates = match hub.client.list(&gvk, &scope).await {
             Err(error @ Error::NotServed(_)) => {
-                let remedy = "mend the selector's apiVersion and kind, or install the CRD on the hub";
+                let remedy = "fix the selector's apiVersion and kind, or install the CRD on the hub";
                 report.problems.push(Problem::new(error.to_string(), remedy));
                 continue;
             }
@@ -66,7 +66,7 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, object: &Objec
             let loss = outcome.losers.iter().find(|(key, _)| key == object.key()).map(|(_, loss)| loss.to_string());
             let blocked_reason = match (outcome.winner, loss) {
                 (Some(winner), Some(loss)) => Some(format!("{} holds it instead: {loss}", policy_name(&winner.policy))),
-                (Some(winner), None) => winner.obstacle.map(|obstacle| obstacle.to_string()),
+                (Some(winner), None) => winner.blocked_reason.map(|obstacle| obstacle.to_string()),
                 (None, loss) => loss,
             };
             report.matches.push(PolicyMatch {
@@ -96,7 +96,7 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, object: &Objec
     let is_reported_above = |message: &str| message.contains("the hub does not serve");
     let findings = policy_findings(&policy, settings, &hub.client.discovery()).into_iter();
     let findings = findings.filter(|(_, message)| !is_reported_above(message));
-    report.problems.extend(findings.map(|(_, message)| Problem::new(message, "mend that field of the policy")));
+    report.problems.extend(findings.map(|(_, message)| Problem::new(message, "fix that field of the policy")));
     if object.is_deleting() || object.label(keys::policy_id(object.namespace())).is_none() {
         let state = if object.is_deleting() { "is being deleted" } else { "has not been taken up by the manager" };
         report.problems.push(Problem::new(format!("it {state}"), WorkloadState::Pending.remedy()));

@@ -77,7 +77,7 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, template: &Obj
     report.add_choice(&choice, &matcher, template, binding.as_ref());
     let mut awaits_detector = binding.is_none();
     if let Some(binding) = &binding {
-        if let Some(winner) = choice.winner.as_ref().filter(|winner| winner.obstacle.is_none()) {
+        if let Some(winner) = choice.winner.as_ref().filter(|winner| winner.blocked_reason.is_none()) {
             let gvk = PropagationPolicy::gvk(winner.policy.namespace());
             let policy = hub.get::<PropagationPolicy>(&gvk, &winner.policy).await?;
             let pending = policy.and_then(|policy| placement::pending_change(&policy.spec, &binding.spec));
@@ -139,10 +139,10 @@ impl TemplateReport {
         self.selected_by = choice.winner.as_ref().map(|winner| selected_by(winner.rank));
         self.other_policies = choice.losers.iter().map(|(key, loss)| (policy_name(key), loss.to_string())).collect();
         let is_dependency = binding.is_some_and(|binding| !binding.spec.required_by.is_empty());
-        let write_policy = "write a policy that selects it, or mend one that is listed above";
+        let write_policy = "write a policy that selects it, or fix one that is listed above";
         self.problems.extend(match (&choice.winner, binding) {
-            (Some(winner), _) if let Some(obstacle) = &winner.obstacle => {
-                Some(Problem::new(format!("it is not propagated: {obstacle}"), "remove that obstacle"))
+            (Some(winner), _) if let Some(reason) = &winner.blocked_reason => {
+                Some(Problem::new(format!("it is not propagated: {reason}"), "remove that obstacle"))
             }
             (Some(_), None) => Some(Problem::new(
                 "it has no binding yet",

@@ -6,12 +6,12 @@ use serde_json::Value;
 use super::fault::{Cause, Fault};
 use crate::{
     json_text::JsonText,
-    metadata::Marks,
+    metadata::MetadataMap,
     patch::{self, Edit, Tree},
     yaml,
 };
 
-pub(super) fn metadata_map(manifest: &mut Value, map: Marks, overrider: &LabelAnnotationOverrider) {
+pub(super) fn metadata_map(manifest: &mut Value, map: MetadataMap, overrider: &LabelAnnotationOverrider) {
     for (key, value) in &overrider.value {
         match overrider.operator {
             Operator::Remove => map.remove(manifest, key),

@@ -72,7 +72,7 @@ impl<K: Key> Queue<K> {
         }
     }
 
-    /// Logs the failure and records its Events. One that mends itself counts as [`Outcome::Retry`] instead.
+    /// Logs the failure and records its Events. One that passes by itself counts as [`Outcome::Retry`] instead.
     fn report(&self, key: &K, error: &Error, failures: u32, took: Duration) -> Option<Outcome> {
         let is_transient = match error.cause {
             Cause::LostRace => failures < QUIET_RACES,

@@ -32,7 +32,7 @@ pub struct Winner {
     /// The policy that it takes the template from.
     pub preempts: Option<ObjectKey>,
     /// What keeps it from being applied.
-    pub obstacle: Option<PolicyBlockedReason>,
+    pub blocked_reason: Option<PolicyBlockedReason>,
 }
 
 /// Why a policy does not hold a template.
@@ -95,7 +95,7 @@ pub fn explain(template: &Template, policies: &Policies, hub: &dyn Hub) -> Expla
 fn decide(template: &Template, policies: &Policies, hub: &dyn Hub) -> Option<(Match, Winner)> {
     let (found, preempts, obstacle) = match choose(template, policies, hub, None) {
         Choice::Nobody => return None,
-        Choice::Waiting(found, obstacle) | Choice::Frozen(found, obstacle) => (found, None, Some(obstacle)),
+        Choice::Waiting(found, obstacle) | Choice::Frozen(found, obstacle) => (found, None, Some(reason)),
         Choice::Bound(found, _, ClaimBasis::Preempts(former)) => (found, Some(former.key().clone()), None),
         Choice::Bound(found, ..) => (found, None, None),
     };
