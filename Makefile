@@ -36,7 +36,7 @@ test-%:
 
 soak: tools build ## Run the fault test for SOAK_SECONDS, on seeds from SOAK_SEED up
 	FLOTILLA_FAULT_SECONDS=$(SOAK_SECONDS) FLOTILLA_FAULT_SEED=$(SOAK_SEED) \
-	  cargo test --locked -p flotilla-e2e --test faults -- --nocapture
+	  cargo test --locked --workspace --test faults -- --nocapture
 
 bench: tools ## Measure what members cost, and draw docs/members.svg
 	cargo build --locked --release --bin flotilla
@@ -59,7 +59,7 @@ lint: ## Check formatting, Rust, shell scripts and the chart
 	done
 
 generate: build ## Write the chart's CRDs, rights and schema, and the reference, from the binary
-	FLOTILLA_GENERATE=1 cargo test --locked -p flotilla-e2e --test chart generated::
+	FLOTILLA_GENERATE=1 cargo test --locked --workspace --test chart generated::
 
 demo: tools build ## Show a hub and two members at work, then stop them
 	@cargo run --locked --quiet --bin flotilla-demo

@@ -2,6 +2,138 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: workloadrebalancers.apps.karmada.io
+spec:
+  group: apps.karmada.io
+  names:
+    categories:
+    - karmada-io
+    kind: WorkloadRebalancer
+    listKind: WorkloadRebalancerList
+    plural: workloadrebalancers
+    singular: workloadrebalancer
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.finishTime
+      name: Finished
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Has each of its workloads scheduled from scratch, once.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The workloads.
+            properties:
+              ttlSecondsAfterFinished:
+                description: Deletes this object so long after status.finishTime.
+                format: int32
+                type: integer
+              workloads:
+                description: Their templates on the hub.
+                items:
+                  description: Names a template.
+                  properties:
+                    apiVersion:
+                      description: Its group and version.
+                      type: string
+                    kind:
+                      description: Its kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Empty for a cluster-scoped template.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                minItems: 1
+                type: array
+            required:
+            - workloads
+            type: object
+          status:
+            description: What became of each workload.
+            properties:
+              finishTime:
+                description: When the last workload got its result.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              observedWorkloads:
+                description: >-
+                  One entry for each workload, and for each that was removed from the spec after
+                  it had succeeded.
+                items:
+                  description: What became of one workload.
+                  properties:
+                    reason:
+                      description: Why it failed.
+                      type: string
+                    result:
+                      description: |-
+                        Unset while it is still being tried. A result is final.
+                        - Successful: It was asked.
+                        - Failed: It cannot be asked.
+                      enum:
+                      - Successful
+                      - Failed
+                      type: string
+                    workload:
+                      description: The workload.
+                      properties:
+                        apiVersion:
+                          description: Its group and version.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Empty for a cluster-scoped template.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                  required:
+                  - workload
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: clusters.cluster.karmada.io
 spec:
   group: cluster.karmada.io

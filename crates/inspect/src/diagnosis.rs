@@ -170,10 +170,18 @@ fn delivery_state(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (
                 Some(why) => (WorkloadState::Pending, format!("the copy is healthy, but {why}")),
                 None => (WorkloadState::Healthy, String::new()),
             },
-            Some(Health::Unhealthy) => (WorkloadState::Unhealthy, "it is applied, but not healthy".into()),
+            Some(Health::Unhealthy) => (WorkloadState::Unhealthy, why_unhealthy(item.status.as_ref())),
             _ => (WorkloadState::Pending, "it is applied, but its health is not known".into()),
         },
         _ => (WorkloadState::Pending, "the latest revision has not been reported yet".into()),
+    }
+}
+
+fn why_unhealthy(reported: Option<&Value>) -> String {
+    let mut conditions = reported.and_then(|status| status["conditions"].as_array()).into_iter().flatten();
+    match conditions.any(|condition| condition["reason"] == "ProgressDeadlineExceeded") {
+        true => "it is applied, but not healthy: its rollout has exceeded its progress deadline".into(),
+        false => "it is applied, but not healthy".into(),
     }
 }
 

@@ -11,11 +11,7 @@ use flotilla_api::{Gvk, names};
 use regex::Regex;
 
 pub use self::gates::Gate;
-use self::{
-    flag::period,
-    gates::Gates,
-    skipped::SkippedApis,
-};
+use self::{flag::period, gates::Gates, skipped::SkippedApis};
 use crate::{Descriptor, StartError};
 
 /// Flags and feature gates, as parsed. [`Settings::default`] gives the flags' defaults.
@@ -151,7 +147,8 @@ mod tests {
             #[arg(long, default_value = "1")]
             workers: u8,
         }
-        let one = Descriptor { flags: Flags::augment_args, ..Descriptor::new("one", "", |_| Box::pin(async { Ok(()) })) };
+        let one =
+            Descriptor { flags: Flags::augment_args, ..Descriptor::new("one", "", |_| Box::pin(async { Ok(()) })) };
         let settings = Settings::from_flags(&[one, Descriptor { name: "two", ..one }], ["--workers=3"]).unwrap();
         assert_eq!(settings.flags::<Flags>().unwrap().workers, 3);
         assert!(Settings::from_flags(&[], ["--workers=3"]).is_err());

@@ -32,6 +32,8 @@ fn a_claim_outlasts_a_move_and_its_workload_and_goes_with_its_template() -> Resu
         let claims =
             || world.members.iter().map(|member| live_uid(member, CLAIM, ns, "data")).collect::<Result<Vec<_>>>();
         let first = claims()?[0].clone();
+        world.members[0].report_ready(DEPLOYMENT, ns, "web")?;
+        wait_said(world, &["explain", "-n", ns, "deployment/web"], &["PersistentVolumeClaim data is Unhealthy"])?;
         place(world, ns, "web", &["member2"])?;
         until_eq("the move", || world.holders(CONFIG_MAP, ns, "conf"), ["member2"])?;
         wait_said(world, &["status", "-n", ns], &["member1", "persistentvolumeclaim/data", "LeftBehind", RELEASE])?;

@@ -1,10 +1,10 @@
 //! What a workload refers to, and whether the hub has it.
 
-use flotilla_api::{Gvk, ObjectKey, binding::Binding, config::DependentObjectReference, keys};
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster, config::DependentObjectReference, keys, names};
 use flotilla_informer::Error;
 use serde::Serialize;
 
-use crate::{HubReader, Problem, reader::within};
+use crate::{HubReader, Problem, diagnosis, reader::within};
 
 /// An object that a workload refers to.
 #[derive(Serialize)]
@@ -17,6 +17,9 @@ pub struct Dependency {
     /// Whether it is outside the workload's namespace, and no ClusterPropagationPolicy claims the workload.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub out_of_reach: bool,
+    /// Its own binding, if it has one.
+    #[serde(skip)]
+    binding: Option<Binding>,
 }
 
 /// The dependencies that the binding records.
@@ -32,10 +35,26 @@ pub(super) async fn read(hub: &HubReader, binding: &Binding) -> Vec<Dependency> 
         let name = if reference.name.is_empty() { "selected by labels" } else { &reference.name };
         let out_of_reach = reference.namespace != binding.metadata.namespace
             && binding.metadata.label(keys::CLUSTER_POLICY_ID).is_none();
-        dependencies.push(Dependency { object: format!("{} {name}", reference.kind), on_hub, out_of_reach });
+        let own = binding_of(hub, reference, &binding.metadata.namespace).await;
+        dependencies.push(Dependency {
+            object: format!("{} {name}", reference.kind),
+            on_hub,
+            out_of_reach,
+            binding: own,
+        });
     }
     dependencies.sort_by(|a, b| a.object.cmp(&b.object));
     dependencies
+}
+
+/// A cluster-scoped dependency has its binding in the workload's `namespace`.
+async fn binding_of(hub: &HubReader, reference: &DependentObjectReference, namespace: &str) -> Option<Binding> {
+    let (gvk, key) =
+        (Gvk::new(&reference.api_version, &reference.kind), ObjectKey::new(&reference.namespace, &reference.name));
+    let namespace = if reference.namespace.is_empty() { namespace } else { &reference.namespace };
+    let binding: Binding =
+        hub.get(&Binding::GVK, &ObjectKey::new(namespace, &names::binding(&gvk, &key))).await.ok()??;
+    (binding.spec.resource.gvk().group() == gvk.group()).then_some(binding)
 }
 
 async fn exists(hub: &HubReader, reference: &DependentObjectReference) -> Result<bool, Error> {
@@ -49,6 +68,13 @@ async fn exists(hub: &HubReader, reference: &DependentObjectReference) -> Result
 }
 
 impl Dependency {
+    /// What is wrong with its copy in `cluster`, where the workload's own copy is healthy.
+    pub(super) fn problem_in(&self, cluster: &Cluster) -> Option<Problem> {
+        let (state, why) = diagnosis::state_in(self.binding.as_ref()?, &cluster.metadata.name, Some(cluster));
+        let what = format!("its dependency {} is {state}: {why}", self.object);
+        state.is_problem().then(|| Problem::new(what, "run `flotilla explain` on that dependency"))
+    }
+
     pub(super) fn problem(&self) -> Option<Problem> {
         if self.out_of_reach {
             let what = format!("it depends on {}, which is outside its namespace and does not follow it", self.object);

@@ -66,7 +66,7 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, object: &Objec
             let loss = outcome.losers.iter().find(|(key, _)| key == object.key()).map(|(_, loss)| loss.to_string());
             let blocked_reason = match (outcome.winner, loss) {
                 (Some(winner), Some(loss)) => Some(format!("{} holds it instead: {loss}", policy_name(&winner.policy))),
-                (Some(winner), None) => winner.blocked_reason.map(|obstacle| obstacle.to_string()),
+                (Some(winner), None) => winner.blocked_reason.map(|reason| reason.to_string()),
                 (None, loss) => loss,
             };
             report.matches.push(PolicyMatch {

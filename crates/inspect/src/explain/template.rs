@@ -75,7 +75,7 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, template: &Obj
 
     let mut report = TemplateReport { template: template.to_string(), ..TemplateReport::default() };
     report.add_choice(&choice, &matcher, template, binding.as_ref());
-    let mut awaits_detector = binding.is_none();
+    let mut awaits_detector = binding.is_none() && choice.winner.is_some();
     if let Some(binding) = &binding {
         if let Some(winner) = choice.winner.as_ref().filter(|winner| winner.blocked_reason.is_none()) {
             let gvk = PropagationPolicy::gvk(winner.policy.namespace());
@@ -94,6 +94,7 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, template: &Obj
         }
         report.dependencies = dependencies::read(hub, binding).await;
         report.problems.extend(report.dependencies.iter().filter_map(Dependency::problem));
+        report.add_dependencies_copies(hub).await?;
     }
     report.add_related(hub, &matcher, template, binding.as_ref()).await?;
     // Events outlive their causes, so they are read only when something is wrong, and only for causes not shown elsewhere.
@@ -128,6 +129,17 @@ fn has_pending_edit(template: &Object, binding: &Binding) -> Result<bool> {
 }
 
 impl TemplateReport {
+    async fn add_dependencies_copies(&mut self, hub: &HubReader) -> Result<()> {
+        let mut clusters: Vec<Cluster> = hub.list(&Cluster::GVK, &ListOptions::all()).await?;
+        clusters
+            .retain(|it| self.members.iter().any(|copy| copy.cluster == it.metadata.name && !copy.state.is_problem()));
+        let problems = clusters.iter().flat_map(|cluster| {
+            self.dependencies.iter().filter_map(|it| Some((cluster.metadata.name.as_str(), it.problem_in(cluster)?)))
+        });
+        self.problems.extend(by_cause(problems.collect()));
+        Ok(())
+    }
+
     fn add_choice(
         &mut self,
         choice: &Explanation,

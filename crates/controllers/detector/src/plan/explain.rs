@@ -93,13 +93,13 @@ pub fn explain(template: &Template, policies: &Policies, hub: &dyn Hub) -> Expla
 }
 
 fn decide(template: &Template, policies: &Policies, hub: &dyn Hub) -> Option<(Match, Winner)> {
-    let (found, preempts, obstacle) = match choose(template, policies, hub, None) {
+    let (found, preempts, blocked_reason) = match choose(template, policies, hub, None) {
         Choice::Nobody => return None,
-        Choice::Waiting(found, obstacle) | Choice::Frozen(found, obstacle) => (found, None, Some(reason)),
+        Choice::Waiting(found, reason) | Choice::Frozen(found, reason) => (found, None, Some(reason)),
         Choice::Bound(found, _, ClaimBasis::Preempts(former)) => (found, Some(former.key().clone()), None),
         Choice::Bound(found, ..) => (found, None, None),
     };
-    let winner = Winner { policy: found.policy.key().clone(), rank: found.rank(), preempts, obstacle };
+    let winner = Winner { policy: found.policy.key().clone(), rank: found.rank(), preempts, blocked_reason };
     Some((found, winner))
 }
 
