@@ -27,7 +27,7 @@ struct Orphans {
 
 pub(crate) async fn run(inputs: &Inputs, workers: usize) {
     let queue = inputs.cx.queue("orphan-search", workers).with_backoff(BACKOFF).build();
-    Controller::new(&Arc::new(Orphans { inputs: inputs.clone(), found: queue.state() }), &queue)
+    let controller = Controller::new(&Arc::new(Orphans { inputs: inputs.clone(), found: queue.state() }), &queue)
         .watches(&inputs.clusters, |state, change, queue| {
             if is_access_changed(change) {
                 search_all_kinds(state, change.key().name(), queue);
@@ -40,9 +40,10 @@ pub(crate) async fn run(inputs: &Inputs, workers: usize) {
             {
                 search_all_kinds(state, member, queue);
             }
-        })
-        .run(reconcile)
-        .await;
+        });
+    // Not in the reconcile: start-up lasts for as long as any reconcile runs.
+    inputs.cx.after_start_up().await;
+    controller.run(reconcile).await;
 }
 
 fn search_all_kinds(state: &Orphans, member: &str, queue: Enqueue<'_, String>) {
@@ -52,7 +53,6 @@ fn search_all_kinds(state: &Orphans, member: &str, queue: Enqueue<'_, String>) {
 
 async fn reconcile(state: Arc<Orphans>, name: String) -> Result<Outcome> {
     let inputs = &state.inputs;
-    inputs.cx.after_start_up().await;
     inputs.works.synced().await;
     let is_searchable = |destination| matches!(destination, Destination::Push(member) if member.cluster.is_ready());
     if !is_searchable(inputs.destination(&name)?) {
