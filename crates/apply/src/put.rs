@@ -94,25 +94,25 @@ pub async fn put(
     known: Known,
 ) -> Result<Applied, Error> {
     let manifest = flotilla_interpreter::without_time_to_live(&request.target.gvk, request.manifest);
-    let step = Step { member, interpreter, request: Request { manifest: &manifest, ..request } };
-    step.check_scope().await?;
-    let mut result = step.attempt(known).await;
+    let put = Put { member, interpreter, request: Request { manifest: &manifest, ..request } };
+    put.check_scope().await?;
+    let mut result = put.attempt(known).await;
     for _ in 1..ATTEMPTS {
         match &result {
-            Err(error) if matches!(error.cause(), Cause::Changed) => result = step.attempt(Known::Nothing).await,
+            Err(error) if matches!(error.cause(), Cause::Changed) => result = put.attempt(Known::Nothing).await,
             _ => break,
         }
     }
     result
 }
 
-struct Step<'a> {
+struct Put<'a> {
     member: &'a Client,
     interpreter: &'a Interpreter,
     request: Request<'a>,
 }
 
-impl Step<'_> {
+impl Put<'_> {
     async fn check_scope(&self) -> Result<(), Error> {
         let Target { gvk, key } = self.request.target;
         let resource = self.member.resource(gvk).await.map_err(|error| self.refused(Verb::Read, &error))?;

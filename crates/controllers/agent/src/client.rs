@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{oversized, work::Work};
+use crate::{oversized, work::ManifestWork};
 
 /// The patch type of RFC 6902.
 pub const JSON_PATCH: &str = "application/json-patch+json";
@@ -64,11 +64,11 @@ pub enum ClientError {
 pub struct WorkClient<P> {
     cluster: String,
     publisher: P,
-    works: Mutex<BTreeMap<String, Entry>>,
+    works: Mutex<BTreeMap<String, Slot>>,
 }
 
-struct Entry {
-    work: Arc<Work>,
+struct Slot {
+    work: Arc<ManifestWork>,
     /// Held from reading a work to storing its change, so that statuses go out in order and no patch undoes another.
     turn: Arc<tokio::sync::Mutex<()>>,
 }
@@ -80,28 +80,28 @@ impl<P: Publisher> WorkClient<P> {
     }
 
     /// Takes in what the source has sent. A work that is held already keeps its status and finalizers.
-    pub fn receive(&self, mut work: Work) {
+    pub fn receive(&self, mut work: ManifestWork) {
         let mut works = self.works.lock();
         let held = works.remove(work.id());
-        if let Some(Entry { work: held, .. }) = &held {
+        if let Some(Slot { work: held, .. }) = &held {
             work.metadata.finalizers.clone_from(&held.metadata.finalizers);
             // A spec that ends a deletion begins a new life.
             if work.metadata.is_deleting() || !held.metadata.is_deleting() {
                 work.status = held.status.clone();
             }
         }
-        let turn = held.map(|entry| entry.turn).unwrap_or_default();
-        works.insert(work.id().into(), Entry { work: work.into(), turn });
+        let turn = held.map(|slot| slot.turn).unwrap_or_default();
+        works.insert(work.id().into(), Slot { work: work.into(), turn });
     }
 
     /// The work with this id.
-    pub fn get(&self, id: &str) -> Result<Arc<Work>, ClientError> {
-        self.read(id, |entry| entry.work.clone())
+    pub fn get(&self, id: &str) -> Result<Arc<ManifestWork>, ClientError> {
+        self.read(id, |slot| slot.work.clone())
     }
 
     /// All works, by id.
-    pub fn list(&self) -> Vec<Arc<Work>> {
-        self.works.lock().values().map(|entry| entry.work.clone()).collect()
+    pub fn list(&self) -> Vec<Arc<ManifestWork>> {
+        self.works.lock().values().map(|slot| slot.work.clone()).collect()
     }
 
     /// Patches `{metadata, spec, status}`, and returns the work as it then is. After an error nothing has changed.
@@ -115,11 +115,11 @@ impl<P: Publisher> WorkClient<P> {
         patch_type: &str,
         patch: &[u8],
         subresource: Option<&str>,
-    ) -> Result<Arc<Work>, ClientError> {
+    ) -> Result<Arc<ManifestWork>, ClientError> {
         if let Some(other) = subresource.filter(|name| *name != "status") {
             return Err(ClientError::UnsupportedSubresource(other.into()));
         }
-        let _turn = self.read(id, |entry| entry.turn.clone())?.lock_owned().await;
+        let _turn = self.read(id, |slot| slot.turn.clone())?.lock_owned().await;
         let held = self.get(id)?;
         let (before, after) = (held.document(), patched(held.document(), patch_type, patch)?);
         if subresource.is_some() {
@@ -135,17 +135,17 @@ impl<P: Publisher> WorkClient<P> {
     }
 
     /// Not supported.
-    pub fn create(&self, _work: &Work) -> Result<Arc<Work>, ClientError> {
+    pub fn create(&self, _work: &ManifestWork) -> Result<Arc<ManifestWork>, ClientError> {
         Err(ClientError::MethodNotSupported("create"))
     }
 
     /// Not supported.
-    pub fn update(&self, _work: &Work) -> Result<Arc<Work>, ClientError> {
+    pub fn update(&self, _work: &ManifestWork) -> Result<Arc<ManifestWork>, ClientError> {
         Err(ClientError::MethodNotSupported("update"))
     }
 
     /// Not supported: use [`WorkClient::patch`].
-    pub fn update_status(&self, _work: &Work) -> Result<Arc<Work>, ClientError> {
+    pub fn update_status(&self, _work: &ManifestWork) -> Result<Arc<ManifestWork>, ClientError> {
         Err(ClientError::MethodNotSupported("update status"))
     }
 
@@ -165,12 +165,12 @@ impl<P: Publisher> WorkClient<P> {
 
     /// Publishes the stored status again.
     pub(crate) async fn resend(&self, id: &str, action: Action) -> Result<(), ClientError> {
-        let _turn = self.read(id, |entry| entry.turn.clone())?.lock_owned().await;
+        let _turn = self.read(id, |slot| slot.turn.clone())?.lock_owned().await;
         let work = self.get(id)?;
         Ok(self.publish(&work, action, &work.status).await?)
     }
 
-    async fn finish(&self, held: &Work) -> Result<Arc<Work>, ClientError> {
+    async fn finish(&self, held: &ManifestWork) -> Result<Arc<ManifestWork>, ClientError> {
         let mut last = held.clone();
         last.metadata.finalizers.clear();
         let deleted = Condition::new(DELETED, true, "ManifestsDeleted", "the work is off the cluster");
@@ -178,13 +178,13 @@ impl<P: Publisher> WorkClient<P> {
         self.publish(&last, Action::Delete, &last.status).await?;
         let mut works = self.works.lock();
         // The source may have made the work anew meanwhile.
-        if works.get(held.id()).is_some_and(|entry| entry.work.metadata.is_deleting()) {
+        if works.get(held.id()).is_some_and(|slot| slot.work.metadata.is_deleting()) {
             works.remove(held.id());
         }
         Ok(last.into())
     }
 
-    async fn publish(&self, work: &Work, action: Action, status: &Status) -> Result<(), PublishError> {
+    async fn publish(&self, work: &ManifestWork, action: Action, status: &Status) -> Result<(), PublishError> {
         let send = async |reference, status| {
             let (original_source, sequence) = (work.source.clone(), SequenceId::next());
             let body = Body::Status { action, work: reference, original_source, sequence, status };
@@ -201,15 +201,15 @@ impl<P: Publisher> WorkClient<P> {
         }
     }
 
-    fn read<T>(&self, id: &str, view: impl FnOnce(&mut Entry) -> T) -> Result<T, ClientError> {
+    fn read<T>(&self, id: &str, view: impl FnOnce(&mut Slot) -> T) -> Result<T, ClientError> {
         self.works.lock().get_mut(id).map(view).ok_or_else(|| ClientError::NotFound(id.into()))
     }
 
     /// Changes the work as it is now, since a new spec may have come during a publish.
-    fn change(&self, id: &str, edit: impl FnOnce(&mut Work)) -> Result<Arc<Work>, ClientError> {
-        self.read(id, |entry| {
-            edit(Arc::make_mut(&mut entry.work));
-            entry.work.clone()
+    fn change(&self, id: &str, edit: impl FnOnce(&mut ManifestWork)) -> Result<Arc<ManifestWork>, ClientError> {
+        self.read(id, |slot| {
+            edit(Arc::make_mut(&mut slot.work));
+            slot.work.clone()
         })
     }
 }

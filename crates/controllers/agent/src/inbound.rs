@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use self::order::{Deletions, Stamp};
-use crate::{state::Agent, work::Work};
+use crate::{state::Agent, work::ManifestWork};
 
 const RESYNC_RETRY: Duration = Duration::from_secs(5);
 
@@ -40,7 +40,7 @@ pub(crate) async fn serve(agent: &Agent, mut inbox: Inbox, report_requests: watc
 async fn keep_asking(agent: &Agent, gap: &Notify) {
     gap.notified().await;
     loop {
-        let held = |work: Arc<Work>| HeldVersion { id: work.id().into(), version: work.version().into() };
+        let held = |work: Arc<ManifestWork>| HeldVersion { id: work.id().into(), version: work.version().into() };
         let request = Body::SpecResync(agent.works.list().into_iter().map(held).collect());
         let pause = match agent.link.publish(&agent.options.cluster, &request).await {
             Ok(()) => agent.options.resync_interval.mul_f64(0.75 + fastrand::f64() / 4.0),
@@ -73,7 +73,7 @@ impl Inbound<'_> {
                 let held = works.get(&work.id).ok();
                 if self.deletions.admits_spec(&work.id, held.as_deref(), Stamp { version: work.version, time }, action)
                 {
-                    self.accept(Work::new(&source, &cluster, work, &bundle), held.is_some());
+                    self.accept(ManifestWork::new(&source, &cluster, work, &bundle), held.is_some());
                 } else {
                     Dropped::Stale.count(format_args!("version {} of work {:?}", work.version, work.id));
                 }
@@ -85,8 +85,8 @@ impl Inbound<'_> {
                     return Dropped::Stale.count(format_args!("an earlier deletion of work {:?}", work.id));
                 }
                 // A work that is not held takes the same way, and so is answered with `Deleted`.
-                let held =
-                    held.unwrap_or_else(|| Work::new(&source, &cluster, work.clone(), &Bundle::default()).into());
+                let held = held
+                    .unwrap_or_else(|| ManifestWork::new(&source, &cluster, work.clone(), &Bundle::default()).into());
                 self.accept(held.deleting(since, work.metadata.as_deref()), true);
             }
             Body::StatusResync(hashes) => self.answer_resync(&hashes, Action::Resync),
@@ -96,7 +96,7 @@ impl Inbound<'_> {
     }
 
     /// A source that repeats itself has likely missed the answer, so each message gets one.
-    fn accept(&self, work: Work, is_known: bool) {
+    fn accept(&self, work: ManifestWork, is_known: bool) {
         let id = work.id().to_owned();
         self.agent.works.receive(work);
         self.agent.owe_status(id, Action::Update, if is_known { Priority::Urgent } else { Priority::Normal });

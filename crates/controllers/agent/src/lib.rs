@@ -41,7 +41,7 @@ use tokio::sync::watch;
 pub use self::{
     client::{ClientError, JSON_PATCH, MERGE_PATCH, Publisher, WorkClient},
     state::Options,
-    work::Work,
+    work::ManifestWork,
 };
 use self::{digest::digest, record::Records, state::Agent};
 

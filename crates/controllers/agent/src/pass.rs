@@ -16,7 +16,7 @@ use crate::{
     report::{Finding, Presence},
     state::Agent,
     strategy::Stored,
-    work::Work,
+    work::ManifestWork,
 };
 
 /// flotilla's source asks for whole statuses.
@@ -48,7 +48,7 @@ struct Step {
 
 struct Pass<'a> {
     agent: &'a Agent,
-    work: &'a Work,
+    work: &'a ManifestWork,
 }
 
 /// Asks the member for the resource of each manifest that names an object.
@@ -82,7 +82,7 @@ impl<'a> PassResult<'a> {
 }
 
 /// Applies `entries`, and reads the feedback of their objects.
-pub(crate) async fn run<'a>(agent: &'a Agent, work: &'a Work, entries: Vec<Entry<'a>>) -> PassResult<'a> {
+pub(crate) async fn run<'a>(agent: &'a Agent, work: &'a ManifestWork, entries: Vec<Entry<'a>>) -> PassResult<'a> {
     let steps = apply_all(&Pass { agent, work }, &entries).await;
     let limit = if work.is_flotillas() { FLOTILLAS_RAW_LIMIT } else { agent.options.max_json_raw_length };
     let (mut result, mut budget) = (PassResult::untried(entries), feedback::BUDGET);

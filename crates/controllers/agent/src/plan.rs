@@ -17,7 +17,7 @@ use crate::{
     claims::{Claim, Ownership},
     config::{self, ObjectConfig, Strategy},
     digest::digest,
-    work::Work,
+    work::ManifestWork,
 };
 
 /// Fields of `metadata` that are left over from another server.
@@ -46,7 +46,7 @@ pub(crate) struct Prepared<'a> {
 
 /// The bundle's entries, given the work's `earlier` claims. Nothing of a bundle that `is_refused` is to be applied.
 pub(crate) fn entries<'a>(
-    (work, bundle): (&Work, &'a Bundle),
+    (work, bundle): (&ManifestWork, &'a Bundle),
     discovered: Vec<Discovered>,
     earlier: &[Claim],
     identity: &str,
@@ -100,7 +100,7 @@ pub(crate) fn dropped(entries: &[Entry<'_>], mut claims: Vec<Claim>) -> Vec<Clai
 impl<'a> Prepared<'a> {
     /// Labels `manifest`, whose object is `target`, and carries over what an `earlier` claim on it knows.
     fn new(
-        (work, bundle): (&Work, &'a Bundle),
+        (work, bundle): (&ManifestWork, &'a Bundle),
         (target, mut manifest): (Target, Value),
         resource: &Resource,
         identity: &str,
@@ -148,7 +148,13 @@ impl<'a> Prepared<'a> {
 /// Gives the manifest the labels by which its object is watched and known.
 ///
 /// Works that are not flotilla's all use the agent's identity, so that they can share an object.
-fn label(manifest: &mut Value, work: &Work, strategy: &Strategy, identity: &str, is_namespaced: bool) -> Ownership {
+fn label(
+    manifest: &mut Value,
+    work: &ManifestWork,
+    strategy: &Strategy,
+    identity: &str,
+    is_namespaced: bool,
+) -> Ownership {
     if let Some(metadata) = manifest.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata
             .retain(|field, _| !FOREIGN_METADATA.contains(&field.as_str()) && (is_namespaced || field != "namespace"));

@@ -26,7 +26,7 @@ use crate::{
     remove::{Blocked, Removal},
     report,
     state::{Agent, WorkState},
-    work::{FINALIZER, Work},
+    work::{FINALIZER, ManifestWork},
 };
 
 const LONGEST_REPAIR_PAUSE: Duration = Duration::from_secs(30);
@@ -51,7 +51,7 @@ pub(crate) async fn reconcile(agent: Arc<Agent>, id: String) -> Result<Outcome> 
 }
 
 impl Agent {
-    async fn advance(&self, work: &Work, state: &mut WorkState) -> Result<Outcome> {
+    async fn advance(&self, work: &ManifestWork, state: &mut WorkState) -> Result<Outcome> {
         let bundle = work.bundle().map_err(|_| Error::new("the work's bundle cannot be read"))?;
         let spec = work.spec_digest();
         let is_new = state.seen != spec;
@@ -67,7 +67,13 @@ impl Agent {
         }
     }
 
-    async fn deliver(&self, work: &Work, bundle: &Bundle, state: &mut WorkState, is_new: bool) -> Result<Outcome> {
+    async fn deliver(
+        &self,
+        work: &ManifestWork,
+        bundle: &Bundle,
+        state: &mut WorkState,
+        is_new: bool,
+    ) -> Result<Outcome> {
         let refused = config::refusals(bundle);
         let refusal = (!refused.is_empty()).then(|| format!("this agent does not support {}", refused.join(", ")));
         let (earlier, is_refused) = (self.claims.lock().of(work.id()), refusal.is_some());
@@ -110,7 +116,7 @@ impl Agent {
         Ok(if must_retry { Outcome::Retry } else { poll.map_or(Outcome::Done, Outcome::After) })
     }
 
-    async fn finalize(&self, work: &Work, bundle: &Bundle, state: &mut WorkState) -> Result<Outcome> {
+    async fn finalize(&self, work: &ManifestWork, bundle: &Bundle, state: &mut WorkState) -> Result<Outcome> {
         let claims = self.claims.lock().of(work.id());
         if !claims.is_empty() {
             // A deletion goes on without its record: the source repeats it until it hears of the end.
@@ -148,7 +154,7 @@ impl Agent {
     /// Ends `claims`. An object stays if the bundle that applied it says so, or the latest one does.
     async fn remove(
         &self,
-        work: &Work,
+        work: &ManifestWork,
         bundle: &Bundle,
         mut claims: Vec<Claim>,
         state: &mut WorkState,
@@ -168,7 +174,7 @@ impl Agent {
     }
 
     /// Changes the work's claims, and watches just the kinds that they name.
-    fn update_claims(&self, work: &Work, state: &mut WorkState, change: impl FnOnce(Vec<Claim>) -> Vec<Claim>) {
+    fn update_claims(&self, work: &ManifestWork, state: &mut WorkState, change: impl FnOnce(Vec<Claim>) -> Vec<Claim>) {
         let mut all = self.claims.lock();
         let claims = change(all.of(work.id()));
         let kinds: BTreeSet<_> = claims.iter().map(|claim| claim.target().gvk).collect();
@@ -179,7 +185,7 @@ impl Agent {
         state.watched = kinds;
     }
 
-    async fn record(&self, work: &Work, state: &mut WorkState) -> Result<()> {
+    async fn record(&self, work: &ManifestWork, state: &mut WorkState) -> Result<()> {
         let record = Record::new(work, self.claims.lock().of(work.id()));
         let digest = Some(record.digest());
         if self.records.take_outdated(work.id()) || state.recorded != digest {
@@ -191,7 +197,7 @@ impl Agent {
     }
 
     /// Sends the status if it has changed or is owed.
-    async fn publish(&self, work: &Work, status: &Status, state: &mut WorkState) -> Result<(), ClientError> {
+    async fn publish(&self, work: &ManifestWork, status: &Status, state: &mut WorkState) -> Result<(), ClientError> {
         let sent = async {
             if *status != work.status {
                 let patch = json!([{"op": "replace", "path": "/status", "value": status}]);
@@ -209,7 +215,7 @@ impl Agent {
 
     async fn patch(
         &self,
-        work: &Work,
+        work: &ManifestWork,
         patch_type: &str,
         patch: Value,
         subresource: Option<&str>,

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{claims::Claim, digest::digest, work::Work};
+use crate::{claims::Claim, digest::digest, work::ManifestWork};
 
 pub(crate) const SECRET: Gvk = Gvk::fixed("v1", "Secret");
 /// Its value is the agent's identity.
@@ -23,7 +23,7 @@ const LIST_RETRY: Duration = Duration::from_secs(3);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Record {
     format: u64,
-    pub work: Work,
+    pub work: ManifestWork,
     pub claims: Vec<Claim>,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct Records {
 }
 
 impl Record {
-    pub(crate) fn new(work: &Work, claims: Vec<Claim>) -> Self {
+    pub(crate) fn new(work: &ManifestWork, claims: Vec<Claim>) -> Self {
         Self { format: FORMAT, work: work.clone(), claims }
     }
 
@@ -156,7 +156,7 @@ mod tests {
     fn the_deepest_bundle_that_can_arrive_is_read_back() {
         let nested = |depth| format!(r#"{{"manifests":[{}{}]}}"#, "[".repeat(depth), "]".repeat(depth));
         let deepest: Bundle = (1..200).rev().find_map(|depth| serde_json::from_str(&nested(depth)).ok()).unwrap();
-        let record = Record::new(&Work::new("hub", "shop", WorkRef::default(), &deepest), Vec::new());
+        let record = Record::new(&ManifestWork::new("hub", "shop", WorkRef::default(), &deepest), Vec::new());
         assert_eq!(read(&json!(record)).unwrap().work.bundle().unwrap(), deepest);
     }
 }

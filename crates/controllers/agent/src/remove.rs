@@ -7,7 +7,7 @@ use flotilla_edge::annotations;
 use flotilla_informer::Object;
 use flotilla_runtime::Priority;
 
-use crate::{claims::Claim, state::Agent, work::Work};
+use crate::{claims::Claim, state::Agent, work::ManifestWork};
 
 /// Why a claim remains. The agent holds no deletion: its source does.
 pub(crate) type Blocked = flotilla_apply::Blocked<Infallible>;
@@ -15,7 +15,7 @@ pub(crate) type Blocked = flotilla_apply::Blocked<Infallible>;
 /// Ends claims of one work.
 pub(crate) struct Removal<'a> {
     pub agent: &'a Agent,
-    pub work: &'a Work,
+    pub work: &'a ManifestWork,
     /// How long this has been tried.
     pub waited: Duration,
 }

@@ -23,7 +23,7 @@ const DATA_TYPE: (&str, &str) =
 /// One work. It has no `Debug`, as its bundle may hold Secrets.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Work {
+pub struct ManifestWork {
     /// Its `uid` is the source's id for it, and its `generation` the version.
     pub metadata: ObjectMeta,
     /// What was last published.
@@ -35,7 +35,7 @@ pub struct Work {
     bundle: Arc<RawValue>,
 }
 
-impl Work {
+impl ManifestWork {
     /// The work that a spec from `source` describes.
     pub fn new(source: &str, cluster: &str, work: WorkRef, bundle: &Bundle) -> Self {
         let given = work.metadata.map(|metadata| *metadata).unwrap_or_default();
@@ -120,12 +120,14 @@ mod tests {
 
     #[test]
     fn two_deletions_preserve_in_either_order() {
-        let delete = |work: Work, preserve: &str| {
+        let delete = |work: ManifestWork, preserve: &str| {
             let annotations = [(annotations::PRESERVE.into(), preserve.into())].into();
             work.deleting(Timestamp::UNIX_EPOCH, Some(&ObjectMeta { annotations, ..ObjectMeta::default() }))
         };
         for order in [["false", "true"], ["true", "false"]] {
-            let work = order.into_iter().fold(Work::new("hub", "shop", WorkRef::default(), &Bundle::default()), delete);
+            let work = order
+                .into_iter()
+                .fold(ManifestWork::new("hub", "shop", WorkRef::default(), &Bundle::default()), delete);
             assert_eq!(work.metadata.annotation(annotations::PRESERVE), Some("true"), "{order:?}");
         }
     }

@@ -22,11 +22,11 @@ impl Publisher for Outbox {
     }
 }
 
-fn work(version: i32) -> Work {
-    Work::new("hub", "shop", WorkRef { id: "w".into(), version, metadata: None }, &Bundle::default())
+fn work(version: i32) -> ManifestWork {
+    ManifestWork::new("hub", "shop", WorkRef { id: "w".into(), version, metadata: None }, &Bundle::default())
 }
 
-fn client(work: Work) -> WorkClient<Outbox> {
+fn client(work: ManifestWork) -> WorkClient<Outbox> {
     let client = WorkClient::new("shop", Outbox::default());
     client.receive(work);
     client

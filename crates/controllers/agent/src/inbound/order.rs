@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use flotilla_edge::Action;
 use jiff::Timestamp;
 
-use crate::work::Work;
+use crate::work::ManifestWork;
 
 const REMEMBERED: usize = 2048;
 
@@ -27,8 +27,8 @@ pub(super) struct Deletions {
 }
 
 impl Deletions {
-    pub(super) fn admits_spec(&self, id: &str, held: Option<&Work>, spec: Stamp, action: Action) -> bool {
-        let recorded = |work: &Work| {
+    pub(super) fn admits_spec(&self, id: &str, held: Option<&ManifestWork>, spec: Stamp, action: Action) -> bool {
+        let recorded = |work: &ManifestWork| {
             let time = work.metadata.deletion_timestamp.and_then(|time| Timestamp::from_second(time.unix() + 1).ok());
             Stamp { version: work.version(), time }
         };
@@ -48,12 +48,12 @@ impl Deletions {
     }
 
     /// Notes a deletion, unless it repeats one that the source has since undone with a new spec.
-    pub(super) fn admit_deletion(&mut self, id: &str, held: Option<&Work>, deletion: Stamp) -> bool {
+    pub(super) fn admit_deletion(&mut self, id: &str, held: Option<&ManifestWork>, deletion: Stamp) -> bool {
         let earlier = self.by_id.get(id).copied();
         if earlier.is_some_and(|earlier| deletion.time <= earlier.time) {
             return held.is_none_or(|work| work.metadata.is_deleting());
         }
-        let version = deletion.version.max(held.map_or(0, Work::version));
+        let version = deletion.version.max(held.map_or(0, ManifestWork::version));
         if self.by_id.insert(id.into(), Stamp { version, ..deletion }).is_none() {
             self.oldest_first.push_back(id.into());
         }
@@ -76,8 +76,8 @@ mod tests {
         Stamp { version, time: Timestamp::from_second(second).ok() }
     }
 
-    fn held(version: i32) -> Work {
-        Work::new("hub", "shop", WorkRef { id: "w".into(), version, metadata: None }, &Bundle::default())
+    fn held(version: i32) -> ManifestWork {
+        ManifestWork::new("hub", "shop", WorkRef { id: "w".into(), version, metadata: None }, &Bundle::default())
     }
 
     #[test]
