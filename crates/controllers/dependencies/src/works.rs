@@ -1,7 +1,7 @@
 //! The parents' Works. They are neither watched nor indexed until a parent drops a reference or a cluster.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, hash_map::Entry},
     sync::{Arc, OnceLock},
 };
 
@@ -41,8 +41,14 @@ impl ParentWorks {
     pub(crate) async fn follow(&self, parent: &ObjectKey, dependency: &Dependency) -> Vec<Cached<Work>> {
         self.waiting.lock().entry(parent.clone()).or_default().insert(dependency.clone());
         let works = self.of(parent).await;
-        if works.is_empty() {
-            self.waiting.lock().remove(parent);
+        // Other dependencies may still be waiting to hear that the last Work has gone.
+        if works.is_empty()
+            && let Entry::Occupied(mut waiting) = self.waiting.lock().entry(parent.clone())
+        {
+            waiting.get_mut().remove(dependency);
+            if waiting.get().is_empty() {
+                waiting.remove();
+            }
         }
         works
     }

@@ -71,8 +71,8 @@ async fn unjoin(state: &State, stored: &Cached<Cluster>) -> Result<Outcome> {
         UnjoinStep::DeleteNamespace { preserve, execution_namespace } => {
             const FAILED: &str = "RemoveExecutionSpaceFailed";
             for work in preserve {
-                let edit = |work: &mut Work| work.spec.preserve_resources_on_deletion = Some(true);
-                work.patch(hub, edit).await.warn_on(stored, FAILED)?;
+                let patch = json!({"spec": {"preserveResourcesOnDeletion": true}});
+                hub.merge_patch(&work, patch).await.warn_on(stored, FAILED)?;
             }
             hub.delete(&execution_namespace).await.warn_on(stored, FAILED)?;
         }
