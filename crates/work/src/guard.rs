@@ -33,6 +33,7 @@ use self::{
 use crate::{
     Displacement, Reason, WorkFlags, WorkView,
     conditions::{DELETION_HELD, REMOVAL_PENDING, set_on_cluster},
+    view::named_binding,
 };
 
 /// How often the bindings of waiting deletions are looked up in the cache.
@@ -129,7 +130,9 @@ impl Guard {
     fn is_taken(&self, leaving: &WorkView, clusters: &BTreeSet<String>) -> bool {
         let binding = leaving.binding();
         let holds_copy = |work: &Cached<Work>| {
-            !work.is_deleting() && work.binding() == binding && work.status().is_ok_and(|status| shows_copy(&status))
+            !work.is_deleting()
+                && named_binding(work) == binding
+                && work.status().is_ok_and(|status| shows_copy(&status))
         };
         let cluster = |name| self.clusters.get(&ObjectKey::global(name)).found()?.shared().ok();
         clusters.iter().filter(|name| cluster(name).is_some_and(|it| it.is_ready())).any(|name| {

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use flotilla_api::{
     Gvk, ObjectKey, keys, nesting,
     revision::{RENDERED_FROM, RenderedFrom},
-    work::{Health, ManifestStatus, ResourceIdentifier, Work, WorkSpec, WorkStatus},
+    work::{Health, ManifestStatus, ResourceIdentifier, WorkSpec, WorkStatus},
 };
 use flotilla_apply::{Owner, Target};
-use flotilla_hub::Cached;
 use flotilla_informer::{DecodeError, Object};
 use flotilla_manifest::{
     Dialect,
@@ -117,9 +116,18 @@ impl WorkView {
         RenderedFrom::recorded(self.object.annotation(RENDERED_FROM).as_deref(), self.object.generation()).is_some()
     }
 
-    /// The binding that the Work was rendered for.
+    /// The binding that the Work names, whether or not the Work still has the label with that binding's id.
     pub fn binding(&self) -> Option<ObjectKey> {
-        Cached::<Work>::from(self.object.clone()).binding()
+        named_binding(&self.object)
+    }
+}
+
+/// The binding in a Work's annotations. A Work that passed for hand-written would have its objects deleted unguarded,
+/// so this does not ask for the id label, as [`flotilla_hub::Cached::binding`] does.
+pub(crate) fn named_binding(work: &Object) -> Option<ObjectKey> {
+    match work.annotation(keys::BINDING_NAME) {
+        Some(name) => Some(ObjectKey::new(&work.annotation(keys::BINDING_NAMESPACE)?, &name)),
+        None => Some(ObjectKey::global(&work.annotation(keys::CLUSTER_BINDING_NAME)?)),
     }
 }
 
@@ -157,4 +165,25 @@ pub fn identified(identifier: &ResourceIdentifier) -> Target {
     let ResourceIdentifier { group, version, kind, namespace, name, .. } = identifier;
     let api_version = if group.is_empty() { version.clone() } else { format!("{group}/{version}") };
     Target { gvk: Gvk::new(api_version, kind), key: ObjectKey::new(namespace, name) }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_work_that_has_lost_its_binding_id_is_not_hand_written() {
+        let binding = |annotations: Value| {
+            let metadata = json!({"name": "w", "annotations": annotations});
+            let spec = json!({"workload": {"manifests": []}});
+            let work = json!({"apiVersion": "v1", "kind": "Work", "metadata": metadata, "spec": spec});
+            WorkView::read(&Object::from_value(&work).unwrap()).unwrap().binding()
+        };
+        let namespaced = json!({keys::BINDING_NAMESPACE: "n", keys::BINDING_NAME: "b"});
+        assert_eq!(binding(namespaced), Some(ObjectKey::new("n", "b")));
+        assert_eq!(binding(json!({keys::CLUSTER_BINDING_NAME: "b"})), Some(ObjectKey::global("b")));
+        assert_eq!(binding(json!({})), None);
+    }
 }

@@ -15,7 +15,10 @@ use flotilla_hub::{Bindings, Store, Works};
 use flotilla_runtime::Context;
 
 use super::ledger::Batch;
-use crate::deletion::{admits, is_evicted};
+use crate::{
+    deletion::{admits, is_evicted},
+    view::named_binding,
+};
 
 /// The caches that show a change.
 pub(super) struct Stores {
@@ -35,7 +38,7 @@ pub(super) fn objects_leaving(stores: &Stores, cluster: &Cluster, batch: &Batch)
     let (mut leaving, mut dependencies) = (HashSet::new(), Vec::new());
     let works = stores.works.in_cluster(&cluster.metadata.name);
     for work in works.iter().filter(|work| !batch.earlier.contains(work.key())) {
-        let Some(key) = work.binding() else { continue };
+        let Some(key) = named_binding(work) else { continue };
         if batch.new.contains(work.key()) {
             leaving.insert(key);
             continue;
