@@ -196,7 +196,7 @@ fn a_scheduling_takes_two_writes_and_a_heartbeat_or_restart_none() -> Result<()>
         world.settle()?;
         let writes = mark.writes_in(ns)?.into_iter().filter(|write| write.resource.starts_with("resourcebindings"));
         let writes: Vec<String> = writes.map(|write| format!("{} {}", write.verb, write.resource)).collect();
-        let expected = ["create resourcebindings", "patch resourcebindings", "patch resourcebindings/status"];
+        let expected = ["create resourcebindings", "patch resourcebindings", "update resourcebindings/status"];
         ensure!(writes == expected, "{writes:?}");
         let placed = binding(world, ns, "web")?;
         ensure!(placed["status"]["schedulerObservedGeneration"] == placed["metadata"]["generation"], "{placed}");

@@ -97,7 +97,13 @@ fn a_restart_keeps_versions_and_writes_nothing() -> Result<()> {
         rig.apply("w", 2, &bundle, "True")?;
         rig.send("w", 1, &maps(ns, &["a"], "1"))?;
         until_eq("the old version to be dropped", || rig.dropped("stale"), 1)?;
-        flotilla_e2e::stays_after(|| rig.send_sentinel(ns), "no write", || Ok(mark.writes_in(ns)?.len()), 0)?;
+        // The sentinel gets a record of its own.
+        let records = member.list(flotilla_e2e::kinds::SECRET, ns)?;
+        let is_ours = |write: &&flotilla_e2e::Request| {
+            write.resource != "secrets" || records.iter().any(|record| record["metadata"]["name"] == *write.name)
+        };
+        let writes = || Ok(mark.writes_in(ns)?.iter().filter(is_ours).count());
+        flotilla_e2e::stays_after(|| rig.send_sentinel(ns), "no write", writes, 0)?;
         rig.delete("w")?;
         assert!(!member.has(CONFIG_MAP, ns, "a")?);
         Ok(())

@@ -112,7 +112,7 @@ fn each_mode_has_its_controllers_and_its_lease() -> Result<()> {
         "mode=replace,controllers.namespace=false,mqtt.secretName=broker",
         [
             "--controllers=binding,bindingStatus,cluster,clusterStatus,dependencies,detector,edgeSource,execution,\
-             gracefulEviction,workStatus",
+             gracefulEviction,workStatus,workloadRebalancer",
             "--leader-elect-resource-name=karmada-controller-manager",
         ],
     )

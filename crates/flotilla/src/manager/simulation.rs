@@ -40,9 +40,11 @@ pub(crate) struct Settled {
 impl Settled {
     /// Fails unless the controllers saw all of the hub that they need, and finished their work on it.
     pub(crate) fn ensure_complete(&self) -> Result<()> {
-        if let Some(BlindSpot { gvk, cause, .. }) = self.blind_spots.iter().find(|spot| spot.member.is_none()) {
-            bail!("cannot tell what would change, as the hub's {} objects cannot be listed: {cause}", gvk.kind());
-        }
+        let unlisted = self.blind_spots.iter().filter(|spot| spot.member.is_none());
+        let unlisted =
+            unlisted.map(|spot| format!("the hub's {} objects cannot be listed: {}", spot.gvk.kind(), spot.cause));
+        let unlisted = Vec::from_iter(unlisted).join("; ");
+        ensure!(unlisted.is_empty(), "cannot tell what would change, as {unlisted}");
         ensure!(self.at_rest, "cannot tell all that would change: the hub kept changing, or a server kept us waiting");
         Ok(())
     }
