@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use flotilla_api::{
     ObjectKey,
-    binding::Binding,
     cluster::{Cluster, DELETIONS_HELD},
     conditions, keys, names,
     work::Work,
@@ -28,7 +27,7 @@ pub struct HeldDeletion {
     pub cluster: String,
     /// The objects that would be deleted.
     pub objects: Vec<Target>,
-    binding: Option<ObjectKey>,
+    pub(crate) binding: Option<ObjectKey>,
     /// Why the deletion is held.
     pub why: String,
 }
@@ -43,13 +42,8 @@ impl HeldDeletion {
         let dropped: Vec<_> = shown.filter(|shown| !objects.iter().any(|it| it.is_same_object(shown))).collect();
         objects.retain(|_| work.is_deleting());
         objects.extend(dropped);
-        Some(Self {
-            work: work.clone(),
-            cluster: names::cluster_of(work.namespace())?.to_owned(),
-            objects,
-            binding: view.binding(),
-            why,
-        })
+        let cluster = names::cluster_of(work.namespace())?.to_owned();
+        Some(Self { work: work.clone(), cluster, objects, binding: view.binding(), why })
     }
 
     /// Lets exactly this deletion go ahead.
@@ -63,10 +57,6 @@ impl HeldDeletion {
             Err(error) if error.is_not_found() || error.is_conflict() || error.code() == Some(422) => Ok(()),
             patched => patched.map(drop).with_context(|| format!("cannot release {work}")),
         }
-    }
-
-    pub(crate) fn is_of(&self, binding: &Binding) -> bool {
-        self.binding == Some(binding.metadata.key())
     }
 }
 

@@ -28,20 +28,13 @@ impl RefusedNamespace {
     }
 
     pub(crate) fn problem(&self) -> Problem {
-        Problem::new(
-            format!("the Namespace {} is not applied: {}", self.namespace, self.message),
-            remedy(&self.message),
-        )
-    }
-}
-
-fn remedy(message: &str) -> &'static str {
-    match message.contains(keys::CONFLICT_RESOLUTION) {
-        true => {
+        let remedy = if self.message.contains(keys::CONFLICT_RESOLUTION) {
             "to take the member's own Namespace over, annotate the hub's with \
-                 work.karmada.io/conflict-resolution=overwrite; workloads arrive in it either way"
-        }
-        false => WorkloadState::NotApplied.remedy(),
+             work.karmada.io/conflict-resolution=overwrite; workloads arrive in it either way"
+        } else {
+            WorkloadState::NotApplied.remedy()
+        };
+        Problem::new(format!("the Namespace {} is not applied: {}", self.namespace, self.message), remedy)
     }
 }
 

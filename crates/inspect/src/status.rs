@@ -34,7 +34,7 @@ pub async fn read(hub: &HubReader, namespace: Option<&str>) -> Result<StatusRepo
     }
     let clusters = hub.clusters().await?;
     let polled = Polled::read(hub, namespace, &clusters).await;
-    Ok(StatusReport::read(hub, &clusters, bindings, namespace).await.with(&polled))
+    Ok(StatusReport::read(hub, &clusters, bindings, &polled, namespace).await)
 }
 
 /// Yields what [`read`] returns: at once, after each change, and every few seconds. Reports may repeat.
@@ -60,7 +60,7 @@ pub fn watch(hub: &HubReader, namespace: Option<&str>) -> impl Stream<Item = Res
         };
         let clusters = current(clusters).await?;
         polled.refresh(hub, namespace, &clusters).await;
-        let report = StatusReport::read(hub, &clusters, current(bindings).await?, namespace).await.with(&polled);
+        let report = StatusReport::read(hub, &clusters, current(bindings).await?, &polled, namespace).await;
         Ok(Some((report, (watches, Some(polled)))))
     })
 }

@@ -19,10 +19,8 @@ impl Links {
 
     /// The parents that name this object, or select objects of its kind in its namespace.
     pub(crate) fn referring_to(&self, group: &str, kind: &str, key: &ObjectKey) -> Vec<Cached<Binding>> {
-        [key.name(), ""]
-            .iter()
-            .flat_map(|name| self.by_reference.get(&term(group, kind, key.namespace(), name)))
-            .collect()
+        let terms = [key.name(), ""].map(|name| term(group, kind, key.namespace(), name));
+        terms.iter().flat_map(|term| self.by_reference.get(term)).collect()
     }
 
     /// The bindings whose `requiredBy` lists `parent`.

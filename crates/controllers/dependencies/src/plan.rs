@@ -63,6 +63,10 @@ pub(crate) fn key_of(entry: &BindingSnapshot) -> ObjectKey {
     ObjectKey::new(&entry.namespace, &entry.name)
 }
 
+fn blank_entry(parent: &ObjectKey) -> BindingSnapshot {
+    BindingSnapshot { namespace: parent.namespace().into(), name: parent.name().into(), clusters: Vec::new() }
+}
+
 /// A binding for a dependency that has none.
 pub(crate) fn blank_binding(key: &ObjectKey) -> Binding {
     let metadata = ObjectMeta {
@@ -72,12 +76,8 @@ pub(crate) fn blank_binding(key: &ObjectKey) -> Binding {
         finalizers: vec![keys::BINDING_FINALIZER.into()],
         ..ObjectMeta::default()
     };
-    Binding {
-        api_version: Binding::GVK.api_version().into(),
-        kind: Binding::GVK.kind().into(),
-        metadata,
-        ..Binding::default()
-    }
+    let (api_version, kind) = (Binding::GVK.api_version().into(), Binding::GVK.kind().into());
+    Binding { api_version, kind, metadata, ..Binding::default() }
 }
 
 /// By parent: clusters in which a copy of it still runs, although its binding does not say so or is gone.
@@ -100,11 +100,7 @@ pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents, copies: &
     let before = std::mem::take(&mut binding.spec.required_by);
     let listed: BTreeSet<_> = before.iter().map(key_of).collect();
     let joining = parents.iter().filter(|(key, parent)| parent.need == Need::Everywhere && !listed.contains(key));
-    let joining = joining.map(|(key, _)| BindingSnapshot {
-        namespace: key.namespace().into(),
-        name: key.name().into(),
-        clusters: Vec::new(),
-    });
+    let joining = joining.map(|(key, _)| blank_entry(key));
 
     for entry in before.into_iter().chain(joining) {
         let (key, labels) = (key_of(&entry), &mut binding.metadata.labels);
@@ -112,7 +108,7 @@ pub(crate) fn follow_parents(binding: &mut Binding, parents: &Parents, copies: &
         let mut wanted = parent.and_then(|parent| updated(entry.clone(), parent));
         for cluster in entry.clusters.iter().filter(|it| copies.get(&key).is_some_and(|names| names.contains(&it.name)))
         {
-            let wanted = wanted.get_or_insert_with(|| BindingSnapshot { clusters: Vec::new(), ..entry.clone() });
+            let wanted = wanted.get_or_insert_with(|| blank_entry(&key));
             if wanted.clusters.iter().all(|known| known.name != cluster.name) {
                 wanted.clusters.push(cluster.clone());
             }
@@ -218,14 +214,13 @@ impl ParentSettings {
 
     /// What the parents disagree on and what wins, if they disagree.
     pub(crate) fn disagreement(&self) -> Option<String> {
-        let fields = [
-            (&self.overwrite, "conflictResolution (Overwrite wins)"),
-            (&self.preserve, "preserveResourcesOnDeletion (true wins)"),
-        ];
-        let fields: Vec<_> = fields.iter().filter(|(answers, _)| answers.len() > 1).map(|(_, field)| *field).collect();
-        (!fields.is_empty()).then(|| {
-            format!("the policies of the workloads that need this object disagree on {}", fields.join(" and "))
-        })
+        let fields = match (self.overwrite.len() > 1, self.preserve.len() > 1) {
+            (false, false) => return None,
+            (true, false) => "conflictResolution (Overwrite wins)",
+            (false, true) => "preserveResourcesOnDeletion (true wins)",
+            (true, true) => "conflictResolution (Overwrite wins) and preserveResourcesOnDeletion (true wins)",
+        };
+        Some(format!("the policies of the workloads that need this object disagree on {fields}"))
     }
 }
 

@@ -86,7 +86,10 @@ async fn run(cx: Context) -> Result<(), StartError> {
         .watches(&*state.bindings, watches::binding_changed)
         .watches_without_waiting(&state.priority_classes, watches::priority_class_changed)
         .watches(&state.interpreter, watches::interpreter_changed)
-        .watches(&Every(CLEAN_UP_PERIOD), |state, (), _| state.drop_unused());
+        .watches(&Every(CLEAN_UP_PERIOD), |state, (), _| {
+            state.memory.forget_old_claims();
+            state.kinds.stop_idle(|gvk| state.memory.is_claiming(|id, _| id.is_a(gvk)));
+        });
     // The handlers above queue a policy, after they have put it into the index.
     let policies = Controller::new(&state, &policies).reads(&state.policies);
     let overrides = Controller::new(&state, &overrides)

@@ -64,12 +64,6 @@ impl Detector {
         self.bindings.synced().await;
     }
 
-    /// Forgets old claims and stops the watches that nothing needs.
-    pub(crate) fn drop_unused(&self) {
-        self.memory.forget_old_claims();
-        self.kinds.stop_idle(|gvk| self.memory.is_claiming(|id, _| id.is_a(gvk)));
-    }
-
     pub(crate) fn policy(&self, key: &ObjectKey) -> Option<Arc<Policy>> {
         self.index.read().get(key).cloned()
     }

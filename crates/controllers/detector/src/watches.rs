@@ -164,17 +164,16 @@ fn within_reach(state: &Detector, selector: &ResourceSelector) -> Vec<Arc<Object
 
 fn what_happened(change: &informer::Change) -> RecentChanges {
     let authored = |template: &Arc<Object>| template.to_value().ok().map(activation::authored);
+    let changed = RecentChanges { change: true, ..RecentChanges::default() };
     match (change.old(), change.new()) {
         (_, None) => {
             let deletion = claim::has_policy_id(change.last()).then(|| change.last().uid().to_owned());
             RecentChanges { deletion, ..RecentChanges::default() }
         }
-        (None, Some(_)) => RecentChanges { change: true, edit: true, ..RecentChanges::default() },
+        (None, Some(_)) => RecentChanges { edit: true, ..changed },
         (Some(old), Some(new)) if old.same_content(new) => RecentChanges::default(),
         // A restore from a backup is no edit, and must not activate a lazy policy.
-        _ if change.went_back() => RecentChanges { change: true, ..RecentChanges::default() },
-        (Some(old), Some(new)) => {
-            RecentChanges { change: true, edit: authored(old) != authored(new), ..RecentChanges::default() }
-        }
+        _ if change.went_back() => changed,
+        (Some(old), Some(new)) => RecentChanges { edit: authored(old) != authored(new), ..changed },
     }
 }

@@ -6,7 +6,6 @@
 mod backlog;
 mod plan;
 mod reconcile;
-mod state;
 mod watches;
 
 use std::sync::Arc;
@@ -52,7 +51,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
         return Ok(());
     }
     let directly = flags.no_execute_taint_eviction_purge_mode == "Directly";
-    let state = Arc::new(state::State {
+    let state = Arc::new(reconcile::State {
         options: plan::EvictionOptions {
             purge_mode: if directly { PurgeMode::Directly } else { PurgeMode::Gracefully },
             preserve_state: cx.settings.enabled(Gate::StatefulFailoverInjection),

@@ -4,7 +4,6 @@
 
 mod cluster;
 mod heartbeats;
-mod kinds;
 mod namespace;
 
 use clap::Args;

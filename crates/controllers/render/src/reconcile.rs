@@ -72,9 +72,9 @@ impl State {
         let mut outcome = Ok(Outcome::Done);
         if !leaving.iter().any(is_purged) {
             let time_left = self.time_left_for_shares(binding);
-            let synced = self.sync(stored, binding, &kept, &leaving, time_left.is_some()).await;
-            leaving.extend(synced.superseded);
-            outcome = match (synced.outcome, time_left) {
+            let (synced, superseded) = self.sync(stored, binding, &kept, &leaving, time_left.is_some()).await;
+            leaving.extend(superseded);
+            outcome = match (synced, time_left) {
                 (Ok(Outcome::Done), Some(time_left)) => Ok(Outcome::Wait(time_left)),
                 (outcome, _) => outcome,
             };

@@ -35,13 +35,8 @@ pub(super) async fn read(hub: &HubReader, binding: &Binding) -> Vec<Dependency> 
         let name = if reference.name.is_empty() { "selected by labels" } else { &reference.name };
         let out_of_reach = reference.namespace != binding.metadata.namespace
             && binding.metadata.label(keys::CLUSTER_POLICY_ID).is_none();
-        let own = binding_of(hub, reference, &binding.metadata.namespace).await;
-        dependencies.push(Dependency {
-            object: format!("{} {name}", reference.kind),
-            on_hub,
-            out_of_reach,
-            binding: own,
-        });
+        let binding = binding_of(hub, reference, &binding.metadata.namespace).await;
+        dependencies.push(Dependency { object: format!("{} {name}", reference.kind), on_hub, out_of_reach, binding });
     }
     dependencies.sort_by(|a, b| a.object.cmp(&b.object));
     dependencies

@@ -30,10 +30,8 @@ pub(super) async fn warnings(hub: &HubReader, object: &Object, ignored: &[&str])
     events.dedup_by(|later, first| later.reason == first.reason);
     let problem = |event: Event| {
         let when = event.last_timestamp.map(|time| format!(" at {time}")).unwrap_or_default();
-        Problem::new(
-            format!("{}{when}: {}", event.reason, event.message),
-            "fix what this Event names, if it still holds",
-        )
+        let what = format!("{}{when}: {}", event.reason, event.message);
+        Problem::new(what, "fix what this Event names, if it still holds")
     };
     events.into_iter().map(problem).collect()
 }

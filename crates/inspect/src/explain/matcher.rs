@@ -23,11 +23,19 @@ pub(super) struct PolicyMatcher<'a> {
 impl<'a> PolicyMatcher<'a> {
     /// Reads the cluster-wide policies, and the namespaced ones within `namespaced`.
     pub(super) async fn read(hub: &HubReader, settings: &'a Settings, namespaced: Option<ListOptions>) -> Result<Self> {
+        let options = namespaced.as_ref();
+        let list = |cluster_scoped: Gvk, namespaced: Gvk| async move {
+            let mut policies = hub.list_raw(&cluster_scoped, &ListOptions::all()).await?;
+            if let Some(options) = options {
+                policies.extend(hub.list_raw(&namespaced, options).await?);
+            }
+            anyhow::Ok(policies)
+        };
         let mut policies = Policies::default();
-        for policy in list_policies(hub, PropagationPolicy::CLUSTER_GVK, PropagationPolicy::GVK, &namespaced).await? {
+        for policy in list(PropagationPolicy::CLUSTER_GVK, PropagationPolicy::GVK).await? {
             policies.insert(policy)?;
         }
-        let overrides = list_policies(hub, OverridePolicy::CLUSTER_GVK, OverridePolicy::GVK, &namespaced).await?;
+        let overrides = list(OverridePolicy::CLUSTER_GVK, OverridePolicy::GVK).await?;
         let overrides = overrides.into_iter().map(|policy| (policy.key().clone(), policy)).collect();
         Ok(Self { policies, overrides, discovery: hub.client.discovery(), settings })
     }
@@ -72,19 +80,6 @@ impl flotilla_detector::Hub for PolicyMatcher<'_> {
     fn has_override(&self, key: &ObjectKey) -> bool {
         self.overrides.contains_key(key)
     }
-}
-
-async fn list_policies(
-    hub: &HubReader,
-    cluster_scoped: Gvk,
-    namespaced: Gvk,
-    options: &Option<ListOptions>,
-) -> Result<Vec<Arc<Object>>> {
-    let mut policies = hub.list_raw(&cluster_scoped, &ListOptions::all()).await?;
-    if let Some(options) = options {
-        policies.extend(hub.list_raw(&namespaced, options).await?);
-    }
-    Ok(policies)
 }
 
 pub(super) fn is_namespace(object: &Object) -> bool {

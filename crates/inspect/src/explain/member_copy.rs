@@ -50,6 +50,11 @@ impl MemberCopy {
             message,
         }
     }
+
+    /// A copy that is in the cluster `name` for another reason than a share of `binding`.
+    pub(super) fn unplaced(binding: &Binding, name: &str, state: WorkloadState, message: String) -> Self {
+        Self { state, message, replicas: None, ..Self::new(binding, name, None, None) }
+    }
 }
 
 /// Each rule that the Work was rendered with, by policy and kinds of overrider. The values are left out, as they may be a Secret's.

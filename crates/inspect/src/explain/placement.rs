@@ -13,7 +13,7 @@ use flotilla_informer::Object;
 use flotilla_placement::{Fleet, Options, Refusal, decide};
 use serde_json::json;
 
-use crate::Problem;
+use crate::{Problem, WorkloadState};
 
 const RESCHEDULE: &str = "; replicas stay where they are until the binding's spec.rescheduleTriggeredAt is set to now";
 
@@ -45,10 +45,7 @@ pub(super) fn pending_change(policy: &PropagationSpec, binding: &BindingSpec) ->
             "the policy is Lazy, so its change waits for the template's next edit",
             "edit the template when the change is to take effect",
         ),
-        _ => (
-            "the manager has not passed the change on",
-            "wait a moment; if it stays so, check that the manager runs and holds its Lease",
-        ),
+        _ => ("the manager has not passed the change on", WorkloadState::Pending.remedy()),
     };
     Some(Problem::new(format!("the binding's {field} differs from the policy's: {why}"), remedy))
 }

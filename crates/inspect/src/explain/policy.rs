@@ -69,11 +69,8 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, object: &Objec
                 (Some(winner), None) => winner.blocked_reason.map(|reason| reason.to_string()),
                 (None, loss) => loss,
             };
-            report.matches.push(PolicyMatch {
-                template: template.to_string(),
-                selected_by: selected_by(rank),
-                blocked_reason,
-            });
+            let (template, selected_by) = (template.to_string(), selected_by(rank));
+            report.matches.push(PolicyMatch { template, selected_by, blocked_reason });
         }
     }
     if report.matches.is_empty() && report.problems.is_empty() {
@@ -100,9 +97,8 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, object: &Objec
     if object.is_deleting() || object.label(keys::policy_id(object.namespace())).is_none() {
         let state = if object.is_deleting() { "is being deleted" } else { "has not been taken up by the manager" };
         report.problems.push(Problem::new(format!("it {state}"), WorkloadState::Pending.remedy()));
-        report
-            .problems
-            .extend(warnings(hub, object, &["InvalidPolicy", "SelectorMatchesNothing", "UnsupportedField"]).await);
+        let computed_above = ["InvalidPolicy", "SelectorMatchesNothing", "UnsupportedField"];
+        report.problems.extend(warnings(hub, object, &computed_above).await);
     }
     report.problems.splice(..0, ManagerState::find(hub).await.problem());
     Ok(report)

@@ -130,7 +130,7 @@ fn has_pending_edit(template: &Object, binding: &Binding) -> Result<bool> {
 
 impl TemplateReport {
     async fn add_dependencies_copies(&mut self, hub: &HubReader) -> Result<()> {
-        let mut clusters: Vec<Cluster> = hub.list(&Cluster::GVK, &ListOptions::all()).await?;
+        let mut clusters = hub.clusters().await?;
         clusters
             .retain(|it| self.members.iter().any(|copy| copy.cluster == it.metadata.name && !copy.state.is_problem()));
         let problems = clusters.iter().flat_map(|cluster| {
@@ -210,17 +210,12 @@ impl TemplateReport {
                 "deletions are held on a member, and the Works that would tell of which objects cannot be read";
             self.problems.push(Problem::new(unseen, WorkloadState::DeletionHeld.remedy()));
         }
-        let held = held.iter().flatten().filter(|held| held.is_of(binding));
+        let held = held.iter().flatten().filter(|held| held.binding == Some(binding.metadata.key()));
         let held = held.map(|held| (held.cluster.as_str(), WorkloadState::DeletionHeld, held.why.clone()));
         let left = left_behind::of_binding(binding).map(|(cluster, how)| (cluster, WorkloadState::LeftBehind, how));
         for (cluster, state, message) in held.chain(left) {
             of_members.push((cluster, Problem::new(&message, state.remedy())));
-            self.members.push(MemberCopy {
-                state,
-                message,
-                replicas: None,
-                ..MemberCopy::new(binding, cluster, None, None)
-            });
+            self.members.push(MemberCopy::unplaced(binding, cluster, state, message));
         }
         self.problems.extend(by_cause(of_members));
         Ok(())
@@ -260,11 +255,7 @@ impl TemplateReport {
                 for (cluster, name) in clusters.iter().zip(joined) {
                     let (state, problem) = namespaces::state_in(hub, template.name(), cluster).await?;
                     let message = problem.as_ref().map(|problem| problem.what.clone()).unwrap_or_default();
-                    self.members.push(MemberCopy {
-                        state,
-                        message,
-                        ..MemberCopy::new(&Binding::default(), name, None, None)
-                    });
+                    self.members.push(MemberCopy::unplaced(&Binding::default(), name, state, message));
                     of_members.extend(problem.map(|problem| (name, problem)));
                 }
                 self.problems.extend(by_cause(of_members));

@@ -19,7 +19,7 @@ const PERIOD: Duration = Duration::from_secs(30);
 pub(super) struct Polled {
     pub(super) leader: ManagerState,
     pub(super) namespaces: Vec<RefusedNamespace>,
-    overrides: Vec<Problem>,
+    pub(super) overrides: Vec<Problem>,
     leader_read: Instant,
     read: Instant,
 }
@@ -49,9 +49,5 @@ impl Polled {
         } else if self.leader_read.elapsed() > LEADER_PERIOD {
             (self.leader, self.leader_read) = (ManagerState::find(hub).await, Instant::now());
         }
-    }
-
-    pub(super) fn problems(&self) -> impl Iterator<Item = Problem> {
-        self.leader.problem().into_iter().chain(self.overrides.iter().cloned())
     }
 }

@@ -1,6 +1,6 @@
 //! The rows of a status report.
 
-use flotilla_api::{binding::Binding, cluster::Cluster};
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster};
 use flotilla_apply::Target;
 use serde::Serialize;
 
@@ -62,46 +62,34 @@ impl StatusReport {
         hub: &HubReader,
         clusters: &[Cluster],
         bindings: Vec<Binding>,
+        polled: &Polled,
         namespace: Option<&str>,
     ) -> Self {
+        let mut outside = Vec::new();
         // Without the right to read Works, the Cluster's row still says that deletions are held.
-        let held = held_deletions::on_clusters(hub, clusters).await.unwrap_or_default();
-        let held = held.iter().flat_map(|held| {
-            held.objects
-                .iter()
-                .map(|object| WorkloadRow::outside(&held.cluster, object, WorkloadState::DeletionHeld, &held.why))
-        });
-        let left = left_behind::without_binding(hub, &bindings).await.unwrap_or_default();
-        let left = left
-            .iter()
-            .map(|(cluster, object, how)| WorkloadRow::outside(cluster, object, WorkloadState::LeftBehind, how));
-        let outside = held.chain(left).filter(|row| namespace.is_none_or(|it| it == row.namespace));
-        let bindings = bindings.into_iter().map(diagnosis::with_clusters_at_zero);
-        Self {
-            problems: Vec::new(),
-            clusters: clusters.iter().map(ClusterRow::new).collect(),
-            workloads: bindings.flat_map(|binding| WorkloadRow::all(&binding, clusters)).chain(outside).collect(),
+        for held in held_deletions::on_clusters(hub, clusters).await.unwrap_or_default() {
+            let row = |object| WorkloadRow::outside(&held.cluster, object, WorkloadState::DeletionHeld, &held.why);
+            outside.extend(held.objects.iter().map(row));
         }
-    }
+        for (cluster, object, how) in left_behind::without_binding(hub, &bindings).await.unwrap_or_default() {
+            outside.push(WorkloadRow::outside(&cluster, &object, WorkloadState::LeftBehind, &how));
+        }
+        outside.retain(|row| namespace.is_none_or(|it| it == row.namespace));
+        for refused in &polled.namespaces {
+            let object = Target { gvk: Gvk::fixed("v1", "Namespace"), key: ObjectKey::global(&refused.namespace) };
+            outside.push(WorkloadRow::outside(&refused.cluster, &object, WorkloadState::NotApplied, &refused.message));
+        }
 
-    /// Adds the polled inputs, and puts problems first.
-    pub(super) fn with(mut self, polled: &Polled) -> Self {
-        self.problems.extend(polled.problems());
-        self.workloads.extend(polled.namespaces.iter().map(|refused| WorkloadRow {
-            cluster: refused.cluster.clone(),
-            namespace: String::new(),
-            kind: "Namespace".into(),
-            name: refused.namespace.clone(),
-            replicas: None,
-            state: WorkloadState::NotApplied,
-            message: refused.message.clone(),
-        }));
-        self.workloads.iter_mut().for_each(|row| polled.leader.qualify(&mut row.state, &mut row.message));
-        self.clusters.sort_by_key(|row| (row.problems.is_empty(), row.name.clone()));
-        self.workloads.sort_by_cached_key(|row| {
+        let bindings = bindings.into_iter().map(diagnosis::with_clusters_at_zero);
+        let mut workloads: Vec<_> = bindings.flat_map(|it| WorkloadRow::all(&it, clusters)).chain(outside).collect();
+        workloads.iter_mut().for_each(|row| polled.leader.qualify(&mut row.state, &mut row.message));
+        workloads.sort_by_cached_key(|row| {
             (!row.needs_attention(), [&row.cluster, &row.namespace, &row.kind, &row.name].map(String::clone))
         });
-        self
+        let mut clusters: Vec<_> = clusters.iter().map(ClusterRow::new).collect();
+        clusters.sort_by_key(|row| (row.problems.is_empty(), row.name.clone()));
+        let problems = polled.leader.problem().into_iter().chain(polled.overrides.iter().cloned()).collect();
+        Self { clusters, workloads, problems }
     }
 }
 
@@ -144,12 +132,8 @@ impl WorkloadRow {
         let misnamed = cluster_names::in_binding(spec, &joined);
         let row = |cluster: &str, (state, message): (WorkloadState, String)| {
             let parts = [&message].into_iter().chain(misnamed.iter().map(|problem| &problem.what));
-            let message = parts.map(String::as_str).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
-            let message = match binding.is_released() {
-                true if message.is_empty() => UNCLAIMED.to_owned(),
-                true => format!("{message}; {UNCLAIMED}"),
-                false => message,
-            };
+            let parts = parts.map(String::as_str).chain(binding.is_released().then_some(UNCLAIMED));
+            let message = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
             let share = spec.clusters.iter().find(|target| target.name == cluster);
             Self {
                 cluster: cluster.to_owned(),
@@ -164,13 +148,8 @@ impl WorkloadRow {
         let placed = spec.expected_clusters().into_iter().map(|name| {
             row(name, diagnosis::state_in(binding, name, clusters.iter().find(|found| found.metadata.name == name)))
         });
-        diagnosis::scheduling_fault(binding)
-            .map(|why| row("", (WorkloadState::Unscheduled, why)))
-            .into_iter()
-            .chain(placed)
-            .chain(
-                left_behind::of_binding(binding).map(|(cluster, how)| row(cluster, (WorkloadState::LeftBehind, how))),
-            )
-            .collect()
+        let unscheduled = diagnosis::scheduling_fault(binding).map(|why| row("", (WorkloadState::Unscheduled, why)));
+        let left = left_behind::of_binding(binding).map(|(name, how)| row(name, (WorkloadState::LeftBehind, how)));
+        unscheduled.into_iter().chain(placed).chain(left).collect()
     }
 }

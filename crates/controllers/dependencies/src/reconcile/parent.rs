@@ -20,8 +20,10 @@ pub(crate) async fn reconcile(state: Arc<Distributor>, key: ObjectKey) -> Result
     let parent = stored.read()?;
     if plan::takes_dependencies_along(&parent) {
         state.update_references(&stored, &parent).await
-    } else {
+    } else if stored.has_finalizer(keys::DEPENDENCIES_FINALIZER) {
         state.finalize(&stored).await
+    } else {
+        Ok(Outcome::Done)
     }
 }
 
@@ -52,7 +54,10 @@ impl Distributor {
         if has_finalizer && recorded.is_some_and(|recorded| recorded.same_set(&references)) {
             return Ok(Outcome::Done);
         }
-        self.warn_of_unserved_kinds(stored, &references);
+        let discovery = self.cx.hub.discovery();
+        for error in references.kinds().filter_map(|gvk| discovery.resource(&gvk).err()) {
+            self.cx.events.warning(stored, SYNC_FAILED, format!("a dependency waits for its kind: {error}"));
+        }
         self.record(stored, Some(references.annotation())).await
     }
 
@@ -67,18 +72,8 @@ impl Distributor {
         }
     }
 
-    fn warn_of_unserved_kinds(&self, parent: &Object, references: &References) {
-        let discovery = self.cx.hub.discovery();
-        for error in references.kinds().filter_map(|gvk| discovery.resource(&gvk).err()) {
-            self.cx.events.warning(parent, SYNC_FAILED, format!("a dependency waits for its kind: {error}"));
-        }
-    }
-
     /// Drops the finalizer once the second step has detached everything, which queues the parent again.
     async fn finalize(&self, stored: &Cached<Binding>) -> Result<Outcome> {
-        if !stored.has_finalizer(keys::DEPENDENCIES_FINALIZER) {
-            return Ok(Outcome::Done);
-        }
         if !self.links.attached_to(stored.key()).is_empty() && !self.leaves_works_to_successor(stored).await? {
             return Ok(Outcome::Done);
         }

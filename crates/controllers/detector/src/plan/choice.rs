@@ -31,7 +31,6 @@ pub trait Hub {
 
 /// What keeps a template from being bound although a policy selects it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum PolicyBlockedReason {
     /// The template's namespace is reserved or skipped, or the template is the API server's own.
     #[error("objects in this namespace are not propagated")]
@@ -107,9 +106,8 @@ pub(crate) fn choose(template: &Template, policies: &Policies, hub: &dyn Hub, cl
     };
     let (winner, basis) = match preemptor {
         Some(preemptor) => (preemptor.clone(), ClaimBasis::Preempts(held.policy)),
-        None => {
-            latecomer().map_or((held.clone(), ClaimBasis::Holder), |latecomer| (latecomer.clone(), ClaimBasis::Best))
-        }
+        None if let Some(latecomer) = latecomer() => (latecomer.clone(), ClaimBasis::Best),
+        None => (held, ClaimBasis::Holder),
     };
     match readiness(&winner.policy, hub) {
         Ok(_) if !usable(&winner) => Choice::Frozen(winner, PolicyBlockedReason::SkippedApi),

@@ -21,11 +21,8 @@ impl Claim {
 
     /// The claim in decoded metadata.
     pub(crate) fn in_metadata(metadata: &ObjectMeta) -> Option<Self> {
-        Self::read(
-            &metadata.namespace,
-            |key| metadata.labels.get(key).cloned(),
-            |key| metadata.annotations.get(key).cloned(),
-        )
+        let ObjectMeta { namespace, labels, annotations, .. } = metadata;
+        Self::read(namespace, |key| labels.get(key).cloned(), |key| annotations.get(key).cloned())
     }
 
     /// Of two complete sets, the PropagationPolicy's counts, unless it names another namespace than the object's.

@@ -13,7 +13,6 @@ use super::{
 
 /// The outcome of matching one template. Keys without a namespace are those of ClusterPropagationPolicies.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Explanation {
     /// The policy that holds the template, or is next to.
     pub winner: Option<Winner>,
@@ -23,7 +22,6 @@ pub struct Explanation {
 
 /// The policy that holds a template, or is next to.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Winner {
     /// The policy.
     pub policy: ObjectKey,
@@ -37,7 +35,6 @@ pub struct Winner {
 
 /// Why a policy does not hold a template.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Loss {
     /// None of its selectors matches.
     #[error("none of its selectors matches")]

@@ -1,6 +1,6 @@
 //! The part of a propagation policy that decides what it claims.
 
-use std::{cmp::Reverse, fmt, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
 use flotilla_api::{
     Gvk, ObjectKey, admission, keys,
@@ -108,12 +108,6 @@ impl Policy {
         } else {
             holder.is_global()
         }
-    }
-}
-
-impl fmt::Display for Policy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.object.fmt(f)
     }
 }
 

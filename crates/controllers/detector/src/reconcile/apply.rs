@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// A template and the policy that was chosen for it.
-pub(super) struct Decision {
+pub(super) struct PolicyChoice {
     pub(super) object: Arc<Object>,
     pub(super) template: Template,
     pub(super) found: Match,
@@ -43,35 +43,48 @@ pub(super) struct Decision {
 
 impl Detector {
     /// Clears `recent` once the binding reflects it.
-    pub(super) async fn apply(&self, mut decision: Decision, recent: &mut RecentChanges) -> Result<Outcome> {
-        let stored = self.find_binding(&decision.template.id);
+    pub(super) async fn apply(&self, mut chosen: PolicyChoice, recent: &mut RecentChanges) -> Result<Outcome> {
+        let stored = self.find_binding(&chosen.template.id);
         let own = stored.as_ref().map(Cached::read).transpose()?;
-        let own = own.filter(|binding| !binding::outlived_its_owner(binding, &decision.template));
-        if !self.switch_version(&mut decision, own.as_ref()).await? {
+        let own = own.filter(|binding| !binding::outlived_its_owner(binding, &chosen.template));
+        if !self.switch_version(&mut chosen, own.as_ref()).await? {
             return Ok(Outcome::Retry);
         }
-        let spec = spec_of(&decision.found.policy.object)?;
-        if let Activation::Later(dormant) = self.activation(&decision, &spec, own.as_ref(), recent)? {
-            self.claim(&mut decision, dormant).await?;
+        let spec = spec_of(&chosen.found.policy.object)?;
+        let activation = match spec.activation_preference {
+            Some(ActivationPreference::Lazy) => Lazy {
+                template: &chosen.template,
+                authored: activation::authored(chosen.object.to_value()?),
+                binding: own.as_ref(),
+                policy: &chosen.found.policy,
+                claim: &chosen.claim,
+                seen_edit: recent.edit,
+                standalone: self.cx.standalone,
+            }
+            .activation(),
+            _ => Activation::Now,
+        };
+        if let Activation::Later(dormant) = activation {
+            self.claim(&mut chosen, dormant).await?;
             *recent = RecentChanges::default();
             let Some(stored) = stored else { return Ok(Outcome::Done) };
-            return self.drop_other_claim(&stored, &decision).await;
+            return self.drop_other_claim(&stored, &chosen).await;
         }
         // Should the rest fail, the claim's write must not make the next reconcile take a lazy policy for dormant.
         recent.edit = true;
-        let is_fresh = self.claim(&mut decision, None).await?;
+        let is_fresh = self.claim(&mut chosen, None).await?;
 
         if let Some(in_the_way) = stored.as_ref().filter(|stored| own.is_none() || stored.is_deleting()) {
-            return self.wait_for_collector(in_the_way, &decision).await;
+            return self.wait_for_collector(in_the_way, &chosen).await;
         }
         // Both are what a deletion of the template looks like until its own watch catches up.
         let is_missing_or_orphaned = own.as_ref().is_none_or(|own| own.metadata.controller().is_none());
-        let is_deleting = decision.template.metadata.is_deleting();
-        if is_missing_or_orphaned && !is_deleting && !is_fresh && !self.is_alive(&decision.object).await? {
+        let is_deleting = chosen.template.metadata.is_deleting();
+        if is_missing_or_orphaned && !is_deleting && !is_fresh && !self.is_alive(&chosen.object).await? {
             return Ok(Outcome::Done);
         }
         if own.is_some() || !is_deleting {
-            self.bind(&decision, spec, stored.zip(own), recent).await?;
+            self.bind(&chosen, spec, stored.zip(own), recent).await?;
         }
         *recent = RecentChanges::default();
         Ok(Outcome::Done)
@@ -79,97 +92,69 @@ impl Detector {
 
     /// Reads the template in a version that the policy selects, the binding's if possible.
     /// Returns false if it has changed since the choice.
-    async fn switch_version(&self, decision: &mut Decision, binding: Option<&Binding>) -> Result<bool> {
+    async fn switch_version(&self, chosen: &mut PolicyChoice, binding: Option<&Binding>) -> Result<bool> {
         let is_selected =
-            |gvk: &Gvk| decision.found.policy.matches(&decision.template).any(|it| it.selector().gvk() == *gvk);
+            |gvk: &Gvk| chosen.found.policy.matches(&chosen.template).any(|it| it.selector().gvk() == *gvk);
         let in_use = binding.map(|binding| binding.spec.resource.gvk());
         let gvk = in_use.filter(|gvk| is_selected(gvk) && self.propagates(gvk));
-        let gvk = gvk.unwrap_or_else(|| decision.found.selector().gvk());
-        if *decision.object.gvk() == gvk {
+        let gvk = gvk.unwrap_or_else(|| chosen.found.selector().gvk());
+        if *chosen.object.gvk() == gvk {
             return Ok(true);
         }
-        let is_same = |other: &Arc<Object>| other.resource_version() == decision.object.resource_version();
+        let is_same = |other: &Arc<Object>| other.resource_version() == chosen.object.resource_version();
         let watched = self.kinds.matching(|watched| *watched == gvk).pop();
-        let other = match watched.and_then(|claims| claims.store.get(decision.object.key()).found()).filter(is_same) {
+        let other = match watched.and_then(|claims| claims.store.get(chosen.object.key()).found()).filter(is_same) {
             Some(cached) => Some(cached),
-            None => self.cx.hub.get(&gvk, decision.object.key()).await?.filter(is_same),
+            None => self.cx.hub.get(&gvk, chosen.object.key()).await?.filter(is_same),
         };
         let Some(other) = other else { return Ok(false) };
-        decision.object = other;
+        chosen.object = other;
         Ok(true)
     }
 
-    fn activation(
-        &self,
-        decision: &Decision,
-        spec: &PropagationSpec,
-        binding: Option<&Binding>,
-        recent: &RecentChanges,
-    ) -> Result<Activation> {
-        if spec.activation_preference != Some(ActivationPreference::Lazy) {
-            return Ok(Activation::Now);
-        }
-        let lazy = Lazy {
-            template: &decision.template,
-            authored: activation::authored(decision.object.to_value()?),
-            binding,
-            policy: &decision.found.policy,
-            claim: &decision.claim,
-            seen_edit: recent.edit,
-            standalone: self.cx.standalone,
-        };
-        Ok(lazy.activation())
-    }
-
     /// Puts the claim on the template, and returns whether that took a write.
-    async fn claim(&self, decision: &mut Decision, dormant: Option<String>) -> Result<bool> {
-        let written = self.write_claim(&decision.object, &decision.template, Some(&decision.claim), dormant).await;
-        if let ClaimBasis::Preempts(former) = &decision.basis {
+    async fn claim(&self, chosen: &mut PolicyChoice, dormant: Option<String>) -> Result<bool> {
+        let written = self.write_claim(&chosen.object, &chosen.template, Some(&chosen.claim), dormant).await;
+        if let ClaimBasis::Preempts(former) = &chosen.basis {
             metrics::preempted(written.is_ok());
-            let (events, policy) = (&self.cx.events, &decision.found.policy);
+            let (events, policy, former) = (&self.cx.events, &chosen.found.policy.object, &former.object);
             match &written {
-                Ok(_) => {
-                    events.normal(&decision.object, "PreemptPolicySucceed", format!("{policy} preempted {former}"))
-                }
+                Ok(_) => events.normal(&chosen.object, "PreemptPolicySucceed", format!("{policy} preempted {former}")),
                 Err(error) if error.is_transient() => {}
                 Err(error) => {
                     let message = format!("{policy} cannot preempt {former}: {error}");
-                    events.warning(&decision.object, "PreemptPolicyFailed", message);
+                    events.warning(&chosen.object, "PreemptPolicyFailed", message);
                 }
             }
         }
         let Some(object) = written? else { return Ok(false) };
-        let moment = Moment { stored: object.resource_version().parse().ok(), seen: decision.policy_changes };
-        self.memory.set_claimed(&decision.template.id, matches!(decision.basis, ClaimBasis::Best).then_some(moment));
-        (decision.template, decision.object) = (Template::read(&object)?, object);
+        let moment = Moment { stored: object.resource_version().parse().ok(), seen: chosen.policy_changes };
+        self.memory.set_claimed(&chosen.template.id, matches!(chosen.basis, ClaimBasis::Best).then_some(moment));
+        (chosen.template, chosen.object) = (Template::read(&object)?, object);
         Ok(true)
     }
 
     /// The binding does not follow the policy for now, but must not keep another's claim.
-    async fn drop_other_claim(&self, stored: &Cached<Binding>, decision: &Decision) -> Result<Outcome> {
-        if binding::outlived_its_owner(&stored.read()?, &decision.template) {
-            self.drop_dead_claim(&decision.template.id).await
-        } else if Claim::on(stored).as_ref() != Some(&decision.claim) {
+    async fn drop_other_claim(&self, stored: &Cached<Binding>, chosen: &PolicyChoice) -> Result<Outcome> {
+        if binding::outlived_its_owner(&stored.read()?, &chosen.template) {
+            self.drop_dead_claim(&chosen.template.id).await
+        } else if Claim::on(stored).as_ref() != Some(&chosen.claim) {
             self.release_binding(stored, None).await
         } else {
             Ok(Outcome::Done)
         }
     }
 
-    async fn wait_for_collector(&self, stored: &Cached<Binding>, decision: &Decision) -> Result<Outcome> {
-        let template = &decision.template.metadata;
+    async fn wait_for_collector(&self, stored: &Cached<Binding>, chosen: &PolicyChoice) -> Result<Outcome> {
+        let template = &chosen.template.metadata;
         if template.is_deleting() {
-            return self.drop_other_claim(stored, decision).await;
+            return self.drop_other_claim(stored, chosen).await;
         }
         if is_overlong(stored.read()?.metadata.deletion_timestamp.or(template.creation_timestamp)) {
             let awaited = if stored.is_deleting() { "its finalizers" } else { "the hub's garbage collector" };
-            self.cx.events.warning(
-                &decision.object,
-                APPLY_FAILED,
-                format!("the earlier {} awaits {awaited}", **stored),
-            );
+            self.cx.events.warning(&chosen.object, APPLY_FAILED, format!("the earlier {} awaits {awaited}", **stored));
         }
-        let outcome = self.drop_other_claim(stored, decision).await?;
+        let outcome = self.drop_other_claim(stored, chosen).await?;
         Ok(if outcome == Outcome::Done { Outcome::After(WARN_AFTER) } else { outcome })
     }
 
@@ -180,19 +165,19 @@ impl Detector {
 
     async fn bind(
         &self,
-        decision: &Decision,
+        chosen: &PolicyChoice,
         policy: PropagationSpec,
         own: Option<(Cached<Binding>, Binding)>,
         recent: &RecentChanges,
     ) -> Result<()> {
-        let (gvk, value) = (decision.object.gvk(), decision.object.to_value()?);
+        let (gvk, value) = (chosen.object.gvk(), chosen.object.to_value()?);
         let desired = DesiredBinding {
-            template: &decision.template,
+            template: &chosen.template,
             gvk,
-            revision: self.revision_of(&decision.object, &value).await?,
-            claim: &decision.claim,
-            demand: self.demand(&decision.object, &value).await?,
-            priority: self.schedule_priority(&policy, &decision.template).await?,
+            revision: self.revision_of(&chosen.object, &value).await?,
+            claim: &chosen.claim,
+            demand: self.demand(&chosen.object, &value).await?,
+            priority: self.schedule_priority(&policy, chosen.object.namespace()).await?,
             records_groups: self.cx.settings.enabled(Gate::WorkloadAffinity),
             policy,
         };
@@ -202,7 +187,7 @@ impl Detector {
                 stored.patch(&self.cx.hub, |binding| *binding = wanted).await?;
             }
         } else {
-            let mut binding = desired.named(self.free_binding_name(&decision.template.id)?);
+            let mut binding = desired.named(self.free_binding_name(&chosen.template.id)?);
             recent.predecessor.iter().for_each(|former| predecessor::inherit(&mut binding, former));
             self.cx.hub.create(&serde_json::to_value(binding)?).await?;
         }
@@ -232,23 +217,18 @@ impl Detector {
         Ok(Demand { replicas: replicas.count, requirements: replicas.requirements, components: Vec::new() })
     }
 
-    async fn schedule_priority(
-        &self,
-        policy: &PropagationSpec,
-        template: &Template,
-    ) -> Result<Option<SchedulePriority>> {
+    async fn schedule_priority(&self, policy: &PropagationSpec, namespace: &str) -> Result<Option<SchedulePriority>> {
         #[derive(Deserialize)]
         struct PriorityClass {
             #[serde(default)]
             value: i32,
         }
-        let classes = self.priority_classes.as_ref().filter(|_| !template.id.key.namespace().is_empty());
+        let classes = self.priority_classes.as_ref().filter(|_| !namespace.is_empty());
         let Some((classes, wanted)) = classes.zip(policy.schedule_priority.as_ref()) else { return Ok(None) };
         let (source, name) = (&wanted.priority_class_source, &wanted.priority_class_name);
         if source != "KubePriorityClass" {
-            return Err(Error::new(format!(
-                "the priority class source {source:?} is not supported; use KubePriorityClass"
-            )));
+            let message = format!("the priority class source {source:?} is not supported; use KubePriorityClass");
+            return Err(Error::new(message));
         }
         let class = classes.lookup(&ObjectKey::global(name)).await.found();
         let class = class.ok_or_else(|| Error::new(format!("the PriorityClass {name:?} is not found")))?;

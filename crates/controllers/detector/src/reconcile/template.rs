@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use flotilla_informer::{Lookup, Object};
 use flotilla_runtime::{Outcome, Result, ResultExt};
 
-use super::{apply::Decision, report::APPLY_FAILED};
+use super::{apply::PolicyChoice, report::APPLY_FAILED};
 use crate::{
     memory::{Claiming, RecentChanges},
     metrics,
@@ -35,12 +35,10 @@ impl Detector {
     async fn find_template(&self, id: &TemplateId) -> Result<Option<Arc<Object>>> {
         let (mut newest, mut is_absent) = (None::<Arc<Object>>, false);
         for claims in self.kinds.matching(|gvk| id.is_a(gvk)) {
+            let is_newer =
+                |found: &Object| newest.as_ref().is_none_or(|old| old.is_older_than(found.resource_version()));
             match claims.store.lookup(&id.key).await {
-                Lookup::Found(found)
-                    if newest.as_ref().is_none_or(|old| old.is_older_than(found.resource_version())) =>
-                {
-                    newest = Some(found);
-                }
+                Lookup::Found(found) if is_newer(&found) => newest = Some(found),
                 Lookup::Absent => is_absent = true,
                 Lookup::Found(_) | Lookup::Unknown => {}
             }
@@ -71,7 +69,7 @@ impl Detector {
         if let Choice::Waiting(found, reason) | Choice::Frozen(found, reason) = &choice
             && matches!(reason, PolicyBlockedReason::MissingOverride(_))
         {
-            self.cx.events.warning(object, APPLY_FAILED, format!("{}: {reason}", found.policy));
+            self.cx.events.warning(object, APPLY_FAILED, format!("{}: {reason}", found.policy.object));
         }
         match choice {
             Choice::Nobody => {
@@ -82,8 +80,8 @@ impl Detector {
             Choice::Frozen(..) => self.drop_dead_claim(&template.id).await,
             Choice::Bound(found, claim, basis) => {
                 let started = Instant::now();
-                let decision = Decision { object: object.clone(), template, found, claim, basis, policy_changes };
-                let result = self.apply(decision, recent).await;
+                let chosen = PolicyChoice { object: object.clone(), template, found, claim, basis, policy_changes };
+                let result = self.apply(chosen, recent).await;
                 metrics::applied(started, result.is_ok());
                 result
             }

@@ -39,13 +39,11 @@ pub(super) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
 }
 
 fn record_event(events: &Events, binding: &Object, cluster: &str, decision: TaskDecision) {
+    let eviction = format!("the eviction from cluster {cluster}");
     match decision {
-        TaskDecision::End => {
-            events.normal(binding, EVICTED, format!("the eviction from cluster {cluster} is complete"))
-        }
+        TaskDecision::End => events.normal(binding, EVICTED, format!("{eviction} is complete")),
         TaskDecision::Hold => {
-            let message =
-                format!("the eviction from cluster {cluster} is overdue, and goes on: no other cluster has taken over");
+            let message = format!("{eviction} is overdue, and goes on: no other cluster has taken over");
             events.warning(binding, NOT_EVICTED, message);
         }
         TaskDecision::TakeBack => {

@@ -50,7 +50,9 @@ impl EvictionPlanner<'_> {
         let (Some(cluster), Some(target), false) = (cluster, target, self.binding.metadata.is_deleting()) else {
             return EvictionDecision::Stay;
         };
-        let tolerations = self.tolerations();
+        // The placement that was scheduled counts, or the present one if no scheduler has recorded that.
+        let placement = applied_placement(self.binding).or_else(|| self.binding.spec.placement.clone());
+        let tolerations = placement.unwrap_or_default().cluster_tolerations;
         match eviction_time(&cluster.spec.taints, &tolerations) {
             None => EvictionDecision::Stay,
             Some(time) if self.now < time => EvictionDecision::Later(time),
@@ -62,14 +64,6 @@ impl EvictionPlanner<'_> {
                 }
             }
         }
-    }
-
-    /// Those of the placement that was scheduled, or of the present one if no scheduler has recorded that.
-    fn tolerations(&self) -> Vec<Toleration> {
-        applied_placement(self.binding)
-            .or_else(|| self.binding.spec.placement.clone())
-            .unwrap_or_default()
-            .cluster_tolerations
     }
 
     fn task(&self, from: &str, replicas: i32) -> Result<GracefulEvictionTask, String> {

@@ -5,19 +5,30 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_api::{Time, binding::Binding};
-use flotilla_hub::Cached;
-use flotilla_runtime::{Outcome, Priority, Result, ResultExt};
+use flotilla_api::{Time, binding::Binding, cluster::Cluster};
+use flotilla_hub::{Bindings, Cached, Store};
+use flotilla_runtime::{Context, Outcome, Priority, Queue, Result, ResultExt};
+use parking_lot::Mutex;
 
 use super::{
-    backlog::{self, EvictionKey},
-    plan::{EvictionDecision, EvictionPlanner},
-    state::State,
+    backlog::{self, Backlog, EvictionKey},
+    plan::{EvictionDecision, EvictionOptions, EvictionPlanner},
 };
 use crate::eviction::{EVICTED, NOT_EVICTED, RECHECK, readable_clusters};
 
 /// A toleration may last for years, and the wall clock may be set meanwhile.
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+pub(super) struct State {
+    pub(super) cx: Context,
+    pub(super) options: EvictionOptions,
+    pub(super) evictions_per_second: f64,
+    pub(super) checks: Queue<EvictionKey>,
+    pub(super) evictions: Queue<EvictionKey>,
+    pub(super) clusters: Store<Cluster>,
+    pub(super) bindings: Bindings,
+    pub(super) backlog: Mutex<Backlog>,
+}
 
 pub(super) async fn check(state: Arc<State>, key: EvictionKey) -> Result<Outcome> {
     let (now, decision) = (Time::now(), decide(&state, &key)?);

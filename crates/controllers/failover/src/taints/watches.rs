@@ -4,7 +4,7 @@ use flotilla_api::{ObjectKey, Taint, binding::Binding, cluster::Cluster};
 use flotilla_hub::{Cached, Change};
 use flotilla_runtime::{Enqueue, Priority};
 
-use super::{backlog::EvictionKey, state::State};
+use super::{backlog::EvictionKey, reconcile::State};
 
 pub(super) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: Enqueue<'_, EvictionKey>) {
     if change.differs(|cluster| cluster.spec_json()) && change.states().any(evicts) {

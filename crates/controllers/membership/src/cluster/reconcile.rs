@@ -3,17 +3,26 @@
 use std::sync::Arc;
 
 use flotilla_api::{ObjectKey, Time, cluster::Cluster, conditions, keys, names, work::Work};
-use flotilla_hub::Cached;
+use flotilla_hub::{Bindings, Cached, Store, Works};
 use flotilla_informer::ListOptions;
-use flotilla_runtime::{Context, Outcome, Result, ResultExt};
+use flotilla_runtime::{Context, Outcome, PerKey, Result, ResultExt};
 use serde_json::json;
 
 use super::{
     spec,
-    state::State,
     unjoin::{self, Leftovers, UnjoinStep},
 };
-use crate::kinds::NAMESPACE;
+use crate::namespace::plan::NAMESPACE;
+
+pub(super) struct State {
+    pub(super) cx: Context,
+    pub(super) clusters: Store<Cluster>,
+    pub(super) namespaces: flotilla_informer::Store,
+    pub(super) works: Works,
+    pub(super) bindings: Bindings,
+    /// The Clusters that are being unjoined.
+    pub(super) leaving: PerKey<ObjectKey, ()>,
+}
 
 pub(super) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
     let Some(stored) = state.clusters.get(&key).known()? else { return Ok(Outcome::Gone) };
@@ -67,7 +76,8 @@ async fn unjoin(state: &State, stored: &Cached<Cluster>) -> Result<Outcome> {
     }
     let Context { hub, events, .. } = &state.cx;
     let (leftovers, cluster) = (leftovers(state, stored.name()).await?, stored.shared()?);
-    match unjoin::next_step(&cluster, leftovers, Time::now()) {
+    let now = Time::now();
+    match unjoin::next_step(&cluster, leftovers, now) {
         UnjoinStep::DeleteNamespace { preserve, execution_namespace } => {
             const FAILED: &str = "RemoveExecutionSpaceFailed";
             for work in preserve {
@@ -83,9 +93,7 @@ async fn unjoin(state: &State, stored: &Cached<Cluster>) -> Result<Outcome> {
             }
         }
         UnjoinStep::Wait(condition, timeout) => {
-            stored
-                .update_status(hub, |status| _ = conditions::set(&mut status.conditions, condition, Time::now()))
-                .await?;
+            stored.update_status(hub, |status| _ = conditions::set(&mut status.conditions, condition, now)).await?;
             return Ok(timeout.map_or(Outcome::Done, Outcome::After));
         }
         UnjoinStep::Release => {

@@ -6,13 +6,14 @@ use flotilla_api::{
     Condition, Gvk, Time,
     binding::Binding,
     cluster::{Cluster, SyncMode, UNJOINING},
-    keys,
+    keys::{self, FORCE_UNJOIN},
     work::{Work, WorkSpec},
 };
 use flotilla_hub::Cached;
 use flotilla_informer::Object;
 
-use crate::kinds::NAMESPACE;
+use crate::namespace::plan::NAMESPACE;
+
 /// How long a Ready member may clean up before a forced unjoin stops waiting for it.
 const HEAD_START_SECONDS: i64 = 30;
 
@@ -38,12 +39,14 @@ pub(super) enum UnjoinStep {
 }
 
 pub(super) fn next_step(cluster: &Cluster, leftovers: Leftovers, now: Time) -> UnjoinStep {
-    let forced = cluster.metadata.annotation(keys::FORCE_UNJOIN) == Some("true");
+    let forced = cluster.metadata.annotation(FORCE_UNJOIN) == Some("true");
+    let hint =
+        format!("to stop waiting and leave what is on the member, annotate the Cluster with {FORCE_UNJOIN}=true");
     let Some(execution_namespace) = leftovers.execution_namespace else {
         return match leftovers.binding {
             Some(binding) if !forced => {
-                let message = format!("waiting for the scheduler to take {} off this cluster; {}", *binding, hint());
-                UnjoinStep::Wait(unjoining("WaitingForBindings", message), None)
+                let message = format!("waiting for the scheduler to take {} off this cluster; {hint}", *binding);
+                UnjoinStep::Wait(Condition::new(UNJOINING, true, "WaitingForBindings", message), None)
             }
             _ => UnjoinStep::Release,
         };
@@ -59,22 +62,19 @@ pub(super) fn next_step(cluster: &Cluster, leftovers: Leftovers, now: Time) -> U
         return UnjoinStep::Abandon(held.into_iter().filter(|work| work.is_deleting()).collect());
     }
     // The count of Works is left out while they are going, because each new number would cost a write.
-    let condition = match held.last() {
+    let (reason, message) = match held.last() {
         Some(_) if !cluster.is_ready() => {
-            let message = format!("the member is not Ready, so its workloads cannot be removed; {}", hint());
-            unjoining("MemberNotReady", message)
+            ("MemberNotReady", format!("the member is not Ready, so its workloads cannot be removed; {hint}"))
         }
-        Some(work) => unjoining(
-            "WaitingForWorks",
-            format!("waiting for Works to leave the member, such as {}; {}", work.key(), hint()),
+        Some(work) => {
+            ("WaitingForWorks", format!("waiting for Works to leave the member, such as {}; {hint}", work.key()))
+        }
+        None => (
+            "WaitingForNamespace",
+            format!("waiting for the hub's namespace controller to remove {}", execution_namespace.name()),
         ),
-        None => {
-            let message =
-                format!("waiting for the hub's namespace controller to remove {}", execution_namespace.name());
-            unjoining("WaitingForNamespace", message)
-        }
     };
-    UnjoinStep::Wait(condition, time_left.filter(|left| !left.is_zero()))
+    UnjoinStep::Wait(Condition::new(UNJOINING, true, reason, message), time_left.filter(|left| !left.is_zero()))
 }
 
 /// How much longer the member gets to clean up; `None` means as long as it takes.
@@ -96,14 +96,6 @@ fn would_delete_only_namespaces(work: &Object) -> bool {
     })
 }
 
-fn unjoining(reason: &str, message: String) -> Condition {
-    Condition::new(UNJOINING, true, reason, message)
-}
-
-fn hint() -> String {
-    format!("to stop waiting and leave what is on the member, annotate the Cluster with {}=true", keys::FORCE_UNJOIN)
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -111,7 +103,7 @@ mod tests {
     use super::*;
 
     fn cluster(mode: &str, ready: &str, forced: bool) -> Cluster {
-        let annotations = json!({keys::FORCE_UNJOIN: forced.to_string()});
+        let annotations = json!({FORCE_UNJOIN: forced.to_string()});
         let cluster = json!({
             "metadata": {"deletionTimestamp": Time::from_unix(0), "annotations": annotations},
             "spec": {"syncMode": mode},

@@ -6,7 +6,7 @@ use std::{
 };
 
 use flotilla_api::{
-    ConditionStatus, ObjectKey, Time,
+    ConditionStatus, Gvk, ObjectKey, Time,
     cluster::{Cluster, READY, SyncMode},
     conditions,
     names::CLUSTER_NAMESPACE,
@@ -17,7 +17,8 @@ use flotilla_runtime::{Context, Outcome, PerKey, Result};
 use serde::Deserialize;
 
 use super::plan::{LastHeartbeat, MonitorTimeouts, Silence};
-use crate::kinds::LEASE;
+
+const LEASE: Gvk = Gvk::fixed("coordination.k8s.io/v1", "Lease");
 
 pub(super) struct State {
     pub(super) cx: Context,
@@ -43,11 +44,10 @@ pub(super) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
 
     let suspicious = earlier.as_ref().is_some_and(|silence| silence.is_suspicious(timeouts));
     let lease = read_lease(&state, key.name(), suspicious).await?;
-    let (heartbeat, now) =
-        (LastHeartbeat { ready, lease_renewed: lease.as_deref().and_then(renew_time) }, Instant::now());
+    let heartbeat = LastHeartbeat { ready, lease_renewed: lease.as_deref().and_then(renew_time) };
     let silence = match earlier {
-        Some(silence) => silence.observe(heartbeat, now, timeouts),
-        None => Silence::begin(heartbeat, now),
+        Some(silence) => silence.observe(heartbeat, Instant::now(), timeouts),
+        None => Silence::begin(heartbeat, Instant::now()),
     };
     let unknown = silence.timed_out(timeouts).filter(|_| suspicious);
     state.silences.lock().insert(key, silence);

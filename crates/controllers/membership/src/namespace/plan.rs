@@ -6,7 +6,7 @@ use flotilla_manifest::{Dialect, OverrideError, apply_overrides, metadata};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(super) const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
+pub(crate) const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
 
 /// The key of the Work that carries `namespace` to `cluster`.
 pub fn work_key(namespace: &str, cluster: &str) -> ObjectKey {

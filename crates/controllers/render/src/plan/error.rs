@@ -23,13 +23,11 @@ pub(crate) enum RenderError {
     /// The interpreter could not set the cluster's replica count.
     #[error(transparent)]
     Interpreter(#[from] flotilla_interpreter::Error),
-    /// A ResourceBinding names a template that it has no power over.
     #[error("a ResourceBinding cannot place a template that is outside its namespace")]
     ForeignTemplate,
     /// The binding names a cluster that is not joined.
     #[error("there is no such Cluster")]
     NoCluster,
-    /// Objects of this kind cannot be listed at present.
     #[error("the hub's objects of kind {0} cannot be listed")]
     NotListed(Gvk),
     /// The template's field managers cannot be read at present.
@@ -44,7 +42,6 @@ pub(crate) enum RenderError {
     /// The manifest has more levels than any that is delivered.
     #[error(transparent)]
     TooDeep(#[from] flotilla_api::nesting::TooDeep),
-    /// The hub does not accept the Work for another reason.
     #[error("the hub refuses the Work: {0}")]
     Refused(String),
 }

@@ -83,10 +83,14 @@ impl Renderer<'_> {
             *completions = share.into();
         }
 
-        let cluster_overrides = self.override_stage("", &mut object, cluster, dialect)?;
+        let apply = |namespace: &str, object: &mut Value| -> Result<_, RenderError> {
+            let policies = self.overrides.candidates(namespace, object)?;
+            Ok(apply_overrides(object, cluster, policies.iter().map(Arc::as_ref), dialect)?)
+        };
+        let cluster_overrides = apply("", &mut object)?;
         let overrides = match metadata::key(&object).namespace() {
             "" => AppliedOverrides::default(),
-            namespace => self.override_stage(namespace, &mut object, cluster, dialect)?,
+            namespace => apply(namespace, &mut object)?,
         };
 
         self.annotate(&mut object);
@@ -94,17 +98,6 @@ impl Renderer<'_> {
             inject_failover_labels(&mut object, &self.binding.spec, &target.name);
         }
         Ok(Rendered { object, cluster_overrides, overrides })
-    }
-
-    fn override_stage(
-        &self,
-        namespace: &str,
-        object: &mut Value,
-        cluster: &Cluster,
-        dialect: Dialect,
-    ) -> Result<AppliedOverrides, RenderError> {
-        let policies = self.overrides.candidates(namespace, object)?;
-        Ok(apply_overrides(object, cluster, policies.iter().map(Arc::as_ref), dialect)?)
     }
 
     fn annotate(&self, object: &mut Value) {

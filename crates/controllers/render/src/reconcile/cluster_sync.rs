@@ -89,8 +89,16 @@ impl ClusterSync<'_> {
         };
         let present: Vec<_> = self.works.iter().filter(|work| work.cluster() == Some(&target.name)).collect();
         let rendered = match self.template {
+            // The copies of a released template stay as they are, whatever becomes of overrides. Only the claim goes.
             Some(template) if self.binding.is_released() && self.are_intact(&present)? => {
-                return self.release(template, &target.name, &present).await.map(|()| Vec::new());
+                let is_current = !template.has_unadmitted_edit;
+                let release = |draft: &mut Draft| {
+                    draft.drop_claim(is_current.then(|| template.object.generation()));
+                    if is_current {
+                        draft.set_current(self.binding, &target.name);
+                    }
+                };
+                return self.edit_each(&target.name, &present, release).await.map(|()| Vec::new());
             }
             Some(template) if !template.has_unadmitted_edit || !self.are_intact(&present)? => {
                 self.render(template, target, &cluster, &present).await
@@ -122,18 +130,14 @@ impl ClusterSync<'_> {
         if !earlier.is_empty() {
             // Noted before `current` is read, so that its next status wakes the binding.
             self.state.renamed.lock().insert(self.binding.metadata.key(), ());
-            if self.is_delivered(current)? {
+            let current = self.state.works.get(current).found().map(|work| work.read()).transpose()?;
+            if current.is_some_and(|work| work.is_delivered()) {
                 superseded.extend(earlier);
             } else {
                 self.keep_manifests(cluster, &earlier).await?;
             }
         }
         Ok(superseded.into_iter().cloned().collect())
-    }
-
-    fn is_delivered(&self, work: &ObjectKey) -> Result<bool, SyncError> {
-        let Some(work) = self.state.works.get(work).found() else { return Ok(false) };
-        Ok(work.read()?.is_delivered())
     }
 
     fn is_own(&self, work: &Cached<Work>) -> bool {
@@ -150,23 +154,6 @@ impl ClusterSync<'_> {
 
     async fn keep_manifests(&self, cluster: &str, present: &[&Cached<Work>]) -> Result<(), SyncError> {
         self.edit_each(cluster, present, |_| ()).await
-    }
-
-    /// The copies of a released template stay as they are, whatever becomes of overrides. Only the claim is removed.
-    async fn release(
-        &self,
-        template: &LoadedTemplate,
-        cluster: &str,
-        present: &[&Cached<Work>],
-    ) -> Result<(), SyncError> {
-        let is_current = !template.has_unadmitted_edit;
-        let edit = |draft: &mut Draft| {
-            draft.drop_claim(is_current.then(|| template.object.generation()));
-            if is_current {
-                draft.set_current(self.binding, cluster);
-            }
-        };
-        self.edit_each(cluster, present, edit).await
     }
 
     async fn edit_each(

@@ -11,7 +11,7 @@ use flotilla_runtime::Result;
 
 use super::write::update;
 use crate::{
-    plan::{bounds::object_out_of_bounds, draft::Draft, held::ManifestId},
+    plan::{bounds::object_out_of_bounds, draft::Draft},
     state::State,
 };
 
@@ -26,38 +26,28 @@ impl State {
     ) -> Result<Vec<Cached<Work>>> {
         let mut within = Vec::new();
         for work in self.works.of_binding(key, binding.and_then(Cached::id).as_deref()) {
-            match object_out_of_bounds(&work, key, binding) {
-                Some(object) => self.set_aside(&work, &object, key, binding).await?,
-                None => within.push(work),
+            let Some(object) = object_out_of_bounds(&work, key, binding) else {
+                within.push(work);
+                continue;
+            };
+            let mut draft = Draft::update(work.decode()?);
+            draft.set_aside(key.namespace());
+            if let Some(edited) = draft.finish() {
+                update(&self.cx.hub, &work, &edited).await?;
+            }
+            let message = format!(
+                "an OverridePolicy of namespace {} has placed {:?} {:?} in {}, which only a ClusterOverridePolicy may \
+                 do. The object is no longer updated and will not be deleted. Check it, and delete the Work {}",
+                key.namespace(),
+                object.gvk.kind(),
+                object.key.to_string(),
+                work.cluster().unwrap_or_default(),
+                work.key(),
+            );
+            for about in binding.map(Deref::deref).into_iter().chain([&*work]) {
+                self.cx.events.warning(about, REASON, &message);
             }
         }
         Ok(within)
-    }
-
-    async fn set_aside(
-        &self,
-        work: &Cached<Work>,
-        object: &ManifestId,
-        key: &ObjectKey,
-        binding: Option<&Cached<Binding>>,
-    ) -> Result<()> {
-        let mut draft = Draft::update(work.decode()?);
-        draft.set_aside(key.namespace());
-        if let Some(edited) = draft.finish() {
-            update(&self.cx.hub, work, &edited).await?;
-        }
-        let message = format!(
-            "an OverridePolicy of namespace {} has placed {:?} {:?} in {}, which only a ClusterOverridePolicy may do. \
-             The object is no longer updated and will not be deleted. Check it, and delete the Work {}",
-            key.namespace(),
-            object.gvk.kind(),
-            object.key.to_string(),
-            work.cluster().unwrap_or_default(),
-            work.key(),
-        );
-        for about in binding.map(Deref::deref).into_iter().chain([&**work]) {
-            self.cx.events.warning(about, REASON, &message);
-        }
-        Ok(())
     }
 }

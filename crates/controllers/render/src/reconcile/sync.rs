@@ -29,14 +29,10 @@ use crate::{
     state::State,
 };
 
-pub(super) struct Synced {
-    pub(super) outcome: Result<Outcome>,
-    /// Works in target clusters that hold an object which the binding no longer yields.
-    pub(super) superseded: Vec<Cached<Work>>,
-}
-
 impl State {
     /// Without a template, or while `awaiting_shares`, Works follow the binding but keep their manifests.
+    ///
+    /// Also returns the Works in target clusters that hold an object which the binding no longer yields.
     pub(super) async fn sync(
         &self,
         stored: &Cached<Binding>,
@@ -44,7 +40,7 @@ impl State {
         works: &[Cached<Work>],
         leaving: &[Cached<Work>],
         awaiting_shares: bool,
-    ) -> Synced {
+    ) -> (Result<Outcome>, Vec<Cached<Work>>) {
         let (began, targets) = (Instant::now(), targets(&binding.spec));
         let (mut failures, mut superseded, mut outcome) = (Vec::new(), Vec::new(), Ok(Outcome::Done));
         let mut template = None;
@@ -85,7 +81,7 @@ impl State {
         if failures.iter().any(|(_, error)| error.is_retryable()) {
             outcome = outcome.map(|_| Outcome::Retry);
         }
-        Synced { outcome, superseded }
+        (outcome, superseded)
     }
 
     /// Keeps the condition `Rendered` while there are failures, with an Event each time that they change.
