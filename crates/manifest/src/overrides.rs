@@ -6,6 +6,7 @@ mod containers;
 mod fault;
 mod fields;
 mod image;
+mod rule;
 #[cfg(test)]
 mod tests;
 
@@ -14,14 +15,17 @@ pub use bounds::Bounds;
 use flotilla_api::{
     Gvk, ObjectKey,
     cluster::Cluster,
-    policy::{OverridePolicy, Overriders, Rank, best_rank},
+    policy::{OverridePolicy, Rank, best_rank},
 };
 use serde_json::Value;
 
-use self::fault::{Cause, Fault};
+use self::{
+    fault::{Cause, Fault},
+    rule::apply_rule,
+};
 use crate::{
     Dialect,
-    metadata::{self, ANNOTATIONS, LABELS},
+    metadata::{self, LABELS},
 };
 
 /// A rule that cannot be applied. Its text names the policy, the rule and the path, and quotes nothing of the manifest.
@@ -85,21 +89,4 @@ fn rank(policy: &OverridePolicy, manifest: &Value) -> Option<Rank> {
             best_rank(selectors, &Gvk::of(manifest)?, &metadata::key(manifest), |key| LABELS.get(manifest, key))
         }
     }
-}
-
-fn apply_rule(manifest: &mut Value, rule: &Overriders, dialect: Dialect) -> Result<(), Fault> {
-    each("imageOverrider", &rule.image_overrider, |edit| containers::images(manifest, edit, dialect))?;
-    each("commandOverrider", &rule.command_overrider, |edit| containers::words(manifest, "command", edit, dialect))?;
-    each("argsOverrider", &rule.args_overrider, |edit| containers::words(manifest, "args", edit, dialect))?;
-    rule.labels_overrider.iter().for_each(|edit| fields::metadata_map(manifest, LABELS, edit));
-    rule.annotations_overrider.iter().for_each(|edit| fields::metadata_map(manifest, ANNOTATIONS, edit));
-    each("fieldOverrider", &rule.field_overrider, |edit| fields::embedded_document(manifest, edit))?;
-    each("plaintext", &rule.plaintext, |edit| fields::plaintext(manifest, edit))?;
-    fields::check_metadata(manifest).map_err(|fault| Fault { overrider: "plaintext".into(), ..fault })
-}
-
-fn each<T>(name: &str, overriders: &[T], mut apply: impl FnMut(&T) -> Result<(), Fault>) -> Result<(), Fault> {
-    overriders.iter().enumerate().try_for_each(|(index, overrider)| {
-        apply(overrider).map_err(|fault| Fault { overrider: format!("{name}[{index}]"), ..fault })
-    })
 }

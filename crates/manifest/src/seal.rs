@@ -22,7 +22,7 @@ pub struct WorkIdentity<'a> {
     pub permanent_id: &'a str,
 }
 
-/// MetadataMap an overridden template as managed, points it to its Work, prunes it and calls [`stamp`].
+/// Marks an overridden template as managed, points it to its Work, prunes it and calls [`stamp`].
 ///
 /// Karmada's admission webhook finds nothing to change in the result, unless it takes the kind for a built-in one.
 pub fn seal(manifest: &mut Value, work: &WorkIdentity<'_>, dialect: Dialect) {

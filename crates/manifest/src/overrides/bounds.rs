@@ -4,7 +4,7 @@ use flotilla_api::{Gvk, policy::Overriders};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::apply_rule;
+use super::rule::apply_rule;
 use crate::{Dialect, metadata};
 
 const PATHS: [&str; 3] = ["/apiVersion", "/kind", "/metadata/namespace"];
