@@ -6,7 +6,7 @@ use serde_json::Value;
 
 pub use crate::pod::{NodeClaim, ReplicaRequirements};
 use crate::{
-    Condition, ConditionStatus, Gvk, ObjectKey, ObjectMeta, ResourceList, StringMap, Time,
+    Condition, ConditionStatus, Gvk, ObjectKey, ResourceList, StringMap, Time,
     conditions::{self, REASON_PATTERN},
     keys,
     policy::{ConflictResolution, Failover, Placement, PurgeMode, Suspension},
@@ -28,12 +28,7 @@ pub const TEMPLATE_DELETING: &str = "TemplateDeleting";
 wire_structs! {
     /// Ties one template to the clusters chosen for it.
     pub struct Binding {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// The template, its policy's settings and the clusters chosen.
         required spec: BindingSpec,
         /// How scheduling went, and the state in each cluster.
@@ -297,7 +292,7 @@ impl BindingSpec {
 impl GracefulEvictionTask {
     /// Whether the old copy must be gone before a new one starts.
     pub fn purges_directly(&self) -> bool {
-        self.purge_mode.is_some_and(PurgeMode::is_direct)
+        matches!(self.purge_mode, Some(PurgeMode::Directly | PurgeMode::Immediately))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::slice;
 
 use crate::{
-    Condition, Gvk, ObjectKey, ObjectMeta, Quantity, ResourceList, StringMap, Taint, conditions,
+    Condition, Gvk, ObjectKey, Quantity, ResourceList, StringMap, Taint, conditions,
     wire::{wire_enums, wire_structs},
 };
 
@@ -29,12 +29,7 @@ pub const UNJOINING: &str = "Unjoining";
 wire_structs! {
     /// A member cluster.
     pub struct Cluster {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// How to reach the member, and where it runs.
         required spec: ClusterSpec,
         /// What was last seen of the member.

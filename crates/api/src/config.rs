@@ -1,16 +1,11 @@
 //! `config.karmada.io/v1alpha1`: how users teach the control plane about their kinds.
 
-use crate::{Gvk, LabelSelector, ObjectMeta, wire::wire_structs};
+use crate::{Gvk, LabelSelector, wire::wire_structs};
 
 wire_structs! {
     /// Lua scripts that interpret one kind.
     pub struct ResourceInterpreterCustomization {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// The kind and its scripts.
         required spec: CustomizationSpec,
     }
@@ -59,12 +54,7 @@ wire_structs! {
 
     /// HTTPS services that interpret kinds.
     pub struct ResourceInterpreterWebhookConfiguration {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// The services.
         required webhooks: Vec<Webhook>,
     }

@@ -92,8 +92,7 @@ fn decode(bytes: &[u8]) -> Result<String, ReadError> {
 }
 
 fn decode_utf8(bytes: &[u8]) -> Result<String, ReadError> {
-    let mut chunks = bytes.utf8_chunks();
-    match chunks.next() {
+    match bytes.utf8_chunks().next() {
         Some(chunk) if !chunk.invalid().is_empty() => Err(bad_character_after(chunk.valid())),
         chunk => Ok(chunk.map_or("", |chunk| chunk.valid()).to_owned()),
     }

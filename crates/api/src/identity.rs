@@ -1,9 +1,8 @@
 //! What tells one cluster from another, whatever its Cluster is called.
 
-pub use crate::cluster::{DUPLICATE, IS_HUB, is_refused};
 use crate::{
     Condition,
-    cluster::{Cluster, ClusterSpec, READY, SyncMode},
+    cluster::{Cluster, ClusterSpec, DUPLICATE, IS_HUB, READY, SyncMode},
     conditions,
 };
 

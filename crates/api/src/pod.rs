@@ -96,7 +96,7 @@ wire_structs! {
 
 impl PodSpec {
     /// What a stored pod reserves: for each resource, the pod's own request or else the most that its containers ask
-    /// for at one time, plus the overhead. In the form of [`canonical_resources`].
+    /// for at one time, plus the overhead. In the form of `canonical_resources`.
     pub fn requests(&self) -> ResourceList {
         self.total(|resources| canonical_resources(&resources.requests))
     }
@@ -165,7 +165,7 @@ fn raise(total: &mut ResourceList, least: &ResourceList) {
 /// `resources` as schedulers count them: CPU rounded up to thousandths and the rest to whole units, bytes written
 /// with binary suffixes and the rest with decimal ones. Amounts that are not positive are left out, as are names that
 /// no node can offer.
-pub fn canonical_resources(resources: &ResourceList) -> ResourceList {
+fn canonical_resources(resources: &ResourceList) -> ResourceList {
     let canonical = |name: &str, amount: Quantity| match name {
         "cpu" => Some(Quantity::from_milli(amount.milli_value(), QuantityFormat::Decimal)),
         _ if matches!(name, "memory" | "ephemeral-storage") || name.starts_with("hugepages-") => {

@@ -1,19 +1,14 @@
 //! WorkloadRebalancer: asks for workloads to be scheduled from scratch.
 
 use crate::{
-    Gvk, Kind, ObjectMeta, Time, WithStatus,
+    Gvk, Kind, Time, WithStatus,
     wire::{wire_enums, wire_structs},
 };
 
 wire_structs! {
     /// Has each of its workloads scheduled from scratch, once.
     pub struct WorkloadRebalancer {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// The workloads.
         required spec: RebalancerSpec,
         /// What became of each workload.

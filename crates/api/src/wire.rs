@@ -10,6 +10,8 @@ use serde::{Deserialize, Deserializer};
 /// - `required`: always written, and the schema demands it.
 /// - `always`: always written, but the schema does not demand it.
 /// - `inline`: its fields are written in its place.
+///
+/// `object_header` stands for the fields that every kind begins with: `api_version`, `kind` and `metadata`.
 macro_rules! wire_structs {
     ($($(#[$meta:meta])* $vis:vis struct $name:ident { $($fields:tt)* })+) => {
         $($crate::wire::wire_structs!(@fields [$(#[$meta])*] [$vis struct $name] [] $($fields)*);)+
@@ -20,6 +22,16 @@ macro_rules! wire_structs {
         #[schemars(!default)]
         $($meta)*
         $($head)* { $($done)* }
+    };
+    (@fields $meta:tt $head:tt $done:tt object_header, $($rest:tt)*) => {
+        $crate::wire::wire_structs!(@fields $meta $head $done
+            /// The group and version of this object.
+            optional api_version: String,
+            /// The kind of this object.
+            optional kind: String,
+            /// Its name, labels and the like.
+            optional metadata: crate::ObjectMeta,
+        $($rest)*);
     };
     (@fields $meta:tt $head:tt [$($done:tt)*] $(#[$attr:meta])* optional $field:ident: $ty:ty, $($rest:tt)*) => {
         $crate::wire::wire_structs!(@fields $meta $head [$($done)* $(#[$attr])*

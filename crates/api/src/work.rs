@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    Condition, Gvk, ObjectMeta, conditions,
+    Condition, Gvk, conditions,
     wire::{wire_enums, wire_structs},
 };
 
@@ -25,12 +25,7 @@ pub fn contested() -> Condition {
 wire_structs! {
     /// Manifests for the cluster whose execution namespace holds this object.
     pub struct Work {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// What the member should have.
         required spec: WorkSpec,
         /// What the member has.

@@ -6,7 +6,6 @@ mod dependencies;
 mod deployment;
 mod job;
 mod load_balancer;
-mod member_status;
 mod phases;
 mod retention;
 mod rollout;
@@ -25,7 +24,7 @@ use crate::{
 type Reflect = fn(&Value) -> Result<Option<Value>, Invalid>;
 type Aggregate = fn(&Value, &[AggregatedStatusItem], Time) -> Result<Value, Invalid>;
 
-struct Kind {
+struct BuiltIn {
     replicas: Option<ReplicaCount>,
     dependencies: Option<fn(&Value) -> Vec<DependentObjectReference>>,
     retain: Option<fn(&mut Value, &Value)>,
@@ -44,12 +43,12 @@ enum ReplicaCount {
     One,
 }
 
-const OTHER: Kind =
-    Kind { replicas: None, dependencies: None, retain: None, reflect: whole_status, health: None, aggregate: None };
+const OTHER: BuiltIn =
+    BuiltIn { replicas: None, dependencies: None, retain: None, reflect: whole_status, health: None, aggregate: None };
 
 pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
     match (kind.group(), kind.kind()) {
-        ("apps", "Deployment") => &Kind {
+        ("apps", "Deployment") => &BuiltIn {
             replicas: Some(ReplicaCount::Replicas),
             dependencies: Some(dependencies::of_pod_template),
             reflect: deployment::reflect,
@@ -57,7 +56,7 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
             aggregate: Some(deployment::aggregate),
             ..OTHER
         },
-        ("apps", "StatefulSet") => &Kind {
+        ("apps", "StatefulSet") => &BuiltIn {
             replicas: Some(ReplicaCount::Replicas),
             dependencies: Some(dependencies::of_stateful_set),
             reflect: |object| workloads::STATEFUL_SET.reflect(object),
@@ -65,7 +64,7 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
             aggregate: Some(|template, items, _| workloads::STATEFUL_SET.aggregate(template, items)),
             ..OTHER
         },
-        ("apps", "ReplicaSet") => &Kind {
+        ("apps", "ReplicaSet") => &BuiltIn {
             replicas: Some(ReplicaCount::Replicas),
             dependencies: Some(dependencies::of_pod_template),
             reflect: |object| workloads::REPLICA_SET.reflect(object),
@@ -73,14 +72,14 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
             aggregate: Some(|template, items, _| workloads::REPLICA_SET.aggregate(template, items)),
             ..OTHER
         },
-        ("apps", "DaemonSet") => &Kind {
+        ("apps", "DaemonSet") => &BuiltIn {
             dependencies: Some(dependencies::of_pod_template),
             reflect: |object| workloads::DAEMON_SET.reflect(object),
             health: Some(workloads::daemon_set_health),
             aggregate: Some(|template, items, _| workloads::DAEMON_SET.aggregate(template, items)),
             ..OTHER
         },
-        ("batch", "Job") => &Kind {
+        ("batch", "Job") => &BuiltIn {
             replicas: Some(ReplicaCount::Parallelism),
             dependencies: Some(dependencies::of_pod_template),
             retain: Some(retention::job),
@@ -88,10 +87,12 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
             aggregate: Some(job::aggregate),
             ..OTHER
         },
-        ("batch", "CronJob") => {
-            &Kind { dependencies: Some(dependencies::of_cron_job), aggregate: Some(job::aggregate_cron_job), ..OTHER }
-        }
-        ("", "Pod") => &Kind {
+        ("batch", "CronJob") => &BuiltIn {
+            dependencies: Some(dependencies::of_cron_job),
+            aggregate: Some(job::aggregate_cron_job),
+            ..OTHER
+        },
+        ("", "Pod") => &BuiltIn {
             replicas: Some(ReplicaCount::One),
             dependencies: Some(dependencies::of_pod),
             retain: Some(retention::pod),
@@ -99,46 +100,46 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
             aggregate: Some(phases::aggregate_pod),
             ..OTHER
         },
-        ("", "Service") => &Kind {
+        ("", "Service") => &BuiltIn {
             retain: Some(retention::service),
             reflect: load_balancer::reflect_service,
             health: Some(load_balancer::service_health),
             aggregate: Some(load_balancer::aggregate_service),
             ..OTHER
         },
-        ("networking.k8s.io", "Ingress") => &Kind {
+        ("networking.k8s.io", "Ingress") => &BuiltIn {
             dependencies: Some(dependencies::of_ingress),
             health: Some(load_balancer::has_address),
             aggregate: Some(load_balancer::aggregate_ingress),
             ..OTHER
         },
-        ("", "PersistentVolumeClaim") => &Kind {
+        ("", "PersistentVolumeClaim") => &BuiltIn {
             retain: Some(retention::claim),
             health: Some(|claim| claim["status"]["phase"] == "Bound"),
             aggregate: Some(phases::aggregate_claim),
             ..OTHER
         },
         ("", "PersistentVolume") => {
-            &Kind { retain: Some(retention::volume), aggregate: Some(phases::aggregate_volume), ..OTHER }
+            &BuiltIn { retain: Some(retention::volume), aggregate: Some(phases::aggregate_volume), ..OTHER }
         }
-        ("", "Secret") => &Kind { retain: Some(retention::secret), ..OTHER },
-        ("policy", "PodDisruptionBudget") => &Kind {
+        ("", "Secret") => &BuiltIn { retain: Some(retention::secret), ..OTHER },
+        ("policy", "PodDisruptionBudget") => &BuiltIn {
             reflect: counters::reflect_budget,
             health: Some(counters::budget_health),
             aggregate: Some(counters::aggregate_budget),
             ..OTHER
         },
         ("autoscaling", "HorizontalPodAutoscaler") if kind.version() == "v2" => {
-            &Kind { reflect: counters::reflect_autoscaler, aggregate: Some(counters::aggregate_autoscaler), ..OTHER }
+            &BuiltIn { reflect: counters::reflect_autoscaler, aggregate: Some(counters::aggregate_autoscaler), ..OTHER }
         }
         ("multicluster.x-k8s.io", "ServiceImport") => {
-            &Kind { dependencies: Some(dependencies::of_service_import), ..OTHER }
+            &BuiltIn { dependencies: Some(dependencies::of_service_import), ..OTHER }
         }
         _ => &OTHER,
     }
 }
 
-impl Rules for Kind {
+impl Rules for BuiltIn {
     fn answers(&self, operation: Operation) -> bool {
         match operation {
             Operation::InterpretReplica => self.replicas.is_some(),

@@ -12,7 +12,16 @@ use flotilla_api::{
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::{Error, Operation, Options, Source, call::Call, error::Failure, lua::Script, webhook::Webhook};
+use crate::{Error, Operation, ServiceLookup, Source, call::Call, error::Failure, lua::Script, webhook::Webhook};
+
+/// The settings of an [`Interpreter`](crate::Interpreter).
+#[derive(Clone, Default)]
+pub struct Options {
+    /// The feature gate that adds the namespace and priority class to replica requirements.
+    pub resource_quota_estimate: bool,
+    /// Finds the Services that webhooks name. Without it, their names are left to DNS.
+    pub services: Option<ServiceLookup>,
+}
 
 pub(crate) enum Hook {
     Script(Arc<Script>),
@@ -22,8 +31,8 @@ pub(crate) enum Hook {
 impl Hook {
     pub(crate) fn source(&self) -> Source {
         match self {
-            Self::Script(script) => Source::Customization(script.name().clone()),
-            Self::Webhook(webhook) => Source::Webhook(webhook.name().clone()),
+            Self::Script(script) => Source::Customization(script.name.clone()),
+            Self::Webhook(webhook) => Source::Webhook(webhook.name.clone()),
         }
     }
 
@@ -57,7 +66,7 @@ impl Hooks {
     /// The hooks to call. There are several only for dependency scripts, whose answers are merged.
     pub(crate) fn select(&self, kind: &Gvk, operation: Operation) -> Vec<Hook> {
         let most = if operation == Operation::InterpretDependency { usize::MAX } else { 1 };
-        let scripts = self.scripts_of(kind).filter(|script| script.operation() == operation);
+        let scripts = self.scripts_of(kind).filter(|script| script.operation == operation);
         let mut hooks: Vec<Hook> = scripts.take(most).cloned().map(Hook::Script).collect();
         if hooks.is_empty() {
             let webhook = self.webhooks.iter().find(|webhook| webhook.answers(kind, operation));
@@ -90,7 +99,7 @@ impl Hooks {
                 webhooks.push(known.unwrap_or_else(|| Arc::new(Webhook::new(&name, spec))));
             }
         }
-        webhooks.sort_by(|one, other| one.name().cmp(other.name()));
+        webhooks.sort_by(|one, other| one.name.cmp(&other.name));
         self.webhooks = webhooks;
     }
 
@@ -99,15 +108,14 @@ impl Hooks {
         let mut faults = Vec::new();
         for (kind, scripts) in self.scripts.iter().collect::<BTreeMap<_, _>>() {
             for script in scripts {
-                let (hook, chosen) = (Hook::Script(script.clone()), self.select(kind, script.operation()));
+                let (hook, chosen) = (Hook::Script(script.clone()), self.select(kind, script.operation));
                 let checked = match chosen.first() {
                     Some(first) if !chosen.contains(&hook) => {
                         Err(Failure::new(format!("the script is not used, because {} has one too", first.source())))
                     }
                     _ => script.clone().check().await,
                 };
-                faults
-                    .extend(checked.err().map(|failure| Error::new(hook.source(), script.operation(), kind, failure)));
+                faults.extend(checked.err().map(|failure| Error::new(hook.source(), script.operation, kind, failure)));
             }
         }
         faults

@@ -36,8 +36,8 @@ use crate::{
 
 /// The script for one operation in one customization.
 pub(crate) struct Script {
-    name: Arc<str>,
-    operation: Operation,
+    pub(crate) name: Arc<str>,
+    pub(crate) operation: Operation,
     source: String,
     bytecode: OnceLock<Result<Bytecode, Failure>>,
     turn: Arc<Mutex<()>>,
@@ -54,14 +54,6 @@ impl Script {
             turn: Arc::default(),
             breaker: Breaker::default(),
         }
-    }
-
-    pub(crate) fn name(&self) -> &Arc<str> {
-        &self.name
-    }
-
-    pub(crate) fn operation(&self) -> Operation {
-        self.operation
     }
 
     pub(crate) fn is(&self, name: &str, operation: Operation, source: &str) -> bool {
@@ -114,9 +106,10 @@ fn function_name(operation: Operation) -> &'static str {
         Operation::InterpretComponent => "GetComponents",
         Operation::InterpretDependency => "GetDependencies",
         Operation::InterpretStatus => "ReflectStatus",
-        Operation::ReviseReplica | Operation::Retain | Operation::AggregateStatus | Operation::InterpretHealth => {
-            operation.name()
-        }
+        Operation::ReviseReplica => "ReviseReplica",
+        Operation::Retain => "Retain",
+        Operation::AggregateStatus => "AggregateStatus",
+        Operation::InterpretHealth => "InterpretHealth",
     }
 }
 

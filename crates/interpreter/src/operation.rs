@@ -35,24 +35,11 @@ impl Operation {
         Self::InterpretHealth,
         Self::AggregateStatus,
     ];
-
-    /// The name on the wire.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::InterpretReplica => "InterpretReplica",
-            Self::InterpretComponent => "InterpretComponent",
-            Self::ReviseReplica => "ReviseReplica",
-            Self::Retain => "Retain",
-            Self::InterpretDependency => "InterpretDependency",
-            Self::InterpretStatus => "InterpretStatus",
-            Self::AggregateStatus => "AggregateStatus",
-            Self::InterpretHealth => "InterpretHealth",
-        }
-    }
 }
 
+/// The name on the wire, which is that of the variant.
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        write!(f, "{self:?}")
     }
 }

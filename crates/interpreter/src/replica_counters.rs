@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     json::{number, set_at},
-    rules::Invalid,
+    rules::{Invalid, status_of},
 };
 
 /// Annotation of a template: `sum` or `worst-member`.
@@ -46,7 +46,7 @@ pub(crate) fn counted<'a>(
     }
     let wanted = number(&template["spec"]["replicas"]);
     let rank = |item: &&AggregatedStatusItem| {
-        let count = |field| item.status.as_ref().map_or(0, |status| number(&status[field]));
+        let count = |field| number(&status_of(item)[field]);
         let counts = ["availableReplicas", "readyReplicas", "updatedReplicas"].map(count);
         // Finished members differ only by overrides or autoscaling. One that runs what the spec asks for stands for all.
         if has_finished(item) { (true, count("replicas") < wanted, counts) } else { (false, false, counts) }

@@ -18,42 +18,33 @@ pub(crate) trait Rules: Sync {
     fn answers(&self, operation: Operation) -> bool;
 
     /// `priority_class` says whether requirements name the pod's priority class.
-    fn replicas(&self, _object: &Value, _priority_class: bool) -> Result<Replicas, Invalid> {
-        no_rule()
-    }
+    fn replicas(&self, object: &Value, priority_class: bool) -> Result<Replicas, Invalid>;
 
     fn components(&self, _object: &Value, _priority_class: bool) -> Result<Vec<Component>, Invalid> {
         no_rule()
     }
 
-    fn dependencies(&self, _object: &Value) -> Result<Vec<DependentObjectReference>, Invalid> {
-        no_rule()
-    }
+    fn dependencies(&self, object: &Value) -> Result<Vec<DependentObjectReference>, Invalid>;
 
-    fn revise_replicas(&self, _object: &mut Value, _replicas: i32) -> Result<(), Invalid> {
-        no_rule()
-    }
+    fn revise_replicas(&self, object: &mut Value, replicas: i32) -> Result<(), Invalid>;
 
-    fn retain(&self, _desired: &mut Value, _observed: &Value) -> Result<(), Invalid> {
-        no_rule()
-    }
+    fn retain(&self, desired: &mut Value, observed: &Value) -> Result<(), Invalid>;
 
     /// Copies the member's replica counts into `desired`. It may be called for any kind.
     fn retain_replicas(&self, desired: &mut Value, observed: &Value);
 
-    fn reflect_status(&self, _object: &Value) -> Result<Option<Value>, Invalid> {
-        no_rule()
-    }
+    fn reflect_status(&self, object: &Value) -> Result<Option<Value>, Invalid>;
 
-    fn health(&self, _object: &Value) -> Result<bool, Invalid> {
-        no_rule()
-    }
+    fn health(&self, object: &Value) -> Result<bool, Invalid>;
 
-    fn aggregate_status(&self, _template: &Value, _items: &[AggregatedStatusItem]) -> Result<Value, Invalid> {
-        no_rule()
-    }
+    fn aggregate_status(&self, template: &Value, items: &[AggregatedStatusItem]) -> Result<Value, Invalid>;
 }
 
 pub(crate) fn no_rule<T>() -> Result<T, Invalid> {
     Err(Invalid("the kind has no such rule".to_owned()))
+}
+
+/// The status of a member; null if it has reported none.
+pub(crate) fn status_of(item: &AggregatedStatusItem) -> &Value {
+    item.status.as_ref().unwrap_or(&Value::Null)
 }

@@ -29,7 +29,7 @@ const MAX_TIMEOUT_SECONDS: i32 = 30;
 
 /// One hook of a ResourceInterpreterWebhookConfiguration.
 pub(crate) struct Webhook {
-    name: Arc<str>,
+    pub(crate) name: Arc<str>,
     spec: config::Webhook,
     endpoint: OnceLock<Result<Endpoint, Failure>>,
     /// A service may hang on one kind and serve the others well.
@@ -41,10 +41,6 @@ impl Webhook {
         Self { name: name.into(), spec, endpoint: OnceLock::new(), breakers: Mutex::default() }
     }
 
-    pub(crate) fn name(&self) -> &Arc<str> {
-        &self.name
-    }
-
     pub(crate) fn is(&self, name: &str, spec: &config::Webhook) -> bool {
         *self.name == *name && self.spec == *spec
     }
@@ -53,7 +49,7 @@ impl Webhook {
         let lists = |listed: &[String], wanted: &str| listed.iter().any(|entry| entry == "*" || entry == wanted);
         self.spec.rules.iter().any(|rule| {
             lists(&rule.kinds, kind.kind())
-                && lists(&rule.operations, operation.name())
+                && lists(&rule.operations, &operation.to_string())
                 && lists(&rule.api_groups, kind.group())
                 && lists(&rule.api_versions, kind.version())
         })

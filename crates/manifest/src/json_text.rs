@@ -33,9 +33,14 @@ impl JsonText {
     }
 
     pub(crate) fn print(&self) -> String {
-        let mut out = String::new();
-        self.write(&mut out);
-        out
+        match self {
+            Self::Closed { text, .. } => compact(text),
+            Self::List(items) => format!("[{}]", Vec::from_iter(items.iter().map(Self::print)).join(",")),
+            Self::Map(Entries(entries)) => {
+                let entries = entries.iter().map(|(key, value)| format!("{}:{}", encode(key), value.print()));
+                format!("{{{}}}", Vec::from_iter(entries).join(","))
+            }
+        }
     }
 
     fn closed(raw: &RawValue, depth: usize) -> Self {
@@ -50,40 +55,13 @@ impl JsonText {
         let RawEntries(entries) = serde_json::from_str(text).ok()?;
         Some(Self::Map(Entries(entries.into_iter().map(|(key, value)| (key, Self::closed(value, depth))).collect())))
     }
-
-    fn write(&self, out: &mut String) {
-        match self {
-            Self::Closed { text, .. } => write_compact(text, out),
-            Self::List(items) => {
-                out.push('[');
-                for (index, item) in items.iter().enumerate() {
-                    out.push_str(if index == 0 { "" } else { "," });
-                    item.write(out);
-                }
-                out.push(']');
-            }
-            Self::Map(Entries(entries)) => {
-                out.push('{');
-                for (index, (key, value)) in entries.iter().enumerate() {
-                    out.push_str(if index == 0 { "" } else { "," });
-                    out.push_str(&encode(key));
-                    out.push(':');
-                    value.write(out);
-                }
-                out.push('}');
-            }
-        }
-    }
 }
 
 /// `value` as Go encodes it.
 pub(crate) fn encode(value: &impl Serialize) -> String {
     let mut json = Vec::new();
-    let mut text = String::new();
-    if value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, GoFloats)).is_ok() {
-        write_compact(&String::from_utf8_lossy(&json), &mut text);
-    }
-    text
+    let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, GoFloats));
+    written.map(|()| compact(&String::from_utf8_lossy(&json))).unwrap_or_default()
 }
 
 struct GoFloats;
@@ -98,8 +76,9 @@ impl serde_json::ser::Formatter for GoFloats {
     }
 }
 
-/// Appends valid JSON without its white space, escaping what Go escapes for the sake of HTML.
-fn write_compact(json: &str, out: &mut String) {
+/// Valid JSON without its white space, escaping what Go escapes for the sake of HTML.
+fn compact(json: &str) -> String {
+    let mut out = String::with_capacity(json.len());
     let (mut in_string, mut escaped) = (false, false);
     for character in json.chars() {
         match character {
@@ -110,6 +89,7 @@ fn write_compact(json: &str, out: &mut String) {
         in_string ^= character == '"' && !escaped;
         escaped = character == '\\' && !escaped;
     }
+    out
 }
 
 impl Tree for JsonText {
@@ -170,17 +150,18 @@ impl<'de> de::Visitor<'de> for RawEntries<'de> {
 
 #[cfg(test)]
 mod tests {
+    use flotilla_api::policy::Operator;
     use serde_json::json;
 
     use super::*;
-    use crate::patch::{Edit, apply};
+    use crate::patch::apply;
 
     #[test]
     fn what_no_patch_touches_keeps_its_order_and_spelling() {
         let text = "{\"z\": 1.50, \"big\": 123456789012345678901234,\n \"a\": {\"y\": \"\\u00e9 \\\" <b> \\\\\", \"x\": [1, 2]}}";
         let mut document = JsonText::parse(text).unwrap();
-        apply(&mut document, "/a/x/-1", Edit::Remove).unwrap();
-        apply(&mut document, "/b&", Edit::Add(JsonText::from_value(&json!({"k": null})))).unwrap();
+        apply(&mut document, "/a/x/-1", Operator::Remove, JsonText::from_value(&Value::Null)).unwrap();
+        apply(&mut document, "/b&", Operator::Add, JsonText::from_value(&json!({"k": null}))).unwrap();
         assert_eq!(
             document.print(),
             r#"{"z":1.50,"big":123456789012345678901234,"a":{"y":"\u00e9 \" \u003cb\u003e \\","x":[1]},"b\u0026":{"k":null}}"#

@@ -1,5 +1,6 @@
 //! The `add`, `remove` and `replace` operations of RFC 6902, with the negative list indexes that Karmada accepts.
 
+use flotilla_api::policy::Operator;
 use serde_json::{Map, Value};
 
 /// Why a path cannot be resolved. The texts quote the path, which a policy wrote, and never the document.
@@ -15,13 +16,6 @@ pub(crate) enum PathError {
     NotAContainer(String),
     #[error("the whole document can only be replaced by a map or a list")]
     WholeDocument,
-}
-
-/// What to do at a path.
-pub(crate) enum Edit<T> {
-    Add(T),
-    Replace(T),
-    Remove,
 }
 
 /// A document that can be patched.
@@ -52,17 +46,21 @@ pub(crate) fn locate<'a, T: Tree>(root: &'a mut T, path: &str) -> Result<&'a mut
     segments.split('/').try_fold(root, |node, segment| child(node, unescape(segment)))
 }
 
-/// Carries out one operation. Missing parents are not created.
-pub(crate) fn apply<T: Tree>(root: &mut T, path: &str, edit: Edit<T>) -> Result<(), PathError> {
+/// Carries out one operation. Missing parents are not created, and `remove` ignores `value`.
+pub(crate) fn apply<T: Tree>(root: &mut T, path: &str, operator: Operator, mut value: T) -> Result<(), PathError> {
     if path.is_empty() {
-        return replace_root(root, edit);
+        if operator == Operator::Remove || value.children().is_none() {
+            return Err(PathError::WholeDocument);
+        }
+        *root = value;
+        return Ok(());
     }
     let (parent, last) = path.rsplit_once('/').ok_or(PathError::NotAPointer)?;
     let (parent, key) = (locate(root, parent)?, unescape(last));
-    let added = match edit {
-        Edit::Replace(value) => return child(parent, key).map(|node| *node = value),
-        Edit::Add(value) => Some(value),
-        Edit::Remove => None,
+    let added = match operator {
+        Operator::Replace => return child(parent, key).map(|node| *node = value),
+        Operator::Add => Some(value),
+        Operator::Remove => None,
     };
     match (parent.children(), added) {
         (None, _) => return Err(PathError::NotAContainer(key)),
@@ -72,15 +70,6 @@ pub(crate) fn apply<T: Tree>(root: &mut T, path: &str, edit: Edit<T>) -> Result<
         (Some(Children::Items(items)), Some(value)) => items.insert(position(&key, items.len() + 1)?, value),
         (Some(Children::Items(items)), None) => drop(items.remove(position(&key, items.len())?)),
     }
-    Ok(())
-}
-
-fn replace_root<T: Tree>(root: &mut T, edit: Edit<T>) -> Result<(), PathError> {
-    let (Edit::Add(mut value) | Edit::Replace(mut value)) = edit else {
-        return Err(PathError::WholeDocument);
-    };
-    value.children().ok_or(PathError::WholeDocument)?;
-    *root = value;
     Ok(())
 }
 
@@ -138,20 +127,20 @@ mod tests {
 
     use super::*;
 
-    fn patched(path: &str, edit: Edit<Value>) -> Result<Value, PathError> {
+    fn patched(path: &str, (operator, value): (Operator, Value)) -> Result<Value, PathError> {
         let mut document = json!({"l": [1, 2, 3], "a/b": {"~": 0}});
-        apply(&mut document, path, edit).map(|()| document)
+        apply(&mut document, path, operator, value).map(|()| document)
     }
 
     #[test]
     fn list_indexes_count_from_either_end() {
         let cases = [
-            ("/l/-", Edit::Add(json!(9)), json!([1, 2, 3, 9])),
-            ("/l/3", Edit::Add(json!(9)), json!([1, 2, 3, 9])),
-            ("/l/-1", Edit::Add(json!(9)), json!([1, 2, 3, 9])),
-            ("/l/-4", Edit::Add(json!(9)), json!([9, 1, 2, 3])),
-            ("/l/-1", Edit::Replace(json!(9)), json!([1, 2, 9])),
-            ("/l/-3", Edit::Remove, json!([2, 3])),
+            ("/l/-", (Operator::Add, json!(9)), json!([1, 2, 3, 9])),
+            ("/l/3", (Operator::Add, json!(9)), json!([1, 2, 3, 9])),
+            ("/l/-1", (Operator::Add, json!(9)), json!([1, 2, 3, 9])),
+            ("/l/-4", (Operator::Add, json!(9)), json!([9, 1, 2, 3])),
+            ("/l/-1", (Operator::Replace, json!(9)), json!([1, 2, 9])),
+            ("/l/-3", (Operator::Remove, Value::Null), json!([2, 3])),
         ];
         for (path, edit, wanted) in cases {
             assert_eq!(patched(path, edit).unwrap()["l"], wanted, "{path}");
@@ -160,23 +149,23 @@ mod tests {
 
     #[test]
     fn escaped_keys_are_found() {
-        assert_eq!(patched("/a~1b/~0", Edit::Replace(json!(1))).unwrap()["a/b"], json!({"~": 1}));
+        assert_eq!(patched("/a~1b/~0", (Operator::Replace, json!(1))).unwrap()["a/b"], json!({"~": 1}));
     }
 
     #[test]
     fn a_path_that_leads_nowhere_names_the_segment() {
         let bad_index = |key: &str| PathError::BadIndex(key.into());
         let cases = [
-            ("/x/y", Edit::Add(json!(1)), PathError::Missing("x".into())),
-            ("/x", Edit::Replace(json!(1)), PathError::Missing("x".into())),
-            ("/x", Edit::Remove, PathError::Missing("x".into())),
-            ("/l/4", Edit::Add(json!(1)), bad_index("4")),
-            ("/l/-4", Edit::Remove, bad_index("-4")),
-            ("/l/-", Edit::Remove, bad_index("-")),
-            ("/l/-9223372036854775808", Edit::Remove, bad_index("-9223372036854775808")),
-            ("/l/0/x", Edit::Add(json!(1)), PathError::NotAContainer("x".into())),
-            ("l/0", Edit::Remove, PathError::NotAPointer),
-            ("", Edit::Replace(json!(1)), PathError::WholeDocument),
+            ("/x/y", (Operator::Add, json!(1)), PathError::Missing("x".into())),
+            ("/x", (Operator::Replace, json!(1)), PathError::Missing("x".into())),
+            ("/x", (Operator::Remove, Value::Null), PathError::Missing("x".into())),
+            ("/l/4", (Operator::Add, json!(1)), bad_index("4")),
+            ("/l/-4", (Operator::Remove, Value::Null), bad_index("-4")),
+            ("/l/-", (Operator::Remove, Value::Null), bad_index("-")),
+            ("/l/-9223372036854775808", (Operator::Remove, Value::Null), bad_index("-9223372036854775808")),
+            ("/l/0/x", (Operator::Add, json!(1)), PathError::NotAContainer("x".into())),
+            ("l/0", (Operator::Remove, Value::Null), PathError::NotAPointer),
+            ("", (Operator::Replace, json!(1)), PathError::WholeDocument),
         ];
         for (path, edit, wanted) in cases {
             assert_eq!(patched(path, edit), Err(wanted), "{path}");

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use flotilla_api::{
     Condition, ConditionStatus,
-    cluster::READY,
-    identity::{DUPLICATE, IS_HUB, Refusal},
+    cluster::{DUPLICATE, IS_HUB, READY},
+    identity::Refusal,
 };
 use flotilla_informer::Client;
 

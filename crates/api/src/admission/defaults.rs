@@ -107,7 +107,8 @@ fn default_placement(placement: &mut Placement) {
 fn default_failover(failover: &mut Failover) {
     if let Some(application) = &mut failover.application {
         application.decision_conditions.toleration_seconds.get_or_insert(TOLERATION_SECONDS);
-        if application.purge_mode.get_or_insert(PurgeMode::Gracefully).is_graceful() {
+        let purge_mode = application.purge_mode.get_or_insert(PurgeMode::Gracefully);
+        if matches!(purge_mode, PurgeMode::Gracefully | PurgeMode::Graciously) {
             application.grace_period_seconds.get_or_insert(GRACE_PERIOD_SECONDS);
         }
     }

@@ -15,25 +15,22 @@ use crate::{
 /// Leaves room for the prefix of the execution namespace.
 const MAX_CLUSTER_NAME: usize = 48;
 
-/// One kind, or a namespaced kind and its cluster-scoped counterpart.
-struct Definition {
-    gvk: Gvk,
-    scope: CrdScope,
-    short_name: Option<&'static str>,
-    schema: Value,
-    columns: Vec<Value>,
-}
-
-enum CrdScope {
-    Namespaced,
-    Cluster,
-    /// Namespaced, with this kind as its cluster-scoped counterpart.
-    Both(Gvk),
-}
+const CLUSTER: &str = "Cluster";
+const NAMESPACED: &str = "Namespaced";
 
 pub(super) fn definitions() -> Vec<Value> {
-    let kinds = [cluster(), propagation_policy(), override_policy(), binding(), work(), customization(), webhooks()];
-    kinds.iter().flat_map(Definition::manifests).collect()
+    vec![
+        definition(&Cluster::GVK, CLUSTER, None, cluster()),
+        definition(&PropagationPolicy::GVK, NAMESPACED, Some("pp"), propagation_policy()),
+        definition(&PropagationPolicy::CLUSTER_GVK, CLUSTER, Some("cpp"), propagation_policy()),
+        definition(&OverridePolicy::GVK, NAMESPACED, Some("op"), override_policy()),
+        definition(&OverridePolicy::CLUSTER_GVK, CLUSTER, Some("cop"), override_policy()),
+        definition(&Binding::GVK, NAMESPACED, Some("rb"), binding()),
+        definition(&Binding::CLUSTER_GVK, CLUSTER, Some("crb"), binding()),
+        definition(&Work::GVK, NAMESPACED, Some("wk"), work()),
+        definition(&ResourceInterpreterCustomization::GVK, CLUSTER, Some("ric"), customization()),
+        definition(&ResourceInterpreterWebhookConfiguration::GVK, CLUSTER, None, webhooks()),
+    ]
 }
 
 /// A column of `kubectl get`: its heading, its type and its JSONPath.
@@ -42,8 +39,7 @@ pub type Column = (&'static str, &'static str, &'static str);
 /// The CustomResourceDefinition of a cluster-scoped kind whose objects are `T`.
 pub fn cluster_scoped<T: schemars::JsonSchema>(gvk: &Gvk, columns: &[Column]) -> Value {
     let columns = columns.iter().map(|(name, type_, path)| column(name, type_, path)).collect();
-    let (schema, scope) = (schema::of::<T>(), CrdScope::Cluster);
-    Definition { gvk: gvk.clone(), scope, short_name: None, schema, columns }.manifest(gvk, "Cluster", None)
+    definition(gvk, CLUSTER, None, version(schema::of::<T>(), columns))
 }
 
 /// The name of a kind's resource.
@@ -52,7 +48,7 @@ pub(super) fn plural(gvk: &Gvk) -> String {
     singular.strip_suffix('y').map_or_else(|| format!("{singular}s"), |stem| format!("{stem}ies"))
 }
 
-fn cluster() -> Definition {
+fn cluster() -> Value {
     // Karmada serves Clusters without a schema, so the schema requires no field that Karmada would fill with a zero.
     let mut schema = schema::of::<Cluster>();
     schema::loosen(&mut schema);
@@ -67,35 +63,25 @@ fn cluster() -> Definition {
         wide("Region", "string", ".spec.region"),
         wide("Endpoint", "string", ".spec.apiEndpoint"),
     ];
-    Definition { gvk: Cluster::GVK, scope: CrdScope::Cluster, short_name: None, schema, columns }
+    version(schema, columns)
 }
 
-fn propagation_policy() -> Definition {
-    Definition {
-        gvk: PropagationPolicy::GVK,
-        scope: CrdScope::Both(PropagationPolicy::CLUSTER_GVK),
-        short_name: Some("pp"),
-        schema: schema::of::<PropagationPolicy>(),
-        columns: vec![
-            column("Conflict-Resolution", "string", ".spec.conflictResolution"),
-            column("Priority", "integer", ".spec.priority"),
-            wide("Replicas", "string", ".spec.placement.replicaScheduling.replicaSchedulingType"),
-            wide("Clusters", "string", ".spec.placement.clusterAffinity.clusterNames"),
-        ],
-    }
+fn propagation_policy() -> Value {
+    let columns = vec![
+        column("Conflict-Resolution", "string", ".spec.conflictResolution"),
+        column("Priority", "integer", ".spec.priority"),
+        wide("Replicas", "string", ".spec.placement.replicaScheduling.replicaSchedulingType"),
+        wide("Clusters", "string", ".spec.placement.clusterAffinity.clusterNames"),
+    ];
+    version(schema::of::<PropagationPolicy>(), columns)
 }
 
-fn override_policy() -> Definition {
-    Definition {
-        gvk: OverridePolicy::GVK,
-        scope: CrdScope::Both(OverridePolicy::CLUSTER_GVK),
-        short_name: Some("op"),
-        schema: schema::of::<OverridePolicy>(),
-        columns: vec![wide("Selectors", "string", ".spec.resourceSelectors")],
-    }
+fn override_policy() -> Value {
+    let columns = vec![wide("Selectors", "string", ".spec.resourceSelectors")];
+    version(schema::of::<OverridePolicy>(), columns)
 }
 
-fn binding() -> Definition {
+fn binding() -> Value {
     let mut schema = schema::of::<Binding>();
     // The old version is served from the same storage without conversion, so its two own fields need a place there.
     let unused = "Kept from v1alpha1. Has no effect.";
@@ -113,112 +99,78 @@ fn binding() -> Definition {
         wide("Clusters", "string", ".spec.clusters"),
         wide("Scheduling", "string", &condition("Scheduled", "reason")),
     ];
-    Definition {
-        gvk: Binding::GVK,
-        scope: CrdScope::Both(Binding::CLUSTER_GVK),
-        short_name: Some("rb"),
-        schema,
-        columns,
-    }
+    version(schema, columns)
 }
 
-fn work() -> Definition {
-    Definition {
-        gvk: Work::GVK,
-        scope: CrdScope::Namespaced,
-        short_name: Some("wk"),
-        schema: schema::of::<Work>(),
-        columns: vec![
-            column("Workload-Kind", "string", ".spec.workload.manifests[*].kind"),
-            column("Applied", "string", &condition("Applied", "status")),
-            column("Health", "string", ".status.manifestStatuses[*].health"),
-            wide("Workload-Namespace", "string", ".spec.workload.manifests[*].metadata.namespace"),
-            wide("Message", "string", &condition("Applied", "message")),
-        ],
-    }
+fn work() -> Value {
+    let columns = vec![
+        column("Workload-Kind", "string", ".spec.workload.manifests[*].kind"),
+        column("Applied", "string", &condition("Applied", "status")),
+        column("Health", "string", ".status.manifestStatuses[*].health"),
+        wide("Workload-Namespace", "string", ".spec.workload.manifests[*].metadata.namespace"),
+        wide("Message", "string", &condition("Applied", "message")),
+    ];
+    version(schema::of::<Work>(), columns)
 }
 
-fn customization() -> Definition {
-    Definition {
-        gvk: ResourceInterpreterCustomization::GVK,
-        scope: CrdScope::Cluster,
-        short_name: Some("ric"),
-        schema: schema::of::<ResourceInterpreterCustomization>(),
-        columns: vec![
-            column("Target-API-Version", "string", ".spec.target.apiVersion"),
-            column("Target-Kind", "string", ".spec.target.kind"),
-        ],
-    }
+fn customization() -> Value {
+    let columns = vec![
+        column("Target-API-Version", "string", ".spec.target.apiVersion"),
+        column("Target-Kind", "string", ".spec.target.kind"),
+    ];
+    version(schema::of::<ResourceInterpreterCustomization>(), columns)
 }
 
-fn webhooks() -> Definition {
-    Definition {
-        gvk: ResourceInterpreterWebhookConfiguration::GVK,
-        scope: CrdScope::Cluster,
-        short_name: None,
-        schema: schema::of::<ResourceInterpreterWebhookConfiguration>(),
-        columns: vec![column("First-Webhook", "string", ".webhooks[0].name")],
-    }
+fn webhooks() -> Value {
+    let columns = vec![column("First-Webhook", "string", ".webhooks[0].name")];
+    version(schema::of::<ResourceInterpreterWebhookConfiguration>(), columns)
 }
 
-impl Definition {
-    fn manifests(&self) -> Vec<Value> {
-        let own = |scope| self.manifest(&self.gvk, scope, self.short_name.map(String::from));
-        match &self.scope {
-            CrdScope::Namespaced => vec![own("Namespaced")],
-            CrdScope::Cluster => vec![own("Cluster")],
-            CrdScope::Both(cluster_scoped) => {
-                vec![
-                    own("Namespaced"),
-                    self.manifest(cluster_scoped, "Cluster", self.short_name.map(|name| format!("c{name}"))),
-                ]
-            }
-        }
+fn definition(gvk: &Gvk, scope: &str, short_name: Option<&str>, mut current: Value) -> Value {
+    let mut names = json!({
+        "kind": gvk.kind(),
+        "listKind": format!("{}List", gvk.kind()),
+        "singular": gvk.kind().to_lowercase(),
+        "plural": plural(gvk),
+        "categories": ["karmada-io"],
+    });
+    if let Some(short_name) = short_name {
+        names["shortNames"] = json!([short_name]);
     }
+    current["name"] = gvk.version().into();
+    let old = [Binding::GVK, Binding::CLUSTER_GVK].contains(gvk).then(|| old_binding_version(current.clone()));
+    let versions: Value = [current].into_iter().chain(old).collect();
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": { "name": format!("{}.{}", plural(gvk), gvk.group()) },
+        "spec": { "group": gvk.group(), "names": names, "scope": scope, "versions": versions },
+    })
+}
 
-    fn manifest(&self, gvk: &Gvk, scope: &str, short_name: Option<String>) -> Value {
-        let mut names = json!({
-            "kind": gvk.kind(),
-            "listKind": format!("{}List", gvk.kind()),
-            "singular": gvk.kind().to_lowercase(),
-            "plural": plural(gvk),
-            "categories": ["karmada-io"],
-        });
-        if let Some(short_name) = short_name {
-            names["shortNames"] = json!([short_name]);
-        }
-        json!({
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": { "name": format!("{}.{}", plural(gvk), gvk.group()) },
-            "spec": { "group": gvk.group(), "names": names, "scope": scope, "versions": self.versions() },
-        })
+/// The stored version of a kind. [`definition`] gives it its name.
+fn version(schema: Value, columns: Vec<Value>) -> Value {
+    let age = column("Age", "date", ".metadata.creationTimestamp");
+    let (wide, narrow): (Vec<_>, Vec<_>) = columns.into_iter().partition(|column| column["priority"] == 1);
+    let mut version = json!({
+        "served": true,
+        "storage": true,
+        "schema": { "openAPIV3Schema": schema },
+        "additionalPrinterColumns": narrow.into_iter().chain([age]).chain(wide).collect::<Vec<_>>(),
+    });
+    if schema.pointer("/properties/status").is_some() {
+        version["subresources"] = json!({ "status": {} });
     }
+    version
+}
 
-    fn versions(&self) -> Vec<Value> {
-        let age = column("Age", "date", ".metadata.creationTimestamp");
-        let (wide, narrow): (Vec<_>, Vec<_>) = self.columns.iter().partition(|column| column["priority"] == 1);
-        let mut current = json!({
-            "name": self.gvk.version(),
-            "served": true,
-            "storage": true,
-            "schema": { "openAPIV3Schema": self.schema },
-            "additionalPrinterColumns": narrow.into_iter().chain([&age]).chain(wide).collect::<Vec<_>>(),
-        });
-        if self.schema.pointer("/properties/status").is_some() {
-            current["subresources"] = json!({ "status": {} });
-        }
-        if self.gvk != Binding::GVK {
-            return vec![current];
-        }
-        let mut old = current.clone();
-        old["name"] = "v1alpha1".into();
-        old["storage"] = false.into();
-        old["deprecated"] = true.into();
-        old["deprecationWarning"] =
-            "use v1alpha2: spec.resource.replicas and resourcePerReplicas are stored but have no effect".into();
-        vec![current, old]
-    }
+fn old_binding_version(mut version: Value) -> Value {
+    version["name"] = "v1alpha1".into();
+    version["storage"] = false.into();
+    version["deprecated"] = true.into();
+    version["deprecationWarning"] =
+        "use v1alpha2: spec.resource.replicas and resourcePerReplicas are stored but have no effect".into();
+    version
 }
 
 fn column(name: &str, type_: &str, path: &str) -> Value {

@@ -70,15 +70,3 @@ wire_enums! {
         Graciously,
     }
 }
-
-impl PurgeMode {
-    /// Whether this is `Directly`, by either name.
-    pub fn is_direct(self) -> bool {
-        matches!(self, Self::Directly | Self::Immediately)
-    }
-
-    /// Whether this is `Gracefully`, by either name.
-    pub fn is_graceful(self) -> bool {
-        matches!(self, Self::Gracefully | Self::Graciously)
-    }
-}

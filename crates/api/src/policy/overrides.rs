@@ -4,19 +4,14 @@ use serde_json::Value;
 
 use super::{ClusterAffinity, ResourceSelector};
 use crate::{
-    Gvk, ObjectMeta, StringMap,
+    Gvk, StringMap,
     wire::{wire_enums, wire_structs},
 };
 
 wire_structs! {
     /// Changes the copies of templates that some clusters get.
     pub struct OverridePolicy {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// What to change, and where.
         required spec: OverrideSpec,
     }

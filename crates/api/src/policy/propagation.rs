@@ -2,19 +2,14 @@
 
 use super::{Failover, Placement, ResourceSelector};
 use crate::{
-    Gvk, ObjectMeta,
+    Gvk,
     wire::{wire_enums, wire_structs},
 };
 
 wire_structs! {
     /// Sends the templates that it selects to member clusters.
     pub struct PropagationPolicy {
-        /// The group and version of this object.
-        optional api_version: String,
-        /// The kind of this object.
-        optional kind: String,
-        /// Its name, labels and the like.
-        optional metadata: ObjectMeta,
+        object_header,
         /// What to send, and where.
         required spec: PropagationSpec,
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use flotilla_api::{
-    cluster::{Cluster, ClusterStatus, READY},
-    conditions, identity, keys,
+    cluster::{Cluster, ClusterStatus, READY, is_refused},
+    conditions, keys,
 };
 use flotilla_hub::Cached;
 
@@ -35,5 +35,5 @@ impl EdgeCluster {
 /// Whether the agent may be sent works and deletions: it has reported or was declared, and its cluster was not refused.
 pub(crate) fn is_admitted(status: &ClusterStatus) -> bool {
     let is_known = conditions::find(&status.conditions, READY).is_some_and(|ready| ready.reason != NEVER_UPDATED);
-    is_known && !identity::is_refused(&status.conditions)
+    is_known && !is_refused(&status.conditions)
 }

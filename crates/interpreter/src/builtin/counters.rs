@@ -3,10 +3,9 @@
 use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value};
 
-use super::member_status::status_of;
 use crate::{
     json::{number, set_unless_zero},
-    rules::Invalid,
+    rules::{Invalid, status_of},
 };
 
 /// The counters in the status of one kind.

@@ -5,13 +5,12 @@ use serde_json::{Value, json};
 
 use super::{
     conditions::{self, Conditions, NewCondition},
-    member_status::status_of,
     rollout::{all_caught_up, caught_up, is_known},
     workloads::{DEPLOYMENT, TIMED_OUT, deployment_health},
 };
 use crate::{
     json::{number, set_at},
-    rules::Invalid,
+    rules::{Invalid, status_of},
 };
 
 /// An unhealthy member also reports the gist of its conditions. A healthy one is available by definition, and reports

@@ -10,11 +10,10 @@ use serde_json::{Map, Value, json};
 use super::{
     conditions::{self, Conditions, NewCondition, is_true},
     counters::Counters,
-    member_status::status_of,
 };
 use crate::{
     json::{list, number, set_unless_zero},
-    rules::Invalid,
+    rules::{Invalid, status_of},
 };
 
 const PODS: Counters = Counters { always: &[], optional: &["active", "succeeded", "failed"] };

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value, json};
 
-use super::member_status::status_of;
 use crate::{
     json::{list, number, set_unless_zero, text},
-    rules::Invalid,
+    rules::{Invalid, status_of},
 };
 
 pub(super) fn reflect_service(service: &Value) -> Result<Option<Value>, Invalid> {
@@ -21,9 +20,8 @@ pub(super) fn service_health(service: &Value) -> bool {
 }
 
 pub(super) fn has_address(object: &Value) -> bool {
-    entries(&object["status"])
-        .iter()
-        .any(|entry| !text(&entry["ip"]).is_empty() || !text(&entry["hostname"]).is_empty())
+    let is_address = |entry: &Value| !text(&entry["ip"]).is_empty() || !text(&entry["hostname"]).is_empty();
+    entries(&object["status"]).iter().any(is_address)
 }
 
 pub(super) fn aggregate_service(service: &Value, items: &[AggregatedStatusItem], _: Time) -> Result<Value, Invalid> {

@@ -5,12 +5,11 @@ use serde_json::{Map, Value, json};
 
 use super::{
     conditions::{self, Conditions, NewCondition, is_true},
-    member_status::status_of,
     rollout::is_known,
 };
 use crate::{
     json::{list, set_unless_zero, text},
-    rules::Invalid,
+    rules::{Invalid, status_of},
 };
 
 const PENDING: &str = "Pending";

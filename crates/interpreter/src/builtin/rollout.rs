@@ -3,11 +3,11 @@
 use flotilla_api::{binding::AggregatedStatusItem, keys, work::Health};
 use serde_json::{Map, Value};
 
-use super::{counters::Counters, member_status::status_of};
+use super::counters::Counters;
 use crate::{
     json::{number, set_unless_zero},
     replica_counters,
-    rules::Invalid,
+    rules::{Invalid, status_of},
 };
 
 /// How one kind reports a rollout.

@@ -3,8 +3,8 @@
 use flotilla_api::{binding::AggregatedStatusItem, work::Health};
 use serde_json::Value;
 
-use super::{conditions, counters::Counters, member_status::status_of, rollout::Rollout};
-use crate::json::number;
+use super::{conditions, counters::Counters, rollout::Rollout};
+use crate::{json::number, rules::status_of};
 
 pub(super) const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 

@@ -4,6 +4,7 @@ use flotilla_api::binding::AggregatedStatusItem;
 use serde_json::Value;
 
 use super::path::integer;
+use crate::rules::status_of;
 
 /// One member's value for the field being summed.
 #[derive(Clone, Copy)]
@@ -18,7 +19,7 @@ pub(super) struct MemberValue<'a> {
 impl<'a> MemberValue<'a> {
     /// A member's report on its status as a whole.
     pub(super) fn of(item: &'a AggregatedStatusItem) -> Self {
-        let status = item.status.as_ref().unwrap_or(&Value::Null);
+        let status = status_of(item);
         Self { cluster: &item.cluster_name, status, value: status }
     }
 

@@ -120,14 +120,8 @@ impl Directive {
 
     fn float(&self, verb: char, number: f64) -> String {
         if !number.is_finite() {
-            let name = if number.is_nan() {
-                "NaN"
-            } else if number < 0.0 {
-                "-Inf"
-            } else {
-                "+Inf"
-            };
-            return self.pad("", name);
+            let infinity = if number < 0.0 { "-Inf" } else { "+Inf" };
+            return self.pad("", if number.is_nan() { "NaN" } else { infinity });
         }
         let (size, precision) = (number.abs(), self.precision.unwrap_or(6));
         let digits = match verb {

@@ -26,7 +26,7 @@ struct Request<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     namespace: &'a str,
-    operation: &'a str,
+    operation: String,
     object: &'a Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     observed_object: Option<&'a Value>,
@@ -62,7 +62,7 @@ pub(super) fn request(uid: &str, call: &Call<'_>) -> Result<Vec<u8>, Failure> {
         kind: json!({ "group": call.kind.group(), "version": call.kind.version(), "kind": call.kind.kind() }),
         name: text(&call.object["metadata"]["name"]),
         namespace: text(&call.object["metadata"]["namespace"]),
-        operation: call.operation.name(),
+        operation: call.operation.to_string(),
         object: call.object,
         observed_object: call.observed,
         replicas: call.replicas,

@@ -7,7 +7,7 @@ use super::fault::{Cause, Fault};
 use crate::{
     json_text::JsonText,
     metadata::MetadataMap,
-    patch::{self, Edit, Tree},
+    patch::{self, Tree},
     yaml,
 };
 
@@ -22,7 +22,7 @@ pub(super) fn metadata_map(manifest: &mut Value, map: MetadataMap, overrider: &L
 }
 
 pub(super) fn plaintext(manifest: &mut Value, overrider: &PlaintextOverrider) -> Result<(), Fault> {
-    patch::apply(manifest, &overrider.path, edit(overrider.operator, overrider.value.clone()))
+    patch::apply(manifest, &overrider.path, overrider.operator, overrider.value.clone())
         .map_err(|error| Cause::from(error).at(&overrider.path))
 }
 
@@ -71,15 +71,7 @@ fn patch_document<T: Tree>(
     node: fn(&Value) -> T,
 ) -> Result<(), Cause> {
     operations.iter().try_for_each(|operation| {
-        patch::apply(document, &operation.sub_path, edit(operation.operator, node(&operation.value)))
+        patch::apply(document, &operation.sub_path, operation.operator, node(&operation.value))
             .map_err(|error| Cause::SubPath(operation.sub_path.clone(), error))
     })
-}
-
-fn edit<T>(operator: Operator, value: T) -> Edit<T> {
-    match operator {
-        Operator::Add => Edit::Add(value),
-        Operator::Replace => Edit::Replace(value),
-        Operator::Remove => Edit::Remove,
-    }
 }

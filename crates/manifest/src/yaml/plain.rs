@@ -98,13 +98,7 @@ fn is_date(text: &str) -> bool {
     let (Some(year), Some(month), Some(day)) = (next(4..=4), next(1..=2), next(1..=2)) else {
         return false;
     };
-    let days = match month {
-        2 if year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) => 29,
-        2 => 28,
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
-    };
-    (1..=12).contains(&month) && (1..=days).contains(&day)
+    jiff::civil::Date::new(year as i16, month as i8, day as i8).is_ok()
 }
 
 fn is_time(text: &str) -> bool {

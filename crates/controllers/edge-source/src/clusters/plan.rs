@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use flotilla_api::{
     Condition, ConditionStatus, Time,
-    cluster::{COMPLETE_API_ENABLEMENTS, ClusterStatus, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY},
+    cluster::{
+        COMPLETE_API_ENABLEMENTS, ClusterStatus, INVALID_API_ENABLEMENTS, READY, STALE_RESOURCE_SUMMARY, is_refused,
+    },
     conditions,
-    identity::{self, IDENTIFIED, Refusal},
+    identity::{IDENTIFIED, Refusal},
 };
 use flotilla_edge::heartbeat::Report;
 
@@ -65,7 +67,7 @@ pub(super) fn refused(stored: &ClusterStatus, refusal: &Refusal, now: Time) -> O
 pub(super) fn silent(stored: &ClusterStatus, now: Time) -> Option<ClusterStatus> {
     let (reason, message) = match conditions::find(&stored.conditions, READY) {
         Some(ready) if ready.status == ConditionStatus::Unknown || is_declared(stored) => return None,
-        Some(_) if identity::is_refused(&stored.conditions) => return None,
+        Some(_) if is_refused(&stored.conditions) => return None,
         Some(_) => ("ClusterStatusUnknown", "The edge agent has stopped reporting; check it and the broker."),
         None => (NEVER_UPDATED, "No edge agent has reported; check it and the broker."),
     };
