@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::null_as_zero;
 
 /// The most JSON that the manifests of one bundle may come to.
-pub const MAX_MANIFEST_BYTES: usize = 500 * 1024;
+const MAX_MANIFEST_BYTES: usize = 500 * 1024;
 
 /// What a cluster should have for one work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

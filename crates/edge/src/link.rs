@@ -154,7 +154,7 @@ async fn stay_connected(config: Config, client_id: String, shared: Arc<Shared>, 
             deliver(Arrival::Subscribed);
         };
         let on_message = |topic, message| deliver(Arrival::Message { topic, message });
-        let Err(fault) = mqtt::session(&config, &client_id, shared.routes.filters(), on_subscribed, on_message).await;
+        let Err(fault) = mqtt::session(&config, &client_id, &shared.routes.filters, on_subscribed, on_message).await;
         shared.set_publisher(None);
         if subscribed_at.is_some() || fault != last_fault {
             tracing::warn!(broker, "no connection to the broker, trying again: {fault}");

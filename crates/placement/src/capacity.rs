@@ -18,7 +18,7 @@ type Amounts = BTreeMap<String, i64>;
 /// Room for replicas that each ask for `request`. `None` when the cluster has reported no summary.
 pub(crate) fn for_replicas(cluster: &Cluster, request: Option<&ResourceList>, use_models: bool) -> Option<i32> {
     let summary = cluster.status.resource_summary.as_ref()?;
-    let slots = pod_slots(summary);
+    let slots = free(summary, PODS);
     let Some(request) = request.map(amounts) else { return Some(narrow(slots)) };
     let fitting = match model_nodes(cluster, summary).filter(|_| use_models) {
         Some(grades) => {
@@ -36,7 +36,7 @@ pub(crate) fn for_components(cluster: &Cluster, components: &[Component], use_mo
     let parts: Vec<(Amounts, i64)> = components.iter().filter(|part| part.replicas > 0).map(demand).collect();
     let pods: i64 = parts.iter().map(|(_, replicas)| replicas).sum();
     if pods == 0 {
-        return Some(narrow(pod_slots(summary)));
+        return Some(narrow(free(summary, PODS)));
     }
 
     let mut per_set = Amounts::new();
@@ -46,7 +46,7 @@ pub(crate) fn for_components(cluster: &Cluster, components: &[Component], use_mo
             *total = total.saturating_add(amount.saturating_mul(*replicas));
         }
     }
-    let sets = (pod_slots(summary) / pods).min(fit_in_summary(summary, &per_set));
+    let sets = (free(summary, PODS) / pods).min(fit_in_summary(summary, &per_set));
     Some(narrow(match model_nodes(cluster, summary).filter(|_| use_models) {
         Some(grades) => pack(&grades, &parts, sets.min(MAX_SIMULATED)),
         None => sets,
@@ -113,10 +113,6 @@ fn fit_on_node(node: &Amounts, request: &Amounts) -> i64 {
 
 fn fit_in_summary(summary: &ResourceSummary, request: &Amounts) -> i64 {
     request.iter().map(|(resource, each)| free(summary, resource) / each).fold(i64::MAX, i64::min)
-}
-
-fn pod_slots(summary: &ResourceSummary) -> i64 {
-    free(summary, PODS)
 }
 
 fn free(summary: &ResourceSummary, resource: &str) -> i64 {

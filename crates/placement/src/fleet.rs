@@ -18,7 +18,7 @@ pub struct Fleet {
 pub struct FleetCluster {
     pub(crate) cluster: Arc<Cluster>,
     /// False for a Cluster that could not be decoded; `cluster` then holds its name and deletion mark only.
-    pub(crate) readable: bool,
+    pub readable: bool,
 }
 
 /// What a cluster has said about one kind.
@@ -50,11 +50,6 @@ impl FleetCluster {
     /// Whether the cluster is being unjoined.
     pub fn is_leaving(&self) -> bool {
         self.cluster.metadata.is_deleting()
-    }
-
-    /// Whether the Cluster object could be decoded.
-    pub fn is_readable(&self) -> bool {
-        self.readable
     }
 
     /// Whether the cluster has listed any API.

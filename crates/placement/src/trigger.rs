@@ -2,7 +2,7 @@
 
 use flotilla_api::binding::{Binding, SCHEDULED};
 use flotilla_api::policy::Placement;
-use flotilla_api::{Condition, conditions, keys};
+use flotilla_api::{conditions, keys};
 
 use crate::options::{DEFAULT_SCHEDULER, Options};
 use crate::request::{Request, Strategy};
@@ -56,16 +56,11 @@ pub(crate) fn trigger(request: &Request) -> Option<Trigger> {
         Some(Trigger::TargetLost)
     } else if request.follows_fleet() {
         Some(Trigger::Follow)
-    } else if !scheduled.is_some_and(is_settled) {
+    } else if !scheduled.is_some_and(|it| it.is_true() && !it.message.contains(WAITING)) {
         Some(Trigger::Unsettled)
     } else {
         None
     }
-}
-
-/// Whether a `Scheduled` condition says that the binding is placed and waits for nothing.
-fn is_settled(condition: &Condition) -> bool {
-    condition.is_true() && !condition.message.contains(WAITING)
 }
 
 /// The placement last scheduled; `None` when there is none that can be read.

@@ -70,11 +70,8 @@ fn record_capacity(status: &mut ClusterStatus, capacity: Option<&Result<Capacity
         }
         Some(Err(cause)) => {
             let message = format!("keeping the last known summaries: {cause}");
-            conditions::set(
-                &mut status.conditions,
-                Condition::new(STALE_RESOURCE_SUMMARY, true, "NotListed", message),
-                now,
-            );
+            let stale = Condition::new(STALE_RESOURCE_SUMMARY, true, "NotListed", message);
+            conditions::set(&mut status.conditions, stale, now);
         }
         None => {}
     }

@@ -18,18 +18,16 @@ use flotilla_api::{
     conditions,
     keys::{self, RELEASE_DELETIONS},
     names,
+    policy::PropagationPolicy,
     work::{APPLIED, Health, Work, WorkStatus},
 };
-use flotilla_hub::{Cached, Store};
+use flotilla_hub::{Bindings, Cached, Store, Works};
 use flotilla_runtime::{Context, Controller, Outcome, Priority, Queue, Result, ResultExt, metrics::int_gauge};
 use parking_lot::Mutex;
 use prometheus::IntGaugeVec;
 
 pub use self::ledger::Hold;
-use self::{
-    forecast::Stores,
-    ledger::{Ledger, MOST_OBJECTS, Move},
-};
+use self::ledger::{Ledger, MOST_OBJECTS, Move};
 use crate::{
     Displacement, Reason, WorkFlags, WorkView,
     conditions::{DELETION_HELD, REMOVAL_PENDING, set_on_cluster},
@@ -53,7 +51,9 @@ pub struct Guard {
     members: Queue<String>,
     ledgers: Mutex<HashMap<String, Ledger>>,
     clusters: Store<Cluster>,
-    stores: Stores,
+    works: Works,
+    bindings: Bindings,
+    policies: Store<PropagationPolicy>,
 }
 
 impl Guard {
@@ -73,16 +73,18 @@ impl Guard {
             members: cx.queue(name, flags.concurrent_work_syncs).build(),
             ledgers: Mutex::default(),
             clusters: Store::watch(&cx.hub),
-            stores: Stores::of(cx),
+            works: Works::of(cx),
+            bindings: Bindings::of(cx),
+            policies: Store::watch(&cx.hub),
         })
     }
 
     /// Keeps the Clusters' conditions and obeys their annotations, until it is dropped.
     pub async fn run(self: &Arc<Self>) {
         // A release must work even if one of these kinds cannot be listed.
-        self.stores.works.settled().await;
-        self.stores.bindings.settled().await;
-        self.stores.policies.settled().await;
+        self.works.settled().await;
+        self.bindings.settled().await;
+        self.policies.settled().await;
         let controller = Controller::new(self, &self.members).watches(&self.clusters, |_, change, queue| {
             queue.with_priority(Priority::Normal).add(change.key().name().into());
         });
@@ -137,10 +139,10 @@ impl Guard {
         let cluster = |name| self.clusters.get(&ObjectKey::global(name)).found()?.shared().ok();
         clusters.iter().filter(|name| cluster(name).is_some_and(|it| it.is_ready())).any(|name| {
             let namespace = names::execution_namespace(name);
-            match self.stores.works.get(&ObjectKey::new(&namespace, leaving.key().name())).found() {
+            match self.works.get(&ObjectKey::new(&namespace, leaving.key().name())).found() {
                 Some(work) => holds_copy(&work),
                 // An override may have given the object, and so its Work, another name there.
-                None => self.stores.works.in_namespace(&namespace).iter().any(holds_copy),
+                None => self.works.in_namespace(&namespace).iter().any(holds_copy),
             }
         })
     }
@@ -197,10 +199,10 @@ impl Guard {
         let now = Instant::now();
         let mut due = Vec::new();
         if let Some(batch) = self.with(cluster, |ledger| ledger.due_batch(now)) {
-            let objects = forecast::objects_leaving(&self.stores, cluster, &batch);
+            let objects = forecast::objects_leaving(&self.works, &self.bindings, &self.policies, cluster, &batch);
             due = self.with(cluster, |ledger| ledger.record_size(&batch, objects));
         }
-        let version = |key: &ObjectKey| Some(self.stores.bindings.get(key).found()?.resource_version().to_owned());
+        let version = |key: &ObjectKey| Some(self.bindings.get(key).found()?.resource_version().to_owned());
         due.extend(self.with(cluster, |ledger| ledger.take_outdated(version, now)));
         due.into_iter().for_each(|work| self.deliveries.add(work, Priority::Normal));
     }
@@ -228,7 +230,7 @@ impl Guard {
 
     /// The member's Works that have something to remove, whether or not they have asked this process yet.
     fn removing(&self, cluster: &Cluster) -> Vec<(ObjectKey, WorkStatus)> {
-        let works = self.stores.works.in_cluster(&cluster.metadata.name);
+        let works = self.works.in_cluster(&cluster.metadata.name);
         let removing = |work: &Cached<Work>| {
             let status: WorkStatus = work.status().ok()?;
             let is_removing = match work.is_deleting() {

@@ -10,12 +10,11 @@ use crate::WorkView;
 
 /// Gives a hand-written Work its id and finalizer, before anything of it reaches the member.
 pub async fn admit(hub: &Client, work: &WorkView) -> Result<()> {
-    let mut finalizers = work.object.finalizers();
-    let has_finalizer = finalizers.iter().any(|finalizer| finalizer == keys::WORK_FINALIZER);
-    if has_finalizer && work.object.label(keys::WORK_ID).as_ref() == Some(&work.id) {
+    if work.is_admitted() {
         return Ok(());
     }
-    if !has_finalizer {
+    let mut finalizers = work.object.finalizers();
+    if !work.object.has_finalizer(keys::WORK_FINALIZER) {
         finalizers.push(keys::WORK_FINALIZER.to_owned());
     }
     let patch = json!({"metadata": {"labels": {keys::WORK_ID: work.id}, "finalizers": finalizers}});

@@ -58,7 +58,7 @@ fn announce_transitions(events: &Events, work: &WorkView, member: &str, status: 
         return;
     }
     let message = format!("Cluster {member}: {}", after.message);
-    let templates = work.manifests.iter().filter_map(template_of);
+    let templates = work.manifests.iter().filter_map(event_subject);
     for object in templates.chain([work.object.clone()]) {
         match after.is_true() {
             true => events.normal(&object, "SyncSucceed", &message),
@@ -68,7 +68,7 @@ fn announce_transitions(events: &Events, work: &WorkView, member: &str, status: 
 }
 
 /// As much of a manifest's template as an Event needs.
-fn template_of(manifest: &Manifest) -> Option<Arc<Object>> {
+fn event_subject(manifest: &Manifest) -> Option<Arc<Object>> {
     let (gvk, key) = (&manifest.target.gvk, &manifest.target.key);
     let metadata = json!({"namespace": key.namespace(), "name": key.name(), "uid": manifest.template_uid()?});
     Object::from_value(&json!({"apiVersion": gvk.api_version(), "kind": gvk.kind(), "metadata": metadata})).ok()

@@ -85,6 +85,11 @@ impl WorkView {
         self.object.key()
     }
 
+    /// Whether the Work has its id and finalizer.
+    pub fn is_admitted(&self) -> bool {
+        self.object.has_finalizer(keys::WORK_FINALIZER) && self.object.label(keys::WORK_ID).as_ref() == Some(&self.id)
+    }
+
     /// Prunes, labels and annotates each manifest for the member. This changes nothing in a rendered one.
     ///
     /// The result is not stored, so that the author of a hand-written Work finds its spec as written.
@@ -144,12 +149,8 @@ impl Manifest {
 }
 
 /// The status entry of an object of which nothing is known.
-pub fn unknown_status(ordinal: usize, target: &Target) -> ManifestStatus {
-    ManifestStatus { identifier: identifier(ordinal, target), status: None, health: Some(Health::Unknown) }
-}
-
-fn identifier(ordinal: usize, Target { gvk, key }: &Target) -> ResourceIdentifier {
-    ResourceIdentifier {
+pub fn unknown_status(ordinal: usize, Target { gvk, key }: &Target) -> ManifestStatus {
+    let identifier = ResourceIdentifier {
         ordinal: ordinal.try_into().unwrap_or(i64::MAX),
         group: gvk.group().to_owned(),
         version: gvk.version().to_owned(),
@@ -157,7 +158,8 @@ fn identifier(ordinal: usize, Target { gvk, key }: &Target) -> ResourceIdentifie
         resource: String::new(),
         namespace: key.namespace().to_owned(),
         name: key.name().to_owned(),
-    }
+    };
+    ManifestStatus { identifier, status: None, health: Some(Health::Unknown) }
 }
 
 /// The object that an entry of a Work's status names.

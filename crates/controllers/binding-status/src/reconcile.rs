@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use crate::{
     plan::{
-        binding::{BindingState, Inputs},
+        binding::BindingState,
         template::{Aggregation, Template},
     },
     state::{LastAggregation, State, is_reachable},
@@ -50,7 +50,10 @@ async fn report(state: &State, binding: &Cached<Binding>) -> Result<Outcome> {
     if spec.is_scaled_to_zero() {
         spec.keep_clusters_at_zero(works.iter().filter(|work| !work.is_deleting()).filter_map(|work| work.cluster()));
     }
-    let current = binding_state(state, binding, &spec, &works, template.as_ref())?;
+    let is_as_bound =
+        |it: &&CachedTemplate| !it.inline && it.object.resource_version() == spec.resource.resource_version;
+    let generation = template.as_ref().filter(is_as_bound).map(|template| template.object.generation());
+    let current = BindingState::of(binding, &spec, &works, &unreachable_clusters(state, &spec)?, generation)?;
 
     let time_to_wait = state.memories.update(binding.key(), |memory| {
         memory.count_as_outstanding(current.is_outstanding());
@@ -95,22 +98,14 @@ async fn cached_template(state: &State, binding: &Object, spec: &BindingSpec) ->
     Some(CachedTemplate { object, inline })
 }
 
-fn binding_state(
-    state: &State,
-    binding: &Object,
-    spec: &BindingSpec,
-    works: &[Cached<Work>],
-    template: Option<&CachedTemplate>,
-) -> Result<BindingState> {
+fn unreachable_clusters<'a>(state: &State, spec: &'a BindingSpec) -> Result<Vec<&'a str>> {
     let mut unreachable = Vec::new();
     for name in spec.expected_clusters() {
         if !state.clusters.get(&ObjectKey::global(name)).known()?.as_ref().is_some_and(is_reachable) {
             unreachable.push(name);
         }
     }
-    let as_bound = template.filter(|it| !it.inline && it.object.resource_version() == spec.resource.resource_version);
-    let template_generation = as_bound.map(|template| template.object.generation());
-    Ok(BindingState::of(&Inputs { binding, spec, works, unreachable: &unreachable, template_generation })?)
+    Ok(unreachable)
 }
 
 /// Brings the template's status up to date.

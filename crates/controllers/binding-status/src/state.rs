@@ -41,9 +41,8 @@ pub(crate) struct State {
 
 /// A cluster that has never been probed is not held against its Works.
 pub(crate) fn is_reachable(cluster: &Cached<Cluster>) -> bool {
-    let is_ready =
-        |cluster: &Cluster| conditions::find(&cluster.status.conditions, READY).is_none_or(|it| it.is_true());
-    cluster.shared().ok().as_deref().is_none_or(is_ready)
+    let Ok(cluster) = cluster.shared() else { return true };
+    conditions::find(&cluster.status.conditions, READY).is_none_or(|it| it.is_true())
 }
 
 /// What is remembered of a binding between reconciles. Losing it costs at most a delay or one write.

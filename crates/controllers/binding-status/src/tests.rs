@@ -11,7 +11,7 @@ use flotilla_api::{
 use flotilla_informer::Object;
 use serde_json::{Value, json};
 
-use crate::plan::binding::{BindingState, Inputs};
+use crate::plan::binding::BindingState;
 
 /// A description, and a change to a [`Fixture`].
 type Disturbance = (&'static str, fn(&mut Fixture));
@@ -79,14 +79,8 @@ impl Fixture {
         let works: Vec<_> = self.works.iter().map(|work| Object::from_value(work).unwrap().into()).collect();
         let metadata = &self.template["metadata"];
         let as_bound = metadata["resourceVersion"] == self.binding["spec"]["resource"]["resourceVersion"];
-        let inputs = Inputs {
-            binding: &binding,
-            spec: &binding.spec().unwrap(),
-            works: &works,
-            unreachable: &self.unreachable,
-            template_generation: metadata["generation"].as_i64().filter(|_| as_bound),
-        };
-        BindingState::of(&inputs).unwrap()
+        let generation = metadata["generation"].as_i64().filter(|_| as_bound);
+        BindingState::of(&binding, &binding.spec().unwrap(), &works, &self.unreachable, generation).unwrap()
     }
 }
 

@@ -62,12 +62,9 @@ impl Monitor {
         let first_round = collector.cx.busy();
         let task = tokio::spawn(async move {
             let (healthy, follower) = watch::channel(None);
+            let probes = watched.keep_probing(healthy, Some(first_round));
             let capacity = watched.watch_capacity(follower.clone());
-            tokio::join!(
-                watched.keep_probing(healthy, Some(first_round)),
-                watched.keep_discovering(follower),
-                capacity
-            );
+            tokio::join!(probes, watched.keep_discovering(follower), capacity);
         });
         Self { collector, _task: AbortOnDropHandle::new(task) }
     }
@@ -79,16 +76,13 @@ impl Monitor {
 
     /// What is known now, with nodes graded by the models of `cluster`.
     pub(crate) fn findings(&self, cluster: &Cluster) -> MutexGuard<'_, Findings> {
-        let graded = self.collector.cx.settings.enabled(Gate::CustomizedClusterResourceModeling);
+        let Collector { cx, flags, capacity, findings, .. } = &*self.collector;
+        let graded = cx.settings.enabled(Gate::CustomizedClusterResourceModeling);
         let models = if graded { cluster.spec.resource_models.as_slice() } else { &[] };
-        let capacity = self
-            .collector
-            .capacity
-            .get()
-            .and_then(|capacity| capacity.read(models, self.collector.flags.cluster_failure_threshold));
-        let mut findings = self.collector.findings.lock();
+        let capacity = capacity.get().and_then(|capacity| capacity.read(models, flags.cluster_failure_threshold));
+        let mut findings = findings.lock();
         findings.capacity = capacity;
-        findings.identity = self.collector.cx.members.identity(&self.collector.cluster);
+        findings.identity = cx.members.identity(&self.collector.cluster);
         findings
     }
 }

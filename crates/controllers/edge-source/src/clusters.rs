@@ -82,17 +82,14 @@ async fn keep_status(state: &State, member: &EdgeCluster) -> Result<()> {
     if let Some(report) = &report
         && let Some(refusal) = refusal(state, member, report).await?
     {
-        let wanted = plan::refused(stored, &refusal, Time::now());
-        return if let Some(wanted) = wanted { write(state, member, &wanted).await } else { Ok(()) };
+        return write(state, member, plan::refused(stored, &refusal, Time::now())).await;
     }
     let wanted = match &report {
         Some(report) => plan::reported(stored, report, flags.enable_cluster_resource_modeling, Time::now()),
         None if is_silent => plan::silent(stored, Time::now()),
         None => None,
     };
-    if let Some(wanted) = wanted {
-        write(state, member, &wanted).await?;
-    }
+    write(state, member, wanted).await?;
     if let Some(report) = report {
         state.with_peer(member, |peer| peer.report.take_if(|latest| Arc::ptr_eq(latest, &report)));
     }
@@ -109,7 +106,8 @@ async fn refusal(state: &State, member: &EdgeCluster, report: &Report) -> Result
     }
 }
 
-async fn write(state: &State, member: &EdgeCluster, wanted: &ClusterStatus) -> Result<()> {
+async fn write(state: &State, member: &EdgeCluster, wanted: Option<ClusterStatus>) -> Result<()> {
+    let Some(wanted) = &wanted else { return Ok(()) };
     let written = member.object.update_status(&state.cx.hub, |status| status.clone_from(wanted)).await;
     written.context("cannot write the Cluster's status")?;
     let [before, after] = [&member.cluster.status, wanted].map(|status| conditions::find(&status.conditions, READY));

@@ -47,12 +47,11 @@ fn receive(state: &State, event: Event) {
 
 fn receive_status(state: &State, member: &EdgeCluster, about: &WorkRef, sequence: SequenceId, status: Status) -> bool {
     let Some(work) = state.works.in_cluster(member.name()).into_iter().find(|work| work.uid() == about.id) else {
-        state.with_peer(member, |peer| match conditions::is_true(&status.conditions, DELETED) {
-            true => drop(peer.unknown_works.remove(&about.id)),
-            false => {
-                if let Some(unknown) = peer.note_unknown(&about.id, Instant::now()) {
-                    unknown_works::describe(unknown, about, &status);
-                }
+        state.with_peer(member, |peer| {
+            if conditions::is_true(&status.conditions, DELETED) {
+                peer.unknown_works.remove(&about.id);
+            } else if let Some(unknown) = peer.note_unknown(&about.id, Instant::now()) {
+                unknown_works::describe(unknown, about, &status);
             }
         });
         return false;

@@ -31,7 +31,6 @@ const MOST_ENDED: usize = 1024;
 const LONGEST_ID: usize = 36;
 
 /// A work that an agent holds and the hub does not have.
-#[derive(Clone)]
 pub(crate) struct UnknownWork {
     pub(crate) since: Instant,
     /// The `<namespace>/<name>` of the Work that it was sent for, once a status has told.

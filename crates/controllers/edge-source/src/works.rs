@@ -11,7 +11,7 @@ mod tests;
 use std::sync::Arc;
 
 use flotilla_api::{
-    ObjectKey, Time, conditions, keys,
+    ObjectKey, Time, conditions,
     work::{APPLIED, Work},
 };
 use flotilla_apply::Target;
@@ -21,7 +21,7 @@ use flotilla_work::{Hold, InterpretedStatus, Reason, WorkView, conditions::REMOV
 
 use self::{
     bundle::Terms,
-    feedback::Feedback,
+    feedback::ReportedObject,
     plan::{ObservedObject, Update},
     sender::Sender,
 };
@@ -31,17 +31,13 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     let Some(member) = state.member_of(&key) else { return Ok(Outcome::Done) };
     let Some(object) = state.works.get(&key).known()? else { return Ok(Outcome::Gone) };
     let mut work = WorkView::read(&object)?;
-    if !object.is_deleting() && !is_admitted(&work) {
+    if !object.is_deleting() && !work.is_admitted() {
         // The write wakes the Work again.
         return flotilla_work::admit(&state.cx.hub, &work).await.map(|()| Outcome::Done);
     }
     bundle::seal(&mut work);
     let sender = Sender { state: &state, member: &member, work: &work };
     if object.is_deleting() { finalize::finalize(&sender).await } else { sender.deliver().await }
-}
-
-fn is_admitted(work: &WorkView) -> bool {
-    work.object.has_finalizer(keys::WORK_FINALIZER) && work.object.label(keys::WORK_ID).as_ref() == Some(&work.id)
 }
 
 /// Whether somebody took an object out of a rendered Work. It will be put back, so the agent must not delete it.
@@ -126,9 +122,9 @@ impl Sender<'_> {
         let (mut objects, mut has_failed) = (Vec::new(), false);
         for manifest in &self.work.manifests {
             objects.push(match feedback::read(manifest, report) {
-                Feedback::NotYet => ObservedObject::NotYet,
-                Feedback::Nothing => ObservedObject::Nothing,
-                Feedback::Object { value, generation, is_current } => {
+                ReportedObject::NotYet => ObservedObject::NotYet,
+                ReportedObject::Nothing => ObservedObject::Nothing,
+                ReportedObject::Object { value, generation, is_current } => {
                     let interpreted =
                         InterpretedStatus::of(&self.state.cx, &self.state.interpreter, self.work, &value).await;
                     has_failed |= interpreted.has_failed;

@@ -30,7 +30,7 @@ pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: En
     let (concerned, delay) = match change.new().map(|new| FleetCluster::read(new)) {
         Some(new) if new.is_leaving() == was_leaving => {
             let is_silent = !new.has_reported_apis() && !old.as_ref().is_some_and(FleetCluster::has_reported_apis);
-            let delay = if is_silent && new.is_readable() { FIRST_REPORT } else { Duration::ZERO };
+            let delay = if is_silent && new.readable { FIRST_REPORT } else { Duration::ZERO };
             (state.interests.lock().concerned(old.as_ref(), &new), delay)
         }
         // Any binding may have a target that leaves. That is too rare to keep an index for.

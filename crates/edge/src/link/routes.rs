@@ -20,7 +20,7 @@ pub(super) struct Routes {
     topics: Topics,
     role: Role,
     source: String,
-    filters: Vec<String>,
+    pub(super) filters: Vec<String>,
 }
 
 impl Routes {
@@ -38,10 +38,6 @@ impl Routes {
         }
         let filters = heard.into_iter().flatten().filter_map(|topic| topic.filter(&source, cluster)).collect();
         Ok(Self { topics, role, source, filters })
-    }
-
-    pub(super) fn filters(&self) -> &[String] {
-        &self.filters
     }
 
     /// The `source` attribute of our events.
@@ -100,7 +96,7 @@ mod tests {
     #[test]
     fn an_agent_hears_its_own_source_and_cluster() {
         let agent = routes(Role::Agent("a".into()), "+").unwrap();
-        assert_eq!(agent.filters(), ["s/hub/c/a/sourceevents", "s/hub/sourcebroadcast"]);
+        assert_eq!(agent.filters, ["s/hub/c/a/sourceevents", "s/hub/sourcebroadcast"]);
         assert_eq!(agent.topic("a", &Body::SpecResync(Vec::new())).unwrap(), "s/hub/c/a/agentevents");
         assert!(routes(Role::Agent("a".into()), "b").is_err());
         assert!(routes(Role::Agent("#".into()), "+").is_err());

@@ -12,7 +12,6 @@ use flotilla_api::{
     policy::{PropagationPolicy, PropagationSpec, ReplicaSchedulingType},
 };
 use flotilla_hub::{Bindings, Store, Works};
-use flotilla_runtime::Context;
 
 use super::ledger::Batch;
 use crate::{
@@ -20,34 +19,27 @@ use crate::{
     view::named_binding,
 };
 
-/// The caches that show a change.
-pub(super) struct Stores {
-    pub(super) works: Works,
-    pub(super) bindings: Bindings,
-    pub(super) policies: Store<PropagationPolicy>,
-}
-
-impl Stores {
-    pub(super) fn of(cx: &Context) -> Self {
-        Self { works: Works::of(cx), bindings: Bindings::of(cx), policies: Store::watch(&cx.hub) }
-    }
-}
-
 /// The objects of `batch`, those that will follow them off `cluster`, and the dependencies that only they need there.
-pub(super) fn objects_leaving(stores: &Stores, cluster: &Cluster, batch: &Batch) -> usize {
+pub(super) fn objects_leaving(
+    works: &Works,
+    bindings: &Bindings,
+    policies: &Store<PropagationPolicy>,
+    cluster: &Cluster,
+    batch: &Batch,
+) -> usize {
     let (mut leaving, mut dependencies) = (HashSet::new(), Vec::new());
-    let works = stores.works.in_cluster(&cluster.metadata.name);
+    let works = works.in_cluster(&cluster.metadata.name);
     for work in works.iter().filter(|work| !batch.earlier.contains(work.key())) {
         let Some(key) = named_binding(work) else { continue };
         if batch.new.contains(work.key()) {
             leaving.insert(key);
             continue;
         }
-        let Some(binding) = stores.bindings.get(&key).found().and_then(|it| it.read().ok()) else { continue };
+        let Some(binding) = bindings.get(&key).found().and_then(|it| it.read().ok()) else { continue };
         if work.annotation(keys::DELETION_REASON).is_some() || !is_deleted_by_a_move(&binding) {
             continue;
         }
-        let policy = binding.metadata.claiming_policy().and_then(|policy| stores.policies.get(&policy).found());
+        let policy = binding.metadata.claiming_policy().and_then(|policy| policies.get(&policy).found());
         if binding.spec.placement.is_none() {
             dependencies.push(binding);
         } else if will_leave(&binding, policy.and_then(|policy| policy.spec().ok()).as_ref(), cluster) {

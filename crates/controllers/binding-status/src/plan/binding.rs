@@ -35,20 +35,15 @@ pub(crate) struct BindingState {
     members: Vec<ClusterReport>,
 }
 
-/// The cached state from which a [`BindingState`] is made.
-pub(crate) struct Inputs<'a> {
-    pub(crate) binding: &'a Object,
-    pub(crate) spec: &'a BindingSpec,
-    /// The Works that carry the binding's id.
-    pub(crate) works: &'a [Cached<Work>],
-    pub(crate) unreachable: &'a [&'a str],
-    /// The template generation that the binding stands for, where that is certain.
-    pub(crate) template_generation: Option<i64>,
-}
-
 impl BindingState {
-    pub(crate) fn of(inputs: &Inputs<'_>) -> Result<Self, DecodeError> {
-        let &Inputs { binding, spec, works, unreachable, template_generation } = inputs;
+    /// `works` carry the binding's id. `template_generation` is the one that the binding stands for, if that is certain.
+    pub(crate) fn of(
+        binding: &Object,
+        spec: &BindingSpec,
+        works: &[Cached<Work>],
+        unreachable: &[&str],
+        template_generation: Option<i64>,
+    ) -> Result<Self, DecodeError> {
         let live = works.iter().filter(|work| !work.is_deleting());
         let by_cluster: HashMap<&str, &Object> = live.filter_map(|work| Some((work.cluster()?, &***work))).collect();
         let members = spec.expected_clusters().into_iter().map(|cluster| {

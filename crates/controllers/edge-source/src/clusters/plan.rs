@@ -48,11 +48,8 @@ pub(super) fn reported(
         }
     }
     for told in REPORTED.into_iter().filter_map(|type_| conditions::find(&told.conditions, type_)) {
-        conditions::set(
-            &mut status.conditions,
-            Condition::new(&told.type_, told.status, &told.reason, &told.message),
-            now,
-        );
+        let condition = Condition::new(&told.type_, told.status, &told.reason, &told.message);
+        conditions::set(&mut status.conditions, condition, now);
     }
     (status != *stored).then_some(status)
 }

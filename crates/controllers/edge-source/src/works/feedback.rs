@@ -16,7 +16,7 @@ pub(super) const DIGEST: &str = "flotilla.io/manifest-digest";
 type Field = (&'static str, Vec<&'static str>);
 
 /// What a report tells of one manifest's object.
-pub(super) enum Feedback {
+pub(super) enum ReportedObject {
     /// The agent has not looked at it yet.
     NotYet,
     /// It does not exist, is not ours, or its status cannot be told.
@@ -76,9 +76,9 @@ fn counters(gvk: &Gvk) -> &'static [&'static str] {
     }
 }
 
-pub(super) fn read(manifest: &Manifest, report: &Status) -> Feedback {
+pub(super) fn read(manifest: &Manifest, report: &Status) -> ReportedObject {
     let Some(entry) = report.resource_status.iter().find(|entry| is_about(entry, manifest)) else {
-        return Feedback::NotYet;
+        return ReportedObject::NotYet;
     };
     let says = |type_| conditions::find(&entry.conditions, type_).map(|condition| condition.status);
     let found = |name: &str| {
@@ -86,12 +86,12 @@ pub(super) fn read(manifest: &Manifest, report: &Status) -> Feedback {
         as_json(&value.field_value)
     };
     let Some(digest) = found("digest") else {
-        return if says(AVAILABLE).is_none() { Feedback::NotYet } else { Feedback::Nothing };
+        return if says(AVAILABLE).is_none() { ReportedObject::NotYet } else { ReportedObject::Nothing };
     };
     let gvk = &manifest.target.gvk;
     let lacks_status = says(FEEDBACK_SYNCED) == Some(ConditionStatus::False) && found("status").is_none();
     if says(AVAILABLE) == Some(ConditionStatus::False) || (lacks_status && counters(gvk).is_empty()) {
-        return Feedback::Nothing;
+        return ReportedObject::Nothing;
     }
     let mut value = manifest.value.clone();
     for (name, keys) in fields(gvk) {
@@ -100,7 +100,11 @@ pub(super) fn read(manifest: &Manifest, report: &Status) -> Feedback {
         }
     }
     let generation = found("generation").and_then(|generation| generation.as_i64()).unwrap_or_default();
-    Feedback::Object { value, generation, is_current: digest.as_str() == ANNOTATIONS.get(&manifest.value, DIGEST) }
+    ReportedObject::Object {
+        value,
+        generation,
+        is_current: digest.as_str() == ANNOTATIONS.get(&manifest.value, DIGEST),
+    }
 }
 
 fn is_about(entry: &ResourceStatus, Manifest { target, .. }: &Manifest) -> bool {

@@ -19,7 +19,7 @@ pub(super) enum Update<'a> {
     Report(&'a Status, Vec<ObservedObject>),
 }
 
-/// An interpreted [`Feedback`](super::feedback::Feedback).
+/// An interpreted [`ReportedObject`](super::feedback::ReportedObject).
 pub(super) enum ObservedObject {
     NotYet,
     Nothing,
@@ -39,15 +39,9 @@ pub(super) fn plan(work: &WorkView, update: Update<'_>, now: Time) -> Option<Wor
         Update::Report(report, objects) => {
             if let Some(applied) = applied(report, &objects, generation) {
                 show(work, &mut status, objects, now);
-                match kept(report) {
-                    Some(kept) => conditions::set(&mut status.conditions, kept.observing(generation), now),
-                    None => conditions::remove(&mut status.conditions, FIELDS_KEPT),
-                };
+                put(&mut status, FIELDS_KEPT, kept(report).map(|kept| kept.observing(generation)), now);
                 conditions::set(&mut status.conditions, applied.observing(generation), now);
-                match conditions::is_true(&report.conditions, CONTESTED) {
-                    true => conditions::set(&mut status.conditions, contested(), now),
-                    false => conditions::remove(&mut status.conditions, CONTESTED),
-                };
+                put(&mut status, CONTESTED, conditions::is_true(&report.conditions, CONTESTED).then(contested), now);
             }
         }
     }
@@ -109,10 +103,13 @@ fn show(work: &WorkView, status: &mut WorkStatus, objects: Vec<ObservedObject>, 
         ManifestStatus { status: interpreted.status, health: Some(interpreted.health), ..unknown }
     };
     status.manifest_statuses = work.manifests.iter().zip(objects).map(entry).collect();
-    match is_caught_up {
-        Some(is_caught_up) => {
-            conditions::set(&mut status.conditions, observed(is_caught_up).observing(generation), now)
-        }
-        None => conditions::remove(&mut status.conditions, OBSERVED),
-    };
+    put(status, OBSERVED, is_caught_up.map(|is_caught_up| observed(is_caught_up).observing(generation)), now);
+}
+
+/// Sets the condition of this type, or with `None` removes it. Returns whether that is a change.
+pub(super) fn put(status: &mut WorkStatus, type_: &str, condition: Option<Condition>, now: Time) -> bool {
+    match condition {
+        Some(condition) => conditions::set(&mut status.conditions, condition, now),
+        None => conditions::remove(&mut status.conditions, type_),
+    }
 }

@@ -2,13 +2,16 @@
 
 use std::time::Instant;
 
-use flotilla_api::{Condition, Gvk, Time, conditions};
+use flotilla_api::{Condition, Gvk, Time};
 use flotilla_apply::Target;
 use flotilla_edge::{Body, PublishError};
 use flotilla_runtime::{Outcome, Priority, Result};
 use flotilla_work::{Hold, Reason, WorkView, conditions::REMOVAL_PENDING};
 
-use super::bundle::{self, Terms};
+use super::{
+    bundle::{self, Terms},
+    plan::put,
+};
 use crate::{edge_cluster::EdgeCluster, exchange::Notice, state::State};
 
 /// Sends the messages of one reconcile of a sealed Work.
@@ -68,11 +71,7 @@ impl Sender<'_> {
     /// Sets or removes the Work's `RemovalPending` condition.
     pub(super) async fn show_pending(&self, pending: Option<Condition>) -> Result<Outcome> {
         let (generation, mut status) = (self.work.object.generation(), self.work.status.clone());
-        let has_changed = match pending {
-            Some(pending) => conditions::set(&mut status.conditions, pending.observing(generation), Time::now()),
-            None => conditions::remove(&mut status.conditions, REMOVAL_PENDING),
-        };
-        if has_changed {
+        if put(&mut status, REMOVAL_PENDING, pending.map(|pending| pending.observing(generation)), Time::now()) {
             flotilla_work::publish(&self.state.cx, self.work, self.member.name(), status).await?;
         }
         Ok(Outcome::Done)

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     bundle::{self, Terms},
-    feedback::{DIGEST, Feedback, read},
+    feedback::{DIGEST, ReportedObject, read},
     finalize::{FinalBundle, final_bundle, needs_final_bundle},
     plan::{ObservedObject, Update, plan},
 };
@@ -92,7 +92,7 @@ fn counters_stand_in_for_a_status_that_was_not_sent() {
             ]},
         });
         match read(manifest, &serde_json::from_value(json!({"resourceStatus": [entry]})).unwrap()) {
-            Feedback::Object { value, is_current, .. } => Some((value["status"].clone(), is_current)),
+            ReportedObject::Object { value, is_current, .. } => Some((value["status"].clone(), is_current)),
             _ => None,
         }
     };
