@@ -29,15 +29,6 @@ pub enum Disposal {
     Wait(String),
 }
 
-/// What deleting an object would take along, besides its dependents.
-enum Contents {
-    /// These objects. Left out are those already being deleted and, in a namespace, those that have
-    /// an owner or that the cluster made by itself.
-    Known(Vec<Arc<Object>>),
-    /// The member does not let us list this kind.
-    Hidden(Gvk),
-}
-
 /// Decides from what lies inside `object`, whose removal has been tried for the time `waited`.
 ///
 /// `is_work_deleting` tells of an object inside whether its work is being deleted, or `None` if no other work has it.
@@ -48,12 +39,28 @@ pub async fn disposal(
     waited: Duration,
     is_work_deleting: impl Fn(&Object) -> Option<bool>,
 ) -> Result<Disposal, Error> {
-    let contents = match contents(member, object).await? {
-        Contents::Known(contents) => contents,
-        Contents::Hidden(gvk) => {
-            return Ok(Disposal::Spare(format!("it may hold objects of {gvk}, which is forbidden to list")));
+    let target = Target::from(object);
+    if !target.is_container() {
+        return Ok(Disposal::Delete);
+    }
+    let discovery = member.discover(Duration::ZERO).await;
+    if let Some(failure) = discovery.failure() {
+        return Err(Error::new(Verb::Read, &target, Cause::Failed(failure.to_owned())));
+    }
+    let scope = if target.is_namespace() { ListOptions::all().in_namespace(object.name()) } else { ListOptions::all() };
+    let counts = |held: &Arc<Object>| !held.is_deleting() && (!target.is_namespace() || stands_alone(held));
+    let mut contents = Vec::new();
+    for resource in kinds_inside(&target, &discovery) {
+        let gvk = &resource.gvk;
+        match member.list(gvk, &scope).await {
+            Ok(objects) => contents.extend(objects.into_iter().filter(counts)),
+            Err(error) if error.code() == Some(403) => {
+                return Ok(Disposal::Spare(format!("it may hold objects of {gvk}, which is forbidden to list")));
+            }
+            Err(error) => return Err(Error::from_request(Verb::Read, &target, &error)),
         }
-    };
+    }
+
     let staying = contents.iter().find(|held| !is_work_deleting(held).is_some_and(|it| it || waited < GRACE));
     // Listing a container takes long enough for an object and its work to go meanwhile, and sparing is final.
     if let Some(staying) = staying
@@ -62,33 +69,9 @@ pub async fn disposal(
         return Ok(Disposal::Spare(format!("deleting it would also delete {staying}")));
     }
     Ok(match contents.first() {
-        Some(leaving) => Disposal::Wait(format!("{} waits for {leaving} to go", Target::from(object))),
+        Some(leaving) => Disposal::Wait(format!("{target} waits for {leaving} to go")),
         None => Disposal::Delete,
     })
-}
-
-/// Reads from the member what lies inside `container`. Most kinds contain nothing and cost no request.
-async fn contents(member: &Client, container: &Object) -> Result<Contents, Error> {
-    let target = Target::from(container);
-    if !target.is_container() {
-        return Ok(Contents::Known(Vec::new()));
-    }
-    let discovery = member.discover(Duration::ZERO).await;
-    if let Some(failure) = discovery.failure() {
-        return Err(Error::new(Verb::Read, &target, Cause::Failed(failure.to_owned())));
-    }
-    let scope =
-        if target.is_namespace() { ListOptions::all().in_namespace(container.name()) } else { ListOptions::all() };
-    let counts = |object: &Arc<Object>| !object.is_deleting() && (!target.is_namespace() || stands_alone(object));
-    let mut found = Vec::new();
-    for resource in kinds_inside(&target, &discovery) {
-        match member.list(&resource.gvk, &scope).await {
-            Ok(objects) => found.extend(objects.into_iter().filter(counts)),
-            Err(error) if error.code() == Some(403) => return Ok(Contents::Hidden(Gvk::clone(&resource.gvk))),
-            Err(error) => return Err(Error::from_request(Verb::Read, &target, &error)),
-        }
-    }
-    Ok(Contents::Known(found))
 }
 
 fn kinds_inside(container: &Target, discovery: &Discovery) -> Vec<Arc<Resource>> {
@@ -103,6 +86,7 @@ fn kinds_inside(container: &Target, discovery: &Discovery) -> Vec<Arc<Resource>>
     resources
 }
 
+/// Whether the object has no owner, and the cluster did not make it by itself.
 fn stands_alone(object: &Object) -> bool {
     let has_owner = object.metadata::<ObjectMeta>().is_ok_and(|metadata| !metadata.owner_references.is_empty());
     let is_built_in = object.gvk().group().is_empty() && BUILT_IN.contains(&(object.gvk().kind(), object.name()));

@@ -2,32 +2,24 @@
 //!
 //! Push delivery and the agent both run these loops, and supply only the step for one object.
 
-use crate::{Cause, Error, Target, Verb};
+use crate::{Cause, Error, Verb};
 
 /// How often a step is taken when the object keeps changing between its read and its write.
 pub(crate) const ATTEMPTS: usize = 3;
 
-/// Applies one manifest of a work.
-pub trait Applier: Sync {
-    /// A manifest, with what is known of its object.
-    type Item: Sync;
-    /// What came of applying it.
-    type Output: Send;
-
-    /// Lower ranks are applied first. Namespaces and CRDs need the lowest.
-    fn rank(item: &Self::Item) -> usize;
-
-    /// Makes the member hold the manifest.
-    fn apply(&self, item: &Self::Item) -> impl Future<Output = Self::Output> + Send;
-}
-
-/// Applies all `items` by rank, whatever fails. Each output comes with its item's position, in the order of applying.
-pub async fn apply_all<A: Applier>(applier: &A, items: &[A::Item]) -> Vec<(usize, A::Output)> {
+/// Applies all `items`, the lower ranks first, whatever fails. Namespaces and CRDs need the lowest rank.
+///
+/// Each output comes with its item's position, in the order of applying.
+pub async fn apply_all<'a, T, O, F: Future<Output = O>>(
+    items: &'a [T],
+    rank: impl Fn(&T) -> usize,
+    apply: impl Fn(&'a T) -> F,
+) -> Vec<(usize, O)> {
     let mut order: Vec<_> = items.iter().enumerate().collect();
-    order.sort_by_key(|(_, item)| A::rank(item));
+    order.sort_by_key(|(_, item)| rank(item));
     let mut outputs = Vec::with_capacity(order.len());
     for (position, item) in order {
-        outputs.push((position, applier.apply(item).await));
+        outputs.push((position, apply(item).await));
     }
     outputs
 }
@@ -63,20 +55,6 @@ impl<T> Attempt<T> {
     }
 }
 
-/// Deletes or releases one object of a work.
-pub trait Remover: Sync {
-    /// An object, with what shows that it is the work's.
-    type Item: Sync;
-    /// Why a deletion is held.
-    type Hold: Send;
-
-    /// The object that `item` names.
-    fn target(item: &Self::Item) -> Target;
-
-    /// Reads the object from the member, and deletes or releases it.
-    fn remove(&self, item: &Self::Item) -> impl Future<Output = Result<(), Blocked<Self::Hold>>> + Send;
-}
-
 /// Why an object is still on the member.
 #[derive(Debug)]
 pub enum Blocked<H> {
@@ -97,16 +75,17 @@ impl<H> From<Error> for Blocked<H> {
 /// Removes all `items`. Namespaces and CRDs go last, and only when all else has gone.
 ///
 /// Returns the items that remain, and the most pressing reason for that.
-pub async fn remove_all<'a, R: Remover>(
-    remover: &R,
-    items: &'a [R::Item],
-) -> (Vec<&'a R::Item>, Option<Blocked<R::Hold>>) {
+pub async fn remove_all<'a, T, H, F: Future<Output = Result<(), Blocked<H>>>>(
+    items: &'a [T],
+    is_container: impl Fn(&T) -> bool,
+    remove: impl Fn(&'a T) -> F,
+) -> (Vec<&'a T>, Option<Blocked<H>>) {
     let mut remaining: Vec<_> = items.iter().map(Some).collect();
     let mut reasons = Vec::new();
     for containers in [false, true] {
         for slot in &mut remaining {
-            let Some(item) = slot.filter(|item| R::target(item).is_container() == containers) else { continue };
-            match remove_one(remover, item).await {
+            let Some(item) = slot.filter(|item| is_container(item) == containers) else { continue };
+            match remove_one(|| remove(item)).await {
                 Ok(()) => *slot = None,
                 Err(reason) => reasons.push(reason),
             }
@@ -120,14 +99,14 @@ pub async fn remove_all<'a, R: Remover>(
     (remaining.into_iter().flatten().collect(), reason)
 }
 
-async fn remove_one<R: Remover>(remover: &R, item: &R::Item) -> Result<(), Blocked<R::Hold>> {
+async fn remove_one<H, F: Future<Output = Result<(), Blocked<H>>>>(remove: impl Fn() -> F) -> Result<(), Blocked<H>> {
     for _ in 1..ATTEMPTS {
-        match remover.remove(item).await {
+        match remove().await {
             Err(Blocked::Failed(error)) if matches!(error.cause(), Cause::Changed) => {}
             result => return result,
         }
     }
-    remover.remove(item).await
+    remove().await
 }
 
 #[cfg(test)]
@@ -137,32 +116,20 @@ mod tests {
         task::{Context, Poll, Waker},
     };
 
-    use flotilla_api::{Gvk, ObjectKey};
-
     use super::*;
 
     /// Each item is a kind, and says in its name how its removal goes.
-    struct Scripted;
-
-    impl Remover for Scripted {
-        type Item = (&'static str, &'static str);
-        type Hold = ();
-
-        fn target((kind, name): &Self::Item) -> Target {
-            Target { gvk: Gvk::new("v1", *kind), key: ObjectKey::global(name) }
-        }
-
-        async fn remove(&self, (_, name): &Self::Item) -> Result<(), Blocked<()>> {
-            match *name {
-                "held" => Err(Blocked::Held(())),
-                "waits" => Err(Blocked::Waiting(String::new())),
-                _ => Ok(()),
-            }
+    async fn scripted((_, name): &(&str, &str)) -> Result<(), Blocked<()>> {
+        match *name {
+            "held" => Err(Blocked::Held(())),
+            "waits" => Err(Blocked::Waiting(String::new())),
+            _ => Ok(()),
         }
     }
 
     fn remove(items: &[(&'static str, &'static str)]) -> (Vec<&'static str>, Option<Blocked<()>>) {
-        let polled = pin!(remove_all(&Scripted, items)).poll(&mut Context::from_waker(Waker::noop()));
+        let polled = pin!(remove_all(items, |(kind, _)| *kind == "Namespace", scripted))
+            .poll(&mut Context::from_waker(Waker::noop()));
         let Poll::Ready((remaining, reason)) = polled else { panic!("nothing here waits") };
         (remaining.into_iter().map(|(_, name)| *name).collect(), reason)
     }

@@ -91,19 +91,18 @@ pub async fn put(
     member: &Client,
     interpreter: &Interpreter,
     request: Request<'_>,
-    known: Known,
+    mut known: Known,
 ) -> Result<Applied, Error> {
     let manifest = flotilla_interpreter::without_time_to_live(&request.target.gvk, request.manifest);
     let put = Put { member, interpreter, request: Request { manifest: &manifest, ..request } };
     put.check_scope().await?;
-    let mut result = put.attempt(known).await;
     for _ in 1..ATTEMPTS {
-        match &result {
-            Err(error) if matches!(error.cause(), Cause::Changed) => result = put.attempt(Known::Nothing).await,
-            _ => break,
+        match put.attempt(known).await {
+            Err(error) if matches!(error.cause(), Cause::Changed) => known = Known::Nothing,
+            result => return result,
         }
     }
-    result
+    put.attempt(known).await
 }
 
 struct Put<'a> {
@@ -222,7 +221,7 @@ impl Put<'_> {
     async fn outcome(&self, stored: &Object, evidence: Evidence, sent: &Items) -> Result<Plan, Error> {
         let stored = self.decode(stored)?;
         // The write has happened, so a failing retention is left for the next update to report.
-        let desired = self.desired(&stored).await.unwrap_or_else(|_| self.merged(&stored));
+        let desired = self.desired(&stored).await.unwrap_or_else(|_| merge::merged(self.request.manifest, &stored));
         let outcome = self.plan_with(evidence, |evidence| {
             decide(&desired, &stored, &survey::after_write(&desired, &stored, sent, evidence)?, evidence, false)
         });
@@ -263,17 +262,13 @@ impl Put<'_> {
 
     /// The manifest with all that is kept of `observed`.
     async fn desired(&self, observed: &Value) -> Result<Value, Error> {
-        let mut desired = self.merged(observed);
+        let mut desired = merge::merged(self.request.manifest, observed);
         let retained = self.interpreter.retain(&mut desired, observed).await;
         if retained.map_err(|error| self.error(Verb::Apply, Cause::Failed(error.to_string())))? {
             // A script must not redirect the write, drop its guard or touch the status.
             merge::keep_members_own(&mut desired, observed);
         }
         Ok(desired)
-    }
-
-    fn merged(&self, observed: &Value) -> Value {
-        merge::merged(self.request.manifest, observed)
     }
 
     fn check_may_write(&self) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! What is remembered of an object between two checks.
 
-use std::{collections::BTreeMap, str::FromStr, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD as BASE64};
 
@@ -63,11 +63,6 @@ pub(crate) enum Origin {
     Pruned,
 }
 
-/// The text is not one that [`Receipt::text`] gives.
-#[derive(Debug, thiserror::Error)]
-#[error("the text is no receipt")]
-pub struct InvalidReceipt;
-
 const FIELDS: &str = "fields";
 const CONTROLLER: &str = "by:";
 const ORIGINS: [(&str, Origin); 4] = [
@@ -78,6 +73,27 @@ const ORIGINS: [(&str, Origin); 4] = [
 ];
 
 impl Receipt {
+    /// Reads what [`Receipt::text`] gave. `None` for any other text.
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Some(digest) = Digest::parse(text) {
+            return Some(digest.into());
+        }
+        let mut items = Items::default();
+        for group in text.split(' ') {
+            let (label, encoded) = group.split_once('=')?;
+            let bytes = BASE64.decode(encoded).ok()?;
+            let (hashes, []) = bytes.as_chunks() else { return None };
+            let hashes = hashes.iter().copied().map(u32::from_be_bytes);
+            if label == FIELDS {
+                items.fields = Some(hashes.collect());
+            } else {
+                let origin = Origin::labelled(label)?;
+                items.origins.extend(hashes.map(|id| (id, origin.clone())));
+            }
+        }
+        Some(items.into())
+    }
+
     /// Whether the member holds the object exactly as it was asked to.
     pub fn is_exact(&self) -> bool {
         match &self.0 {
@@ -130,30 +146,6 @@ impl From<Digest> for Receipt {
     }
 }
 
-impl FromStr for Receipt {
-    type Err = InvalidReceipt;
-
-    fn from_str(text: &str) -> Result<Self, InvalidReceipt> {
-        if let Some(digest) = Digest::parse(text) {
-            return Ok(digest.into());
-        }
-        let mut items = Items::default();
-        for group in text.split(' ') {
-            let (label, encoded) = group.split_once('=').ok_or(InvalidReceipt)?;
-            let bytes = BASE64.decode(encoded).map_err(|_| InvalidReceipt)?;
-            let (hashes, []) = bytes.as_chunks() else { return Err(InvalidReceipt) };
-            let hashes = hashes.iter().copied().map(u32::from_be_bytes);
-            if label == FIELDS {
-                items.fields = Some(hashes.collect());
-            } else {
-                let origin = Origin::labelled(label).ok_or(InvalidReceipt)?;
-                items.origins.extend(hashes.map(|id| (id, origin.clone())));
-            }
-        }
-        Ok(items.into())
-    }
-}
-
 impl Origin {
     fn label(&self) -> String {
         match self {
@@ -179,18 +171,18 @@ mod tests {
         let origins = ORIGINS.map(|(_, origin)| origin).into_iter().chain([Origin::Controller("a/b".into())]);
         let items = Items { fields: Some([1, 2, u32::MAX].into()), origins: (7..).zip(origins).collect() };
         let text = Receipt::from(items.clone()).text(usize::MAX);
-        assert_eq!(text.parse::<Receipt>().unwrap(), items.clone().into());
+        assert_eq!(Receipt::parse(&text).unwrap(), items.clone().into());
 
         let shorter = Receipt::from(items.clone()).text(text.len() - 1);
-        assert_eq!(shorter.parse::<Receipt>().unwrap(), Items { fields: None, ..items.clone() }.into());
+        assert_eq!(Receipt::parse(&shorter).unwrap(), Items { fields: None, ..items.clone() }.into());
         assert_eq!(Receipt::from(items).text(shorter.len() - 1), "");
-        assert_eq!("0000000012345678".parse::<Receipt>().unwrap().text(16), "0000000012345678");
+        assert_eq!(Receipt::parse("0000000012345678").unwrap().text(16), "0000000012345678");
     }
 
     #[test]
     fn refuses_other_text() {
         for text in ["", "0123456789abcde", "0123456789abcdef0", "0123456é89abcde", "fields=AAA", "new=AAAAAA", "="] {
-            assert!(text.parse::<Receipt>().is_err(), "{text:?}");
+            assert!(Receipt::parse(text).is_none(), "{text:?}");
         }
     }
 }

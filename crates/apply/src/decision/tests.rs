@@ -33,7 +33,7 @@ fn held(managers: &[(&str, &[&str])]) -> Evidence {
 /// The receipt after the member answered `sent` with `stored`, as a new process reads it.
 fn receipt(sent: &Value, stored: &Value, kept: &Items, evidence: &Evidence) -> Items {
     let items = after_write(&object(sent), &object(stored), kept, evidence).unwrap();
-    Receipt::from(items).text(usize::MAX).parse::<Receipt>().unwrap().items().unwrap().clone()
+    Receipt::parse(&Receipt::from(items).text(usize::MAX)).unwrap().items().unwrap().clone()
 }
 
 fn created(sent: &Value, stored: &Value, evidence: &Evidence) -> Items {
@@ -199,7 +199,7 @@ fn a_take_over_writes_for_drift_and_for_signs_of_an_older_manifest() {
 #[test]
 fn a_stored_digest_vouches_for_what_admission_rewrote_but_hides_no_pruned_field() {
     let (manifest, live) = (json!({"image": "app", "new": 1}), json!({"image": "mirror/app"}));
-    let history = History { receipt: Some("000000006a00184b".parse().unwrap()), trust: Trust::None };
+    let history = History { receipt: Some(Receipt::parse("000000006a00184b").unwrap()), trust: Trust::None };
     assert_eq!(history.receipt, Some(Digest::between(&object(&manifest), &object(&live)).into()));
     let evidence = held(&[(US, &["image"])]);
     let last = at_take_over(&object(&manifest), &object(&live), &history, &evidence).unwrap();

@@ -159,10 +159,6 @@ impl<P: Publisher> WorkClient<P> {
         Err(ClientError::MethodNotSupported("delete collection"))
     }
 
-    pub(crate) fn ids(&self) -> Vec<String> {
-        self.works.lock().keys().cloned().collect()
-    }
-
     /// Publishes the stored status again.
     pub(crate) async fn resend(&self, id: &str, action: Action) -> Result<(), ClientError> {
         let _turn = self.read(id, |slot| slot.turn.clone())?.lock_owned().await;

@@ -103,8 +103,8 @@ async fn restore(agent: &Agent) -> Result<(), Error> {
         agent.works.receive(record.work);
     }
     // A pass must see every other work's claims.
-    for id in agent.works.ids() {
-        agent.queue.add(id, Priority::Background);
+    for work in agent.works.list() {
+        agent.queue.add(work.id().to_owned(), Priority::Background);
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_apply::{Applier, Attempt, Cause, Error, Run, Target, apply_all};
+use flotilla_apply::{Attempt, Cause, Error, Run, Target, apply_all};
 use flotilla_edge::bundle::Bundle;
 use flotilla_informer::{Lookup, Object, State};
 
@@ -46,11 +46,6 @@ struct Step {
     poll: Option<Duration>,
 }
 
-struct Pass<'a> {
-    agent: &'a Agent,
-    work: &'a ManifestWork,
-}
-
 /// Asks the member for the resource of each manifest that names an object.
 pub(crate) async fn discover(agent: &Agent, bundle: &Bundle) -> Vec<Discovered> {
     let mut discovered = Vec::new();
@@ -83,7 +78,7 @@ impl<'a> PassResult<'a> {
 
 /// Applies `entries`, and reads the feedback of their objects.
 pub(crate) async fn run<'a>(agent: &'a Agent, work: &'a ManifestWork, entries: Vec<Entry<'a>>) -> PassResult<'a> {
-    let steps = apply_all(&Pass { agent, work }, &entries).await;
+    let steps = apply_all(&entries, |it| config::rank(it.target.gvk.kind()), |it| apply(agent, work, it)).await;
     let limit = if work.is_flotillas() { FLOTILLAS_RAW_LIMIT } else { agent.options.max_json_raw_length };
     let (mut result, mut budget) = (PassResult::untried(entries), feedback::BUDGET);
     for (position, step) in steps {
@@ -107,70 +102,58 @@ pub(crate) async fn run<'a>(agent: &'a Agent, work: &'a ManifestWork, entries: V
     result
 }
 
-impl<'a> Applier for Pass<'a> {
-    type Item = Entry<'a>;
-    type Output = Option<Step>;
+async fn apply(agent: &Agent, work: &ManifestWork, entry: &Entry<'_>) -> Option<Step> {
+    let prepared = entry.prepared.as_ref().ok()?;
+    let (cached, interval) = (cached(agent, prepared).await, agent.options.status_sync_interval);
+    let poll =
+        matches!(cached, Lookup::Unknown).then_some(if prepared.config.is_watched { FAST_POLL } else { interval });
+    let rival = agent.claims.lock().rival_of(work.id(), &prepared.claim);
+    let result = match rival {
+        Some(id) => Err(prepared.error(Cause::Refused(format!("work {id:?} has a newer manifest for it")))),
+        None => prepared.follow_strategy(agent, cached.clone()).await,
+    };
 
-    fn rank(entry: &Self::Item) -> usize {
-        config::rank(entry.target.gvk.kind())
-    }
-
-    async fn apply(&self, entry: &Self::Item) -> Option<Step> {
-        let prepared = entry.prepared.as_ref().ok()?;
-        let (cached, interval) = (self.cached(prepared).await, self.agent.options.status_sync_interval);
-        let poll =
-            matches!(cached, Lookup::Unknown).then_some(if prepared.config.is_watched { FAST_POLL } else { interval });
-        let rival = self.agent.claims.lock().rival_of(self.work.id(), &prepared.claim);
-        let result = match rival {
-            Some(id) => Err(prepared.error(Cause::Refused(format!("work {id:?} has a newer manifest for it")))),
-            None => prepared.follow_strategy(self.agent, cached.clone()).await,
-        };
-
-        let claim = prepared.claim.clone();
-        let step =
-            |claim, applied, object| Step { claim, applied, object, kept: String::new(), was_written: false, poll };
-        let poll_within = |period| poll.into_iter().chain([period]).min();
-        let as_before = |error: &Error| if prepared.claim.applied { Ok(()) } else { Err(error.to_string()) };
-        let (claim, kept, error) = match Attempt::new(result, claim.finished.is_some()) {
-            Attempt::Applied(Stored { object, was_written, receipt, kept, incomplete: None }) => {
-                let claim = claim.with_run(object.as_ref().map(Run::of).unwrap_or_default());
-                let claim = Claim { applied: true, receipt: receipt.or(claim.receipt), ..claim };
-                return Some(Step { kept, was_written, ..step(claim, Ok(()), Ok(object)) });
-            }
-            Attempt::Finished => {
-                let object = claim.last_state(&prepared.manifest);
-                return Some(step(Claim { applied: true, ..claim }, Ok(()), Ok(object)));
-            }
-            Attempt::Unread(error) => {
-                return Some(Step {
-                    poll: poll_within(interval),
-                    ..step(claim, as_before(&error), Err(error.to_string()))
-                });
-            }
-            Attempt::Missing(error) => {
-                let claim = Claim { run: claim.run.missing(Instant::now()), ..claim };
-                return Some(Step { poll: poll_within(FAST_POLL), ..step(claim, as_before(&error), Ok(None)) });
-            }
-            Attempt::Applied(Stored { receipt, kept, incomplete: Some(error), .. }) => {
-                (Claim { receipt, ..claim }, kept, error)
-            }
-            Attempt::Failed(error) => (claim, String::new(), error),
-        };
-        let object = prepared.live(self.agent, cached).await.map_err(|error| error.to_string());
-        let object = object.map(|object| object.filter(|it| !self.work.is_flotillas() || claim.ownership.is_on(it)));
-        Some(Step { kept, ..step(Claim { applied: false, ..claim }, Err(error.to_string()), object) })
-    }
+    let claim = prepared.claim.clone();
+    let step = |claim, applied, object| Step { claim, applied, object, kept: String::new(), was_written: false, poll };
+    let poll_within = |period| poll.into_iter().chain([period]).min();
+    let as_before = |error: &Error| if prepared.claim.applied { Ok(()) } else { Err(error.to_string()) };
+    let (claim, kept, error) = match Attempt::new(result, claim.finished.is_some()) {
+        Attempt::Applied(Stored { object, was_written, receipt, kept, incomplete: None }) => {
+            let claim = claim.with_run(object.as_ref().map(Run::of).unwrap_or_default());
+            let claim = Claim { applied: true, receipt: receipt.or(claim.receipt), ..claim };
+            return Some(Step { kept, was_written, ..step(claim, Ok(()), Ok(object)) });
+        }
+        Attempt::Finished => {
+            let object = claim.last_state(&prepared.manifest);
+            return Some(step(Claim { applied: true, ..claim }, Ok(()), Ok(object)));
+        }
+        Attempt::Unread(error) => {
+            return Some(Step {
+                poll: poll_within(interval),
+                ..step(claim, as_before(&error), Err(error.to_string()))
+            });
+        }
+        Attempt::Missing(error) => {
+            let claim = Claim { run: claim.run.missing(Instant::now()), ..claim };
+            return Some(Step { poll: poll_within(FAST_POLL), ..step(claim, as_before(&error), Ok(None)) });
+        }
+        Attempt::Applied(Stored { receipt, kept, incomplete: Some(error), .. }) => {
+            (Claim { receipt, ..claim }, kept, error)
+        }
+        Attempt::Failed(error) => (claim, String::new(), error),
+    };
+    let object = prepared.live(agent, cached).await.map_err(|error| error.to_string());
+    let object = object.map(|object| object.filter(|it| !work.is_flotillas() || claim.ownership.is_on(it)));
+    Some(Step { kept, ..step(Claim { applied: false, ..claim }, Err(error.to_string()), object) })
 }
 
-impl Pass<'_> {
-    /// What the watch knows, if it covers the object and is current. If not, the object is polled.
-    async fn cached(&self, prepared: &Prepared<'_>) -> Lookup {
-        if let Some(store) = self.agent.kinds.store(&prepared.target.gvk).filter(|_| prepared.is_claimed()) {
-            store.settled().await;
-            if matches!(store.state(), State::Synced) {
-                return store.get(&prepared.target.key);
-            }
+/// What the watch knows, if it covers the object and is current. If not, the object is polled.
+async fn cached(agent: &Agent, prepared: &Prepared<'_>) -> Lookup {
+    if let Some(store) = agent.kinds.store(&prepared.target.gvk).filter(|_| prepared.is_claimed()) {
+        store.settled().await;
+        if matches!(store.state(), State::Synced) {
+            return store.get(&prepared.target.key);
         }
-        Lookup::Unknown
     }
+    Lookup::Unknown
 }

@@ -14,7 +14,7 @@ use flotilla_apply::{Repairs, remove_all};
 use flotilla_edge::{Action, PublishError, annotations, bundle::Bundle, status::Status};
 use flotilla_runtime::{Error, Outcome, Result, ResultExt};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     claims::Claim,
@@ -144,9 +144,8 @@ impl Agent {
         let work = self.works.get(work.id())?;
         if work.metadata.is_deleting() {
             let others: Vec<_> = work.metadata.finalizers.iter().filter(|name| *name != FINALIZER).collect();
-            unless_disconnected(
-                self.patch(&work, MERGE_PATCH, json!({"metadata": {"finalizers": others}}), None).await,
-            )?;
+            let patch = json!({"metadata": {"finalizers": others}}).to_string();
+            unless_disconnected(self.works.patch(work.id(), MERGE_PATCH, patch.as_bytes(), None).await.map(drop))?;
         }
         Ok(Outcome::Done)
     }
@@ -168,7 +167,8 @@ impl Agent {
             claim.orphan = preserve.map_or(orphan, |preserve| preserve != "false");
         }
         let waited = state.removing_since.get_or_insert_with(Instant::now).elapsed();
-        let (_, blocked) = remove_all(&Removal { agent: self, work, waited }, &claims).await;
+        let removal = Removal { agent: self, work, waited };
+        let (_, blocked) = remove_all(&claims, |it| it.target().is_container(), |it| removal.remove(it)).await;
         self.update_claims(work, state, |remaining| remaining);
         blocked
     }
@@ -188,7 +188,8 @@ impl Agent {
     async fn record(&self, work: &ManifestWork, state: &mut WorkState) -> Result<()> {
         let record = Record::new(work, self.claims.lock().of(work.id()));
         let digest = Some(record.digest());
-        if self.records.take_outdated(work.id()) || state.recorded != digest {
+        let is_outdated = self.records.outdated.lock().remove(work.id());
+        if is_outdated || state.recorded != digest {
             state.recorded = Some(String::new());
             self.records.save(&record).await.context(CANNOT_RECORD)?;
             state.recorded = digest;
@@ -201,7 +202,7 @@ impl Agent {
         let sent = async {
             if *status != work.status {
                 let patch = json!([{"op": "replace", "path": "/status", "value": status}]);
-                self.patch(work, JSON_PATCH, patch, Some("status")).await?;
+                self.works.patch(work.id(), JSON_PATCH, patch.to_string().as_bytes(), Some("status")).await?;
                 state.owed.take_if(|action| *action == Action::Update);
             }
             if let Some(action) = state.owed {
@@ -211,16 +212,6 @@ impl Agent {
             Ok(())
         };
         unless_disconnected(sent.await)
-    }
-
-    async fn patch(
-        &self,
-        work: &ManifestWork,
-        patch_type: &str,
-        patch: Value,
-        subresource: Option<&str>,
-    ) -> Result<(), ClientError> {
-        self.works.patch(work.id(), patch_type, patch.to_string().as_bytes(), subresource).await.map(drop)
     }
 }
 

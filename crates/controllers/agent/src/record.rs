@@ -110,11 +110,6 @@ impl Records {
         }
     }
 
-    /// Whether the work's record has been found outdated since the last call.
-    pub(crate) fn take_outdated(&self, id: &str) -> bool {
-        self.outdated.lock().remove(id)
-    }
-
     pub(crate) fn scope(&self) -> ListOptions {
         ListOptions::all().in_namespace(&self.namespace).labelled(LABEL, &self.identity)
     }

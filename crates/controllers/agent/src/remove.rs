@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, time::Duration};
 
-use flotilla_apply::{Cause, Disposal, Error, Remover, Target};
+use flotilla_apply::{Cause, Disposal, Error, Target};
 use flotilla_edge::annotations;
 use flotilla_informer::Object;
 use flotilla_runtime::Priority;
@@ -20,16 +20,9 @@ pub(crate) struct Removal<'a> {
     pub waited: Duration,
 }
 
-impl Remover for Removal<'_> {
-    type Item = Claim;
-    type Hold = Infallible;
-
-    fn target(claim: &Claim) -> Target {
-        claim.target()
-    }
-
+impl Removal<'_> {
     /// Ends the claim, and deletes its object unless that is an orphan.
-    async fn remove(&self, claim: &Claim) -> Result<(), Blocked> {
+    pub(crate) async fn remove(&self, claim: &Claim) -> Result<(), Blocked> {
         let (member, target, work) = (&self.agent.member, claim.target(), claim.ownership.work());
         let hands_over = claim.orphan && self.work.metadata.annotation(annotations::HAND_OVER) == Some("true");
         if !hands_over && let Some(object) = flotilla_apply::find(member, &target, claim.ownership.owner(&work)).await?
@@ -51,9 +44,7 @@ impl Remover for Removal<'_> {
         self.enqueue(self.agent.claims.lock().give_up(self.work.id(), &target));
         Ok(())
     }
-}
 
-impl Removal<'_> {
     /// Checking and giving up are one step, so that of two works that go together, one is the last.
     fn leave_to_another(&self, target: &Target, object: &Object) -> bool {
         let (id, mut claims) = (self.work.id(), self.agent.claims.lock());

@@ -6,7 +6,7 @@ use flotilla_api::{
     json_path::{self, JsonPath},
     keys,
 };
-use flotilla_apply::{Action, Applied, Cause, Error, History, Known, Request, Trust, Verb, listed};
+use flotilla_apply::{Action, Applied, Cause, Error, History, Known, Receipt, Request, Trust, Verb, listed};
 use flotilla_edge::bundle::ServerSideApply;
 use flotilla_informer::{Lookup, Object};
 use flotilla_manifest::metadata::{ANNOTATIONS, LABELS};
@@ -159,8 +159,8 @@ impl Prepared<'_> {
         Error::new(Verb::Apply, &self.target, cause)
     }
 
-    fn receipt(&self) -> Option<flotilla_apply::Receipt> {
-        self.claim.receipt.as_ref()?.parse().ok()
+    fn receipt(&self) -> Option<Receipt> {
+        Receipt::parse(self.claim.receipt.as_ref()?)
     }
 }
 

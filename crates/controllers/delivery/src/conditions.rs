@@ -11,7 +11,7 @@ use flotilla_work::{Manifest, WorkView, identified};
 /// Present on a Work with a kind that can finish. Its message lists the objects that have.
 pub(crate) const FINISHED: &str = "Finished";
 /// The reasons of `Applied`, when it is true and when it is false, after a vanished object was created again.
-pub(crate) const RECREATION_REASONS: (&str, &str) = ("ReCreateSuccessful", "ReCreateFailed");
+pub(crate) const RECREATION_REASONS: [&str; 2] = ["ReCreateSuccessful", "ReCreateFailed"];
 /// Whether the member holds an object otherwise than it was sent. The message keeps the receipts.
 pub(crate) const ADJUSTED: &str = "Adjusted";
 
@@ -26,7 +26,7 @@ pub(crate) fn receipts(status: &WorkStatus, generation: Option<i64>) -> impl Ite
     let adjusted = conditions::find(&status.conditions, ADJUSTED);
     let adjusted = adjusted.filter(|adjusted| generation.is_none_or(|it| it == adjusted.observed_generation));
     let list = adjusted.and_then(|adjusted| adjusted.message.split_once(RECEIPTS_FOLLOW)).map(|(_, list)| list);
-    list.unwrap_or_default().split(',').map(|receipt| receipt.parse().ok())
+    list.unwrap_or_default().split(',').map(Receipt::parse)
 }
 
 /// The [`ADJUSTED`] condition, from each manifest's receipt.
@@ -78,8 +78,4 @@ pub(crate) fn finished(runs: &[(&str, &Run)]) -> Option<Condition> {
         true => Condition::new(FINISHED, false, "NotFinished", "Nothing has run to its end."),
         false => Condition::new(FINISHED, true, "Finished", format!("{LIST_FOLLOWS}{}", finished.join(SEPARATOR))),
     })
-}
-
-pub(crate) fn tells_of_recreation(applied: &Condition) -> bool {
-    applied.reason == RECREATION_REASONS.0 || applied.reason == RECREATION_REASONS.1
 }

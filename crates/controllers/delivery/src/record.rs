@@ -173,7 +173,7 @@ impl WorkRecord {
             ..ObjectRecord::new(work, manifest)
         });
         let listed = work.status.manifest_statuses.iter().map(|entry| identified(&entry.identifier));
-        let is_recreation = current.is_some_and(conditions::tells_of_recreation);
+        let is_recreation = current.is_some_and(|it| conditions::RECREATION_REASONS.contains(&it.reason.as_str()));
         let applied = AppliedStatus { result: ApplyResult::NotTried, is_recreation, is_inherited };
         Self { applied, ..Self::new(work, objects.collect(), listed) }
     }

@@ -2,14 +2,13 @@
 
 use std::{sync::Arc, time::Instant};
 
-use flotilla_apply::{Action, Applied, Applier, Attempt, Cause, Error, Request, Target, apply_all};
-use flotilla_informer::{Client, Lookup};
+use flotilla_apply::{Action, Applied, Attempt, Cause, Error, Request, Target, apply_all};
+use flotilla_informer::Lookup;
 use flotilla_work::{Manifest, Reason, WorkView};
 
 use super::{
     plan::{self, Next, Pass, Step, Tally},
-    remove::Removal,
-    state::Execution,
+    state::{Execution, OnMember},
     waiting::Awaited,
 };
 use crate::{
@@ -31,7 +30,7 @@ pub(super) async fn apply(state: &Execution, mut work: WorkView, member: &PushCl
     let began = Instant::now();
     work.seal();
     let pass = match state.inputs.cx.members.get(member.name()).await {
-        Ok(client) => WorkApplier { state, work: &work, member, client: &client }.pass(&record).await,
+        Ok(client) => OnMember { state, work: &work, record: &record, member, client: &client }.pass().await,
         Err(error) => Pass::Unreachable(error.to_string()),
     };
     let (now, earlier) = (Instant::now(), record.applied.result.clone());
@@ -46,22 +45,25 @@ pub(super) async fn apply(state: &Execution, mut work: WorkView, member: &PushCl
     (record, again)
 }
 
-struct WorkApplier<'a> {
-    state: &'a Execution,
-    work: &'a WorkView,
-    member: &'a PushCluster,
-    client: &'a Client,
-}
-
-impl<'a> Applier for WorkApplier<'a> {
-    type Item = (&'a Manifest, &'a ObjectRecord);
-    type Output = (Step, Option<Arc<MemberCache>>);
-
-    fn rank((manifest, _): &Self::Item) -> usize {
-        usize::from(!manifest.target.is_container())
+impl OnMember<'_> {
+    async fn pass(&self) -> Pass {
+        let &Self { state, work, record, .. } = self;
+        let items: Vec<_> = work.manifests.iter().zip(&record.objects).collect();
+        let applied = apply_all(&items, |it| usize::from(!it.0.target.is_container()), |it| self.apply(it.0, it.1));
+        let (mut steps, mut caches) = (Vec::new(), Vec::with_capacity(items.len()));
+        for (position, (step, cache)) in applied.await {
+            steps.push((position, step));
+            caches.extend(cache);
+        }
+        state.caches.lock().insert(work.key().clone(), caches);
+        if !record.has_drops_to_remove(work) {
+            return Pass::Made(steps, None);
+        }
+        let reason = if work.binding().is_some() { &Reason::Requested } else { &Reason::Deleted };
+        Pass::Made(steps, Some(self.remove(&[], reason).await))
     }
 
-    async fn apply(&self, &(manifest, object): &Self::Item) -> Self::Output {
+    async fn apply(&self, manifest: &Manifest, object: &ObjectRecord) -> (Step, Option<Arc<MemberCache>>) {
         if let Some(refusal) = manifest.refusal() {
             return (Step::Refused(refusal), None);
         }
@@ -82,24 +84,6 @@ impl<'a> Applier for WorkApplier<'a> {
         self.publish(object, &result);
         let attempt = Attempt::new(result, object.run.is_finished());
         (Step::Tried { attempt, is_watched: cache.is_current() }, Some(cache))
-    }
-}
-
-impl<'a> WorkApplier<'a> {
-    async fn pass(&self, record: &'a WorkRecord) -> Pass {
-        let &Self { state, work, member, client } = self;
-        let items: Vec<_> = work.manifests.iter().zip(&record.objects).collect();
-        let (mut steps, mut caches) = (Vec::new(), Vec::with_capacity(items.len()));
-        for (position, (step, cache)) in apply_all(self, &items).await {
-            steps.push((position, step));
-            caches.extend(cache);
-        }
-        state.caches.lock().insert(work.key().clone(), caches);
-        if !record.has_drops_to_remove(work) {
-            return Pass::Made(steps, None);
-        }
-        let reason = if work.binding().is_some() { &Reason::Requested } else { &Reason::Deleted };
-        Pass::Made(steps, Some(Removal { state, work, record, member, client, reason }.run(&[]).await))
     }
 
     /// Tells the metrics and the other Works of `result`, and waits for the event that would end its failure.

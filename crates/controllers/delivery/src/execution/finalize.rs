@@ -9,8 +9,7 @@ use flotilla_work::{Reason, WorkView, does_policy_preserve, remove_finalizer};
 
 use super::{
     plan::{self, Cleanup},
-    remove::Removal,
-    state::Execution,
+    state::{Execution, OnMember},
     waiting::Awaited,
 };
 use crate::{
@@ -69,7 +68,7 @@ async fn clean_up(
     }
     Ok(match cx.members.get(member.name()).await {
         Ok(client) => Cleanup::Removed(
-            Removal { state, work, record, member, client: &client, reason }.run(&work.manifests).await,
+            OnMember { state, work, record, member, client: &client }.remove(&work.manifests, reason).await,
         ),
         Err(error) => plan::untouched(record, Some(BlockedReason::Failure(error.to_string()))),
     })

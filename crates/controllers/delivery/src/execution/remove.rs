@@ -2,37 +2,38 @@
 
 use std::time::Instant;
 
-use flotilla_apply::{Blocked, Cause, Disposal, Error, Remover, Target, remove_all};
-use flotilla_informer::{Client, Object};
-use flotilla_work::{Hold, Manifest, Reason, WorkView};
+use flotilla_apply::{Blocked, Cause, Disposal, Error, Target, remove_all};
+use flotilla_informer::Object;
+use flotilla_work::{Hold, Manifest, Reason};
 
-use super::{plan::Removed, state::Execution};
-use crate::{
-    inputs::PushCluster,
-    metrics,
-    record::{BlockedReason, WorkRecord},
-};
+use super::{plan::Removed, state::OnMember};
+use crate::{metrics, record::BlockedReason};
 
-/// Removes objects of one Work from its member.
-pub(super) struct Removal<'a> {
-    pub state: &'a Execution,
-    pub work: &'a WorkView,
-    pub record: &'a WorkRecord,
-    pub member: &'a PushCluster,
-    pub client: &'a Client,
-    pub reason: &'a Reason,
-}
-
-impl<'a> Remover for Removal<'a> {
-    /// An object, with its manifest unless the Work has dropped it.
-    type Item = (&'a Target, Option<&'a Manifest>);
-    type Hold = Hold;
-
-    fn target((target, _): &Self::Item) -> Target {
-        Target::clone(target)
+impl OnMember<'_> {
+    /// Removes the objects of `manifests` and the record's dropped ones, apart from those that `reason` keeps.
+    pub(super) async fn remove(&self, manifests: &[Manifest], reason: &Reason) -> Removed {
+        let mut items = Vec::from_iter(manifests.iter().map(|manifest| (&manifest.target, Some(manifest))));
+        items.extend(self.record.dropped.iter().map(|target| (target, None)));
+        items.retain(|(target, _)| !reason.keeps(target));
+        let (remaining, blocked) =
+            remove_all(&items, |(target, _)| target.is_container(), |item| self.remove_one(item.0, item.1, reason))
+                .await;
+        let dropped = remaining.into_iter().filter(|(_, manifest)| manifest.is_none()).map(|it| it.0.clone()).collect();
+        let blocked = blocked.map(|blocked| match blocked {
+            Blocked::Failed(error) => BlockedReason::Failure(error.to_string()),
+            Blocked::Waiting(message) => BlockedReason::Contents(format!("{message}.")),
+            Blocked::Held(hold) => BlockedReason::Held(hold),
+        });
+        Removed { dropped, blocked }
     }
 
-    async fn remove(&self, &(target, manifest): &Self::Item) -> Result<(), Blocked<Hold>> {
+    /// `manifest` is `None` if the Work has dropped the object.
+    async fn remove_one(
+        &self,
+        target: &Target,
+        manifest: Option<&Manifest>,
+        reason: &Reason,
+    ) -> Result<(), Blocked<Hold>> {
         let Some(object) = flotilla_apply::find(self.client, target, self.work.owner(manifest)).await? else {
             return Ok(());
         };
@@ -42,35 +43,18 @@ impl<'a> Remover for Removal<'a> {
         let waited = self.record.retries.age(Instant::now());
         match flotilla_apply::disposal(self.client, &object, waited, |held| self.is_work_deleting(held)).await? {
             Disposal::Wait(message) => return Err(Blocked::Waiting(message)),
-            Disposal::Spare(reason) => {
+            Disposal::Spare(why) => {
                 self.release(target, &object).await?;
-                let message = format!("{target} is left on the member, no longer managed: {reason}.");
+                let message = format!("{target} is left on the member, no longer managed: {why}.");
                 self.state.inputs.cx.events.warning(&self.member.object, "DeletionSkipped", message);
             }
             Disposal::Delete => {
-                let admitted = self.state.guard.admit(&self.member.cluster, self.work, self.reason, object.uid());
+                let admitted = self.state.guard.admit(&self.member.cluster, self.work, reason, object.uid());
                 admitted.map_err(Blocked::Held)?;
                 self.delete(target, &object).await?;
             }
         }
         Ok(())
-    }
-}
-
-impl<'a> Removal<'a> {
-    /// Removes the objects of `manifests` and the record's dropped ones, apart from those that the reason keeps.
-    pub(super) async fn run(&self, manifests: &'a [Manifest]) -> Removed {
-        let mut items = Vec::from_iter(manifests.iter().map(|manifest| (&manifest.target, Some(manifest))));
-        items.extend(self.record.dropped.iter().map(|target| (target, None)));
-        items.retain(|(target, _)| !self.reason.keeps(target));
-        let (remaining, blocked) = remove_all(self, &items).await;
-        let dropped = remaining.into_iter().filter(|(_, manifest)| manifest.is_none()).map(Self::target).collect();
-        let blocked = blocked.map(|blocked| match blocked {
-            Blocked::Failed(error) => BlockedReason::Failure(error.to_string()),
-            Blocked::Waiting(message) => BlockedReason::Contents(format!("{message}.")),
-            Blocked::Held(hold) => BlockedReason::Held(hold),
-        });
-        Removed { dropped, blocked }
     }
 
     /// Whether the object's Work is being deleted. `None` unless that is another Work of this member.

@@ -4,14 +4,19 @@ use std::sync::Arc;
 
 use flotilla_api::{ObjectKey, cluster::SyncMode};
 use flotilla_apply::RunEnd;
+use flotilla_informer::Client;
 use flotilla_runtime::{PerKey, Priority, Queue};
-use flotilla_work::{Guard, WorkFlags};
+use flotilla_work::{Guard, WorkFlags, WorkView};
 
 use super::{
     latency::Latency,
     waiting::{Awaited, Waiting},
 };
-use crate::{caches::MemberCache, inputs::Inputs, record::WorkRecord};
+use crate::{
+    caches::MemberCache,
+    inputs::{Inputs, PushCluster},
+    record::WorkRecord,
+};
 
 pub(crate) struct Execution {
     pub records: PerKey<ObjectKey, Arc<WorkRecord>>,
@@ -27,6 +32,15 @@ pub(crate) struct Execution {
     pub(super) latency: Latency,
     /// Whether fields that a member's controllers add are drift.
     pub(super) is_strict: bool,
+}
+
+/// One Work and its record, with the connection to its member.
+pub(super) struct OnMember<'a> {
+    pub state: &'a Execution,
+    pub work: &'a WorkView,
+    pub record: &'a WorkRecord,
+    pub member: &'a PushCluster,
+    pub client: &'a Client,
 }
 
 impl Execution {

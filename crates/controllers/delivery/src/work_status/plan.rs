@@ -115,7 +115,7 @@ pub(crate) fn with_contest(
 }
 
 fn applied(record: &WorkRecord) -> Option<Condition> {
-    let (success, failure) = if record.applied.is_recreation { RECREATION_REASONS } else { APPLIED_REASONS };
+    let (success, failure) = if record.applied.is_recreation { RECREATION_REASONS.into() } else { APPLIED_REASONS };
     match &record.applied.result {
         ApplyResult::NotTried | ApplyResult::Imminent => None,
         ApplyResult::Applied => Some(Condition::new(APPLIED, true, success, APPLIED_MESSAGE)),

@@ -1,3 +1,4 @@
+use flotilla_apply::Receipt;
 use serde_json::{Value, json};
 
 use super::*;
@@ -34,7 +35,7 @@ fn summary(status: &WorkStatus) -> Vec<(&str, bool, i64)> {
 #[test]
 fn one_write_tells_all_and_a_new_process_finds_nothing_to_add() {
     let fresh = work(3, &["a", "b"], json!({}));
-    let receipt: flotilla_apply::Receipt = "fields=AAAAAQ default=AAAAAg".parse().unwrap();
+    let receipt = Receipt::parse("fields=AAAAAQ default=AAAAAg").unwrap();
     let mut record = applied_record(&fresh);
     record.applied.is_recreation = true;
     record.objects[1].history.receipt = Some(receipt.clone());
@@ -68,9 +69,9 @@ fn a_stored_digest_opens_and_is_replaced_only_when_there_is_news() {
     status.conditions.push(Condition::new(ADJUSTED, true, "MemberDefaults", message).observing(2));
     let stored = work(2, &["a"], json!(status));
     let mut record = applied_record(&stored);
-    assert_eq!(record.objects[0].history.receipt, "0000000012345678".parse().ok());
+    assert_eq!(record.objects[0].history.receipt, Receipt::parse("0000000012345678"));
 
-    record.objects[0].history.receipt = "fields=AAAAAQ".parse().ok();
+    record.objects[0].history.receipt = Receipt::parse("fields=AAAAAQ");
     assert_eq!(planned(&stored, &record, seen(json!({}))), None);
     let kept = vec![flotilla_apply::KeptField { path: "data.ca".into(), writer: Some("x".into()) }];
     record.objects[0].matched = Some(Matched { kept, ..Matched::default() });
