@@ -105,14 +105,15 @@ impl<K> QueueBuilder<K> {
         Self { lane_of: Box::new(move |key| hash(lane_of(key))), ..self }
     }
 
-    /// Replaces the backoff, for reconciles that cost too much to be retried at once.
+    /// Replaces the backoff, for reconciles that cost too much to be retried at once. The flag's longest delay still holds.
     pub fn with_backoff(self, backoff: Backoff) -> Self {
-        Self { backoff, ..self }
+        Self { backoff: Backoff::new(backoff.first, backoff.longest.min(self.backoff.longest)), ..self }
     }
 
     /// Lowers the longest backoff, where no event tells that a failure is over.
     pub fn retries_within(self, longest: Duration) -> Self {
-        Self { backoff: Backoff::new(self.backoff.first, longest.min(self.backoff.longest)), ..self }
+        let first = self.backoff.first;
+        self.with_backoff(Backoff::new(first, longest))
     }
 
     /// The queue. Keys can be added before it runs.
