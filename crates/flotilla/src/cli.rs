@@ -2,7 +2,11 @@
 
 mod habits;
 
-use std::{io, num::NonZeroU8, process::ExitCode};
+use std::{
+    io::{self, Write},
+    num::NonZeroU8,
+    process::ExitCode,
+};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use flotilla_runtime::{Settings, printable};
@@ -13,7 +17,7 @@ use crate::{agent, commands, controllers::CONTROLLERS, manager};
 /// Sends Kubernetes objects from a hub to member clusters, and brings their status back.
 #[derive(Parser)]
 #[command(name = "flotilla", version, args_override_self = true)]
-pub(crate) struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -70,14 +74,14 @@ impl Command {
             Self::Explain(flags) => commands::explain::run(flags).await,
             Self::CheckHandBack(flags) => commands::hand_back::run(flags).await,
             Self::ReleaseDeletions(flags) => commands::release_deletions::run(flags).await,
-            Self::Completion { shell } => commands::completion::run(shell),
+            Self::Completion { shell } => print_completion(shell),
             Self::Interpret(flags) => commands::interpret::run(flags).await,
         }
     }
 }
 
 /// The whole command line, with each controller's own flags.
-pub(crate) fn command() -> clap::Command {
+fn command() -> clap::Command {
     Cli::command().mut_subcommands(|command| match command.get_name() {
         "manager" => Settings::add_flags_of(CONTROLLERS, command),
         _ => command,
@@ -101,6 +105,13 @@ pub(crate) fn run() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn print_completion(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics when its output fails, so it does not get standard output itself.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "flotilla", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }
 
 fn runtime(threads: NonZeroU8) -> io::Result<Runtime> {

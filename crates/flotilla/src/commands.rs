@@ -1,6 +1,5 @@
 //! The commands other than `manager`.
 
-pub(crate) mod completion;
 pub(crate) mod controllers;
 pub(crate) mod crds;
 pub(crate) mod explain;

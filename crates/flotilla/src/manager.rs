@@ -72,7 +72,8 @@ async fn manage(
 
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
     let endpoints = flags.serving.endpoints().await?;
-    let (hub, standalone) = preflight::connect(config, flags.hub_limit(), fence.clone(), preflight::PATIENCE).await?;
+    let (hub, standalone) =
+        preflight::connect(config, flags.hub_limit(), fence.clone(), preflight::START_TIMEOUT).await?;
     endpoints.set_ready();
 
     if let Some(election) = election {

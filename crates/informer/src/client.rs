@@ -24,11 +24,11 @@ const DISCOVERY_SPACING: Duration = Duration::from_secs(1);
 /// A handle on the hub or on one member. Clones share connections, discovery and caches.
 #[derive(Clone)]
 pub struct Client {
-    shared: Arc<Shared>,
+    shared: Arc<SharedClient>,
     vital: Option<Duration>,
 }
 
-struct Shared {
+struct SharedClient {
     member: Option<String>,
     connection: Connection,
     discovery: DiscoveryCache,
@@ -37,7 +37,7 @@ struct Shared {
 }
 
 /// A client that is not kept alive by being known.
-pub(crate) struct WeakClient(std::sync::Weak<Shared>);
+pub(crate) struct WeakClient(std::sync::Weak<SharedClient>);
 
 impl WeakClient {
     pub(crate) fn upgrade(&self) -> Option<Client> {
@@ -58,7 +58,7 @@ impl Client {
 
     fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
         let connection = Connection::new(endpoint, limit, fence)?;
-        let shared = Shared {
+        let shared = SharedClient {
             member,
             connection,
             discovery: DiscoveryCache::default(),
@@ -154,7 +154,7 @@ impl Client {
             params = params.continue_token(token);
         }
         if let Some(dry_run) = self.connection().dry_run() {
-            dry_run.amend(&self.place(gvk), options, &mut objects);
+            dry_run.overlay_list(&self.place(gvk), options, &mut objects);
         }
         Ok(objects)
     }

@@ -84,7 +84,7 @@ impl DryRun {
     }
 
     /// Lays the pretended objects over a real list.
-    pub(crate) fn amend(&self, place: &Place, options: &ListOptions, listed: &mut Vec<Arc<Object>>) {
+    pub(crate) fn overlay_list(&self, place: &Place, options: &ListOptions, listed: &mut Vec<Arc<Object>>) {
         if let Some(pretended) = self.pretended.lock().objects.get(place) {
             listed.retain(|object| !pretended.contains_key(object.key()));
             listed.extend(within(options, pretended).cloned());

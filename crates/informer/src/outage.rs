@@ -13,12 +13,12 @@ use crate::reconcile;
 /// An outage begins when two watches of one server are broken at once, and ends when none is.
 #[derive(Default)]
 pub(crate) struct Outage {
-    state: Mutex<State>,
+    state: Mutex<OutageState>,
     recovery: Notify,
 }
 
 #[derive(Default)]
-struct State {
+struct OutageState {
     broken: usize,
     is_ongoing: bool,
     ended: Option<Instant>,

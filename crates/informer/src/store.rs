@@ -54,12 +54,12 @@ impl<T> Lookup<T> {
 /// A handle on one kind's cache. Its list and watch stop when the last clone, index and subscription are dropped.
 #[derive(Clone)]
 pub struct Store {
-    shared: Arc<Shared>,
+    shared: Arc<SharedStore>,
     watcher: Arc<Watcher>,
 }
 
 /// A store that is not kept alive by being known.
-pub(crate) struct WeakStore(Weak<Shared>, Weak<Watcher>);
+pub(crate) struct WeakStore(Weak<SharedStore>, Weak<Watcher>);
 
 impl WeakStore {
     pub(crate) fn upgrade(&self) -> Option<Store> {
@@ -67,7 +67,7 @@ impl WeakStore {
     }
 }
 
-struct Shared {
+struct SharedStore {
     gvk: Arc<Gvk>,
     cache: RwLock<Cache>,
     /// Posted to only while `cache` is locked, so that subscribers get changes in the order of the cache.
@@ -79,7 +79,7 @@ struct Shared {
 impl Store {
     /// A store that `watch` fills. `role` labels its metrics.
     pub(crate) fn start(role: &'static str, gvk: &Gvk, watch: impl FnOnce(Arc<dyn Handler>) -> Watcher) -> Self {
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(SharedStore {
             gvk: Arc::new(gvk.clone()),
             cache: RwLock::default(),
             mailboxes: Mutex::default(),
@@ -199,7 +199,7 @@ impl Store {
     }
 }
 
-impl Shared {
+impl SharedStore {
     fn change<C: IntoIterator<Item = Change>>(&self, edit: impl FnOnce(&mut Cache) -> C) {
         let mut cache = self.cache.write();
         let before = cache.size();
@@ -220,7 +220,7 @@ impl Shared {
     }
 }
 
-impl Handler for Shared {
+impl Handler for SharedStore {
     fn list_started(&self) {
         self.cache.write().start_list();
     }
@@ -251,7 +251,7 @@ impl Handler for Shared {
     }
 }
 
-impl Drop for Shared {
+impl Drop for SharedStore {
     fn drop(&mut self) {
         self.metrics.resized(self.cache.get_mut().size(), (0, 0));
     }

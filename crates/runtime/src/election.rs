@@ -3,7 +3,7 @@
 //! Every write is a compare-and-swap, and expiry is judged on this process's monotonic clock from when it saw the
 //! Lease change, so clocks of different hosts are never compared.
 
-mod presence;
+pub(crate) mod presence;
 mod record;
 
 use std::{
@@ -21,7 +21,6 @@ use tokio::{
     time::{timeout, timeout_at},
 };
 
-pub use self::presence::{Presence, is_any_manager_running};
 use self::record::{Observer, Record};
 
 static LEADING: LazyLock<IntGaugeVec> =

@@ -13,11 +13,12 @@ mod controller;
 mod descriptor;
 mod election;
 mod endpoints;
-mod error;
 mod events;
 mod logs;
+mod outcome;
 mod per_key;
 mod printable;
+mod priority;
 mod queue;
 mod settings;
 mod source;
@@ -27,15 +28,19 @@ pub use activity::Busy;
 pub use context::Context;
 pub use controller::{Controller, Enqueue};
 pub use descriptor::{Descriptor, Resources, Rights, Rule, StartError};
-pub use election::{Election, Leadership, LostLeadership, Presence, is_any_manager_running};
+pub use election::{
+    Election, Leadership, LostLeadership,
+    presence::{Presence, is_any_manager_running},
+};
 pub use endpoints::{BindAddress, Endpoints};
-pub use error::{Error, Result, ResultExt};
 pub use events::Events;
 pub use flotilla_informer::{Backoff, metrics};
 pub use logs::{LogFormat, init_logs};
+pub use outcome::{Error, Outcome, Result, ResultExt};
 pub use per_key::PerKey;
 pub use printable::{printable, printable_json};
-pub use queue::{Key, Outcome, Priority, Queue, QueueBuilder};
+pub use priority::Priority;
+pub use queue::{Key, Queue, QueueBuilder};
 pub use settings::{Gate, Settings, flag};
 pub use source::{Event, Every, Source};
 pub use suggestion::did_you_mean;

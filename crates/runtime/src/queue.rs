@@ -13,66 +13,20 @@ use std::{
     time::Duration,
 };
 
-use flotilla_informer::{Backoff, Change};
+use flotilla_informer::Backoff;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 
 use self::{metrics::QueueMetrics, schedule::Schedule};
 use crate::{
-    Events, PerKey,
+    Events, PerKey, Priority,
     activity::{Activity, Progress},
 };
-
-tokio::task_local! {
-    static PRIORITY: Priority;
-}
 
 /// What a queue can hold.
 pub trait Key: Clone + Debug + Eq + Hash + Send + Sync + 'static {}
 
 impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Key for K {}
-
-/// Which keys of a lane go first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Priority {
-    /// Checking what was there at start-up, or everything that a shared setting touches.
-    Background,
-    /// New objects, which come in bulk.
-    Normal,
-    /// An edit or deletion of something that exists, which a person is likely waiting for.
-    Urgent,
-}
-
-impl Priority {
-    /// The usual priority of the work that `change` causes.
-    pub fn of(change: &Change) -> Self {
-        match change.old() {
-            _ if change.is_initial() => Self::Background,
-            None => Self::Normal,
-            Some(_) => Self::Urgent,
-        }
-    }
-
-    /// The priority of the reconcile that is running, which it passes on to another queue. `Normal` outside any.
-    pub fn current() -> Self {
-        PRIORITY.try_with(|priority| *priority).unwrap_or(Self::Normal)
-    }
-}
-
-/// How a reconcile ended, if not with an [`crate::Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// Nothing more to do until the key is added again.
-    Done,
-    /// The key's object is gone and nothing is left to do, so its [`PerKey`] values are dropped.
-    Gone,
-    /// Check again after this long, or sooner if the key is added. A dry run ends without that check.
-    After(Duration),
-    /// The work goes on after this short time, or sooner if the key is added. A dry run waits for it.
-    Wait(Duration),
-    /// Something that the work needs has not come yet. Try again with backoff, quietly.
-    Retry,
-}
 
 type LaneFn<K> = Box<dyn Fn(&K) -> u64 + Send + Sync>;
 type ForgetFn<K> = Box<dyn Fn(&K) + Send + Sync>;

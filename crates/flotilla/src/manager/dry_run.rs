@@ -10,7 +10,12 @@ use flotilla_inspect::{
 };
 use flotilla_runtime::printable;
 
-use super::{Flags, Selection, Simulation, Webhook, advice};
+use super::{
+    advice,
+    flags::Flags,
+    selection::Selection,
+    simulation::{Simulation, Webhook},
+};
 use crate::kubeconfig;
 
 const MOST_FIELDS: usize = 6;

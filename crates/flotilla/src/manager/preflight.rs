@@ -15,7 +15,7 @@ use flotilla_informer::{Client, Discovery, Error, Fence, RateLimit};
 use tokio::time::{Instant, sleep};
 
 /// A hub that is starting, or whose CRDs were applied a moment ago, gets this long from the manager.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const START_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_ANSWER: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(250);
 
@@ -37,9 +37,9 @@ pub(crate) async fn connect(
     config: kube::Config,
     limit: RateLimit,
     fence: Fence,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<(Client, bool)> {
-    let (address, deadline) = (config.cluster_url.to_string(), Instant::now() + patience);
+    let (address, deadline) = (config.cluster_url.to_string(), Instant::now() + timeout);
     let hub = Client::hub(&config.into(), limit, fence)
         .context("cannot use the hub's kubeconfig; check its server, certificates and credentials")?;
     let standalone = loop {
@@ -55,7 +55,7 @@ pub(crate) async fn connect(
 async fn attempt(hub: &Client, address: &str) -> Result<bool> {
     match hub.probe("/api", FIRST_ANSWER).await {
         // A hub that sheds load is there, and discovery waits as long as it asks.
-        Ok(_) | Err(Error::Api { code: 429, .. }) => judge(&*hub.discover(Duration::ZERO).await, address),
+        Ok(_) | Err(Error::Api { code: 429, .. }) => check_kinds(&*hub.discover(Duration::ZERO).await, address),
         Err(error @ Error::Api { code: 401 | 403, .. }) => {
             bail!("the hub at {address} refuses our credentials: {error}; check the user in the kubeconfig")
         }
@@ -66,7 +66,7 @@ async fn attempt(hub: &Client, address: &str) -> Result<bool> {
     }
 }
 
-fn judge(discovery: &Discovery, address: &str) -> Result<bool> {
+fn check_kinds(discovery: &Discovery, address: &str) -> Result<bool> {
     if let Some(failure) = discovery.failure().filter(|_| NEEDED.iter().any(|gvk| discovery.resource(gvk).is_err())) {
         bail!("cannot tell which APIs the hub at {address} serves: {failure}; check it with `kubectl api-resources`");
     }

@@ -53,13 +53,13 @@ impl Address {
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Access {
     address: Address,
-    data: Credentials,
+    data: SecretData,
 }
 
 /// All still in base64.
 #[derive(Clone, Default, Deserialize, PartialEq, Eq)]
 #[serde(default, rename_all = "camelCase")]
-struct Credentials {
+struct SecretData {
     token: Option<String>,
     ca_bundle: Option<String>,
     tls_server_name: Option<String>,
@@ -69,7 +69,7 @@ impl Access {
     pub(super) fn new(address: Address, secret: &Object) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Secret {
-            data: Option<Credentials>,
+            data: Option<SecretData>,
         }
         let secret: Secret = secret.decode().map_err(|error| error.to_string())?;
         Ok(Self { address, data: secret.data.unwrap_or_default() })

@@ -58,26 +58,26 @@ impl Presence {
 /// Whether flotilla's manager or Karmada's renews a Lease on the hub.
 pub async fn is_any_manager_running(hub: &Client) -> Result<bool, Error> {
     let is_current = |records: &[Record]| records.iter().any(|record| record.seems_current(Timestamp::now()));
-    let mut scope = ListOptions::all().in_namespace(SYSTEM_NAMESPACE);
-    let mut records = managers_records(hub, &scope).await?;
+    let mut options = ListOptions::all().in_namespace(SYSTEM_NAMESPACE);
+    let mut records = managers_records(hub, &options).await?;
     // A flag can put the Lease into any namespace, but not every reader may look there.
     if !is_current(&records)
         && let Ok(everywhere) = managers_records(hub, &ListOptions::all()).await
     {
-        (scope, records) = (ListOptions::all(), everywhere);
+        (options, records) = (ListOptions::all(), everywhere);
     }
     if is_current(&records) || records.is_empty() {
         return Ok(!records.is_empty());
     }
     // The holder's clock may differ from ours, so only the lack of a renewal proves anything.
     sleep(OBSERVATION).await;
-    Ok(managers_records(hub, &scope).await?.iter().any(|record| !records.contains(record)))
+    Ok(managers_records(hub, &options).await?.iter().any(|record| !records.contains(record)))
 }
 
-async fn managers_records(hub: &Client, scope: &ListOptions) -> Result<Vec<Record>, Error> {
+async fn managers_records(hub: &Client, options: &ListOptions) -> Result<Vec<Record>, Error> {
     let held_by_a_manager = |lease: &Object| {
         let record = Record::of(lease).ok().filter(|record| !record.holder().is_empty())?;
         (lease.name() == Election::KARMADA_LEASE || Election::is_flotilla(record.holder())).then_some(record)
     };
-    Ok(hub.list(&Election::LEASE, scope).await?.iter().filter_map(|lease| held_by_a_manager(lease)).collect())
+    Ok(hub.list(&Election::LEASE, options).await?.iter().filter_map(|lease| held_by_a_manager(lease)).collect())
 }

@@ -5,7 +5,7 @@ use std::{sync::LazyLock, time::Duration};
 use flotilla_informer::metrics::{counter, gauge, histogram, int_gauge};
 use prometheus::{Gauge, GaugeVec, Histogram, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec};
 
-use super::Outcome;
+use crate::Outcome;
 
 const QUEUE: &[&str] = &["name", "controller"];
 const CONTROLLER: &[&str] = &["controller"];

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::Priority;
+use crate::Priority;
 
 /// One turn in this many goes to the key that has waited longest, so that no priority starves.
 const TURN_OF_THE_OLDEST: u64 = 8;

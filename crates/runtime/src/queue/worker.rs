@@ -7,10 +7,10 @@ use futures::FutureExt;
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{
-    Key, Outcome, PRIORITY, Priority, Queue,
+    Key, Queue,
     schedule::{Next, Started},
 };
-use crate::{Error, Result, error::Cause};
+use crate::{Error, Outcome, Priority, Result, outcome::Cause, priority::PRIORITY};
 
 /// How often the metrics of reconciles under way are updated.
 const TICK: Duration = Duration::from_millis(250);

@@ -19,13 +19,13 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub(super) async fn keep_looking(hub: &Client, namespaces: &[&str], report: impl Fn(bool)) -> Infallible {
     let follow = |namespace: &&str| {
         let store = hub.watch(&Election::LEASE, ListOptions::all().in_namespace(namespace));
-        (store, ObjectKey::new(namespace, KARMADA_LEASE), Pulse::default())
+        (store, ObjectKey::new(namespace, KARMADA_LEASE), Renewals::default())
     };
     let (mut leases, mut said) = (namespaces.iter().map(follow).collect::<Vec<_>>(), false);
     loop {
         let mut alive = false;
-        for (store, key, pulse) in &mut leases {
-            alive |= pulse.is_beating(store.get(key).found().as_deref(), Instant::now());
+        for (store, key, renewals) in &mut leases {
+            alive |= renewals.is_renewed(store.get(key).found().as_deref(), Instant::now());
         }
         report(alive);
         if alive && !said {
@@ -49,24 +49,24 @@ struct Spec {
 
 /// The renewals of one Lease, timed by our own clock.
 #[derive(Default)]
-struct Pulse {
+struct Renewals {
     renew_time: Option<String>,
-    last_beat: Option<Instant>,
+    last_renewal: Option<Instant>,
 }
 
-impl Pulse {
+impl Renewals {
     /// Whether a holder other than flotilla was seen to renew `lease` within its duration.
-    fn is_beating(&mut self, lease: Option<&Object>, now: Instant) -> bool {
+    fn is_renewed(&mut self, lease: Option<&Object>, now: Instant) -> bool {
         let is_rivals = |spec: &Spec| !spec.holder_identity.is_empty() && !Election::is_flotilla(&spec.holder_identity);
         let Some(spec) = lease.and_then(|lease| lease.spec().ok()).filter(is_rivals) else {
             *self = Self::default();
             return false;
         };
         if self.renew_time.as_ref().is_some_and(|earlier| *earlier != spec.renew_time) {
-            self.last_beat = Some(now);
+            self.last_renewal = Some(now);
         }
         self.renew_time = Some(spec.renew_time);
-        self.last_beat.is_some_and(|beat| now - beat < Duration::from_secs(spec.lease_duration_seconds.into()))
+        self.last_renewal.is_some_and(|at| now - at < Duration::from_secs(spec.lease_duration_seconds.into()))
     }
 }
 
@@ -78,8 +78,8 @@ mod tests {
 
     #[test]
     fn only_a_lease_that_someone_else_keeps_renewing_shows_a_rival() {
-        let (mut pulse, start) = (Pulse::default(), Instant::now());
-        for (second, holder, renewed, beating) in [
+        let (mut renewals, start) = (Renewals::default(), Instant::now());
+        for (second, holder, renewed, is_alive) in [
             (0, "karmada", "a", false),
             (1, "karmada", "a", false),
             (2, "karmada", "b", true),
@@ -93,7 +93,7 @@ mod tests {
             let spec = json!({"holderIdentity": holder, "renewTime": renewed, "leaseDurationSeconds": 15});
             let lease = json!({"apiVersion": "v1", "kind": "Lease", "metadata": {"name": "l"}, "spec": spec});
             let lease = Object::from_value(&lease).unwrap();
-            assert_eq!(pulse.is_beating(Some(&lease), start + Duration::from_secs(second)), beating, "at {second}");
+            assert_eq!(renewals.is_renewed(Some(&lease), start + Duration::from_secs(second)), is_alive, "at {second}");
         }
     }
 }

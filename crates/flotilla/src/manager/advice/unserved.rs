@@ -58,7 +58,7 @@ pub(super) async fn keep_counting(hub: &Client) -> Infallible {
 }
 
 /// One warning for each of the kinds that the hub holds objects of now, or may.
-pub(in crate::manager) async fn warnings(hub: &Client) -> Vec<String> {
+pub(crate) async fn warnings(hub: &Client) -> Vec<String> {
     let (discovery, mut warnings) = (hub.discovery(), Vec::new());
     for gvk in unserved().filter(|gvk| discovery.resource(gvk).is_ok()) {
         match hub.list_some(gvk, &ListOptions::all(), 1).await {

@@ -11,7 +11,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const SAMPLE_SIZE: usize = 5;
 
 /// What Kubernetes' workload controllers make, and the label that they put on it.
-const OFFSPRING: [(Gvk, &str); 3] = [
+const GENERATED_KINDS: [(Gvk, &str); 3] = [
     (Gvk::fixed("apps/v1", "ReplicaSet"), "pod-template-hash"),
     (Gvk::fixed("apps/v1", "ControllerRevision"), "controller-revision-hash"),
     (Gvk::fixed("v1", "Pod"), "controller-uid"),
@@ -21,7 +21,7 @@ const OFFSPRING: [(Gvk, &str); 3] = [
 pub(super) async fn keep_looking(hub: &Client, report: impl Fn(bool)) -> Infallible {
     let (mut pause, mut said) = (FIRST_PAUSE, false);
     loop {
-        let found = offspring(hub).await;
+        let found = find_generated(hub).await;
         report(found.is_some());
         if let Some(found) = found.filter(|_| !said) {
             said = true;
@@ -35,10 +35,10 @@ pub(super) async fn keep_looking(hub: &Client, report: impl Fn(bool)) -> Infalli
     }
 }
 
-async fn offspring(hub: &Client) -> Option<String> {
+async fn find_generated(hub: &Client) -> Option<String> {
     let is_owned =
         |object: &Object| object.metadata::<ObjectMeta>().is_ok_and(|metadata| !metadata.owner_references.is_empty());
-    for (gvk, label) in &OFFSPRING {
+    for (gvk, label) in &GENERATED_KINDS {
         let found = hub.list_some(gvk, &ListOptions::all().having_label(label), SAMPLE_SIZE).await.unwrap_or_default();
         if let Some(object) = found.iter().find(|object| is_owned(object)) {
             return Some(object.to_string());

@@ -1,11 +1,26 @@
-//! The one error of a reconcile. The queue decides what is said about it.
+//! How a reconcile ends: with an outcome, or with the one error. The queue decides what is said about it.
 
-use std::{fmt, iter, sync::Arc};
+use std::{fmt, iter, sync::Arc, time::Duration};
 
 use flotilla_informer::{NotSynced, Object};
 
 /// The result of a reconcile, or of a step in one.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// How a reconcile ended, if not with an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Nothing more to do until the key is added again.
+    Done,
+    /// The key's object is gone and nothing is left to do, so its [`crate::PerKey`] values are dropped.
+    Gone,
+    /// Check again after this long, or sooner if the key is added. A dry run ends without that check.
+    After(Duration),
+    /// The work goes on after this short time, or sooner if the key is added. A dry run waits for it.
+    Wait(Duration),
+    /// Something that the work needs has not come yet. Try again with backoff, quietly.
+    Retry,
+}
 
 /// Why a reconcile failed. `?` makes one from any error, and the key is retried with backoff.
 ///

@@ -1,0 +1,34 @@
+//! How soon a key is reconciled.
+
+use flotilla_informer::Change;
+
+tokio::task_local! {
+    pub(crate) static PRIORITY: Priority;
+}
+
+/// Which keys of a lane go first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// Checking what was there at start-up, or everything that a shared setting touches.
+    Background,
+    /// New objects, which come in bulk.
+    Normal,
+    /// An edit or deletion of something that exists, which a person is likely waiting for.
+    Urgent,
+}
+
+impl Priority {
+    /// The usual priority of the work that `change` causes.
+    pub fn of(change: &Change) -> Self {
+        match change.old() {
+            _ if change.is_initial() => Self::Background,
+            None => Self::Normal,
+            Some(_) => Self::Urgent,
+        }
+    }
+
+    /// The priority of the reconcile that is running, which it passes on to another queue. `Normal` outside any.
+    pub fn current() -> Self {
+        PRIORITY.try_with(|priority| *priority).unwrap_or(Self::Normal)
+    }
+}
