@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clap::{ArgAction, Args};
-use flotilla_runtime::flag::{duration, period, switch};
+use clap::Args;
+use flotilla_runtime::flag::{GoBool, duration, period};
 
 /// How members' health is judged.
 #[derive(Clone, Debug, Args)]
@@ -27,8 +27,7 @@ pub struct ClusterFlags {
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = period)]
     pub cluster_startup_grace_period: Duration,
     /// Sum each member's nodes and pods
-    #[arg(long, default_value = "true", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, default_value = "true", go_bool())]
     pub enable_cluster_resource_modeling: bool,
     /// Clusters that are reconciled at once
     #[arg(long, value_name = "N", default_value = "5")]

@@ -95,9 +95,4 @@ impl<K> Index<K> {
     pub fn get(&self, value: &str) -> Vec<Cached<K>> {
         self.0.iter().flat_map(|index| index.get(value)).map(Cached::from).collect()
     }
-
-    /// The first of [`Index::get`], however many there are.
-    pub fn first(&self, value: &str) -> Option<Cached<K>> {
-        self.0.iter().find_map(|index| index.first(value)).map(Cached::from)
-    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::{Client, Error, Object, client::read_object, connection::Call, writes::FIELD_MANAGER};
+use crate::{Client, Error, Object, Reply, client::read_object, connection::Call, writes::FIELD_MANAGER};
 
 impl Client {
     /// Like [`Client::patch_to`], but the fields of `spec` stay with the managers that had them.
@@ -28,10 +28,9 @@ impl Client {
     /// The stored state of `object` and its `managedFields`, which no [`Object`] holds.
     async fn with_field_managers(&self, object: &Object) -> Result<(Arc<Object>, Vec<Value>), Error> {
         let (resource, key) = (self.resource(object.gvk()).await?, object.key());
-        let body = self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await?;
-        let stored: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let managers = stored.pointer("/metadata/managedFields").and_then(Value::as_array).cloned().unwrap_or_default();
-        Ok((read_object(&resource, &body)?, managers))
+        let response = self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await?;
+        let reply = Reply::new(read_object(&resource, response.body())?, response);
+        Ok((reply.object.clone(), reply.managed_fields()))
     }
 }
 

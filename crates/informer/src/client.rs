@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use flotilla_api::{Gvk, ObjectKey};
+use http::Response;
 use kube::core::{Request, params::ListParams};
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -75,7 +77,7 @@ impl Client {
 
     /// Whether the [`Fence`] is open now. Ask before acting on a member by any other way than a `Client`.
     pub fn may_write(&self) -> bool {
-        self.shared.connection.may_write()
+        self.connection().fence.is_open()
     }
 
     /// Whether writes are only pretended.
@@ -97,12 +99,12 @@ impl Client {
 
     /// Discovery as it was last read.
     pub fn discovery(&self) -> Arc<Discovery> {
-        self.shared.discovery.discovery()
+        self.shared.discovery.current.borrow().clone()
     }
 
     /// Follows [`Client::discovery`]. It signals only real changes.
     pub fn discovery_updates(&self) -> watch::Receiver<Arc<Discovery>> {
-        self.shared.discovery.discovery_updates()
+        self.shared.discovery.current.subscribe()
     }
 
     /// Reads discovery, unless it was read within `max_age`. Failures show in the discovery and lose nothing.
@@ -125,7 +127,7 @@ impl Client {
         }
         let resource = self.resource(gvk).await?;
         match self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await {
-            Ok(body) => read_object(&resource, &body).map(Some),
+            Ok(reply) => read_object(&resource, reply.body()).map(Some),
             Err(error) if error.says_absent(key.name()) => Ok(None),
             Err(error) => Err(error),
         }
@@ -179,15 +181,7 @@ impl Client {
     }
 
     /// Sends a request about the object of `key`. A 404 that is not about that object casts doubt on discovery.
-    pub(crate) async fn send(&self, call: &Call<'_>, key: &ObjectKey) -> Result<bytes::Bytes, Error> {
-        self.send_in_full(call, key).await.map(http::Response::into_body)
-    }
-
-    pub(crate) async fn send_in_full(
-        &self,
-        call: &Call<'_>,
-        key: &ObjectKey,
-    ) -> Result<http::Response<bytes::Bytes>, Error> {
+    pub(crate) async fn send(&self, call: &Call<'_>, key: &ObjectKey) -> Result<Response<Bytes>, Error> {
         let reply = self.connection().send(call).await;
         if let Err(error) = &reply
             && error.is_not_found()

@@ -73,7 +73,7 @@ pub(crate) struct Connection {
     limiter: Limiter,
     in_flight: Semaphore,
     urgent_in_flight: Semaphore,
-    fence: Fence,
+    pub(crate) fence: Fence,
 }
 
 impl Connection {
@@ -93,10 +93,6 @@ impl Connection {
     pub(crate) fn reconnect(&self, endpoint: &Endpoint) -> Result<(), Error> {
         self.transport.send_replace(Arc::new(Transport::new(endpoint)?));
         Ok(())
-    }
-
-    pub(crate) fn may_write(&self) -> bool {
-        self.fence.is_open()
     }
 
     pub(crate) fn dry_run(&self) -> Option<&DryRun> {

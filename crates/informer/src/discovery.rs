@@ -165,11 +165,6 @@ impl Discovery {
         root.is_current() && !root.versions.get(group_version).is_some_and(|version| version.stale)
     }
 
-    /// The group versions that the server lists but whose resources could not be read.
-    pub fn stale(&self) -> impl Iterator<Item = &str> {
-        self.versions().filter(|(_, version)| version.stale).map(|(name, _)| name.as_str())
-    }
-
     /// Why the list of group versions itself failed or came back empty, if it did.
     pub fn failure(&self) -> Option<&str> {
         self.groups.failure.as_deref().or(self.core.failure.as_deref())

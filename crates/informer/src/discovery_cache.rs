@@ -25,7 +25,7 @@ const QUICK_LANE: Lane<'static> = Lane::Vital(Duration::from_secs(10));
 
 #[derive(Default)]
 pub(crate) struct DiscoveryCache {
-    discovery: watch::Sender<Arc<Discovery>>,
+    pub(crate) current: watch::Sender<Arc<Discovery>>,
     /// Held while reading, so that callers share one reading.
     last: Mutex<LastReading>,
 }
@@ -38,18 +38,10 @@ struct LastReading {
 }
 
 impl DiscoveryCache {
-    pub(crate) fn discovery_updates(&self) -> watch::Receiver<Arc<Discovery>> {
-        self.discovery.subscribe()
-    }
-
-    pub(crate) fn discovery(&self) -> Arc<Discovery> {
-        self.discovery.borrow().clone()
-    }
-
     /// Reads again unless the last reading ended within `max_age`. An unchanged server answers "not modified".
     pub(crate) async fn refresh(&self, connection: &Connection, max_age: Duration) -> Arc<Discovery> {
         let mut last = self.last.lock().await;
-        let known = self.discovery();
+        let known = self.current.borrow().clone();
         if last.ended.is_some_and(|ended| ended.elapsed() < max_age) {
             return known;
         }
@@ -61,9 +53,9 @@ impl DiscoveryCache {
         if core.is_some() || groups.is_some() {
             let core = core.unwrap_or_else(|| known.core.clone());
             let discovery = Discovery { core, groups: groups.unwrap_or_else(|| known.groups.clone()) };
-            self.discovery.send_replace(Arc::new(discovery));
+            self.current.send_replace(Arc::new(discovery));
         }
-        self.discovery()
+        self.current.borrow().clone()
     }
 }
 

@@ -36,8 +36,7 @@ pub struct DryRun {
 impl DryRun {
     /// What the controllers cannot see right now.
     pub fn blind_spots(&self) -> BTreeSet<BlindSpot> {
-        let overlays: Vec<_> = self.overlays.lock().iter().filter_map(Weak::upgrade).collect();
-        overlays.iter().filter_map(|overlay| overlay.blind_spot()).collect()
+        self.overlays().iter().filter_map(|overlay| overlay.blind_spot()).collect()
     }
 
     /// What the writes since the last call would have changed.
@@ -61,8 +60,11 @@ impl DryRun {
 
     /// Whether no read or first list is under way, discovery and probes aside, and every change has been handled.
     pub fn is_idle(&self) -> bool {
-        let overlays: Vec<_> = self.overlays.lock().iter().filter_map(Weak::upgrade).collect();
-        !overlays.iter().any(|overlay| overlay.is_busy()) && self.pretended.lock().reads_under_way == 0
+        !self.overlays().iter().any(|overlay| overlay.is_busy()) && self.pretended.lock().reads_under_way == 0
+    }
+
+    fn overlays(&self) -> Vec<Arc<Overlay>> {
+        self.overlays.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Counts `read` as activity while it runs.

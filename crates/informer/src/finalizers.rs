@@ -1,21 +1,10 @@
-//! Adds and removes finalizers.
-
-use std::sync::Arc;
+//! Removes finalizers.
 
 use serde_json::json;
 
 use crate::{Client, Error, Object};
 
 impl Client {
-    /// Adds `finalizer` unless `object` has it, and returns the object as it then is.
-    pub async fn add_finalizer(&self, object: &Arc<Object>, finalizer: &str) -> Result<Arc<Object>, Error> {
-        if object.has_finalizer(finalizer) {
-            return Ok(object.clone());
-        }
-        let finalizers = [object.finalizers(), vec![finalizer.to_owned()]].concat();
-        self.merge_patch(object, json!({"metadata": {"finalizers": finalizers}})).await
-    }
-
     /// Removes those of `finalizers` that `object` has. An object that is gone is no error.
     pub async fn remove_finalizers(&self, object: &Object, finalizers: &[&str]) -> Result<(), Error> {
         let (removed, kept): (Vec<_>, Vec<_>) =

@@ -36,13 +36,4 @@ pub trait Handler: Send + Sync + 'static {
 }
 
 /// Lists and watches one kind for a [`Handler`] until it is dropped.
-#[must_use = "the watch stops when this is dropped"]
-pub struct Watcher {
-    _task: AbortOnDropHandle<()>,
-}
-
-impl Watcher {
-    pub(crate) fn spawn(task: impl Future<Output = ()> + Send + 'static) -> Self {
-        Self { _task: AbortOnDropHandle::new(tokio::spawn(task)) }
-    }
-}
+pub type Watcher = AbortOnDropHandle<()>;

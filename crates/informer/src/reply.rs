@@ -46,7 +46,7 @@ impl Client {
     pub async fn get_in_full(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<Reply>, Error> {
         let resource = self.resource(gvk).await?;
         let body = match self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await {
-            Ok(body) => Some(body),
+            Ok(response) => Some(response.into_body()),
             Err(error) if error.says_absent(key.name()) => None,
             Err(error) => return Err(error),
         };

@@ -21,7 +21,7 @@ impl Client {
             lane: self.lane(&resource),
         };
         let reply = self.send(&call, account).await?;
-        let granted: TokenRequest = serde_json::from_slice(&reply).map_err(|error| Error::bad_reply(&error))?;
+        let granted: TokenRequest = serde_json::from_slice(reply.body()).map_err(|error| Error::bad_reply(&error))?;
         granted.status.ok_or_else(|| Error::BadReply("it holds no token".into()))
     }
 }

@@ -8,6 +8,5 @@ pub(crate) enum Verb<'a> {
     DryRunReplace,
     ReplaceStatus,
     Patch,
-    PatchStatus,
     Delete,
 }

@@ -57,7 +57,7 @@ impl Client {
             broken: None,
             failed_lists: 0,
         };
-        Watcher::spawn(watch_loop.run())
+        Watcher::new(tokio::spawn(watch_loop.run()))
     }
 }
 

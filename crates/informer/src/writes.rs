@@ -1,15 +1,12 @@
 //! Writes to a server. Each reply enters the caches at once, so a lagging watch causes no repeat and no conflict.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use flotilla_api::{Gvk, ObjectKey};
 use http::{HeaderMap, HeaderValue, Method, Response, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{
-    Value, json,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::{Value, json};
 
 use crate::{
     Client, Error, Object, Reply, client::read_object, connection::Call, error::without_values, merge_patch, verb::Verb,
@@ -23,74 +20,53 @@ const USUAL_SIZE: usize = 4096;
 impl Client {
     /// Creates `object`, which names its own kind, namespace and name.
     pub async fn create(&self, object: &Value) -> Result<Arc<Object>, Error> {
-        let (gvk, key) = identify(object)?;
-        self.write(Verb::Create, &gvk, &key, object).await
+        Ok(self.create_in_full(object).await?.object)
     }
 
     /// Replaces an object. Start from [`Object::to_value`]: its `resourceVersion` guards the write, and is required.
     ///
     /// A cached copy may lack fields that a CRD has just gained, so use [`Client::patch_to`] for a user's object.
     pub async fn replace(&self, object: &Value) -> Result<Arc<Object>, Error> {
-        let (gvk, key) = identify_guarded(object)?;
-        self.write(Verb::Replace, &gvk, &key, object).await
+        Ok(self.replace_in_full(object, false).await?.object)
     }
 
     /// Like [`Client::create`], with the whole answer.
     pub async fn create_in_full(&self, object: &Value) -> Result<Reply, Error> {
         let (gvk, key) = identify(object)?;
-        self.exchange_in_full(Verb::Create, &gvk, &key, encode(object)?).await?
+        self.exchange(Verb::Create, &gvk, &key, encode(object)?).await?
     }
 
     /// Like [`Client::replace`], with the whole answer. In a dry run the server stores nothing.
     pub async fn replace_in_full(&self, object: &Value, is_dry_run: bool) -> Result<Reply, Error> {
-        let (gvk, key) = identify_guarded(object)?;
+        let (gvk, key) = identify(object)?;
+        require_version(&gvk, &key, metadata(object, "resourceVersion"))?;
         let verb = if is_dry_run { Verb::DryRunReplace } else { Verb::Replace };
-        self.exchange_in_full(verb, &gvk, &key, encode(object)?).await?
+        self.exchange(verb, &gvk, &key, encode(object)?).await?
     }
 
     /// Replaces an object's status: through `/status` where discovery lists that, and else by a patch of the object.
     ///
     /// If the kind gained or lost the subresource unnoticed, the write is repeated the other way.
     pub async fn replace_status(&self, object: &Value) -> Result<Arc<Object>, Error> {
-        let (gvk, key) = identify_guarded(object)?;
-        let sent_version = object.pointer("/metadata/resourceVersion").and_then(Value::as_str).unwrap_or_default();
-        self.send_status(&gvk, &key, sent_version, encode(object)?).await
+        let (gvk, key) = identify(object)?;
+        self.send_status(&gvk, &key, metadata(object, "resourceVersion"), encode(object)?).await
     }
 
     /// Like [`Client::replace_status`], with the rest of `current` sent as the text that it is.
     pub async fn put_status(&self, current: &Object, status: &Value) -> Result<Arc<Object>, Error> {
-        require_version(current.gvk(), current.key(), current.resource_version())?;
         let body = current.json_with_status(&status.to_string());
         self.send_status(current.gvk(), current.key(), current.resource_version(), body.into()).await
     }
 
-    /// Like [`Client::replace_status`], but sets or, with `None`, removes only these `fields` of the status.
-    ///
-    /// The rest of `current` is sent as the text that it is, which costs far less than decoding it.
-    pub async fn set_status(&self, current: &Object, fields: &[(&str, Option<Value>)]) -> Result<Arc<Object>, Error> {
-        let unreadable = |error: &dyn std::error::Error| Error::BadRequest(error.to_string());
-        let mut status: BTreeMap<String, Box<RawValue>> = current.status().map_err(|error| unreadable(&error))?;
-        for (name, value) in fields {
-            match value {
-                Some(value) => {
-                    status.insert((*name).to_owned(), to_raw_value(value).map_err(|error| unreadable(&error))?)
-                }
-                None => status.remove(*name),
-            };
-        }
-        let body = current.json_with_status(&serde_json::to_string(&status).map_err(|error| unreadable(&error))?);
-        require_version(current.gvk(), current.key(), current.resource_version())?;
-        self.send_status(current.gvk(), current.key(), current.resource_version(), body.into()).await
-    }
-
     async fn send_status(&self, gvk: &Gvk, key: &ObjectKey, version: &str, body: Bytes) -> Result<Arc<Object>, Error> {
+        require_version(gvk, key, version)?;
         let assumed = self.resource(gvk).await?.serves_status;
         let result = self.send_status_once(assumed, gvk, key, version, body.clone()).await;
         let doubtful = match &result {
             Ok(stored) => !assumed && stored.resource_version() == version,
             Err(error) => assumed && error.is_not_found(),
         };
-        if doubtful && self.discover(std::time::Duration::ZERO).await.resource(gvk)?.serves_status != assumed {
+        if doubtful && self.discover(Duration::ZERO).await.resource(gvk)?.serves_status != assumed {
             return self.send_status_once(!assumed, gvk, key, version, body).await;
         }
         result
@@ -105,7 +81,7 @@ impl Client {
         body: Bytes,
     ) -> Result<Arc<Object>, Error> {
         if serves_status {
-            return self.exchange(Verb::ReplaceStatus, gvk, key, body).await?;
+            return Ok(self.exchange(Verb::ReplaceStatus, gvk, key, body).await??.object);
         }
         let status_of = |json: &[u8]| {
             let object: Value = serde_json::from_slice(json).map_err(|error| Error::bad_reply(&error))?;
@@ -125,11 +101,6 @@ impl Client {
     /// Applies a JSON merge patch, which conflicts unless the object is still in the state of `current`.
     pub async fn merge_patch(&self, current: &Object, patch: Value) -> Result<Arc<Object>, Error> {
         self.write(Verb::Patch, current.gvk(), current.key(), &guarded(current, patch)?).await
-    }
-
-    /// Like [`Client::merge_patch`], through `/status`.
-    pub async fn merge_patch_status(&self, current: &Object, patch: Value) -> Result<Arc<Object>, Error> {
-        self.write(Verb::PatchStatus, current.gvk(), current.key(), &guarded(current, patch)?).await
     }
 
     /// Applies a JSON merge patch whatever the object's state: only for fields that nobody else writes.
@@ -161,21 +132,11 @@ impl Client {
     }
 
     async fn write(&self, verb: Verb<'_>, gvk: &Gvk, key: &ObjectKey, body: &Value) -> Result<Arc<Object>, Error> {
-        self.exchange(verb, gvk, key, encode(body)?).await?
+        Ok(self.exchange(verb, gvk, key, encode(body)?).await??.object)
     }
 
     /// The outer result is the request's. The inner one is the reply's, which after a deletion may be no object.
     async fn exchange(
-        &self,
-        verb: Verb<'_>,
-        gvk: &Gvk,
-        key: &ObjectKey,
-        body: Bytes,
-    ) -> Result<Result<Arc<Object>, Error>, Error> {
-        Ok(self.exchange_in_full(verb, gvk, key, body).await?.map(|reply| reply.object))
-    }
-
-    async fn exchange_in_full(
         &self,
         verb: Verb<'_>,
         gvk: &Gvk,
@@ -206,7 +167,6 @@ impl Client {
             Verb::Replace | Verb::DryRunReplace => (Method::PUT, resource.object_path(key)?),
             Verb::ReplaceStatus => (Method::PUT, resource.object_path(key)? + "/status"),
             Verb::Patch | Verb::Apply { .. } => (Method::PATCH, resource.object_path(key)?),
-            Verb::PatchStatus => (Method::PATCH, resource.object_path(key)? + "/status"),
             Verb::Delete => (Method::DELETE, resource.object_path(key)?),
         };
         let path = match verb {
@@ -219,7 +179,7 @@ impl Client {
         };
         let content_type = match verb {
             Verb::Apply { .. } => "application/apply-patch+yaml",
-            Verb::Patch | Verb::PatchStatus => "application/merge-patch+json",
+            Verb::Patch => "application/merge-patch+json",
             _ => "application/json",
         };
         let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))]);
@@ -227,7 +187,7 @@ impl Client {
 
         let stores: Vec<_> =
             self.stores_of(gvk).into_iter().map(|(options, store)| (store.epoch(), options, store)).collect();
-        let response = self.send_in_full(&call, key).await?;
+        let response = self.send(&call, key).await?;
         let reply = read_object(&resource, response.body()).map(|object| Reply::new(object, response));
         if let Ok(Reply { object, .. }) = &reply
             && verb != Verb::DryRunReplace
@@ -250,18 +210,11 @@ fn encode(body: &Value) -> Result<Bytes, Error> {
 
 fn identify(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
     let gvk = Gvk::of(object).ok_or_else(|| Error::BadRequest("the object has no apiVersion or kind".into()))?;
-    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    Ok((gvk, ObjectKey::new(text("/metadata/namespace"), text("/metadata/name"))))
+    Ok((gvk, ObjectKey::new(metadata(object, "namespace"), metadata(object, "name"))))
 }
 
-fn identify_guarded(object: &Value) -> Result<(Gvk, ObjectKey), Error> {
-    let (gvk, key) = identify(object)?;
-    require_version(
-        &gvk,
-        &key,
-        object.pointer("/metadata/resourceVersion").and_then(Value::as_str).unwrap_or_default(),
-    )?;
-    Ok((gvk, key))
+fn metadata<'a>(object: &'a Value, field: &str) -> &'a str {
+    object.get("metadata").and_then(|metadata| metadata.get(field)?.as_str()).unwrap_or_default()
 }
 
 fn require_version(gvk: &Gvk, key: &ObjectKey, resource_version: &str) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! The settings that bear on placement.
 
-use clap::{ArgAction, Args};
-use flotilla_runtime::{Gate, Settings, StartError, flag::switch};
+use clap::Args;
+use flotilla_runtime::{Gate, Settings, StartError, flag::GoBool};
 
 pub(crate) const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
@@ -12,8 +12,7 @@ pub struct PlacementFlags {
     #[arg(long, value_name = "NAME", default_value = DEFAULT_SCHEDULER)]
     scheduler_name: String,
     /// Keep a workload on clusters that are given no replicas
-    #[arg(long, default_value = "false", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, default_value = "false", go_bool())]
     enable_empty_workload_propagation: bool,
 }
 

@@ -11,7 +11,7 @@ use flotilla_informer::{Backoff, Client, DryRun, Members};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::{Busy, Events, QueueBuilder, Settings, activity::Activity};
+use crate::{Busy, Events, Key, Queue, QueueBuilder, Settings, activity::Activity};
 
 const LONGEST_START_UP: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(25);
@@ -71,9 +71,9 @@ impl Context {
     }
 
     /// Begins a queue that reconciles up to `workers` keys of each lane at once. `name` labels its metrics and logs.
-    pub fn queue<K>(&self, name: &'static str, workers: usize) -> QueueBuilder<K> {
+    pub fn queue<K: Key>(&self, name: &'static str, workers: usize) -> QueueBuilder<K> {
         let backoff = Backoff::new(self.settings.rate_limiter_base_delay, self.settings.rate_limiter_max_delay);
-        QueueBuilder::new(name, workers, backoff).reporting_to(self.events.clone(), self.activity.clone())
+        Queue::builder(name, workers, backoff).reporting_to(self.events.clone(), self.activity.clone())
     }
 
     /// Tells a dry run of work that goes on outside any queue and will lead to a write.

@@ -7,14 +7,13 @@ pub(crate) mod presence;
 mod record;
 
 use std::{
-    sync::{Arc, LazyLock},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use flotilla_api::{Gvk, ObjectKey};
 use flotilla_informer::{Client, Error, Fence, ListOptions, Object, Subscription, metrics::int_gauge};
 use jiff::Timestamp;
-use prometheus::IntGaugeVec;
 use serde_json::json;
 use tokio::{
     sync::Notify,
@@ -22,9 +21,6 @@ use tokio::{
 };
 
 use self::record::{Observer, Record};
-
-static LEADING: LazyLock<IntGaugeVec> =
-    LazyLock::new(|| int_gauge("leader_election_master_status", "1 while this process holds the Lease.", &["name"]));
 
 /// Which Lease to compete for, and how patiently.
 #[derive(Clone, Debug)]
@@ -75,7 +71,9 @@ impl Election {
     /// Waits until the Lease is ours. From then on `fence` is open for as long as that is certain.
     pub async fn win(self, hub: &Client, fence: Fence) -> Leadership {
         fence.close();
-        LEADING.with_label_values(&[self.lease.name()]).set(0);
+        let leading = int_gauge("leader_election_master_status", "1 while this process holds the Lease.", &["name"])
+            .with_label_values(&[self.lease.name()]);
+        leading.set(0);
         let candidate = Candidate::new(self, hub, fence);
         let (election, mut observer) = (&candidate.election, Observer::default());
         loop {
@@ -83,7 +81,7 @@ impl Election {
             let wait = match candidate.try_to_take(&mut observer).await {
                 Ok(Ok(lease)) => {
                     tracing::info!(lease = %election.lease, identity = candidate.identity, "leading");
-                    LEADING.with_label_values(&[election.lease.name()]).set(1);
+                    leading.set(1);
                     candidate.fence.open_until(sent + election.renew_deadline);
                     return Leadership { candidate, lease, renewed: sent };
                 }

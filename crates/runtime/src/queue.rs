@@ -43,11 +43,6 @@ pub struct QueueBuilder<K> {
 }
 
 impl<K> QueueBuilder<K> {
-    pub(crate) fn new(name: &'static str, workers: usize, backoff: Backoff) -> Self {
-        let (events, activity) = Default::default();
-        Self { name, workers: workers.max(1), backoff, lane_of: Box::new(|_| 0), events, activity }
-    }
-
     pub(crate) fn reporting_to(self, events: Events, activity: Arc<Activity>) -> Self {
         Self { events: Some(events), activity, ..self }
     }
@@ -97,7 +92,8 @@ impl<K> Clone for Queue<K> {
 impl<K: Key> Queue<K> {
     /// Begins a queue in a process that has no hub, and so no [`crate::Context`] and no Events.
     pub fn builder(name: &'static str, workers: usize, backoff: Backoff) -> QueueBuilder<K> {
-        QueueBuilder::new(name, workers, backoff)
+        let (events, activity) = Default::default();
+        QueueBuilder { name, workers: workers.max(1), backoff, lane_of: Box::new(|_| 0), events, activity }
     }
 
     /// Has `key` reconciled soon, also if it is backing off; again afterwards if it is running now.
@@ -107,7 +103,7 @@ impl<K: Key> Queue<K> {
 
     /// Has `key` reconciled within `delay`. Any run that starts sooner counts, so this merges a burst into one run.
     pub fn add_after(&self, key: K, priority: Priority, delay: Duration) {
-        self.0.metrics.added();
+        self.0.metrics.adds.inc();
         if self.0.schedule.lock().is_waiting(&key, priority) {
             return;
         }

@@ -14,7 +14,7 @@ pub use self::gates::Gate;
 use self::{flag::period, gates::Gates, skipped::SkippedApis};
 use crate::{Descriptor, StartError};
 
-/// Flags and feature gates, as parsed. [`Settings::default`] gives the flags' defaults.
+/// Flags and feature gates, as parsed.
 #[derive(Clone, Debug, Args)]
 #[non_exhaustive]
 #[command(about = None, long_about = None)]
@@ -118,20 +118,13 @@ impl Args for AllFlags {
     }
 }
 
-impl Default for Settings {
-    #[expect(clippy::expect_used, reason = "the defaults are literals, and every test parses them")]
-    fn default() -> Self {
-        Self::from_flags(&[], []).expect("valid defaults")
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn namespace_patterns_match_whole_names_and_replace_the_default() {
-        assert!(Settings::default().skips_namespace("kube-system"));
+        assert!(Settings::from_flags(&[], []).unwrap().skips_namespace("kube-system"));
         let settings = Settings::from_flags(&[], ["--skipped-propagating-namespaces=a|b,team-.*"]).unwrap();
         let skipped = ["a", "b", "ab", "team-x", "my-team-x", "kube-system", "karmada-es-x", ""];
         assert_eq!(

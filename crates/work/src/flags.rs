@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clap::{ArgAction, Args};
-use flotilla_runtime::flag::{period, switch};
+use clap::Args;
+use flotilla_runtime::flag::{GoBool, period};
 
 /// How many Works are delivered at once, and which deletions are held.
 #[derive(Clone, Copy, Debug, Args)]
@@ -12,8 +12,7 @@ pub struct WorkFlags {
     #[arg(long, value_name = "N", default_value = "5")]
     pub concurrent_work_syncs: usize,
     /// Hold the deletion of a live template's last copies, and of more than 20 objects on a member by one change
-    #[arg(long, default_value = "true", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, default_value = "true", go_bool())]
     pub deletion_guard: bool,
     /// Hold deletions on a member beyond this rate, such as 20/5m, until they are released
     #[arg(long, value_name = "N/DURATION", value_parser = deletion_rate)]

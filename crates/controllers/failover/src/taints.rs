@@ -10,13 +10,13 @@ mod watches;
 
 use std::sync::Arc;
 
-use clap::{ArgAction, Args};
+use clap::Args;
 use flotilla_api::policy::PurgeMode;
 use flotilla_hub::{Bindings, Store, rights};
 use flotilla_placement::{Options, PlacementFlags};
 use flotilla_runtime::{
     Context, Controller, Descriptor, Gate, Rights, StartError,
-    flag::{rate, switch},
+    flag::{GoBool, rate},
 };
 
 /// The controller that begins evictions. It checks the gate `Failover` itself, as its metrics show without the gate too.
@@ -29,12 +29,10 @@ pub const TAINT_EVICTION: Descriptor = Descriptor {
 #[derive(Args)]
 struct Flags {
     /// Watch NoExecute taints; eviction also needs the Failover gate and --enable-no-execute-taint-eviction
-    #[arg(long, default_value = "true", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, default_value = "true", go_bool())]
     enable_taint_manager: bool,
     /// Evict workloads from members whose NoExecute taints they do not tolerate
-    #[arg(long, default_value = "false", value_parser = switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, default_value = "false", go_bool())]
     enable_no_execute_taint_eviction: bool,
     /// Whether an evicted workload goes at once, or when its replacement is healthy
     #[arg(long, value_name = "MODE", default_value = "Gracefully", value_parser = ["Gracefully", "Directly"])]

@@ -88,12 +88,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let request = Request {
         operation,
         replicas: flags.replicas.unwrap_or_default(),
-        observed: flags
-            .observed
-            .as_deref()
-            .map(|path| files::Reader::default().read(path))
-            .transpose()?
-            .unwrap_or_default(),
+        observed: flags.observed.as_deref().map_or(Ok(Vec::new()), |path| files::Reader::default().read(path))?,
         items: flags.status.as_deref().map(input::status_items).transpose()?.unwrap_or_default(),
     };
     let mut errors = Vec::new();

@@ -3,19 +3,19 @@
 use std::{num::NonZeroU8, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
-use clap::{ArgAction, Args};
+use clap::Args;
 use flotilla_api::{ObjectKey, names};
 use flotilla_informer::RateLimit;
-use flotilla_runtime::{Election, Settings, flag};
+use flotilla_runtime::{
+    Election, Settings,
+    flag::{self, GoBool},
+};
 
 use super::{
     ignored::Ignored,
     selection::{self, Entry},
 };
 use crate::serving::Serving;
-
-/// The Lease of Karmada's own manager.
-pub(super) const KARMADA_LEASE: &str = Election::KARMADA_LEASE;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -28,16 +28,14 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true, help = selection::help())]
     pub(super) controllers: Vec<Entry>,
     /// Print what would be written, write nothing, and exit. Needs only the rights to read, and no Lease
-    #[arg(long, default_value = "false", value_parser = flag::switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, default_value = "false", go_bool())]
     pub(super) dry_run: bool,
 
     /// Act only while holding the Lease
-    #[arg(long, default_value = "true", value_parser = flag::switch, action = ArgAction::Set,
-        value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, default_value = "true", go_bool())]
     leader_elect: bool,
     /// The Lease's name; choose another to run beside Karmada's manager
-    #[arg(long, value_name = "NAME", default_value = KARMADA_LEASE)]
+    #[arg(long, value_name = "NAME", default_value = Election::KARMADA_LEASE)]
     leader_elect_resource_name: String,
     /// The Lease's namespace
     #[arg(long, value_name = "NAMESPACE", default_value = names::SYSTEM_NAMESPACE)]
@@ -92,7 +90,7 @@ impl Flags {
 
     /// Whether Karmada's manager is certain not to act while we do.
     pub(super) fn holds_karmadas_lease(&self) -> bool {
-        self.leader_elect && self.leader_elect_resource_name == KARMADA_LEASE
+        self.leader_elect && self.leader_elect_resource_name == Election::KARMADA_LEASE
     }
 
     pub(super) fn election(&self) -> Result<Option<Election>> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail, ensure};
 use flotilla_api::{
     Gvk,
     binding::Binding,
@@ -72,13 +72,12 @@ fn check_kinds(discovery: &Discovery, address: &str) -> Result<bool> {
     }
     let is_missing = |gvk: &&Gvk| matches!(discovery.resource(gvk), Err(Error::NotServed(_)));
     let missing: Vec<_> = NEEDED.iter().filter(is_missing).map(Gvk::kind).collect();
-    if !missing.is_empty() {
-        return Err(anyhow!(
-            "the hub at {address} lacks the CRDs for {}; install them with `flotilla crds | kubectl apply --server-side \
-             -f -`, or point --kubeconfig at the hub instead of the cluster that hosts it",
-            missing.join(", ")
-        ));
-    }
+    ensure!(
+        missing.is_empty(),
+        "the hub at {address} lacks the CRDs for {}; install them with `flotilla crds | kubectl apply --server-side \
+         -f -`, or point --kubeconfig at the hub instead of the cluster that hosts it",
+        missing.join(", ")
+    );
     // Only an aggregated API can be listed and yet unknown.
     Ok(discovery.resource(&Cluster::GVK).is_ok_and(|clusters| !clusters.serves_proxy))
 }

@@ -33,7 +33,7 @@ fn after<const N: usize>(readings: [Result<Versions, String>; N]) -> Discovery {
 fn a_stale_group_keeps_its_resources_while_new_ones_are_added() {
     let discovery = after([Ok([served(&GAUGE)].into()), Ok([stale(&GAUGE), served(&DEPLOYMENT)].into())]);
     assert!(discovery.resource(&GAUGE).is_ok() && discovery.resource(&DEPLOYMENT).is_ok());
-    assert_eq!(discovery.stale().collect::<Vec<_>>(), ["metrics.example/v1"]);
+    assert!(!discovery.is_current(GAUGE.api_version()) && discovery.is_current(DEPLOYMENT.api_version()));
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! The work queue and controller-runtime series that dashboards for Go controllers expect.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use flotilla_informer::metrics::{counter, gauge, histogram, int_gauge};
-use prometheus::{Gauge, GaugeVec, Histogram, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec};
+use prometheus::{Gauge, Histogram, IntCounter, IntGauge};
 
 use crate::Outcome;
 
@@ -11,74 +11,54 @@ const QUEUE: &[&str] = &["name", "controller"];
 const CONTROLLER: &[&str] = &["controller"];
 const BUCKETS: i32 = 17;
 
-static FAMILIES: LazyLock<Families> = LazyLock::new(|| Families {
-    depth: int_gauge("workqueue_depth", "Keys that wait to be reconciled.", QUEUE),
-    adds: counter("workqueue_adds_total", "Keys added.", QUEUE),
-    retries: counter("workqueue_retries_total", "Keys that were put back to be tried again.", QUEUE),
-    waited: histogram("workqueue_queue_duration_seconds", "How long a key waited.", QUEUE, BUCKETS),
-    worked: histogram("workqueue_work_duration_seconds", "How long a key took.", QUEUE, BUCKETS),
-    unfinished: gauge("workqueue_unfinished_work_seconds", "Summed age of the reconciles under way.", QUEUE),
-    longest: gauge("workqueue_longest_running_processor_seconds", "Age of the oldest reconcile under way.", QUEUE),
-    results: counter("controller_runtime_reconcile_total", "Reconciles, by result.", &["controller", "result"]),
-    errors: counter("controller_runtime_reconcile_errors_total", "Reconciles that failed.", CONTROLLER),
-    panics: counter("controller_runtime_reconcile_panics_total", "Reconciles that panicked.", CONTROLLER),
-    time: histogram("controller_runtime_reconcile_time_seconds", "How long a reconcile took.", CONTROLLER, BUCKETS),
-    active: int_gauge("controller_runtime_active_workers", "Reconciles under way.", CONTROLLER),
-    workers: int_gauge("controller_runtime_max_concurrent_reconciles", "Workers of each lane.", CONTROLLER),
-});
-
-struct Families {
-    depth: IntGaugeVec,
-    adds: IntCounterVec,
-    retries: IntCounterVec,
-    waited: HistogramVec,
-    worked: HistogramVec,
-    unfinished: GaugeVec,
-    longest: GaugeVec,
-    results: IntCounterVec,
-    errors: IntCounterVec,
-    panics: IntCounterVec,
-    time: HistogramVec,
-    active: IntGaugeVec,
-    workers: IntGaugeVec,
-}
-
 pub(super) struct QueueMetrics {
     depth: IntGauge,
-    adds: IntCounter,
+    pub(super) adds: IntCounter,
     retries: IntCounter,
-    waited: Histogram,
+    pub(super) waited: Histogram,
     took: [Histogram; 2],
     unfinished: Gauge,
     longest: Gauge,
     results: [IntCounter; 4],
     errors: IntCounter,
-    panics: IntCounter,
+    pub(super) panics: IntCounter,
     active: IntGauge,
 }
 
 impl QueueMetrics {
     pub(super) fn new(name: &str, workers: usize) -> Self {
-        let (all, queue, controller) = (&*FAMILIES, &[name, name], &[name]);
-        all.workers.with_label_values(controller).set(workers as i64);
-        let results = ["success", "requeue_after", "requeue", "error"];
-        Self {
-            depth: all.depth.with_label_values(queue),
-            adds: all.adds.with_label_values(queue),
-            retries: all.retries.with_label_values(queue),
-            waited: all.waited.with_label_values(queue),
-            took: [all.worked.with_label_values(queue), all.time.with_label_values(controller)],
-            unfinished: all.unfinished.with_label_values(queue),
-            longest: all.longest.with_label_values(queue),
-            results: results.map(|result| all.results.with_label_values(&[name, result])),
-            errors: all.errors.with_label_values(controller),
-            panics: all.panics.with_label_values(controller),
-            active: all.active.with_label_values(controller),
-        }
-    }
+        let (queue, controller) = (&[name, name], &[name]);
+        let queue_counter = |metric, help| counter(metric, help, QUEUE).with_label_values(queue);
+        let queue_gauge = |metric, help| gauge(metric, help, QUEUE).with_label_values(queue);
+        let queue_histogram = |metric, help| histogram(metric, help, QUEUE, BUCKETS).with_label_values(queue);
+        let controller_counter = |metric, help| counter(metric, help, CONTROLLER).with_label_values(controller);
+        let controller_gauge = |metric, help| int_gauge(metric, help, CONTROLLER).with_label_values(controller);
 
-    pub(super) fn added(&self) {
-        self.adds.inc();
+        controller_gauge("controller_runtime_max_concurrent_reconciles", "Workers of each lane.").set(workers as i64);
+        let results =
+            counter("controller_runtime_reconcile_total", "Reconciles, by result.", &["controller", "result"]);
+        let time =
+            histogram("controller_runtime_reconcile_time_seconds", "How long a reconcile took.", CONTROLLER, BUCKETS);
+        Self {
+            depth: int_gauge("workqueue_depth", "Keys that wait to be reconciled.", QUEUE).with_label_values(queue),
+            adds: queue_counter("workqueue_adds_total", "Keys added."),
+            retries: queue_counter("workqueue_retries_total", "Keys that were put back to be tried again."),
+            waited: queue_histogram("workqueue_queue_duration_seconds", "How long a key waited."),
+            took: [
+                queue_histogram("workqueue_work_duration_seconds", "How long a key took."),
+                time.with_label_values(controller),
+            ],
+            unfinished: queue_gauge("workqueue_unfinished_work_seconds", "Summed age of the reconciles under way."),
+            longest: queue_gauge(
+                "workqueue_longest_running_processor_seconds",
+                "Age of the oldest reconcile under way.",
+            ),
+            results: ["success", "requeue_after", "requeue", "error"]
+                .map(|result| results.with_label_values(&[name, result])),
+            errors: controller_counter("controller_runtime_reconcile_errors_total", "Reconciles that failed."),
+            panics: controller_counter("controller_runtime_reconcile_panics_total", "Reconciles that panicked."),
+            active: controller_gauge("controller_runtime_active_workers", "Reconciles under way."),
+        }
     }
 
     pub(super) fn observe(&self, depth: usize, running_for: impl Iterator<Item = Duration>) {
@@ -88,10 +68,6 @@ impl QueueMetrics {
         self.active.set(active);
         self.unfinished.set(unfinished);
         self.longest.set(longest);
-    }
-
-    pub(super) fn waited(&self, time: Duration) {
-        self.waited.observe(time.as_secs_f64());
     }
 
     /// `outcome` is `None` after an error.
@@ -105,9 +81,5 @@ impl QueueMetrics {
             None => &[error, &self.errors, &self.retries],
         };
         counters.iter().for_each(|counter| counter.inc());
-    }
-
-    pub(super) fn panicked(&self) {
-        self.panics.inc();
     }
 }

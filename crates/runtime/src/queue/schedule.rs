@@ -8,7 +8,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use crate::Priority;
+use crate::{Outcome, Priority};
 
 /// One turn in this many goes to the key that has waited longest, so that no priority starves.
 const TURN_OF_THE_OLDEST: u64 = 8;
@@ -54,15 +54,6 @@ struct Lane<K> {
     running: usize,
     running_urgent: usize,
     turns: u64,
-}
-
-/// What follows a run, unless its key was added meanwhile.
-#[derive(Clone, Copy)]
-pub(super) enum Next {
-    Nothing,
-    Check(Duration),
-    Continue(Duration),
-    Retry(Duration),
 }
 
 /// A key that may run now.
@@ -141,12 +132,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         } else if let Some(running) = &mut slot.running {
             running.again = running.again.max(Some(priority));
         } else {
-            let lane = self.lanes.entry(slot.lane).or_insert(Lane {
-                waiting: BTreeMap::new(),
-                running: 0,
-                running_urgent: 0,
-                turns: 0,
-            });
+            let lane = self.lanes.entry(slot.lane).or_insert_with(Lane::new);
             let earlier = slot.waiting.inspect(|place| drop(lane.remove(*place)));
             let place = earlier.map_or((priority, stamp), |(held, since)| (held.max(priority), since));
             slot.waiting = Some(place);
@@ -175,20 +161,21 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         started
     }
 
-    /// Ends a run.
-    pub(super) fn finish(&mut self, key: &K, next: Next, now: Instant) {
+    /// Ends a run. Unless its key was added meanwhile, `outcome` says what follows; a retry waits for `backoff`.
+    pub(super) fn finish(&mut self, key: &K, outcome: Outcome, backoff: Duration, now: Instant) {
         let Some(slot) = self.slots.get_mut(key) else { return };
         let Some(run) = slot.running.take() else { return };
-        slot.failures = if matches!(next, Next::Retry(_)) { slot.failures.saturating_add(1) } else { 0 };
-        slot.is_due |= matches!(next, Next::Continue(_));
+        slot.failures = if outcome == Outcome::Retry { slot.failures.saturating_add(1) } else { 0 };
+        slot.is_due |= matches!(outcome, Outcome::Wait(_));
         let lane = slot.lane;
-        match (run.again, next) {
+        match (run.again, outcome) {
             (Some(priority), _) => self.place(key.clone(), lane, priority, Duration::ZERO, now),
-            (None, Next::Check(delay) | Next::Continue(delay) | Next::Retry(delay)) => {
+            (None, Outcome::After(delay) | Outcome::Wait(delay)) => {
                 self.place(key.clone(), lane, run.priority, delay, now);
             }
-            (None, Next::Nothing) if slot.timer.is_none() => drop(self.slots.remove(key)),
-            (None, Next::Nothing) => {}
+            (None, Outcome::Retry) => self.place(key.clone(), lane, run.priority, backoff, now),
+            (None, Outcome::Done | Outcome::Gone) if slot.timer.is_none() => drop(self.slots.remove(key)),
+            (None, Outcome::Done | Outcome::Gone) => {}
         }
         self.running.remove(&run.since);
         if let Some(lane) = self.lanes.get_mut(&run.lane) {
@@ -227,6 +214,10 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
 }
 
 impl<K> Lane<K> {
+    fn new() -> Self {
+        Self { waiting: BTreeMap::new(), running: 0, running_urgent: 0, turns: 0 }
+    }
+
     fn depth(&self) -> usize {
         self.waiting.values().map(BTreeMap::len).sum()
     }

@@ -7,11 +7,12 @@ use super::{
     Priority::{Background, Normal, Urgent},
     *,
 };
+use crate::Outcome;
 
 const SECOND: Duration = Duration::from_secs(1);
 
 fn builder() -> QueueBuilder<u32> {
-    QueueBuilder::new("test", 1, Backoff::new(SECOND, 4 * SECOND))
+    Queue::builder("test", 1, Backoff::new(SECOND, 4 * SECOND))
 }
 
 /// Runs `queue` on the paused clock. Each run reports its key and the time, then ends as `end` says; `None` hangs.
@@ -121,7 +122,7 @@ proptest! {
                 schedule.add(key, lane, [Background, Normal, Urgent][priority], delay * SECOND, now);
                 owed.insert(key);
             } else if running.remove(&key) {
-                schedule.finish(&key, schedule::Next::Nothing, now);
+                schedule.finish(&key, Outcome::Done, SECOND, now);
             }
             now += SECOND;
             for started in schedule.start(now) {

@@ -6,10 +6,7 @@ use flotilla_informer::reconciling;
 use futures::FutureExt;
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{
-    Key, Queue,
-    schedule::{Next, Started},
-};
+use super::{Key, Queue, schedule::Started};
 use crate::{Error, Outcome, Priority, Result, outcome::Cause, priority::PRIORITY};
 
 /// How often the metrics of reconciles under way are updated.
@@ -33,7 +30,7 @@ impl<K: Key> Queue<K> {
                 (started, schedule.next_timer())
             };
             for started in started {
-                self.0.metrics.waited(started.waited);
+                self.0.metrics.waited.observe(started.waited.as_secs_f64());
                 let work = reconcile(started.key.clone());
                 workers.spawn(self.clone().run_one(started, work));
             }
@@ -51,19 +48,14 @@ impl<K: Key> Queue<K> {
         let (Started { key, priority, failures, .. }, began) = (started, Instant::now());
         let work = PRIORITY.scope(priority, AssertUnwindSafe(work).catch_unwind());
         let result = reconciling(self.author(&key), priority == Priority::Urgent, work).await.unwrap_or_else(|_| {
-            self.0.metrics.panicked();
+            self.0.metrics.panics.inc();
             Err(Error::new("the reconciler panicked"))
         });
         let outcome = result.map_or_else(|error| self.report(&key, &error, failures, began.elapsed()), Some);
         self.0.metrics.finished(outcome.as_ref(), began.elapsed());
-        let next = match outcome {
-            Some(Outcome::Done | Outcome::Gone) => Next::Nothing,
-            Some(Outcome::After(delay)) => Next::Check(delay),
-            Some(Outcome::Wait(delay)) => Next::Continue(delay),
-            Some(Outcome::Retry) | None => Next::Retry(self.0.options.backoff.delay(failures)),
-        };
+        let backoff = self.0.options.backoff.delay(failures);
         let mut schedule = self.0.schedule.lock();
-        schedule.finish(&key, next, Instant::now());
+        schedule.finish(&key, outcome.unwrap_or(Outcome::Retry), backoff, Instant::now());
         // A handler that has queued the key again may have noted something for the next run.
         let is_forgotten = outcome == Some(Outcome::Gone) && !schedule.holds(&key);
         drop(schedule);

@@ -2,8 +2,23 @@
 
 use std::time::Duration;
 
+use clap::{Arg, ArgAction};
+
+/// Declares a boolean flag: `#[arg(long, default_value = "true", go_bool())]`.
+pub trait GoBool {
+    /// Takes `--flag` and `--flag=false`, but no value as a word of its own.
+    fn go_bool(self) -> Self;
+}
+
+impl GoBool for Arg {
+    fn go_bool(self) -> Self {
+        let flag = self.value_parser(switch).action(ArgAction::Set).value_name("BOOL");
+        flag.num_args(0..=1).require_equals(true).default_missing_value("true")
+    }
+}
+
 /// A boolean.
-pub fn switch(text: &str) -> Result<bool, String> {
+pub(super) fn switch(text: &str) -> Result<bool, String> {
     match text {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),

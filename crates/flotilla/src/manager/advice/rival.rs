@@ -10,8 +10,6 @@ use flotilla_informer::{Client, ListOptions, Object};
 use flotilla_runtime::Election;
 use serde::Deserialize;
 
-use crate::manager::flags::KARMADA_LEASE;
-
 /// Looking reads only caches, so it can be done often.
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -19,7 +17,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub(super) async fn keep_looking(hub: &Client, namespaces: &[&str], report: impl Fn(bool)) -> Infallible {
     let follow = |namespace: &&str| {
         let store = hub.watch(&Election::LEASE, ListOptions::all().in_namespace(namespace));
-        (store, ObjectKey::new(namespace, KARMADA_LEASE), Renewals::default())
+        (store, ObjectKey::new(namespace, Election::KARMADA_LEASE), Renewals::default())
     };
     let (mut leases, mut said) = (namespaces.iter().map(follow).collect::<Vec<_>>(), false);
     loop {
