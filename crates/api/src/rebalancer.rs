@@ -19,14 +19,14 @@ wire_structs! {
     pub struct RebalancerSpec {
         /// Their templates on the hub.
         #[schemars(length(min = 1))]
-        required workloads: Vec<Workload>,
+        required workloads: Vec<WorkloadReference>,
         /// Deletes this object so long after status.finishTime.
         optional ttl_seconds_after_finished: Option<i32>,
     }
 
     /// Names a template.
     #[derive(Eq, PartialOrd, Ord)]
-    pub struct Workload {
+    pub struct WorkloadReference {
         /// Its group and version.
         required api_version: String,
         /// Its kind.
@@ -50,7 +50,7 @@ wire_structs! {
     /// What became of one workload.
     pub struct ObservedWorkload {
         /// The workload.
-        required workload: Workload,
+        required workload: WorkloadReference,
         /// Unset while it is still being tried. A result is final.
         optional result: Option<RebalanceResult>,
         /// Why it failed.

@@ -9,7 +9,7 @@ use flotilla_api::cluster::Cluster;
 use flotilla_api::policy::ClusterAffinityTerm;
 
 use crate::candidate::Candidate;
-use crate::refusal::{Failure, Refusal};
+use crate::refusal::{ExclusionReason, Failure};
 use crate::request::{Request, Strategy};
 use crate::{assign, capacity, filter, spread};
 
@@ -24,7 +24,7 @@ pub(crate) struct Placed<'a> {
 
 pub(crate) struct Unplaced {
     pub(crate) failure: Failure,
-    pub(crate) refused: BTreeMap<String, Refusal>,
+    pub(crate) refused: BTreeMap<String, ExclusionReason>,
 }
 
 /// Uses the first open term that works. When none does, the first one's failure counts.
@@ -41,7 +41,7 @@ pub(crate) fn place<'a>(request: &Request<'a>) -> Result<Placed<'a>, Unplaced> {
         };
         // For each cluster, keep the refusal from the first term that wanted it.
         unplaced.refused.retain(|name, refusal| {
-            let is_unwanted = |refusal: &Refusal| matches!(refusal, Refusal::Affinity(_));
+            let is_unwanted = |refusal: &ExclusionReason| matches!(refusal, ExclusionReason::Affinity(_));
             !is_unwanted(refusal) || later.refused.get(name).is_none_or(is_unwanted)
         });
         for (name, refusal) in later.refused {
@@ -120,13 +120,13 @@ pub(crate) fn static_weight(request: &Request, cluster: &Cluster) -> i64 {
 }
 
 /// What to say of a cluster that passed the filters of a placement that failed.
-fn shortcoming(request: &Request, candidate: &Candidate, failure: &Failure) -> Refusal {
+fn shortcoming(request: &Request, candidate: &Candidate, failure: &Failure) -> ExclusionReason {
     let has_reported = |name| request.fleet.get(name).is_some_and(|member| room(request, &member.cluster).is_some());
     match failure {
         Failure::NoRoom { .. } | Failure::NoRoomWithinSpread { .. } if has_reported(candidate.name) => {
-            Refusal::TooSmall(candidate.available())
+            ExclusionReason::TooSmall(candidate.available())
         }
-        Failure::NoRoom { .. } | Failure::NoRoomWithinSpread { .. } => Refusal::CapacityUnknown,
-        _ => Refusal::NotEnough,
+        Failure::NoRoom { .. } | Failure::NoRoomWithinSpread { .. } => ExclusionReason::CapacityUnknown,
+        _ => ExclusionReason::NotEnough,
     }
 }

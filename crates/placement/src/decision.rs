@@ -9,7 +9,7 @@ use crate::algorithm::{self, Placed, Unplaced};
 use crate::filter;
 use crate::fleet::{Fleet, FleetCluster};
 use crate::options::Options;
-use crate::refusal::{Failure, Refusal};
+use crate::refusal::{ExclusionReason, Failure};
 use crate::request::{Request, Strategy, by_name};
 use crate::trigger::{self, Trigger};
 
@@ -23,7 +23,7 @@ pub struct Decision {
     /// Why the binding cannot be placed as it asks.
     pub failure: Option<Failure>,
     /// Why each other cluster is not used. After a failure, why none of them would do.
-    pub refused: BTreeMap<String, Refusal>,
+    pub refused: BTreeMap<String, ExclusionReason>,
     /// Why the binding was scheduled. `None` if it needed no scheduling.
     pub trigger: Option<Trigger>,
     /// Whether `clusters` answers the binding's present placement, and not an earlier one.
@@ -69,9 +69,10 @@ fn check_readable(request: &Request) -> Result<(), Unplaced> {
         return Err(Unplaced { failure: Failure::InvalidSelector(invalid), refused: BTreeMap::new() });
     }
     let is_unreadable =
-        |member: &&FleetCluster| filter::admit(request, &affinities, member) == Err(Refusal::Unreadable);
+        |member: &&FleetCluster| filter::admit(request, &affinities, member) == Err(ExclusionReason::Unreadable);
     let unreadable = target_members(request).filter(is_unreadable);
-    let refused: BTreeMap<_, _> = unreadable.map(|member| (member.name().into(), Refusal::Unreadable)).collect();
+    let refused: BTreeMap<_, _> =
+        unreadable.map(|member| (member.name().into(), ExclusionReason::Unreadable)).collect();
     if refused.is_empty() { Ok(()) } else { Err(Unplaced { failure: Failure::Waiting, refused }) }
 }
 
@@ -89,7 +90,7 @@ fn check_losses_are_certain(request: &Request, placed: &Placed) -> Result<(), Un
     }
     let mut refused = refusals(request, hoped.term);
     let silent = target_members(request).filter(|member| algorithm::room(request, &member.cluster).is_none());
-    refused.extend(silent.map(|member| (member.name().into(), Refusal::CapacityUnknown)));
+    refused.extend(silent.map(|member| (member.name().into(), ExclusionReason::CapacityUnknown)));
     Err(Unplaced { failure: Failure::Waiting, refused })
 }
 
@@ -137,10 +138,11 @@ fn fail(request: &Request, trigger: Option<Trigger>, Unplaced { mut failure, ref
     if matches!(failure, Failure::NoClusterFit { .. }) {
         let is_evicting = !request.spec.graceful_eviction_tasks.is_empty();
         let is_asked_for = trigger == Some(Trigger::Placement) || (request.follows_fleet() && !is_evicting);
-        if is_asked_for && refused.values().all(Refusal::is_final) {
+        if is_asked_for && refused.values().all(ExclusionReason::is_final) {
             clusters.clear();
         }
-        let is_held_for = |refusal: &Refusal| matches!(refusal, Refusal::Unready(_)) && !clusters.is_empty();
+        let is_held_for =
+            |refusal: &ExclusionReason| matches!(refusal, ExclusionReason::Unready(_)) && !clusters.is_empty();
         if refused.values().any(|refusal| refusal.is_unknown() || is_held_for(refusal)) {
             failure = Failure::Waiting;
         } else {
@@ -151,16 +153,16 @@ fn fail(request: &Request, trigger: Option<Trigger>, Unplaced { mut failure, ref
 }
 
 /// Why each cluster that is no target is none.
-fn refusals<'a>(request: &Request<'a>, term: Option<&'a ClusterAffinityTerm>) -> BTreeMap<String, Refusal> {
+fn refusals<'a>(request: &Request<'a>, term: Option<&'a ClusterAffinityTerm>) -> BTreeMap<String, ExclusionReason> {
     let tiers = request.tiers(term);
     let is_weighted = |member: &FleetCluster| algorithm::static_weight(request, &member.cluster) > 0;
     let goes_by_weight = request.strategy() == Strategy::StaticWeight && target_members(request).any(is_weighted);
     let refusal = |member: &FleetCluster| match filter::admit(request, &tiers, member) {
         Err(refusal) => refusal,
-        Ok(_) if goes_by_weight && !is_weighted(member) => Refusal::NoWeight,
-        Ok(_) if algorithm::room(request, &member.cluster).is_none() => Refusal::CapacityUnknown,
-        Ok(_) if request.spreads() && !request.targets.is_empty() => Refusal::NotSelected,
-        Ok(_) => Refusal::NoShare,
+        Ok(_) if goes_by_weight && !is_weighted(member) => ExclusionReason::NoWeight,
+        Ok(_) if algorithm::room(request, &member.cluster).is_none() => ExclusionReason::CapacityUnknown,
+        Ok(_) if request.spreads() && !request.targets.is_empty() => ExclusionReason::NotSelected,
+        Ok(_) => ExclusionReason::NoShare,
     };
     let others = request.fleet.clusters().iter().filter(|member| !request.targets.contains_key(member.name()));
     others.map(|member| (member.name().into(), refusal(member))).collect()

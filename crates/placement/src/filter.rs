@@ -6,15 +6,19 @@ use flotilla_api::policy::{ClusterAffinity, SpreadField};
 use flotilla_api::{Taint, keys};
 
 use crate::fleet::{Api, FleetCluster};
-use crate::refusal::Refusal;
+use crate::refusal::ExclusionReason;
 use crate::request::Request;
 
 /// Returns the cluster's tier among `tiers`, or why it is out.
 ///
 /// Final reasons are looked for first, so a cluster is called unknown or unready only when nothing else is against it.
-pub(crate) fn admit(request: &Request, tiers: &[&ClusterAffinity], member: &FleetCluster) -> Result<usize, Refusal> {
+pub(crate) fn admit(
+    request: &Request,
+    tiers: &[&ClusterAffinity],
+    member: &FleetCluster,
+) -> Result<usize, ExclusionReason> {
     if member.is_leaving() {
-        return Err(Refusal::Leaving);
+        return Err(ExclusionReason::Leaving);
     }
     if !member.readable {
         let name = member.name();
@@ -23,13 +27,13 @@ pub(crate) fn admit(request: &Request, tiers: &[&ClusterAffinity], member: &Flee
             !is_named || tier.exclude.iter().any(|listed| listed == name)
         };
         if tiers.is_empty() || !tiers.iter().all(is_ruled_out) {
-            return Err(Refusal::Unreadable);
+            return Err(ExclusionReason::Unreadable);
         }
     }
     let tier = tier_of(tiers, &member.cluster)?;
     check_spread_fields(request, &member.cluster)?;
     if request.spec.graceful_eviction_tasks.iter().any(|task| task.from_cluster == member.name()) {
-        return Err(Refusal::Evicting);
+        return Err(ExclusionReason::Evicting);
     }
     if !request.targets.contains_key(member.name()) {
         check_newcomer(request, member)?;
@@ -37,41 +41,43 @@ pub(crate) fn admit(request: &Request, tiers: &[&ClusterAffinity], member: &Flee
     Ok(tier)
 }
 
-pub(crate) fn tier_of(tiers: &[&ClusterAffinity], cluster: &Cluster) -> Result<usize, Refusal> {
+pub(crate) fn tier_of(tiers: &[&ClusterAffinity], cluster: &Cluster) -> Result<usize, ExclusionReason> {
     match tiers.first().and_then(|primary| primary.mismatch(cluster)) {
         None => Ok(0),
-        Some(mismatch) => tiers.iter().position(|tier| tier.matches(cluster)).ok_or(Refusal::Affinity(mismatch)),
+        Some(mismatch) => {
+            tiers.iter().position(|tier| tier.matches(cluster)).ok_or(ExclusionReason::Affinity(mismatch))
+        }
     }
 }
 
-fn check_spread_fields(request: &Request, cluster: &Cluster) -> Result<(), Refusal> {
+fn check_spread_fields(request: &Request, cluster: &Cluster) -> Result<(), ExclusionReason> {
     let spec = &cluster.spec;
     request.placement.spread_constraints.iter().try_for_each(|constraint| match constraint.spread_by_field {
-        Some(SpreadField::Provider) if spec.provider.is_empty() => Err(Refusal::NoSpreadField("provider")),
-        Some(SpreadField::Region) if spec.region.is_empty() => Err(Refusal::NoSpreadField("region")),
-        Some(SpreadField::Zone) if spec.all_zones().is_empty() => Err(Refusal::NoSpreadField("zones")),
+        Some(SpreadField::Provider) if spec.provider.is_empty() => Err(ExclusionReason::NoSpreadField("provider")),
+        Some(SpreadField::Region) if spec.region.is_empty() => Err(ExclusionReason::NoSpreadField("region")),
+        Some(SpreadField::Zone) if spec.all_zones().is_empty() => Err(ExclusionReason::NoSpreadField("zones")),
         _ => Ok(()),
     })
 }
 
 /// The filters that keep a workload from arriving, but never drive it away.
-fn check_newcomer(request: &Request, member: &FleetCluster) -> Result<(), Refusal> {
+fn check_newcomer(request: &Request, member: &FleetCluster) -> Result<(), ExclusionReason> {
     let tolerations = &request.placement.cluster_tolerations;
     let mut repelling = member.cluster.spec.taints.iter().filter(|taint| taint.repels(tolerations));
     if let Some(taint) = repelling.clone().find(|taint| !marks_unready(taint)) {
-        return Err(Refusal::Taint(describe(taint)));
+        return Err(ExclusionReason::Taint(describe(taint)));
     }
     check_peers(request, member.name())?;
 
     match (member.api(&request.kind), repelling.next()) {
-        (Api::Missing, _) => Err(Refusal::ApiMissing(request.kind.clone())),
-        (Api::Unreported, _) if !request.hopeful => Err(Refusal::ApisUnreported),
+        (Api::Missing, _) => Err(ExclusionReason::ApiMissing(request.kind.clone())),
+        (Api::Unreported, _) if !request.hopeful => Err(ExclusionReason::ApisUnreported),
         // A division made in this moment has to remember the cluster. Copies reach it anyway.
         (_, Some(taint)) if member.cluster.is_ready() && !request.follows_fleet() => {
-            Err(Refusal::Recovering(describe(taint)))
+            Err(ExclusionReason::Recovering(describe(taint)))
         }
-        (_, Some(taint)) => Err(Refusal::Unready(describe(taint))),
-        (Api::Unknown, None) if !request.hopeful => Err(Refusal::ApiUnknown(request.kind.clone())),
+        (_, Some(taint)) => Err(ExclusionReason::Unready(describe(taint))),
+        (Api::Unknown, None) if !request.hopeful => Err(ExclusionReason::ApiUnknown(request.kind.clone())),
         _ => Ok(()),
     }
 }
@@ -87,17 +93,17 @@ fn describe(taint: &Taint) -> String {
     }
 }
 
-fn check_peers(request: &Request, cluster: &str) -> Result<(), Refusal> {
+fn check_peers(request: &Request, cluster: &str) -> Result<(), ExclusionReason> {
     if !request.options.workload_affinity {
         return Ok(());
     }
     let is_here = |peer: &Binding| peer.spec.clusters.iter().any(|target| target.name == cluster);
     let is_elsewhere = |peer: &Binding| !peer.spec.clusters.is_empty() && !is_here(peer);
     if let Some(peer) = first_peer(request, |groups| &groups.affinity_group, is_elsewhere) {
-        return Err(Refusal::WorkloadAffinity(peer.into()));
+        return Err(ExclusionReason::WorkloadAffinity(peer.into()));
     }
     match first_peer(request, |groups| &groups.anti_affinity_group, is_here) {
-        Some(peer) => Err(Refusal::WorkloadAntiAffinity(peer.into())),
+        Some(peer) => Err(ExclusionReason::WorkloadAntiAffinity(peer.into())),
         None => Ok(()),
     }
 }

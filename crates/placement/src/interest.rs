@@ -14,7 +14,7 @@ use crate::decision::Decision;
 use crate::filter;
 use crate::fleet::{Fleet, FleetCluster};
 use crate::options::Options;
-use crate::refusal::Refusal;
+use crate::refusal::ExclusionReason;
 use crate::request::Request;
 
 /// What could change a binding's decision, apart from the binding itself and the loss of a target. By default, nothing.
@@ -45,8 +45,8 @@ impl Interest {
         let Some(request) = Request::new(binding, fleet, &[], options) else { return Self::default() };
         let mut refusals = decision.refused.values();
         Self(if decision.failure.is_some() {
-            if refusals.any(Refusal::is_eligible) { Subject::Room } else { Subject::Traits }
-        } else if request.follows_fleet() || refusals.any(Refusal::is_unknown) {
+            if refusals.any(ExclusionReason::is_eligible) { Subject::Room } else { Subject::Traits }
+        } else if request.follows_fleet() || refusals.any(ExclusionReason::is_unknown) {
             let affinities = request.open_affinities().into_iter().cloned().collect();
             Subject::Selected(Selection { kind: request.kind, affinities })
         } else {

@@ -32,6 +32,6 @@ pub use decision::{Decision, decide};
 pub use fleet::{Fleet, FleetCluster};
 pub use interest::{Interest, Interests};
 pub use options::{Options, PlacementFlags};
-pub use refusal::{Failure, Refusal};
+pub use refusal::{ExclusionReason, Failure};
 pub use toleration::eviction_time;
 pub use trigger::{Trigger, applied_placement};

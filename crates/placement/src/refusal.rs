@@ -7,7 +7,7 @@ use flotilla_api::{Gvk, InvalidSelector};
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message says what it means")]
-pub enum Refusal {
+pub enum ExclusionReason {
     #[error("it is being unjoined")]
     Leaving,
     #[error(transparent)]
@@ -50,7 +50,7 @@ pub enum Refusal {
     NoShare,
 }
 
-impl Refusal {
+impl ExclusionReason {
     /// Whether the cluster might do, but has not said so.
     pub(crate) fn is_unknown(&self) -> bool {
         matches!(self, Self::Recovering(_) | Self::Unreadable | Self::ApisUnreported | Self::ApiUnknown(_))
@@ -58,7 +58,7 @@ impl Refusal {
 
     /// Whether the cluster passed every filter.
     pub(crate) fn is_eligible(&self) -> bool {
-        use Refusal::{CapacityUnknown, NoShare, NoWeight, NotEnough, NotSelected, TooSmall};
+        use ExclusionReason::{CapacityUnknown, NoShare, NoWeight, NotEnough, NotSelected, TooSmall};
         matches!(self, CapacityUnknown | TooSmall(_) | NotEnough | NoWeight | NotSelected | NoShare)
     }
 

@@ -4,7 +4,7 @@ use flotilla_api::Condition;
 use flotilla_api::binding::SCHEDULED;
 
 use crate::decision::Decision;
-use crate::refusal::Refusal;
+use crate::refusal::ExclusionReason;
 use crate::trigger::WAITING;
 
 const SUCCESS: &str = "Binding has been scheduled successfully.";
@@ -30,18 +30,19 @@ impl Decision {
 }
 
 /// Groups clusters by reason, as in `a, b (reason); c (reason)`. Those that the policy does not want come last.
-fn list<'a>(refused: impl Iterator<Item = (&'a str, &'a Refusal)>) -> Option<String> {
-    let mut groups: Vec<(&Refusal, Vec<&str>)> = Vec::new();
+fn list<'a>(refused: impl Iterator<Item = (&'a str, &'a ExclusionReason)>) -> Option<String> {
+    let mut groups: Vec<(&ExclusionReason, Vec<&str>)> = Vec::new();
     for (name, refusal) in refused {
         match groups.iter_mut().find(|(shared, _)| *shared == refusal) {
             Some((_, names)) => names.push(name),
             None => groups.push((refusal, vec![name])),
         }
     }
-    groups.sort_by_key(|(refusal, _)| (!refusal.is_unknown(), matches!(refusal, Refusal::Affinity(_))));
+    groups.sort_by_key(|(refusal, _)| (!refusal.is_unknown(), matches!(refusal, ExclusionReason::Affinity(_))));
 
     let unlisted: usize = groups.iter().skip(MAX_REASONS).map(|(_, names)| names.len()).sum();
-    let describe = |(refusal, names): (&Refusal, Vec<&str>)| match names.split_at_checked(MAX_NAMES_PER_REASON) {
+    let describe = |(refusal, names): (&ExclusionReason, Vec<&str>)| match names.split_at_checked(MAX_NAMES_PER_REASON)
+    {
         Some((named, more)) if !more.is_empty() => format!("{} and {} more ({refusal})", named.join(", "), more.len()),
         _ => format!("{} ({refusal})", names.join(", ")),
     };

@@ -24,12 +24,12 @@ use clap::Args;
 use flotilla_api::ObjectKey;
 use flotilla_hub::{Bindings, SharedInterpreter, Store, Works, flags::BindingFlags, rights};
 use flotilla_informer::{Kinds, ListOptions};
-use flotilla_runtime::{Context, Controller, Descriptor, Rights, StartError};
+use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Rights, StartError};
 
 use crate::state::State;
 
 /// No event tells us that a webhook has recovered, so poll.
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(30));
 
 /// The controller.
 pub const BINDING_STATUS: Descriptor = Descriptor {
@@ -48,7 +48,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
     let queue = cx.queue("binding-status-controller", flags.concurrent_resourcebinding_syncs);
     // Each kind has its own lane, so that a slow script or webhook holds up no other.
     let queue = queue.lanes(move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk()));
-    let queue = queue.retries_within(LONGEST_BACKOFF).build();
+    let queue = queue.with_backoff(BACKOFF).build();
     let state = Arc::new(State {
         bindings: Bindings::of(&cx),
         works: Works::of(&cx),

@@ -26,11 +26,11 @@ use clap::Args;
 use flotilla_api::ObjectKey;
 use flotilla_hub::{Bindings, SharedInterpreter, Store};
 use flotilla_informer::{Kinds, ListOptions};
-use flotilla_runtime::{Context, Controller, Descriptor, Gate, Resources, Rights, StartError};
+use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Gate, Resources, Rights, StartError};
 
 use self::{dependency::Dependency, index::Links, state::Distributor, works::ParentWorks};
 
-const LONGEST_RETRY: Duration = Duration::from_secs(120);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_secs(120));
 
 /// The controller.
 pub const DEPENDENCIES: Descriptor = Descriptor {
@@ -54,9 +54,9 @@ struct Flags {
 async fn run(cx: Context) -> Result<(), StartError> {
     let (bindings, workers) = (Bindings::of(&cx), cx.settings.flags::<Flags>()?.concurrent_dependent_resource_syncs);
     let kind_of = move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk());
-    let parents = cx.queue("dependencies-distributor", workers).lanes(kind_of).retries_within(LONGEST_RETRY).build();
+    let parents = cx.queue("dependencies-distributor", workers).lanes(kind_of).with_backoff(BACKOFF).build();
     let dependencies = cx.queue("dependencies resource detector", workers).lanes(|it: &Dependency| it.kind.clone());
-    let dependencies = dependencies.retries_within(LONGEST_RETRY).build();
+    let dependencies = dependencies.with_backoff(BACKOFF).build();
     let state = Arc::new(Distributor {
         interpreter: SharedInterpreter::of(&cx).await,
         bindings: Bindings::of(&cx),

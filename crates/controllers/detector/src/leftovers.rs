@@ -7,18 +7,20 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use flotilla_api::{Gvk, keys};
 use flotilla_informer::{Error, ListOptions};
-use flotilla_runtime::{Busy, Controller, Outcome, Priority, Queue, Result};
+use flotilla_runtime::{Backoff, Busy, Controller, Outcome, Priority, Queue, Result};
 use tokio::time::sleep;
 
 use crate::{plan::choice::Hub, state::Detector};
 
 /// Leaves the hub and the rate limit to the start-up of everything else.
 const HEAD_START: Duration = Duration::from_secs(2);
+const BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::MAX);
 const SPACING: Duration = Duration::from_millis(100);
 
 /// Asks once about each kind that the hub serves, now or later, and watches those that have a claim.
 pub(crate) async fn run(state: &Arc<Detector>) {
-    let queue = state.cx.queue("leftover claims", 1).lanes(|gvk: &Gvk| gvk.group().to_owned()).build();
+    let queue =
+        state.cx.queue("leftover claims", 1).lanes(|gvk: &Gvk| gvk.group().to_owned()).with_backoff(BACKOFF).build();
     let controller = Controller::new(state, &queue).reads(&state.policies);
     tokio::join!(queue_each_kind(state, &queue, Some(state.cx.busy())), controller.run(reconcile));
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use flotilla_api::{
     Time,
     binding::Binding,
-    rebalancer::{ObservedWorkload, RebalanceResult, RebalancerStatus, Workload, WorkloadRebalancer},
+    rebalancer::{ObservedWorkload, RebalanceResult, RebalancerStatus, WorkloadRebalancer, WorkloadReference},
 };
 
 const NO_BINDING: &str = "ReferencedBindingNotFound";
@@ -22,7 +22,7 @@ pub(crate) enum Step {
 }
 
 /// The workloads that have no result yet, each once.
-pub(crate) fn pending(rebalancer: &WorkloadRebalancer) -> Vec<Workload> {
+pub(crate) fn pending(rebalancer: &WorkloadRebalancer) -> Vec<WorkloadReference> {
     let entries = entries(rebalancer).into_values();
     entries.filter(|entry| entry.result.is_none()).map(|entry| entry.workload).collect()
 }
@@ -40,7 +40,11 @@ pub(crate) fn step(rebalancer: &WorkloadRebalancer, binding: Option<&Binding>, n
 }
 
 /// The status once `steps` have been carried out.
-pub(crate) fn status(rebalancer: &WorkloadRebalancer, steps: &[(Workload, Step)], now: Time) -> RebalancerStatus {
+pub(crate) fn status(
+    rebalancer: &WorkloadRebalancer,
+    steps: &[(WorkloadReference, Step)],
+    now: Time,
+) -> RebalancerStatus {
     let mut entries = entries(rebalancer);
     for (workload, step) in steps {
         let (result, reason) = match step {
@@ -70,8 +74,9 @@ pub(crate) fn time_to_live(rebalancer: &WorkloadRebalancer, now: Time) -> Option
 }
 
 /// An entry for each workload of the spec, and for each that left the spec after it had succeeded.
-fn entries(rebalancer: &WorkloadRebalancer) -> BTreeMap<&Workload, ObservedWorkload> {
-    let blank = |workload: &Workload| ObservedWorkload { workload: workload.clone(), ..ObservedWorkload::default() };
+fn entries(rebalancer: &WorkloadRebalancer) -> BTreeMap<&WorkloadReference, ObservedWorkload> {
+    let blank =
+        |workload: &WorkloadReference| ObservedWorkload { workload: workload.clone(), ..ObservedWorkload::default() };
     let mut entries: BTreeMap<_, _> = rebalancer.spec.workloads.iter().map(|it| (it, blank(it))).collect();
     for entry in &rebalancer.status.observed_workloads {
         if entries.contains_key(&entry.workload) || entry.result == Some(RebalanceResult::Successful) {
@@ -89,8 +94,8 @@ mod tests {
 
     const CREATED: i64 = 100;
 
-    fn workload(name: &str) -> Workload {
-        Workload { name: name.into(), ..Workload::default() }
+    fn workload(name: &str) -> WorkloadReference {
+        WorkloadReference { name: name.into(), ..WorkloadReference::default() }
     }
 
     fn rebalancer(generation: i64, names: &[&str]) -> WorkloadRebalancer {

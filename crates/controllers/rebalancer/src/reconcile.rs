@@ -6,7 +6,7 @@ use flotilla_api::{
     Gvk, ObjectKey, Time,
     binding::Binding,
     names,
-    rebalancer::{Workload, WorkloadRebalancer},
+    rebalancer::{WorkloadRebalancer, WorkloadReference},
 };
 use flotilla_hub::{Cached, Store};
 use flotilla_informer::{self as informer, Client};
@@ -36,7 +36,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     failure.warn_on(&stored, "RebalanceFailed")?;
 
     if steps.iter().any(|(_, step)| *step == Step::TooEarly) {
-        return Ok(Outcome::Wait(Duration::from_secs(1)));
+        return Ok(Outcome::After(Duration::from_secs(1)));
     }
     match plan::time_to_live(&stored.read()?, Time::now()) {
         Some(Duration::ZERO) => hub.delete(&stored).await?,
@@ -46,7 +46,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     Ok(Outcome::Done)
 }
 
-async fn trigger(hub: &Client, rebalancer: &WorkloadRebalancer, workload: &Workload) -> Result<Step> {
+async fn trigger(hub: &Client, rebalancer: &WorkloadRebalancer, workload: &WorkloadReference) -> Result<Step> {
     let binding = read_binding(hub, workload).await?;
     let step = plan::step(rebalancer, binding.as_ref().map(Cached::read).transpose()?.as_ref(), Time::now());
     if let (Some(binding), Step::Trigger(at)) = (binding, &step) {
@@ -57,7 +57,7 @@ async fn trigger(hub: &Client, rebalancer: &WorkloadRebalancer, workload: &Workl
 
 /// Asks the hub itself, because "not found" is a final result. Like Karmada, it takes a binding of any API group,
 /// unless the workload's own group has one too.
-async fn read_binding(hub: &Client, workload: &Workload) -> Result<Option<Cached<Binding>>> {
+async fn read_binding(hub: &Client, workload: &WorkloadReference) -> Result<Option<Cached<Binding>>> {
     let (gvk, key) =
         (Gvk::new(&workload.api_version, &workload.kind), ObjectKey::new(&workload.namespace, &workload.name));
     for name in [names::alternative_binding(&gvk, &key), names::binding(&gvk, &key)] {

@@ -20,11 +20,11 @@ use std::{sync::Arc, time::Duration};
 use clap::Args;
 use flotilla_api::ObjectKey;
 use flotilla_hub::{Bindings, SharedInterpreter, flags::BindingFlags, rights};
-use flotilla_runtime::{Context, Controller, Descriptor, Rights, StartError};
+use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Rights, StartError};
 
 use crate::state::State;
 
-const LONGEST_RETRY: Duration = Duration::from_secs(120);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_secs(120));
 
 /// The controller.
 pub const BINDING: Descriptor = Descriptor {
@@ -53,7 +53,7 @@ async fn render(cx: &Context, workers: usize) {
     let (interpreter, bindings) = (SharedInterpreter::of(cx).await, Bindings::of(cx));
     metrics::register();
     let kind_of = move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk());
-    let queue = cx.queue("binding-controller", workers).lanes(kind_of).retries_within(LONGEST_RETRY).build();
+    let queue = cx.queue("binding-controller", workers).lanes(kind_of).with_backoff(BACKOFF).build();
     let state = Arc::new(State::new(cx, interpreter, &queue));
     // No `skips_echoes`: some of its own writes must wake a binding, and `work_changed` tells them from the rest.
     Controller::new(&state, &queue)

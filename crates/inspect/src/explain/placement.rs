@@ -10,7 +10,7 @@ use flotilla_api::{
     policy::{ActivationPreference, PropagationSpec},
 };
 use flotilla_informer::Object;
-use flotilla_placement::{Fleet, Options, Refusal, decide};
+use flotilla_placement::{ExclusionReason, Fleet, Options, decide};
 use serde_json::json;
 
 use crate::{Problem, WorkloadState};
@@ -58,7 +58,7 @@ pub(super) fn refusals(
     options: &Options,
 ) -> Result<BTreeMap<String, String>> {
     let fleet = Fleet::read(clusters);
-    let refused = |binding: &Binding| -> BTreeMap<String, Refusal> {
+    let refused = |binding: &Binding| -> BTreeMap<String, ExclusionReason> {
         decide(binding, &fleet, peers, options).into_iter().flat_map(|decision| decision.refused).collect()
     };
     let mut rescheduled = binding.clone();
@@ -66,8 +66,8 @@ pub(super) fn refusals(
     rescheduled.spec.reschedule_triggered_at = Some(Time::now());
     rescheduled.metadata.generation = binding.metadata.generation.saturating_add(1);
     let (expected, refused_if_rescheduled) = (binding.spec.expected_clusters(), refused(&rescheduled));
-    let describe = |(name, refusal): (String, Refusal)| {
-        let would_gain = refusal == Refusal::NoShare && !refused_if_rescheduled.contains_key(&name);
+    let describe = |(name, refusal): (String, ExclusionReason)| {
+        let would_gain = refusal == ExclusionReason::NoShare && !refused_if_rescheduled.contains_key(&name);
         (name, format!("{refusal}{}", if would_gain { RESCHEDULE } else { "" }))
     };
     Ok(refused(binding).into_iter().filter(|(name, _)| !expected.contains(name.as_str())).map(describe).collect())
@@ -127,7 +127,7 @@ mod tests {
             let options = Options::default();
             refusals(&from_value(binding).unwrap(), &["a", "b"].map(cluster), &[], &options).unwrap()["b"].clone()
         };
-        assert_eq!(reason(6), format!("{}{RESCHEDULE}", Refusal::NoShare));
-        assert_eq!(reason(1), Refusal::NoShare.to_string());
+        assert_eq!(reason(6), format!("{}{RESCHEDULE}", ExclusionReason::NoShare));
+        assert_eq!(reason(1), ExclusionReason::NoShare.to_string());
     }
 }

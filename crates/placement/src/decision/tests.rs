@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{Hub, cluster, divided, merged, typed};
-use crate::{Refusal, decide, edit};
+use crate::{ExclusionReason, decide, edit};
 
 fn hub(replicas: i32, placement: Value) -> Hub {
     Hub::new([cluster("a", 4), cluster("b", 8), cluster("c", 12)], replicas, placement)
@@ -136,7 +136,7 @@ fn a_better_region_is_no_reason_to_move() {
     let mut hub = hub(6, json!({"spreadConstraints": [spread("region", 1, 1), spread("cluster", 1, 2)]}));
     hub.edit_cluster("a", json!({"spec": {"region": "east"}})).edit_cluster("b", json!({"spec": {"region": "west"}}));
     assert_eq!(hub.run(), "b:6 Success");
-    assert_eq!(hub.decide().refused["c"], Refusal::NoSpreadField("region"));
+    assert_eq!(hub.decide().refused["c"], ExclusionReason::NoSpreadField("region"));
 
     hub.clusters[0] = merged(cluster("a", 50), json!({"spec": {"region": "east"}}));
     assert_eq!(hub.edit_cluster("c", json!({"spec": {"region": "east"}})).run(), "b:6 Success");
@@ -224,7 +224,7 @@ fn a_term_that_is_only_short_of_room_keeps_the_placement_from_being_emptied() {
     let mut hub = hub(10, divided("aggregated"));
     hub.run();
     assert_eq!(hub.edit(json!({"placement": terms(&["elsewhere"], &["a"])})).run(), "c:10 NoClusterFit");
-    assert_eq!(hub.decide().refused["a"], Refusal::TooSmall(4));
+    assert_eq!(hub.decide().refused["a"], ExclusionReason::TooSmall(4));
 }
 
 #[test]
