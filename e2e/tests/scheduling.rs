@@ -235,7 +235,9 @@ fn a_rebalancer_moves_replicas_to_a_new_cluster_once_and_then_expires() -> Resul
 
         let workload = |name| DEPLOYMENT.named(name).with(json!({"namespace": ns}));
         let spec = json!({"workloads": [workload("missing"), workload("first")]});
-        world.hub.create(&objects::object(REBALANCER, "", ns).with_spec(spec))?;
+        let rebalancer = objects::object(REBALANCER, "", ns).with_spec(spec);
+        ensure!(world.hub.create(&rebalancer.clone().with_spec(json!({"ttlSecondsAfterFinished": -1}))).is_err());
+        world.hub.create(&rebalancer)?;
         until_eq("the move", || clusters("first"), 2)?;
         let results = json!([
             {"workload": workload("first"), "result": "Successful"},

@@ -40,6 +40,8 @@ spec:
               ttlSecondsAfterFinished:
                 description: Deletes this object so long after status.finishTime.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               workloads:
                 description: Their templates on the hub.

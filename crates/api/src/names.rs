@@ -73,6 +73,13 @@ pub fn new_permanent_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
+/// The permanent id of a dependency's binding. It follows from the id of a workload's policy, which a backup holds, so
+/// that the binding gets the same id again after a restore without bindings.
+pub fn dependency_binding_id(policy_id: &str, binding: &ObjectKey) -> String {
+    let hash = xxhash_rust::xxh3::xxh3_128(format!("{policy_id} {binding}").as_bytes());
+    uuid::Builder::from_random_bytes(hash.to_be_bytes()).into_uuid().to_string()
+}
+
 /// The 32-bit FNV-1a hash, on which Karmada's names and tie-breaks rest.
 pub fn fnv1a(text: &str) -> u32 {
     text.bytes().fold(2_166_136_261, |sum, byte| (sum ^ u32::from(byte)).wrapping_mul(16_777_619))

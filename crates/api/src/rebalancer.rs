@@ -21,6 +21,7 @@ wire_structs! {
         #[schemars(length(min = 1))]
         required workloads: Vec<WorkloadReference>,
         /// Deletes this object so long after status.finishTime.
+        #[schemars(range(min = 0, max = i32::MAX))]
         optional ttl_seconds_after_finished: Option<i32>,
     }
 

@@ -35,8 +35,8 @@ impl Owner<'_> {
 }
 
 /// Whether `object` is the copy that `manifest`'s template had before the hub was restored, when UIDs and Works' ids were
-/// others. Its policy's permanent id tells it from the object of another control plane. A dependency or a Namespace has
-/// no policy, so it is taken up only if that changes nothing but its metadata.
+/// others. Its policy's permanent id tells it from the object of another control plane. A dependency has no policy, and
+/// its binding's id tells instead. Failing that, it is taken up only if that changes nothing but its metadata.
 pub(crate) fn predates_restore(object: &Object, manifest: &Value, owner: Owner<'_>) -> bool {
     let is_rendered = owner.template_uid.is_some() && object.annotation(keys::TEMPLATE_UID).is_some();
     if !is_rendered || !is_managed(object) || work_of(object).as_ref() != Some(owner.work) {
@@ -48,6 +48,12 @@ pub(crate) fn predates_restore(object: &Object, manifest: &Value, owner: Owner<'
             let metadata = &manifest["metadata"];
             claims.iter().any(|key| metadata["labels"][key] == id)
                 || metadata["annotations"][keys::FORMER_POLICY_ID] == id
+        }
+        None if object
+            .label(keys::BINDING_ID)
+            .is_some_and(|id| manifest["metadata"]["labels"][keys::BINDING_ID] == id) =>
+        {
+            true
         }
         None => object.to_value().is_ok_and(|live| {
             let mut body = manifest.as_object().into_iter().flatten().filter(|(name, _)| *name != "metadata");

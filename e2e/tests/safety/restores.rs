@@ -28,6 +28,8 @@ fn survives(kept: &[&str], restores: fn(&Value) -> bool) -> Result<()> {
         for object in world.lose(ns, &KINDS, kept)?.iter().filter(|object| restores(object)) {
             world.hub.create(object)?;
         }
+        // The copies now differ from their template, as after a restore from an older backup.
+        world.hub.patch(CONFIG_MAP, ns, "conf", json!({"data": {"v": "older"}}))?;
         if kept.contains(&"ownerReferences") {
             let deleted = || world.hub.field(BINDING, ns, "web-deployment", "/metadata/deletionTimestamp");
             until("the collector", || Ok(deleted()?.is_string()))?;

@@ -6,12 +6,13 @@ use serde_json::{Map, Value, json};
 type Node = Map<String, Value>;
 
 /// The keywords that a CRD takes as they are. Kubernetes' own extensions pass too.
-const KEYWORDS: [&str; 11] = [
+const KEYWORDS: [&str; 12] = [
     "default",
     "description",
     "enum",
     "format",
     "maxLength",
+    "maximum",
     "minItems",
     "minLength",
     "minimum",

@@ -31,12 +31,17 @@ pub(crate) fn step(rebalancer: &WorkloadRebalancer, binding: Option<&Binding>, n
     let Some(binding) = binding else { return Step::NoBinding };
     let created = rebalancer.metadata.creation_timestamp.unwrap_or(now);
     let scheduled = binding.status.last_scheduled_time;
-    // After an edit, a trigger that the scheduler has served may be older than the workload's entry.
+    // An edit may have added the workload after its last trigger, so then only a trigger that is still pending counts.
     let counts = |at: Time| at >= created && (rebalancer.metadata.generation <= 1 || Some(at) > scheduled);
     if binding.spec.reschedule_triggered_at.is_some_and(counts) {
         return Step::Triggered;
     }
-    [created, now].into_iter().find(|at| Some(*at) > scheduled).map_or(Step::TooEarly, Step::Trigger)
+    match scheduled {
+        Some(scheduled) if scheduled >= created && scheduled == now => Step::TooEarly,
+        // The scheduler's clock may be ahead of ours.
+        Some(scheduled) if scheduled >= created => Step::Trigger(now.max(scheduled.plus_seconds(1))),
+        _ => Step::Trigger(created),
+    }
 }
 
 /// The status once `steps` have been carried out.
@@ -113,6 +118,7 @@ mod tests {
             (1, Some(95), 96, 101, Step::Trigger(at(CREATED))),
             (1, None, 100, 100, Step::TooEarly),
             (1, None, 100, 101, Step::Trigger(at(101))),
+            (1, None, 500, 101, Step::Trigger(at(501))),
             (1, Some(100), 102, 103, Step::Triggered),
             (2, Some(100), 102, 200, Step::Trigger(at(200))),
             (2, Some(200), 102, 201, Step::Triggered),

@@ -14,6 +14,8 @@ use flotilla_runtime::{Outcome, Result, ResultExt};
 
 use crate::plan::{self, Step};
 
+const FAILED: &str = "RebalanceFailed";
+
 pub(crate) struct State {
     pub(crate) hub: Client,
     pub(crate) rebalancers: Store<WorkloadRebalancer>,
@@ -21,7 +23,7 @@ pub(crate) struct State {
 
 pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
     let Some(stored) = state.rebalancers.get(&key).known()? else { return Ok(Outcome::Gone) };
-    let (hub, rebalancer) = (&state.hub, stored.read()?);
+    let (hub, rebalancer) = (&state.hub, stored.read().warn_on(&stored, FAILED)?);
 
     // One workload's failure holds up no other.
     let (mut steps, mut failure) = (Vec::new(), Ok(()));
@@ -33,10 +35,10 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     }
     let wanted = plan::status(&rebalancer, &steps, Time::now());
     let stored = stored.update_status(hub, |status| *status = wanted).await?.unwrap_or(stored);
-    failure.warn_on(&stored, "RebalanceFailed")?;
+    failure.warn_on(&stored, FAILED)?;
 
     if steps.iter().any(|(_, step)| *step == Step::TooEarly) {
-        return Ok(Outcome::After(Duration::from_secs(1)));
+        return Ok(Outcome::Wait(Duration::from_secs(1)));
     }
     match plan::time_to_live(&stored.read()?, Time::now()) {
         Some(Duration::ZERO) => hub.delete(&stored).await?,

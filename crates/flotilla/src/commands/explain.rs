@@ -75,7 +75,7 @@ async fn preview_files(flags: &Flags, settings: Settings) -> Result<Preview> {
     let fallback = config.default_namespace.clone();
     let limits = (RateLimit::NONE, RateLimit::NONE);
     let mut simulation =
-        Simulation::start(config, limits, settings, Selection::up_to_works(), Webhook::Imitated).await?;
+        Simulation::start(config, limits, settings, Selection::up_to_works(&documents), Webhook::Imitated).await?;
     // Writes that are due anyway are not caused by the files.
     simulation.settle().await?.ensure_complete()?;
     let mut changed = false;

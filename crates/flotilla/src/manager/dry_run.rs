@@ -21,6 +21,7 @@ use crate::kubeconfig;
 const MOST_FIELDS: usize = 6;
 
 pub(super) async fn run(flags: &Flags, chosen: Selection) -> Result<()> {
+    tracing::info!("this is a dry run: the writes and deletions that later lines report are only pretended");
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
     let (limits, is_main) = ((flags.hub_limit(), flags.member_limit()), advice::is_main_manager(flags, &chosen));
     let mut simulation = Simulation::start(config, limits, flags.settings.clone(), chosen, Webhook::Real).await?;

@@ -3,7 +3,9 @@
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
+use flotilla_api::{Gvk, crds::CustomResource};
 use flotilla_runtime::{Context, Descriptor, Settings, did_you_mean};
+use serde_json::Value;
 use tokio::task::JoinSet;
 
 use crate::controllers::{CONTROLLERS, names};
@@ -88,14 +90,18 @@ impl Selection {
     }
 
     /// The controllers that decide which Works there are. None of them talks to a member.
-    pub(crate) fn up_to_works() -> Self {
-        let on = vec![
+    ///
+    /// One with a kind of its own is added only for `documents` of that kind, because it needs further rights.
+    pub(crate) fn up_to_works(documents: &[Value]) -> Self {
+        let mut on = vec![
             flotilla_detector::DETECTOR,
             flotilla_dependencies::DEPENDENCIES,
             flotilla_scheduler::SCHEDULER,
             flotilla_render::BINDING,
             flotilla_membership::NAMESPACE_SYNC,
         ];
+        let is_given = |kind: &CustomResource| documents.iter().any(|it| Gvk::of(it).as_ref() == Some(&kind.gvk));
+        on.extend(CONTROLLERS.iter().filter(|controller| controller.kinds.iter().any(is_given)));
         Self { on, lacking: Vec::new() }
     }
 

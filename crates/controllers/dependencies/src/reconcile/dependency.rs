@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use flotilla_api::{
-    Gvk, ObjectKey, StringMap, binding::Binding, names, policy::PropagationSpec, revision::TemplateRevision,
+    Gvk, ObjectKey, StringMap, binding::Binding, keys, names, policy::PropagationSpec, revision::TemplateRevision,
 };
 use flotilla_hub::{Cached, preserve};
 use flotilla_informer::Object;
@@ -64,6 +64,10 @@ pub(crate) async fn reconcile(state: Arc<Distributor>, dependency: Dependency) -
     let written = match &stored {
         Some(stored) if is_changed => stored.patch(hub, |binding| binding.clone_from(&after)).await,
         None if is_changed && is_needed && state.is_alive(template.as_deref()).await? => {
+            if let Some(policy) = parents.values().filter_map(|parent| state.policy_id(&parent.binding)).min() {
+                let id = names::dependency_binding_id(&policy, &after.metadata.key());
+                after.metadata.labels.insert(keys::BINDING_ID.into(), id);
+            }
             hub.create(&json!(after)).await.map(|created| Some(created.into())).map_err(Into::into)
         }
         _ => Ok(None),
@@ -103,6 +107,14 @@ impl Distributor {
             }
         }
         Ok(free.map(|key| (None, plan::blank_binding(&key))))
+    }
+
+    /// The id of the policy that claims `parent`, as it was before a restore.
+    fn policy_id(&self, parent: &Binding) -> Option<String> {
+        let (resource, labels) = (&parent.spec.resource, &parent.metadata.labels);
+        let template = self.templates.store(&resource.gvk()).and_then(|store| store.get(&resource.key()).found());
+        let former = template.and_then(|template| template.annotation(keys::FORMER_POLICY_ID));
+        former.or_else(|| labels.get(keys::POLICY_ID).or(labels.get(keys::CLUSTER_POLICY_ID)).cloned())
     }
 
     /// The dependency itself, unless `binding` is that of an earlier namesake and waits for the garbage collector.
