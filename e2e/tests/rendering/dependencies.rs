@@ -89,11 +89,12 @@ fn a_former_dependency_stays_while_a_suspended_copy_needs_it() -> Result<()> {
         })?;
 
         world.hub.patch(DEPLOYMENT, ns, "web", mounting("new"))?;
-        until_eq("the new dependency", || world.holders(CONFIG_MAP, ns, "new"), BOTH)?;
+        until_eq("the new dependency", || world.holders(CONFIG_MAP, ns, "new"), ["member1"])?;
         until_eq("the old one", holders, ["member2"])?;
         stays("the old one", holders, ["member2"])?;
         world.hub.patch(POLICY, ns, "web", json!({"spec": {"suspension": null}}))?;
-        until_eq("after resuming", holders, NOWHERE)
+        until_eq("the new one after resuming", || world.holders(CONFIG_MAP, ns, "new"), BOTH)?;
+        until_eq("the old one after resuming", holders, NOWHERE)
     })
 }
 
