@@ -153,7 +153,7 @@ impl Controller {
         let mut outcome = Ok(Outcome::Done);
         if !leaving.iter().any(is_purged) {
             let patience = self.patience_with_scheduler(binding);
-            let synced = self.sync(stored, binding, &kept, patience.is_some()).await;
+            let synced = self.sync(stored, binding, &kept, &leaving, patience.is_some()).await;
             leaving.extend(synced.superseded);
             outcome = match (synced.outcome, patience) {
                 (Ok(Outcome::Done), Some(patience)) => Ok(Outcome::After(patience)),

@@ -32,6 +32,7 @@ impl Controller {
         stored: &Object,
         binding: &Binding,
         works: &[Arc<Object>],
+        leaving: &[Arc<Object>],
         awaiting_shares: bool,
     ) -> Synced {
         let (began, targets) = (Instant::now(), targets(&binding.spec));
@@ -44,7 +45,7 @@ impl Controller {
             }
         }
 
-        let plan = |template: &Template| job_shares::plan(&template.value, &binding.spec, works.iter());
+        let plan = |template: &Template| job_shares::plan(&template.value, &binding.spec, works.iter().chain(leaving));
         let job_parts = template.as_ref().map(plan).unwrap_or_default();
         let pass = Pass { controller: self, binding, works, template: template.as_ref(), job_parts };
         let syncs: Vec<_> =

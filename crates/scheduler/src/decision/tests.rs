@@ -69,10 +69,10 @@ fn scaling_moves_no_replica_until_a_fresh_division_is_asked_for() {
 }
 
 #[test]
-fn a_cluster_without_replicas_is_kept_only_on_request() {
+fn a_workload_at_zero_stays_and_other_empty_clusters_are_kept_only_on_request() {
     let mut hub = hub(1, divided("static"));
     assert_eq!(hub.run(), "a:1 Success");
-    assert_eq!(hub.clone().edit(json!({"replicas": 0})).run(), "Success");
+    assert_eq!(hub.clone().edit(json!({"replicas": 0})).run(), "a:0 Success");
     hub.options.propagate_empty_workloads = true;
     assert_eq!(hub.edit(json!({"replicas": 0})).run(), "a:0 b:0 c:0 Success");
 }
