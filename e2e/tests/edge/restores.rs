@@ -3,7 +3,7 @@
 use flotilla_e2e::{
     Result,
     kinds::{CLUSTER, DEPLOYMENT, SECRET},
-    objects::condition,
+    objects::{self, condition},
     until, until_eq,
 };
 use serde_json::Value;
@@ -58,7 +58,8 @@ fn a_restored_hub_is_followed_although_its_versions_are_lower() -> Result<()> {
             || anyhow::Ok(condition(&edge.hub().get(CLUSTER, "", SHOP)?, "OrphanedObjects")["message"].to_string());
         until("the orphan named", || Ok(orphans()?.contains(&format!("Deployment {ns}/newer"))))?;
         let uid = edge.member().field(DEPLOYMENT, ns, "newer", "/metadata/uid")?;
-        edge.deploy(ns, "newer")?;
+        edge.hub().create(&objects::deployment(ns, "newer", 3))?;
+        edge.roll_out(ns, "newer", 3)?;
         until("the orphan taken up", || Ok(!orphans()?.contains("newer")))?;
         assert_eq!(edge.member().field(DEPLOYMENT, ns, "newer", "/metadata/uid")?, uid);
         edge.hub().delete(DEPLOYMENT, ns, "newer")?;
