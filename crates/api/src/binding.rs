@@ -6,7 +6,7 @@ use serde_json::Value;
 
 pub use crate::pod::{NodeClaim, ReplicaRequirements};
 use crate::{
-    Condition, ConditionStatus, Gvk, ObjectKey, ResourceList, StringMap, Time,
+    Condition, ConditionStatus, Gvk, Kind, ObjectKey, ResourceList, StringMap, Time, WithStatus,
     conditions::{self, REASON_PATTERN},
     keys,
     policy::{ConflictResolution, Failover, Placement, PurgeMode, Suspension},
@@ -211,6 +211,14 @@ wire_structs! {
     }
 }
 
+impl Kind for Binding {
+    const GVKS: &'static [Gvk] = &[Self::GVK, Self::CLUSTER_GVK];
+}
+
+impl WithStatus for Binding {
+    type Status = BindingStatus;
+}
+
 impl Binding {
     /// The namespaced kind.
     pub const GVK: Gvk = Gvk::fixed("work.karmada.io/v1alpha2", "ResourceBinding");
@@ -234,12 +242,15 @@ impl Binding {
             || (has_failed && was_scheduled && !self.spec.is_scaled_to_zero())
     }
 
+    /// Whether a policy has claimed the binding, or another controller has it scheduled without one.
+    pub fn is_claimed(&self) -> bool {
+        let has_label = |key| self.metadata.label(key).is_some_and(|value| !value.is_empty());
+        [keys::POLICY_ID, keys::CLUSTER_POLICY_ID, keys::BINDING_MANAGED_BY].into_iter().any(has_label)
+    }
+
     /// Whether its policy has released the binding, and nothing else syncs the binding with its template.
     pub fn is_released(&self) -> bool {
-        let has_label = |key| self.metadata.label(key).is_some_and(|value| !value.is_empty());
-        let is_claimed =
-            [keys::POLICY_ID, keys::CLUSTER_POLICY_ID, keys::BINDING_MANAGED_BY].into_iter().any(has_label);
-        !is_claimed && self.spec.placement.is_some() && self.spec.required_by.is_empty()
+        !self.is_claimed() && self.spec.placement.is_some() && self.spec.required_by.is_empty()
     }
 
     /// Whether changes are held back from `cluster`, by its own policy or for a workload that needs it there.

@@ -3,7 +3,7 @@
 use std::slice;
 
 use crate::{
-    Condition, Gvk, ObjectKey, Quantity, ResourceList, StringMap, Taint, conditions,
+    Condition, Gvk, Kind, Quantity, ResourceList, StringMap, Taint, WithStatus, conditions,
     wire::{wire_enums, wire_structs},
 };
 
@@ -172,6 +172,14 @@ wire_enums! {
     }
 }
 
+impl Kind for Cluster {
+    const GVKS: &'static [Gvk] = &[Self::GVK];
+}
+
+impl WithStatus for Cluster {
+    type Status = ClusterStatus;
+}
+
 impl Cluster {
     /// The kind.
     pub const GVK: Gvk = Gvk::fixed("cluster.karmada.io/v1alpha1", "Cluster");
@@ -213,13 +221,6 @@ impl ClusterStatus {
     pub fn serves(&self, gvk: &Gvk) -> bool {
         let versions = self.api_enablements.iter().filter(|api| api.group_version == gvk.api_version());
         versions.flat_map(|api| &api.resources).any(|resource| resource.kind == gvk.kind())
-    }
-}
-
-impl SecretReference {
-    /// The Secret's namespace and name.
-    pub fn key(&self) -> ObjectKey {
-        ObjectKey::new(&self.namespace, &self.name)
     }
 }
 

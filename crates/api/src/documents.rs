@@ -15,30 +15,21 @@ const PARSER_DEPTH: usize = 128;
 
 /// Why a file holds no usable manifests. No message quotes the file's lines, which may hold Secrets.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum ReadError {
-    /// The bytes are not text.
-    #[error("line {line}: the text is neither UTF-8 nor UTF-16")]
-    Encoding {
-        /// The first line with a bad character, from 1.
-        line: usize,
-    },
+    /// `line` is the first with a bad character, from 1.
+    #[error("line {line}: the text is neither UTF-8 nor UTF-16 with a byte order mark")]
+    Encoding { line: usize },
     /// The text is neither YAML nor JSON. The message gives the line and column.
     #[error("{0}")]
     Syntax(String),
-    /// A document or list item is a bare value.
+    /// `document` counts those that are not empty, from 1.
     #[error("document {document} holds something other than Kubernetes objects")]
-    NotAnObject {
-        /// Which of the documents that are not empty, from 1.
-        document: usize,
-    },
-    /// The input is beyond [`MAX_BYTES`].
+    NotAnObject { document: usize },
     #[error("the input is too large: the limit is {} MiB", MAX_BYTES >> 20)]
     TooLarge,
-    /// The input is beyond [`MAX_NODES`].
     #[error("the input is too large: the limit is {MAX_NODES} keys and values, with YAML aliases expanded; split it")]
     TooManyNodes,
-    /// An object is beyond [`nesting::MAX_DEPTH`].
     #[error(transparent)]
     TooDeep(#[from] TooDeep),
 }
@@ -48,10 +39,9 @@ pub fn load(source: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MAX_BYTES {
-        Err(io::Error::new(io::ErrorKind::FileTooLarge, ReadError::TooLarge))
-    } else {
-        Ok(bytes)
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, ReadError::TooLarge));
     }
+    Ok(bytes)
 }
 
 /// How many keys and values `value` counts towards [`MAX_NODES`].
@@ -65,7 +55,7 @@ pub fn nodes(value: &Value) -> usize {
 
 /// The objects in a YAML or JSON file, in order, with lists replaced by their items and empty documents skipped.
 ///
-/// Takes several documents, either line ending, and UTF-8 or UTF-16 with or without a byte order mark. Scalars are
+/// Takes several documents, either line ending, and UTF-8, or UTF-16 with its byte order mark. Scalars are
 /// read as kubectl reads them: `yes` is true and `0644` is octal.
 pub fn read(bytes: &[u8]) -> Result<Vec<Value>, ReadError> {
     let text = decode(bytes)?;
@@ -82,33 +72,12 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Value>, ReadError> {
 }
 
 fn decode(bytes: &[u8]) -> Result<String, ReadError> {
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [_, 0, ..] => decode_utf16(bytes, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, _, ..] => decode_utf16(bytes, u16::from_be_bytes),
-        _ => decode_utf8(bytes),
-    }?;
-    // Files that were joined end to end have a mark at the start of each part.
-    Ok(text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n"))
-}
-
-fn decode_utf8(bytes: &[u8]) -> Result<String, ReadError> {
-    match bytes.utf8_chunks().next() {
-        Some(chunk) if !chunk.invalid().is_empty() => Err(bad_character_after(chunk.valid())),
-        chunk => Ok(chunk.map_or("", |chunk| chunk.valid()).to_owned()),
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    match text.split_once(|character| character == '\0' || (is_damaged && character == char::REPLACEMENT_CHARACTER)) {
+        Some((before, _)) => Err(ReadError::Encoding { line: before.matches('\n').count() + 1 }),
+        // Files that were joined end to end have a mark at the start of each part.
+        None => Ok(text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n")),
     }
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, ReadError> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| bad_character_after(&text))?);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(bad_character_after(&text)) }
-}
-
-fn bad_character_after(text: &str) -> ReadError {
-    ReadError::Encoding { line: text.matches('\n').count() + 1 }
 }
 
 /// YAML can also begin with a brace, so text that looks like JSON gets both readings.

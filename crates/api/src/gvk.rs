@@ -1,7 +1,8 @@
-//! The identity of a kind.
+//! The identity of a kind, and the traits that tie a wire type to its kinds.
 
 use std::{borrow::Cow, fmt};
 
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 /// A group, version and kind, as `apiVersion` and `kind` spell them.
@@ -47,6 +48,12 @@ impl Gvk {
         &self.kind
     }
 
+    /// The name of the resource, for the kinds that the control plane defines.
+    pub(crate) fn plural(&self) -> String {
+        let singular = self.kind.to_lowercase();
+        singular.strip_suffix('y').map_or_else(|| format!("{singular}s"), |stem| format!("{stem}ies"))
+    }
+
     /// Whether deleting an object of this kind can destroy stored data.
     pub fn holds_data(&self) -> bool {
         self.group().is_empty() && matches!(self.kind(), "PersistentVolumeClaim" | "PersistentVolume")
@@ -57,4 +64,16 @@ impl fmt::Display for Gvk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.api_version, self.kind)
     }
+}
+
+/// The type of a kind that the control plane defines.
+pub trait Kind: Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// The kind, or else a namespaced kind and then its cluster-scoped counterpart.
+    const GVKS: &'static [Gvk];
+}
+
+/// A kind whose objects have a status.
+pub trait WithStatus: Kind {
+    /// The type of `status`.
+    type Status: Serialize + DeserializeOwned + Send;
 }

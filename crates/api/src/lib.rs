@@ -12,7 +12,6 @@ pub mod identity;
 pub mod job;
 pub mod json_path;
 pub mod keys;
-mod kind;
 mod meta;
 pub mod names;
 pub mod nesting;
@@ -31,8 +30,7 @@ mod wire;
 pub mod work;
 
 pub use conditions::{Condition, ConditionStatus};
-pub use gvk::Gvk;
-pub use kind::{Kind, WithStatus};
+pub use gvk::{Gvk, Kind, WithStatus};
 pub use meta::{ObjectMeta, OwnerReference, StringMap};
 pub use object_key::ObjectKey;
 pub use quantity::{InvalidQuantity, Quantity, QuantityFormat, ResourceList};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{ObjectKey, Time, wire::wire_structs};
+use crate::{Gvk, ObjectKey, Time, keys, wire::wire_structs};
 
 /// Labels, annotations and the like, sorted by key as Go writes maps.
 pub type StringMap = BTreeMap<String, String>;
@@ -53,7 +53,7 @@ wire_structs! {
 
 impl OwnerReference {
     /// The reference to the one managing owner, whose foreground deletion waits for the holder.
-    pub fn controller(gvk: &crate::Gvk, name: &str, uid: &str) -> Self {
+    pub fn controller(gvk: &Gvk, name: &str, uid: &str) -> Self {
         Self {
             api_version: gvk.api_version().into(),
             kind: gvk.kind().into(),
@@ -88,9 +88,8 @@ impl ObjectMeta {
 
     /// The propagation policy that has claimed the object. A ClusterPropagationPolicy has no namespace.
     pub fn claiming_policy(&self) -> Option<ObjectKey> {
-        let namespaced = self.annotation(crate::keys::POLICY_NAMESPACE).zip(self.annotation(crate::keys::POLICY_NAME));
-        let (namespace, name) =
-            namespaced.or(self.annotation(crate::keys::CLUSTER_POLICY_NAME).map(|name| ("", name)))?;
+        let namespaced = self.annotation(keys::POLICY_NAMESPACE).zip(self.annotation(keys::POLICY_NAME));
+        let (namespace, name) = namespaced.or(self.annotation(keys::CLUSTER_POLICY_NAME).map(|name| ("", name)))?;
         Some(ObjectKey::new(namespace, name))
     }
 

@@ -2,15 +2,11 @@
 //!
 //! One type serves a namespaced kind and its cluster-scoped counterpart, which has the empty namespace.
 
-mod affinity;
-mod failover;
 mod overrides;
 mod placement;
 mod propagation;
 mod resource_selector;
 
-pub use affinity::*;
-pub use failover::*;
 pub use overrides::*;
 pub use placement::*;
 pub use propagation::*;

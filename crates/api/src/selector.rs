@@ -25,21 +25,16 @@ wire_structs! {
 
 /// Why a selector selects nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum InvalidSelector {
-    /// A key is not a label key.
     #[error("{0:?} is not a valid label key")]
     Key(String),
-    /// A value is not a label value.
     #[error("{0:?} is not a valid label value")]
     Value(String),
-    /// An operator is unknown.
     #[error("operator {0:?} is not one of In, NotIn, Exists and DoesNotExist")]
     Operator(String),
-    /// An operator that compares has nothing to compare with.
     #[error("operator {0} needs at least one value")]
     MissingValues(String),
-    /// An operator that does not compare has values.
     #[error("operator {0} takes no values")]
     UnusedValues(String),
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    Condition, Gvk, conditions,
+    Condition, Gvk, Kind, WithStatus, conditions,
     wire::{wire_enums, wire_structs},
 };
 
@@ -97,6 +97,14 @@ wire_enums! {
         /// Nobody can tell.
         Unknown,
     }
+}
+
+impl Kind for Work {
+    const GVKS: &'static [Gvk] = &[Self::GVK];
+}
+
+impl WithStatus for Work {
+    type Status = WorkStatus;
 }
 
 impl Work {

@@ -78,7 +78,7 @@ impl Rules<'_> {
             let origin = self.reason_to_leave(difference).inspect_err(|it| needs = Some(*it)).unwrap_or_default();
             let Some(origin) = origin else {
                 plan.is_due = true;
-                changed.extend((!difference.is_metadata()).then(|| difference.parent()));
+                changed.extend((!difference.is_metadata()).then_some(difference.place.parent));
                 return Side::Desired;
             };
             let kept = |writer: Option<&String>| KeptField { path: difference.path_text(), writer: writer.cloned() };
@@ -115,7 +115,7 @@ impl Rules<'_> {
         let stays = match origin {
             Origin::Controller(_) => !self.is_strict,
             Origin::Admission => !(self.is_strict && is_orphaned),
-            Origin::Default => !is_orphaned && !self.changed.contains(&difference.parent()),
+            Origin::Default => !is_orphaned && !self.changed.contains(&difference.place.parent),
             Origin::Adjusted | Origin::Pruned => !is_orphaned,
         };
         Ok(stays.then_some(origin))

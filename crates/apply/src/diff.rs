@@ -24,13 +24,14 @@ pub(crate) enum Step<'a> {
 
 /// Where a field lies, in hashes that a receipt can hold.
 #[derive(Clone, Copy, Default)]
-struct Place {
+pub(crate) struct Place {
     field: u64,
-    /// The innermost map or list around the field that both objects have.
-    parent: u64,
+    /// The innermost map or list around the field that both objects have. Differences side by side share it.
+    pub(crate) parent: u64,
     /// The child of `parent` that is or holds the field.
     branch: u64,
-    is_parent_empty: bool,
+    /// Whether the desired object has an empty map or list where the field lies.
+    pub(crate) is_parent_empty: bool,
     /// The desired content of the innermost unnamed list around the field.
     list: Option<u64>,
 }
@@ -40,7 +41,7 @@ pub(crate) struct Difference<'a> {
     pub(crate) path: &'a [Step<'a>],
     pub(crate) desired: Option<&'a Value>,
     pub(crate) live: Option<&'a Value>,
-    place: Place,
+    pub(crate) place: Place,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,16 +59,6 @@ impl Difference<'_> {
     /// Whether it is about a label or an annotation of the object itself.
     pub(crate) fn is_metadata(&self) -> bool {
         matches!(self.path.first(), Some(Step::Key("metadata")))
-    }
-
-    /// Is the same for differences that lie side by side.
-    pub(crate) fn parent(&self) -> u64 {
-        self.place.parent
-    }
-
-    /// Whether the desired object has an empty map or list where the field lies.
-    pub(crate) fn is_parent_empty(&self) -> bool {
-        self.place.is_parent_empty
     }
 
     /// Whether an edit took out a field that only the member has. `earlier` is the [`fields`] before the edit.

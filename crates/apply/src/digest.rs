@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::parts;
@@ -51,7 +51,8 @@ pub(crate) fn of_pair(path: u64, desired: Option<&Value>, live: Option<&Value>) 
 fn differences(path: u64, desired: Option<&Value>, live: Option<&Value>) -> u64 {
     match (desired, live) {
         (Some(Value::Object(desired)), Some(Value::Object(live))) => {
-            sum(keys(desired, live).map(|key| differences(step(path, key), desired.get(key), live.get(key))))
+            let keys = desired.keys().chain(live.keys().filter(|key| !desired.contains_key(*key)));
+            sum(keys.map(|key| differences(step(path, key), desired.get(key), live.get(key))))
         }
         (Some(Value::Array(desired)), Some(Value::Array(live))) => {
             let indices = 0..desired.len().max(live.len());
@@ -75,10 +76,6 @@ pub(crate) fn digest(path: u64, value: &Value) -> u64 {
         Value::String(text) => step(step(path, "\""), text),
         scalar => step(path, &scalar.to_string()),
     }
-}
-
-fn keys<'a>(left: &'a Map<String, Value>, right: &'a Map<String, Value>) -> impl Iterator<Item = &'a String> {
-    left.keys().chain(right.keys().filter(|key| !left.contains_key(*key)))
 }
 
 pub(crate) fn step(path: u64, name: &str) -> u64 {

@@ -17,9 +17,8 @@ pub struct Error {
     cause: Cause,
 }
 
-/// What was being done to an object.
+/// What was being done to an object. Messages show the name in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Verb {
     /// Finding out what the member has.
     Read,
@@ -37,7 +36,6 @@ pub enum Verb {
 
 /// What stood in the way.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Cause {
     /// The member has an object of that name which is not ours.
     #[error("it already exists on the member and {0}; set {key} to overwrite to take it over", key = keys::CONFLICT_RESOLUTION)]
@@ -79,15 +77,14 @@ impl Error {
 
     pub(crate) fn from_request(verb: Verb, target: &Target, error: &flotilla_informer::Error) -> Self {
         use flotilla_informer::Error::{Api, BadRequest, NotServed};
-        let words = || refusal::describe(error, target.is_secret());
+        let words = || refusal::describe(error, target.is_kind("", "Secret"));
+        let is_its_namespace = |name: &str| !name.is_empty() && name == target.key.namespace();
         let cause = match error {
             NotServed(gvk) => {
                 return Self::new(Verb::Apply, target, Cause::NotServed(gvk.to_string().escape_debug().to_string()));
             }
             _ if error.is_conflict() || error.is_already_exists() => Cause::Changed,
-            Api { code: 404, subject, .. } if verb == Verb::Create && is_namespace_of(target, subject) => {
-                Cause::NoNamespace
-            }
+            Api { code: 404, subject, .. } if verb == Verb::Create && is_its_namespace(subject) => Cause::NoNamespace,
             Api { code: 400 | 403 | 405 | 413 | 415 | 422, .. } | BadRequest(_) => Cause::Refused(words()),
             _ => Cause::Failed(words()),
         };
@@ -105,19 +102,8 @@ impl Error {
     }
 }
 
-fn is_namespace_of(target: &Target, name: &str) -> bool {
-    !name.is_empty() && name == target.key.namespace()
-}
-
 impl fmt::Display for Verb {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Read => "read",
-            Self::Apply => "apply",
-            Self::Create => "create",
-            Self::Update => "update",
-            Self::Delete => "delete",
-            Self::Release => "release",
-        })
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }

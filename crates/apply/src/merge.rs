@@ -38,16 +38,9 @@ fn with_foreign_metadata(manifest: &Value, live: &Value) -> Value {
 
 /// Gives `desired` the live object's identity, version, finalizers, owners and status.
 pub(crate) fn keep_members_own(desired: &mut Value, live: &Value) {
-    if let Some(metadata) = section(desired, &["metadata"]) {
-        for field in ["namespace", "name"].into_iter().chain(MEMBERS_METADATA) {
-            copy(metadata, field, live.get("metadata"));
-        }
-    }
-    if let Some(fields) = desired.as_object_mut() {
-        for field in ["apiVersion", "kind", "status"] {
-            copy(fields, field, Some(live));
-        }
-    }
+    copy(desired, live, &["metadata"], &["namespace", "name"]);
+    copy(desired, live, &["metadata"], &MEMBERS_METADATA);
+    copy(desired, live, &[], &["apiVersion", "kind", "status"]);
 }
 
 /// Keeps the fields that Kubernetes itself fills in on the member, where an update without them
@@ -57,21 +50,13 @@ fn keep_filled_in(desired: &mut Value, live: &Value) {
     match (text("apiVersion"), text("kind")) {
         // Emptying an aggregated role removes its permissions until the member sums them again.
         ("rbac.authorization.k8s.io/v1", "ClusterRole") if desired.get("aggregationRule").is_some() => {
-            if let Some(fields) = desired.as_object_mut() {
-                copy(fields, "rules", Some(live));
-            }
+            copy(desired, live, &[], &["rules"]);
         }
         // The server adds its own finalizer, and ignores this spec in an update.
-        ("v1", "Namespace") => {
-            if let Some(fields) = desired.as_object_mut() {
-                copy(fields, "spec", Some(live));
-            }
-        }
+        ("v1", "Namespace") => copy(desired, live, &[], &["spec"]),
         // The member's default class is set once and cannot be taken away.
         ("v1", "PersistentVolumeClaim") if desired.pointer("/spec/storageClassName").is_none() => {
-            if let Some(spec) = section(desired, &["spec"]) {
-                copy(spec, "storageClassName", live.get("spec"));
-            }
+            copy(desired, live, &["spec"], &["storageClassName"]);
         }
         _ => {}
     }
@@ -89,11 +74,16 @@ fn fold_string_data(desired: &mut Value) {
     }
 }
 
-fn copy(into: &mut Map<String, Value>, field: &str, from: Option<&Value>) {
-    match from.and_then(|from| from.get(field)) {
-        Some(value) => into.insert(field.to_owned(), value.clone()),
-        None => into.remove(field),
-    };
+/// Makes these `fields` of the map at `path` as they are in `live`, present or not.
+fn copy(desired: &mut Value, live: &Value, path: &[&str], fields: &[&str]) {
+    let Some(into) = section(desired, path) else { return };
+    let from = path.iter().fold(live, |parent, field| &parent[field]);
+    for &field in fields {
+        match from.get(field) {
+            Some(value) => into.insert(field.to_owned(), value.clone()),
+            None => into.remove(field),
+        };
+    }
 }
 
 /// The map at `path`, made if it is absent or null. `None` if something else is in the way.

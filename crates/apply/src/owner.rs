@@ -42,19 +42,13 @@ pub(crate) fn predates_restore(object: &Object, manifest: &Value, owner: Owner<'
     if !is_rendered || !is_managed(object) || work_of(object).as_ref() != Some(owner.work) {
         return false;
     }
-    let claims = [keys::POLICY_ID, keys::CLUSTER_POLICY_ID];
+    let (claims, metadata) = ([keys::POLICY_ID, keys::CLUSTER_POLICY_ID], &manifest["metadata"]);
+    let has_label = |key: &str, id: &str| metadata["labels"][key] == id;
     match claims.iter().find_map(|key| object.label(key)) {
         Some(id) => {
-            let metadata = &manifest["metadata"];
-            claims.iter().any(|key| metadata["labels"][key] == id)
-                || metadata["annotations"][keys::FORMER_POLICY_ID] == id
+            claims.iter().any(|key| has_label(key, &id)) || metadata["annotations"][keys::FORMER_POLICY_ID] == id
         }
-        None if object
-            .label(keys::BINDING_ID)
-            .is_some_and(|id| manifest["metadata"]["labels"][keys::BINDING_ID] == id) =>
-        {
-            true
-        }
+        None if object.label(keys::BINDING_ID).is_some_and(|id| has_label(keys::BINDING_ID, &id)) => true,
         None => object.to_value().is_ok_and(|live| {
             let mut body = manifest.as_object().into_iter().flatten().filter(|(name, _)| *name != "metadata");
             body.all(|(name, wanted)| contains(&live[name], wanted))

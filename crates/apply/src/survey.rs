@@ -97,7 +97,7 @@ fn origin(it: &Difference<'_>, basis: Basis, object: &Value, evidence: &Evidence
             _ if !is_sure && !may_be_default => None,
             Holder::Us => Some(Origin::Default),
             // An empty map that we sent looks like an atomic one.
-            Holder::UsAtomically if !may_be_default || it.is_parent_empty() => Some(unheld(it)),
+            Holder::UsAtomically if !may_be_default || it.place.is_parent_empty => Some(unheld(it)),
             Holder::UsAtomically => Some(Origin::Adjusted),
         });
     }

@@ -34,10 +34,6 @@ impl Target {
         self.is_kind("", "Namespace")
     }
 
-    pub(crate) fn is_secret(&self) -> bool {
-        self.is_kind("", "Secret")
-    }
-
     /// Whether deleting it deletes other people's objects too, if they lie inside it.
     pub fn is_container(&self) -> bool {
         self.is_namespace() || self.is_kind("apiextensions.k8s.io", "CustomResourceDefinition")

@@ -17,7 +17,7 @@ use jiff::SignedDuration;
 use self::file::{File, given};
 pub(crate) use self::{
     tls::Tls,
-    topic::{Topic, Topics, is_id},
+    topic::{Topics, is_id},
 };
 
 /// How to reach a broker, and the topics to use there.

@@ -156,12 +156,6 @@ pub(crate) struct Message {
     pub payload: Bytes,
 }
 
-impl Body {
-    pub(crate) fn is_from_agent(&self) -> bool {
-        matches!(self, Self::Status { .. } | Self::SpecResync(_) | Self::Heartbeat { .. })
-    }
-}
-
 impl Action {
     fn name(self) -> &'static str {
         match self {

@@ -25,12 +25,22 @@ pub use event::{Action, Body, Event, HeldHash, HeldVersion, WorkRef};
 pub use link::{Inbox, Incoming, Link, Role};
 pub use metrics::Dropped;
 pub use sequence::SequenceId;
+use serde::{Deserialize, Deserializer};
 
 /// Reads `null` as the zero value, which is how Go writes an empty list.
-fn null_as_zero<'de, D, T>(from: D) -> Result<T, D::Error>
-where
-    D: serde::Deserializer<'de>,
-    T: serde::Deserialize<'de> + Default,
-{
-    <Option<T> as serde::Deserialize>::deserialize(from).map(Option::unwrap_or_default)
+fn null_as_zero<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+/// `value` as compact JSON, with a `\u` escape for each character that `needs_escape`.
+fn escaped(value: &serde_json::Value, needs_escape: fn(char) -> bool) -> String {
+    let mut text = String::new();
+    for character in value.to_string().chars() {
+        if needs_escape(character) {
+            text.extend(character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            text.push(character);
+        }
+    }
+    text
 }

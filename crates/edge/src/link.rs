@@ -77,7 +77,7 @@ impl Link {
     /// later connection.
     pub async fn publish(&self, cluster: &str, body: &Body) -> Result<(), PublishError> {
         let result = self.send(cluster, body).await;
-        metrics::published(result.is_ok());
+        metrics::PUBLISHED.with_label_values(&[if result.is_ok() { "success" } else { "error" }]).inc();
         result
     }
 
@@ -112,7 +112,7 @@ impl Inbox {
                 Some(Arrival::Subscribed) => return Incoming::Subscribed,
                 None => std::future::pending().await,
             };
-            metrics::received();
+            metrics::RECEIVED.inc();
             match message.decode().and_then(|event| self.shared.routes.admit(&topic, event)) {
                 Ok(event) => return Incoming::Event(event),
                 Err((reason, detail)) => reason.count(format_args!("on {topic:.200?}: {detail}")),
@@ -130,7 +130,7 @@ impl Drop for Inbox {
 
 impl Shared {
     fn set_publisher(&self, publisher: Option<mqtt::Publisher>) {
-        metrics::connected(publisher.is_some());
+        metrics::CONNECTED.set(publisher.is_some().into());
         *self.publisher.lock() = publisher;
     }
 }

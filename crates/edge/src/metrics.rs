@@ -3,17 +3,19 @@
 use std::{fmt, sync::LazyLock};
 
 use flotilla_runtime::metrics::{counter, int_gauge};
-use prometheus::{IntCounterVec, IntGaugeVec};
+use prometheus::{IntCounter, IntCounterVec, IntGauge};
 
 static DROPPED: LazyLock<IntCounterVec> = LazyLock::new(|| {
     counter("flotilla_edge_dropped_messages_total", "Messages from the broker that were not acted on.", &["reason"])
 });
-static RECEIVED: LazyLock<IntCounterVec> =
-    LazyLock::new(|| counter("flotilla_edge_received_messages_total", "Messages from the broker.", &[]));
-static PUBLISHED: LazyLock<IntCounterVec> =
+pub(crate) static RECEIVED: LazyLock<IntCounter> = LazyLock::new(|| {
+    counter("flotilla_edge_received_messages_total", "Messages from the broker.", &[]).with_label_values(NO_LABELS)
+});
+pub(crate) static PUBLISHED: LazyLock<IntCounterVec> =
     LazyLock::new(|| counter("flotilla_edge_published_messages_total", "Attempts to publish a message.", &["result"]));
-static CONNECTED: LazyLock<IntGaugeVec> =
-    LazyLock::new(|| int_gauge("flotilla_edge_connected", "1 while subscribed at the broker.", &[]));
+pub(crate) static CONNECTED: LazyLock<IntGauge> = LazyLock::new(|| {
+    int_gauge("flotilla_edge_connected", "1 while subscribed at the broker.", &[]).with_label_values(NO_LABELS)
+});
 
 const NO_LABELS: &[&str] = &[];
 
@@ -71,18 +73,6 @@ pub(crate) fn export() {
     for result in ["success", "error"] {
         PUBLISHED.with_label_values(&[result]);
     }
-    RECEIVED.with_label_values(NO_LABELS);
-    CONNECTED.with_label_values(NO_LABELS);
-}
-
-pub(crate) fn received() {
-    RECEIVED.with_label_values(NO_LABELS).inc();
-}
-
-pub(crate) fn published(succeeded: bool) {
-    PUBLISHED.with_label_values(&[if succeeded { "success" } else { "error" }]).inc();
-}
-
-pub(crate) fn connected(is_connected: bool) {
-    CONNECTED.with_label_values(NO_LABELS).set(is_connected.into());
+    LazyLock::force(&RECEIVED);
+    LazyLock::force(&CONNECTED);
 }

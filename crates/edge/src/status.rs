@@ -1,12 +1,10 @@
 //! The payload of a status, and its hash.
 
-use std::fmt::Write;
-
 use flotilla_api::Condition;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
-use crate::null_as_zero;
+use crate::{escaped, null_as_zero};
 
 /// Condition of a work or an object: it was written. Only its `observedGeneration` tells which spec is meant.
 pub const APPLIED: &str = "Applied";
@@ -101,37 +99,22 @@ pub enum FieldValue {
 impl Status {
     /// The hash by which a resync tells whether both ends hold the same status. It equals OCM's.
     pub fn hash(&self) -> String {
-        let mut hashed = Map::new();
-        if !self.conditions.is_empty() {
-            hashed.insert("conditions".into(), json!(self.conditions));
-        }
         let manifests = &self.resource_status;
         let resources = if manifests.is_empty() { json!({}) } else { json!({"manifests": manifests}) };
-        hashed.insert("resourceStatus".into(), resources);
-        sha256(as_go_writes(hashed.into()).as_bytes())
+        let mut hashed = json!({"resourceStatus": resources});
+        if !self.conditions.is_empty() {
+            hashed["conditions"] = json!(self.conditions);
+        }
+        // Go sorts the keys, and escapes these characters.
+        hashed.sort_all_objects();
+        sha256(escaped(&hashed, |character| "<>&\u{2028}\u{2029}".contains(character)).as_bytes())
     }
 }
 
 /// The SHA-256 of `bytes` in lower-case hexadecimal.
-pub(crate) fn sha256(bytes: &[u8]) -> String {
+fn sha256(bytes: &[u8]) -> String {
     let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
-    digest.as_ref().iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
-}
-
-/// Compact JSON with sorted keys and Go's escapes.
-fn as_go_writes(mut value: Value) -> String {
-    value.sort_all_objects();
-    let mut text = String::new();
-    for character in value.to_string().chars() {
-        match character {
-            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => text += &format!("\\u{:04x}", u32::from(character)),
-            _ => text.push(character),
-        }
-    }
-    text
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

@@ -8,9 +8,11 @@ use flotilla_agent::Options;
 use flotilla_edge::Config;
 use flotilla_informer::{Client, Fence, RateLimit};
 use flotilla_runtime::flag;
-use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{kubeconfig, serving::Serving};
+use crate::{
+    kubeconfig,
+    serving::{self, Serving},
+};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -62,13 +64,8 @@ pub(crate) struct Flags {
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
     flags.serving.init_logs();
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Every step is safe to break off: the next agent works from the records.
-    tokio::select! {
-        result = serve(flags) => result,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-    }
+    serving::until_stopped(serve(flags)).await
 }
 
 async fn serve(flags: Flags) -> Result<()> {

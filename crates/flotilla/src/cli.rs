@@ -8,11 +8,15 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use flotilla_runtime::{Settings, printable};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{agent, commands, controllers::CONTROLLERS, manager};
+use crate::{
+    agent, commands,
+    controllers::CONTROLLERS,
+    manager::{self, ignored},
+};
 
 /// Sends Kubernetes objects from a hub to member clusters, and brings their status back.
 #[derive(Parser)]
@@ -55,19 +59,12 @@ enum Command {
 }
 
 impl Command {
-    fn worker_threads(&self) -> NonZeroU8 {
+    async fn run(self, matches: &ArgMatches) -> anyhow::Result<()> {
         match self {
-            Self::Manager(flags) => flags.worker_threads,
-            _ => NonZeroU8::MIN,
-        }
-    }
-
-    async fn run(self) -> anyhow::Result<()> {
-        match self {
-            Self::Manager(flags) => manager::run(*flags).await,
+            Self::Manager(flags) => manager::run(*flags, &ignored::given(matches)).await,
             Self::Agent(flags) => agent::run(*flags).await,
-            Self::Crds => commands::crds::run(),
-            Self::Controllers => commands::controllers::run(),
+            Self::Crds => commands::descriptors::print_crds(),
+            Self::Controllers => commands::descriptors::print_controllers(),
             Self::Join(flags) => commands::join::run(flags).await,
             Self::Unjoin(flags) => commands::unjoin::run(flags).await,
             Self::Status(flags) => commands::status::run(flags).await,
@@ -83,7 +80,7 @@ impl Command {
 /// The whole command line, with each controller's own flags.
 fn command() -> clap::Command {
     Cli::command().mut_subcommands(|command| match command.get_name() {
-        "manager" => Settings::add_flags_of(CONTROLLERS, command),
+        "manager" => Settings::add_flags_of(CONTROLLERS, ignored::add_to(command)),
         _ => command,
     })
 }
@@ -91,8 +88,9 @@ fn command() -> clap::Command {
 pub(crate) fn run() -> ExitCode {
     let matches = command().get_matches_from(habits::normalized(std::env::args_os()));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let result = runtime(cli.command.worker_threads()).map_err(anyhow::Error::from).and_then(|runtime| {
-        let result = runtime.block_on(cli.command.run());
+    let threads = if let Command::Manager(flags) = &cli.command { flags.worker_threads } else { NonZeroU8::MIN };
+    let result = runtime(threads).map_err(anyhow::Error::from).and_then(|runtime| {
+        let result = runtime.block_on(cli.command.run(&matches));
         // A script that is still running must not keep the process alive.
         runtime.shutdown_background();
         result

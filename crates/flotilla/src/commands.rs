@@ -1,7 +1,6 @@
 //! The commands other than `manager`.
 
-pub(crate) mod controllers;
-pub(crate) mod crds;
+pub(crate) mod descriptors;
 pub(crate) mod explain;
 mod files;
 pub(crate) mod hand_back;

@@ -19,7 +19,9 @@ pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<C
     let (file, shown) = match path {
         // A pipe can be read only once, and has no folder that paths in it could be relative to.
         Some(path) if path.exists() && !path.is_file() => {
-            (Kubeconfig::from_yaml(&String::from_utf8_lossy(&within_limit(path)?)), path.display().to_string())
+            let bytes = File::open(path).and_then(documents::load);
+            let bytes = bytes.with_context(|| format!("cannot read the kubeconfig {}", path.display()))?;
+            (Kubeconfig::from_yaml(&String::from_utf8_lossy(&bytes)), path.display().to_string())
         }
         Some(path) => {
             check_sizes([path.to_owned()])?;
@@ -32,20 +34,18 @@ pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<C
             (Kubeconfig::read(), "in $KUBECONFIG or ~/.kube/config".to_owned())
         }
     };
+    let may_be_in_pod = path.is_none() && context.is_none();
     let file = match file {
         Ok(file) => file,
         // A parser's message would quote the file, credentials included.
         Err(kube::config::KubeconfigError::Parse(_)) => {
             bail!("the kubeconfig {shown} is malformed; check it with `kubectl config view`")
         }
-        Err(_)
-            if path.is_none()
-                && context.is_none()
-                && let Ok(config) = Config::incluster() =>
-        {
-            return Ok(config);
+        Err(_) if may_be_in_pod && let Ok(config) = Config::incluster() => return Ok(config),
+        Err(error) => {
+            let error = anyhow::Error::from(error);
+            bail!("cannot read the kubeconfig {shown}: {}; name one with --kubeconfig", error.root_cause())
         }
-        Err(error) => bail!("cannot read the kubeconfig {shown}: {}; name one with --kubeconfig", root_cause(&error)),
     };
     let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
     let names_proxy = names_proxy(&file, context);
@@ -74,12 +74,4 @@ fn check_sizes(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
         Some(path) => bail!("cannot read the kubeconfig {}: {}", path.display(), documents::ReadError::TooLarge),
         None => Ok(()),
     }
-}
-
-fn within_limit(path: &Path) -> Result<Vec<u8>> {
-    File::open(path).and_then(documents::load).with_context(|| format!("cannot read the kubeconfig {}", path.display()))
-}
-
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    anyhow::Chain::new(error).last().map(ToString::to_string).unwrap_or_default()
 }

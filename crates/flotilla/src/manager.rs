@@ -3,7 +3,7 @@
 mod advice;
 mod dry_run;
 mod flags;
-mod ignored;
+pub(crate) mod ignored;
 pub(crate) mod preflight;
 mod selection;
 mod simulation;
@@ -13,35 +13,29 @@ use std::time::Duration;
 use anyhow::Result;
 use flotilla_informer::{Client, Fence, Members};
 use flotilla_runtime::{Context, Leadership, Presence, metrics};
-use tokio::signal::unix::{SignalKind, signal};
 
 pub(crate) use self::{
     flags::Flags,
     selection::Selection,
     simulation::{Simulation, Webhook},
 };
-use crate::kubeconfig;
+use crate::{kubeconfig, serving};
 
 /// How often the hub is asked whether its kinds have changed. While they have not, it answers with no body.
 const DISCOVERY_PERIOD: Duration = Duration::from_secs(5);
 const RELEASE_DEADLINE: Duration = Duration::from_secs(3);
 
-pub(crate) async fn run(flags: Flags) -> Result<()> {
+pub(crate) async fn run(flags: Flags, ignored: &[&str]) -> Result<()> {
     flags.serving.init_logs();
     let chosen = Selection::new(&flags.controllers, &flags.settings)?;
-    advice::name_what_has_no_effect(&flags, &chosen);
+    advice::name_what_has_no_effect(&flags, ignored, &chosen);
     // Signals are not caught yet: a dry run that is interrupted must not look like one that found nothing.
     if flags.dry_run {
         return dry_run::run(&flags, chosen).await;
     }
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (fence, mut leadership, mut presence) = (Fence::default(), None, None);
     // Every step is safe to break off: after a stop, the next manager works from what the servers hold.
-    let result = tokio::select! {
-        result = manage(&flags, &chosen, &fence, &mut leadership, &mut presence) => result,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-    };
+    let result = serving::until_stopped(manage(&flags, &chosen, &fence, &mut leadership, &mut presence)).await;
     fence.close();
     tracing::info!("stopping");
     if let Some(leadership) = leadership

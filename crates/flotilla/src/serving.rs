@@ -1,8 +1,9 @@
-//! The flags for metrics, probes and logs, which the manager and the agent share.
+//! What the manager and the agent share: the flags for metrics, probes and logs, and stopping on a signal.
 
 use anyhow::{Context, Result};
 use clap::Args;
 use flotilla_runtime::{BindAddress, Endpoints, LogFormat, init_logs};
+use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(Args)]
 pub(crate) struct Serving {
@@ -29,5 +30,15 @@ impl Serving {
         Endpoints::serve(&self.metrics_bind_address, &self.health_probe_bind_address)
             .await
             .context("choose another --metrics-bind-address or --health-probe-bind-address")
+    }
+}
+
+/// Drops `work` at SIGTERM or SIGINT, which counts as success.
+pub(crate) async fn until_stopped(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    tokio::select! {
+        result = work => result,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
     }
 }

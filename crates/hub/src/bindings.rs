@@ -1,34 +1,20 @@
 //! ResourceBindings and ClusterResourceBindings, by template and by cluster.
 
-use std::{
-    ops::Deref,
-    sync::{Arc, OnceLock},
-};
-
 use flotilla_api::{
     Gvk, ObjectKey,
     binding::{Binding, BindingSnapshot, GracefulEvictionTask, ObjectReference, TargetCluster},
     keys,
 };
 use flotilla_informer::Object;
-use flotilla_runtime::Context;
+
 use serde::Deserialize;
 
-use crate::{Cached, Index, Store};
+use crate::{Cached, IndexedStore};
 
-/// The store of bindings with its shared index, which is built when it is first asked.
-#[derive(Clone)]
-pub struct Bindings {
-    store: Store<Binding>,
-    index: Arc<OnceLock<Index<Binding>>>,
-}
+/// The store of bindings with its shared index.
+pub type Bindings = IndexedStore<Binding>;
 
 impl Bindings {
-    /// The bindings of the context's hub.
-    pub fn of(cx: &Context) -> Self {
-        cx.shared(|| Self { store: Store::watch(&cx.hub), index: Arc::default() })
-    }
-
     /// The bindings of the template with this kind, in any version, and this key.
     pub fn of_template(&self, gvk: &Gvk, key: &ObjectKey) -> Vec<Cached<Binding>> {
         self.filed_under(&template_term(gvk, key))
@@ -52,15 +38,7 @@ impl Bindings {
     }
 
     fn filed_under(&self, term: &str) -> Vec<Cached<Binding>> {
-        self.index.get_or_init(|| self.store.index(terms)).get(term)
-    }
-}
-
-impl Deref for Bindings {
-    type Target = Store<Binding>;
-
-    fn deref(&self) -> &Store<Binding> {
-        &self.store
+        self.shared.get_or_init(|| self.index(terms)).get(term)
     }
 }
 

@@ -7,6 +7,7 @@ use flotilla_informer::{DecodeError, Object};
 use flotilla_runtime::{Event, Priority};
 
 /// An immutable object whose type is `K`. Its name, labels and the like are read without decoding it.
+#[derive(Clone)]
 pub struct Cached<K>(Arc<Object>, PhantomData<fn() -> K>);
 
 impl<K: Kind> Cached<K> {
@@ -32,12 +33,6 @@ impl<K> Deref for Cached<K> {
 
     fn deref(&self) -> &Arc<Object> {
         &self.0
-    }
-}
-
-impl<K> Clone for Cached<K> {
-    fn clone(&self) -> Self {
-        self.0.clone().into()
     }
 }
 

@@ -17,6 +17,6 @@ mod works;
 pub use bindings::{BindingSummary, Bindings};
 pub use cached::{Cached, Change};
 pub use interpreter::{InterpreterChange, SharedInterpreter};
-pub use store::{Index, Store};
+pub use store::{Index, IndexedStore, Store};
 pub use work_builder::WorkBuilder;
 pub use works::Works;

@@ -1,21 +1,20 @@
 //! The cache of one of the control plane's kinds. A namespaced kind and its cluster-scoped twin are one store.
 
-use std::{marker::PhantomData, sync::Arc};
+use std::{
+    marker::PhantomData,
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
 
 use flotilla_api::{Kind, ObjectKey};
 use flotilla_informer::{self as informer, Client, ListOptions, Lookup, Object, Subscription};
-use flotilla_runtime::Source;
+use flotilla_runtime::{Context, Source};
 
 use crate::{Cached, Change};
 
 /// A handle on the shared cache of `K`. The empty namespace of a key picks the cluster-scoped twin.
+#[derive(Clone)]
 pub struct Store<K>(Arc<[informer::Store]>, PhantomData<fn() -> K>);
-
-impl<K> Clone for Store<K> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
-    }
-}
 
 impl<K: Kind> Store<K> {
     /// Starts the watch, unless another controller has.
@@ -82,17 +81,34 @@ impl<K: Kind> Source for Store<K> {
 }
 
 /// Finds a store's objects by a value derived from them.
+#[derive(Clone)]
 pub struct Index<K>(Arc<[informer::Index]>, PhantomData<fn() -> K>);
-
-impl<K> Clone for Index<K> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
-    }
-}
 
 impl<K> Index<K> {
     /// The objects that are filed under `value`.
     pub fn get(&self, value: &str) -> Vec<Cached<K>> {
         self.0.iter().flat_map(|index| index.get(value)).map(Cached::from).collect()
+    }
+}
+
+/// A store with the one index that all controllers share, which is built when it is first asked.
+#[derive(Clone)]
+pub struct IndexedStore<K> {
+    store: Store<K>,
+    pub(crate) shared: Arc<OnceLock<Index<K>>>,
+}
+
+impl<K: Kind + Clone> IndexedStore<K> {
+    /// The objects of the context's hub.
+    pub fn of(cx: &Context) -> Self {
+        cx.shared(|| Self { store: Store::watch(&cx.hub), shared: Arc::default() })
+    }
+}
+
+impl<K> Deref for IndexedStore<K> {
+    type Target = Store<K>;
+
+    fn deref(&self) -> &Store<K> {
+        &self.store
     }
 }

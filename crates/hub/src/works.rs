@@ -1,29 +1,14 @@
 //! Works, by cluster and by binding.
 
-use std::{
-    ops::Deref,
-    sync::{Arc, OnceLock},
-};
-
 use flotilla_api::{ObjectKey, keys, names, work::Work};
 use flotilla_informer::Object;
-use flotilla_runtime::Context;
 
-use crate::{Cached, Index, Store};
+use crate::{Cached, IndexedStore};
 
-/// The store of Works with its shared index, which is built when it is first asked.
-#[derive(Clone)]
-pub struct Works {
-    store: Store<Work>,
-    by_binding: Arc<OnceLock<Index<Work>>>,
-}
+/// The store of Works with its shared index.
+pub type Works = IndexedStore<Work>;
 
 impl Works {
-    /// The Works of the context's hub.
-    pub fn of(cx: &Context) -> Self {
-        cx.shared(|| Self { store: Store::watch(&cx.hub), by_binding: Arc::default() })
-    }
-
     /// The Works in a cluster's execution namespace.
     pub fn in_cluster(&self, cluster: &str) -> Vec<Cached<Work>> {
         self.in_namespace(&names::execution_namespace(cluster))
@@ -37,7 +22,7 @@ impl Works {
     pub fn of_binding(&self, binding: &ObjectKey, id: Option<&str>) -> Vec<Cached<Work>> {
         let terms =
             |work: &Object| binding_of(work).map(|key| name_term(&key)).into_iter().chain(id_on(work)).collect();
-        let index = self.by_binding.get_or_init(|| self.store.index(terms));
+        let index = self.shared.get_or_init(|| self.index(terms));
         let mut works = index.get(&name_term(binding));
         works.extend(id.into_iter().flat_map(|id| index.get(id)));
         let is_foreign = |work: &Cached<Work>| work.binding().is_some_and(|key| key.namespace() != binding.namespace());
@@ -45,14 +30,6 @@ impl Works {
         works.sort_by(|left, right| left.key().cmp(right.key()));
         works.dedup_by(|left, right| left.key() == right.key());
         works
-    }
-}
-
-impl Deref for Works {
-    type Target = Store<Work>;
-
-    fn deref(&self) -> &Store<Work> {
-        &self.store
     }
 }
 

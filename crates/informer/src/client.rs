@@ -60,13 +60,8 @@ impl Client {
 
     fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
         let connection = Connection::new(endpoint, limit, fence)?;
-        let shared = SharedClient {
-            member,
-            connection,
-            discovery: DiscoveryCache::default(),
-            outage: Arc::default(),
-            stores: Mutex::default(),
-        };
+        let (discovery, outage, stores) = Default::default();
+        let shared = SharedClient { member, connection, discovery, outage, stores };
         Ok(Self { shared: Arc::new(shared), vital: None })
     }
 

@@ -9,15 +9,15 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 use tokio::{
-    sync::{Semaphore, watch},
-    time::{sleep, timeout},
+    sync::{Mutex, Semaphore, watch},
+    time::{sleep, timeout, timeout_at},
 };
 use tower::{BoxError, Service, ServiceExt};
 use tower_http::decompression::Decompression;
 
 use crate::{
     DryRun, Endpoint, Error, Fence, RateLimit, answer::read_whole, credentials, limiter::Limiter, metrics::REQUESTS,
-    reconcile::is_urgent, renewal::Renewal, transport::Transport,
+    reconcile, transport::Transport,
 };
 
 /// How long a server may stay silent, before or within its answer.
@@ -29,6 +29,8 @@ const MOST_IN_FLIGHT: usize = 64;
 const MOST_URGENT_IN_FLIGHT: usize = 24;
 const RETRIES_WHEN_BUSY: u32 = 5;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// The least time between two runs of a plugin whose credentials the server keeps refusing.
+const RENEWAL_SPACING: Duration = Duration::from_secs(1);
 const USER_AGENT: &str = concat!("flotilla/", env!("CARGO_PKG_VERSION"));
 
 /// What the rate limiter calls discovery, which is no resource.
@@ -69,7 +71,8 @@ impl<'a> Call<'a> {
 /// The way to one server. Its endpoint and credentials can be replaced while it is in use.
 pub(crate) struct Connection {
     transport: watch::Sender<Arc<Transport>>,
-    renewal: Renewal,
+    /// When credentials were last loaded again. Locked meanwhile, so that many failed requests run the plugin once.
+    last_renewal: Arc<Mutex<Option<Instant>>>,
     limiter: Limiter,
     in_flight: Semaphore,
     urgent_in_flight: Semaphore,
@@ -80,14 +83,8 @@ impl Connection {
     pub(crate) fn new(endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
         let transport = watch::Sender::new(Arc::new(Transport::new(endpoint)?));
         let [in_flight, urgent_in_flight] = [MOST_IN_FLIGHT, MOST_URGENT_IN_FLIGHT].map(Semaphore::new);
-        Ok(Self {
-            transport,
-            renewal: Renewal::default(),
-            limiter: Limiter::new(limit),
-            in_flight,
-            urgent_in_flight,
-            fence,
-        })
+        let (last_renewal, limiter) = (Arc::default(), Limiter::new(limit));
+        Ok(Self { transport, last_renewal, limiter, in_flight, urgent_in_flight, fence })
     }
 
     pub(crate) fn reconnect(&self, endpoint: &Endpoint) -> Result<(), Error> {
@@ -108,10 +105,10 @@ impl Connection {
     pub(crate) async fn send(&self, call: &Call<'_>) -> Result<Response<Bytes>, Error> {
         let reply = match call.lane {
             Lane::Vital(deadline) => self.exchange(call, deadline, deadline).await?,
-            Lane::Limited(resource) => match self.dry_run().filter(|_| resource != DISCOVERY) {
-                Some(dry_run) => dry_run.reading(self.send_limited(call, resource)).await?,
-                None => self.send_limited(call, resource).await?,
-            },
+            Lane::Limited(resource) => {
+                let _under_way = self.dry_run().filter(|_| resource != DISCOVERY).map(DryRun::reading);
+                self.send_limited(call, resource).await?
+            }
         };
         if reply.status().is_success() || reply.status() == StatusCode::NOT_MODIFIED {
             return Ok(reply);
@@ -121,39 +118,29 @@ impl Connection {
 
     /// Opens a watch. Only its start has a deadline.
     pub(crate) async fn watch(&self, path: String) -> Result<UnsyncBoxBody<Bytes, hyper::Error>, Error> {
-        let call = Call::get(path, Lane::Vital(DEADLINE));
-        let start = |transport: Arc<Transport>| {
-            let call = &call;
-            async move {
-                let (channel, slot) = transport.watch_channel();
-                Ok(dispatch(channel, &transport.host, call).await?.map(|events| (events, slot)))
-            }
+        let call = &Call::get(path, Lane::Vital(DEADLINE));
+        let start = |transport: Arc<Transport>| async move {
+            let (channel, slot) = transport.watch_channel();
+            Ok(dispatch(channel, &transport.host, call).await?.map(|events| (events, slot)))
         };
-        let open = async {
-            let reply = self.authenticated(&call, start).await?;
-            if reply.status().is_success() {
-                Ok(Ok(reply.into_body()))
-            } else {
-                read_whole(reply.map(|(refusal, _)| refusal), DEADLINE).await.map(Err)
-            }
-        };
-        match timeout(DEADLINE, open).await.map_err(|_| Error::Timeout(DEADLINE))?? {
-            Ok((events, slot)) => {
-                let hold_slot = move |frame| {
-                    let _until_the_watch_ends = &slot;
-                    frame
-                };
-                Ok(events.map_frame(hold_slot).boxed_unsync())
-            }
-            Err(refusal) => {
-                sleep(retry_after(&refusal).unwrap_or_default()).await;
-                Err(Error::from_reply(refusal.status().as_u16(), refusal.body()))
-            }
+        let (deadline, too_late) = (tokio::time::Instant::now() + DEADLINE, |_| Error::Timeout(DEADLINE));
+        let reply = timeout_at(deadline, self.authenticated(call, start)).await.map_err(too_late)??;
+        if !reply.status().is_success() {
+            let refusal = read_whole(reply.map(|(refusal, _)| refusal), DEADLINE);
+            let refusal = timeout_at(deadline, refusal).await.map_err(too_late)??;
+            sleep(retry_after(&refusal).unwrap_or_default()).await;
+            return Err(Error::from_reply(refusal.status().as_u16(), refusal.body()));
         }
+        let (events, slot) = reply.into_body();
+        let hold_slot = move |frame| {
+            let _until_the_watch_ends = &slot;
+            frame
+        };
+        Ok(events.map_frame(hold_slot).boxed_unsync())
     }
 
     async fn send_limited(&self, call: &Call<'_>, resource: &str) -> Result<Response<Bytes>, Error> {
-        let (urgent, mut retries) = (is_urgent(), 0);
+        let (urgent, mut retries) = (reconcile::current().is_some_and(|reconcile| reconcile.is_urgent), 0);
         loop {
             let wait = self.limiter.reserve(resource, urgent, Instant::now());
             if !wait.is_zero() {
@@ -212,7 +199,7 @@ impl Connection {
         if !may_have_expired || !credentials::are_renewable(&transport.endpoint.config.auth_info) {
             return reply;
         }
-        let renewal = self.renewal.renew(&self.transport, &transport).await;
+        let renewal = self.renew(transport.clone()).await;
         // Without an answer, a write may have happened.
         let refusal = reply?;
         renewal?;
@@ -222,6 +209,31 @@ impl Connection {
         }
         self.check_fence(call)?;
         start(renewed).await
+    }
+
+    /// Renews the credentials of an exec plugin or a rotated file, unless `failed` has been replaced already.
+    ///
+    /// Open watches go on undisturbed, since the server is the same.
+    async fn renew(&self, failed: Arc<Transport>) -> Result<(), Error> {
+        let (current, mut last) = (self.transport.clone(), self.last_renewal.clone().lock_owned().await);
+        if !Arc::ptr_eq(&current.borrow(), &failed) || last.is_some_and(|last| last.elapsed() < RENEWAL_SPACING) {
+            return Ok(());
+        }
+        // The task also stores the result, because a slow plugin may outlast the request that has started it.
+        let renewing = tokio::task::spawn_blocking(move || {
+            let renewed = Transport::new(&failed.endpoint);
+            *last = Some(Instant::now());
+            let renewed =
+                renewed.map_err(|error| Error::Unreachable(format!("cannot renew the credentials: {error}")))?;
+            current.send_if_modified(|current| {
+                if Arc::ptr_eq(current, &failed) {
+                    *current = Arc::new(renewed);
+                }
+                false
+            });
+            Ok(())
+        });
+        renewing.await.map_err(|error| Error::unreachable(&error))?
     }
 
     fn check_fence(&self, call: &Call<'_>) -> Result<(), Error> {

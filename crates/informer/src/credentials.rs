@@ -14,51 +14,39 @@ use kube::{
 use rustls::ClientConfig;
 use secrecy::ExposeSecret;
 
-use crate::{Error, error::describe};
+use crate::error::describe;
 
-/// What one set of connections trusts and presents.
-pub(crate) struct Credentials {
-    pub(crate) tls: ClientConfig,
-    pub(crate) auth: Option<AuthLayer>,
-}
-
-impl Credentials {
-    /// Reads the files that `config` names and runs its exec plugin, so it may block.
-    pub(crate) fn load(config: &Config) -> Result<Self, Error> {
-        Self::read(config.clone()).map_err(Error::BadRequest)
+/// What one set of connections trusts and presents. Reads files and runs the exec plugin, so it may block.
+///
+/// The roots and the client certificate are kept from kube, which refuses some that kubectl takes.
+pub(crate) fn load(mut config: Config) -> Result<(ClientConfig, Option<AuthLayer>), String> {
+    let invalid = |error: kube::Error| describe(&error);
+    trim_token(&mut config.auth_info)?;
+    let auth = config.auth_layer().map_err(invalid)?;
+    if auth.is_some() {
+        // The plugin has given a token, so it need not be run again for a certificate.
+        config.auth_info.exec = None;
     }
+    let user = &mut config.auth_info;
+    let chain = read_pem("client-certificate", user.client_certificate_data.take(), user.client_certificate.take())?;
+    let key_data = user.client_key_data.take().map(|data| data.expose_secret().to_owned());
+    let key = read_pem("client-key", key_data, user.client_key.take())?;
+    let authorities = config.root_cert.replace(Vec::new());
 
-    /// The roots and the client certificate are kept from kube, which refuses some that kubectl takes.
-    fn read(mut config: Config) -> Result<Self, String> {
-        let invalid = |error: kube::Error| describe(&error);
-        trim_token(&mut config.auth_info)?;
-        let auth = config.auth_layer().map_err(invalid)?;
-        if auth.is_some() {
-            // The plugin has given a token, so it need not be run again for a certificate.
-            config.auth_info.exec = None;
-        }
-        let user = &mut config.auth_info;
-        let chain =
-            read_pem("client-certificate", user.client_certificate_data.take(), user.client_certificate.take())?;
-        let key_data = user.client_key_data.take().map(|data| data.expose_secret().to_owned());
-        let key = read_pem("client-key", key_data, user.client_key.take())?;
-        let authorities = config.root_cert.replace(Vec::new());
-
-        let mut tls = config.rustls_client_config().map_err(invalid)?;
-        if chain.is_some() || key.is_some() {
-            let identity = flotilla_tls::identity(&chain.unwrap_or_default(), &key.unwrap_or_default());
-            tls.client_auth_cert_resolver = identity.map_err(|error| error.to_string())?;
-        }
-        // In a pod, kube's verifier follows the ServiceAccount's CA file.
-        if !config.accept_invalid_certs && config.root_cert_file.is_none() {
-            let roots = match authorities {
-                Some(all) => Roots::new(all.into_iter().map(Into::into).collect()).ok_or("no CA certificate is usable"),
-                None => Roots::of_system().ok_or("no CA is named, and the system has no root certificates"),
-            };
-            tls.dangerous().set_certificate_verifier(Arc::new(roots?));
-        }
-        Ok(Self { tls, auth })
+    let mut tls = config.rustls_client_config().map_err(invalid)?;
+    if chain.is_some() || key.is_some() {
+        let identity = flotilla_tls::identity(&chain.unwrap_or_default(), &key.unwrap_or_default());
+        tls.client_auth_cert_resolver = identity.map_err(|error| error.to_string())?;
     }
+    // In a pod, kube's verifier follows the ServiceAccount's CA file.
+    if !config.accept_invalid_certs && config.root_cert_file.is_none() {
+        let roots = match authorities {
+            Some(all) => Roots::new(all.into_iter().map(Into::into).collect()).ok_or("no CA certificate is usable"),
+            None => Roots::of_system().ok_or("no CA is named, and the system has no root certificates"),
+        };
+        tls.dangerous().set_certificate_verifier(Arc::new(roots?));
+    }
+    Ok((tls, auth))
 }
 
 /// Whether loading the credentials of `user` again may give other ones.

@@ -104,12 +104,11 @@ impl Root {
 
     /// Merges a new reading into what was known.
     pub(crate) fn updated(&self, reading: Result<Versions, String>) -> Self {
+        let failed = |failure| Self { versions: self.versions.clone(), failure: Some(failure) };
         let mut versions = match reading {
             Ok(versions) if !versions.is_empty() => versions,
-            Ok(_) => {
-                return Self { versions: self.versions.clone(), failure: Some("discovery came back empty".into()) };
-            }
-            Err(failure) => return Self { versions: self.versions.clone(), failure: Some(failure) },
+            Ok(_) => return failed("discovery came back empty".into()),
+            Err(failure) => return failed(failure),
         };
         for (name, version) in versions.iter_mut().filter(|(_, version)| version.stale) {
             let known = self.versions.get(name).into_iter().flat_map(|known| &known.resources);

@@ -59,12 +59,11 @@ impl DiscoveryCache {
     }
 }
 
+/// The root if it changed, and the tag to ask with next time.
+type RootUpdate = (Option<Root>, Option<HeaderValue>);
+
 /// A server that is starting lists none of its CRDs yet, so a change is believed only when read after it is ready.
-async fn read_groups(
-    connection: &Connection,
-    known: &Root,
-    etag: Option<HeaderValue>,
-) -> (Option<Root>, Option<HeaderValue>) {
+async fn read_groups(connection: &Connection, known: &Root, etag: Option<HeaderValue>) -> RootUpdate {
     let first = match read_root(connection, "/apis", known, etag).await {
         (Some(changed), _) if changed.is_current() => changed,
         other => return other,
@@ -79,13 +78,7 @@ async fn read_groups(
     }
 }
 
-/// Returns the root if it changed, and the tag to ask with next time.
-async fn read_root(
-    connection: &Connection,
-    path: &str,
-    known: &Root,
-    etag: Option<HeaderValue>,
-) -> (Option<Root>, Option<HeaderValue>) {
+async fn read_root(connection: &Connection, path: &str, known: &Root, etag: Option<HeaderValue>) -> RootUpdate {
     let mut call = Call::get(path.to_owned(), LANE);
     call.headers.insert(header::ACCEPT, HeaderValue::from_static(ACCEPT_AGGREGATED_DISCOVERY_V2));
     call.headers.extend(etag.clone().map(|etag| (header::IF_NONE_MATCH, etag)));

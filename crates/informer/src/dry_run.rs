@@ -3,25 +3,17 @@
 //! The real controllers run unchanged on top of this, so a preview cannot disagree with the manager.
 
 mod effect;
-mod overlay;
-mod pretended;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, Weak},
 };
 
-use flotilla_api::ObjectKey;
+use flotilla_api::{Gvk, ObjectKey};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-pub(crate) use self::pretended::Place;
-pub use self::{overlay::BlindSpot, pretended::Difference};
-use self::{
-    overlay::Overlay,
-    pretended::{Pretended, within},
-};
-use crate::{Error, Handler, ListOptions, Object, Resource, Store, verb::Verb};
+use crate::{Error, Handler, ListOptions, Object, Resource, State, Store, verb::Verb};
 
 /// Pretended versions start above any real one, so that they count as newer.
 const FIRST_VERSION: u64 = 1 << 62;
@@ -31,6 +23,41 @@ const FIRST_VERSION: u64 = 1 << 62;
 pub struct DryRun {
     pretended: Arc<Mutex<Pretended>>,
     overlays: Arc<Mutex<Vec<Weak<Overlay>>>>,
+}
+
+/// A member (`None` for the hub) and a kind.
+pub(crate) type Place = (Option<String>, Gvk);
+
+#[derive(Default)]
+struct Pretended {
+    objects: BTreeMap<Place, BTreeMap<ObjectKey, Difference>>,
+    writes: u64,
+    /// Each read that is under way holds a clone.
+    reads: Arc<()>,
+}
+
+/// The net effect of all pretended writes on one object.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The member that holds the object; `None` for the hub.
+    pub member: Option<String>,
+    /// The object before; `None` if it would be created.
+    pub before: Option<Arc<Object>>,
+    /// The object afterwards; `None` if it would be deleted.
+    pub after: Option<Arc<Object>>,
+}
+
+/// A kind that is watched but cannot be read. Controllers wait for it, so writes may be due that were not pretended.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct BlindSpot {
+    /// The member; `None` for the hub.
+    pub member: Option<String>,
+    /// The kind.
+    pub gvk: Gvk,
+    /// Why it cannot be read.
+    pub cause: String,
 }
 
 impl DryRun {
@@ -60,24 +87,16 @@ impl DryRun {
 
     /// Whether no read or first list is under way, discovery and probes aside, and every change has been handled.
     pub fn is_idle(&self) -> bool {
-        !self.overlays().iter().any(|overlay| overlay.is_busy()) && self.pretended.lock().reads_under_way == 0
+        !self.overlays().iter().any(|overlay| overlay.is_busy()) && Arc::strong_count(&self.pretended.lock().reads) == 1
     }
 
     fn overlays(&self) -> Vec<Arc<Overlay>> {
         self.overlays.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
-    /// Counts `read` as activity while it runs.
-    pub(crate) async fn reading<T, E>(&self, read: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        struct UnderWay<'a>(&'a DryRun);
-        impl Drop for UnderWay<'_> {
-            fn drop(&mut self) {
-                self.0.pretended.lock().reads_under_way -= 1;
-            }
-        }
-        self.pretended.lock().reads_under_way += 1;
-        let _under_way = UnderWay(self);
-        read.await
+    /// Counts as a read that is under way until the result is dropped.
+    pub(crate) fn reading(&self) -> Arc<()> {
+        self.pretended.lock().reads.clone()
     }
 
     /// The pretended state of an object, if it has one.
@@ -123,8 +142,80 @@ impl DryRun {
 
     /// Wraps `handler` so that it sees pretended objects in place of their real states.
     pub(crate) fn overlay(&self, place: Place, options: &ListOptions, handler: Arc<dyn Handler>) -> Arc<dyn Handler> {
-        let overlay = Arc::new(Overlay::new(self.pretended.clone(), place, options, handler));
+        let (pretended, options, state) = (self.pretended.clone(), options.clone(), Mutex::new(State::Syncing));
+        let overlay = Arc::new(Overlay { pretended, place, options, handler, state });
         self.overlays.lock().push(Arc::downgrade(&overlay));
         overlay
+    }
+}
+
+/// The objects of `pretended` that exist and match `options`.
+fn within<'a>(
+    options: &ListOptions,
+    pretended: &'a BTreeMap<ObjectKey, Difference>,
+) -> impl Iterator<Item = &'a Arc<Object>> {
+    pretended.values().filter_map(|difference| difference.after.as_ref()).filter(|object| options.surely_holds(object))
+}
+
+/// Stands between a watch and its handler: pretended objects hide their real states.
+struct Overlay {
+    pretended: Arc<Mutex<Pretended>>,
+    place: Place,
+    options: ListOptions,
+    handler: Arc<dyn Handler>,
+    state: Mutex<State>,
+}
+
+impl Overlay {
+    /// `None` if the handler knows what the server holds.
+    fn blind_spot(&self) -> Option<BlindSpot> {
+        let cause = match &*self.state.lock() {
+            State::Synced | State::NotServed => return None,
+            State::Syncing => "no answer yet".to_owned(),
+            State::Failing(error) => error.to_string(),
+        };
+        let (member, gvk) = self.place.clone();
+        Some(BlindSpot { member, gvk, cause })
+    }
+
+    fn unless_pretended(&self, json: &str, pass: impl FnOnce()) {
+        let state = self.pretended.lock();
+        let is_pretended = |pretended: &BTreeMap<ObjectKey, Difference>| {
+            Object::parse(&Arc::new(self.place.1.clone()), json).is_ok_and(|real| pretended.contains_key(real.key()))
+        };
+        if !state.objects.get(&self.place).is_some_and(is_pretended) {
+            pass();
+        }
+    }
+}
+
+impl Handler for Overlay {
+    fn list_started(&self) {
+        self.handler.list_started();
+    }
+
+    fn applied(&self, json: &str) {
+        self.unless_pretended(json, || self.handler.applied(json));
+    }
+
+    fn list_finished(&self) {
+        let state = self.pretended.lock();
+        if let Some(pretended) = state.objects.get(&self.place) {
+            within(&self.options, pretended).for_each(|object| self.handler.applied(object.json()));
+        }
+        self.handler.list_finished();
+    }
+
+    fn deleted(&self, json: &str) {
+        self.unless_pretended(json, || self.handler.deleted(json));
+    }
+
+    fn state_changed(&self, state: State) {
+        *self.state.lock() = state.clone();
+        self.handler.state_changed(state);
+    }
+
+    fn is_busy(&self) -> bool {
+        matches!(*self.state.lock(), State::Syncing) || self.handler.is_busy()
     }
 }

@@ -1,8 +1,8 @@
-//! What can go wrong with a request or with an object's content.
+//! What can go wrong with a request, with the connection to a member, or with an object's content.
 
 use std::{error::Error as StdError, time::Duration};
 
-use flotilla_api::Gvk;
+use flotilla_api::{Gvk, identity::Refusal};
 use serde::Deserialize;
 
 /// A request that did not succeed.
@@ -117,6 +117,26 @@ pub(crate) fn describe(error: &(dyn StdError + 'static)) -> String {
 pub(crate) fn without_values(error: &serde_json::Error) -> String {
     let fault = if error.is_data() { "unexpected value" } else { "malformed JSON" };
     format!("{fault} at byte {}", error.column())
+}
+
+/// Why there is no connection to a member. No variant holds a Secret's value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ConnectError {
+    /// The hub has no such Cluster.
+    #[error("there is no Cluster {0:?}")]
+    NoCluster(String),
+    /// The hub could not be read, which says nothing about the member.
+    #[error("cannot read {0} from the hub")]
+    Unknown(String),
+    /// The Cluster or its Secret is missing something or malformed.
+    #[error("{0}")]
+    Invalid(String),
+    /// The endpoint is new, and has yet to answer which cluster it is.
+    #[error("cannot tell which cluster the endpoint is: {0}")]
+    Unidentified(Error),
+    /// The endpoint is the hub, or a member that another Cluster stands for.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
 }
 
 /// An object whose content does not fit the type that was asked for.

@@ -41,20 +41,16 @@ impl ListOptions {
     }
 
     /// The label selector and the field selector.
-    pub(crate) fn selectors(&self) -> Result<(Option<String>, Option<String>), Error> {
-        Ok((self.label_selector()?, self.fields.map(str::to_owned)))
-    }
-
+    ///
     /// Selectors have no escapes, so a value that is no label value is refused instead of being read as syntax.
-    fn label_selector(&self) -> Result<Option<String>, Error> {
-        match &self.label {
-            None => Ok(None),
-            Some((key, None)) => Ok(Some((*key).to_owned())),
-            Some((key, Some(value))) if value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) => {
-                Ok(Some(format!("{key}={value}")))
-            }
-            Some((key, Some(value))) => Err(Error::BadRequest(format!("{value:?} is no valid value for label {key}"))),
-        }
+    pub(crate) fn selectors(&self) -> Result<(Option<String>, Option<String>), Error> {
+        let is_label_value = |value: &str| value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        let label = self.label.as_ref().map(|(key, value)| match value {
+            None => Ok((*key).to_owned()),
+            Some(value) if is_label_value(value) => Ok(format!("{key}={value}")),
+            Some(value) => Err(Error::BadRequest(format!("{value:?} is no valid value for label {key}"))),
+        });
+        Ok((label.transpose()?, self.fields.map(str::to_owned)))
     }
 
     /// Whether `object` is certain to match these options.
@@ -74,7 +70,7 @@ mod tests {
 
     #[test]
     fn a_label_value_never_becomes_selector_syntax() {
-        assert_eq!(ListOptions::all().labelled("id", "a-1.b").label_selector().unwrap().as_deref(), Some("id=a-1.b"));
-        assert!(ListOptions::all().labelled("id", "a,other!=b").label_selector().is_err());
+        assert_eq!(ListOptions::all().labelled("id", "a-1.b").selectors().unwrap().0.as_deref(), Some("id=a-1.b"));
+        assert!(ListOptions::all().labelled("id", "a,other!=b").selectors().is_err());
     }
 }

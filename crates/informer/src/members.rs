@@ -2,7 +2,6 @@
 
 mod access;
 mod admission;
-mod error;
 mod precedence;
 mod registry;
 
@@ -10,9 +9,8 @@ use std::sync::Arc;
 
 use flotilla_api::identity::Identity;
 
-pub use self::error::ConnectError;
 use self::registry::Registry;
-use crate::{Client, Fence, Object, RateLimit};
+use crate::{Client, ConnectError, Fence, Object, RateLimit};
 
 /// Hands out one [`Client`] per Cluster. When its endpoint, proxy or Secret changes, that handle and all its watches
 /// follow. Nothing is watched until the first member is asked for.
@@ -54,6 +52,10 @@ impl Members {
 
     /// Ends when a Cluster that was not refused is.
     pub async fn newly_refused(&self, name: &str) {
-        self.0.admissions.newly_refused(name).await;
+        let mut refused = self.0.admissions.refused.subscribe();
+        for wanted in [false, true] {
+            // The sender is part of `self`, so waiting cannot fail.
+            let _ = refused.wait_for(|names| names.contains(name) == wanted).await;
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Reads a list page by page. Items stay text, so a bad one cannot fail its page.
 
+use kube::core::ListMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -12,15 +13,7 @@ pub(crate) const PAGE_SIZE: u32 = 200;
 pub(crate) struct Page<'a> {
     #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
-    metadata: Metadata,
-}
-
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Metadata {
-    #[serde(rename = "continue")]
-    next: Option<String>,
-    resource_version: Option<String>,
+    metadata: ListMeta,
 }
 
 impl<'a> Page<'a> {
@@ -35,7 +28,7 @@ impl<'a> Page<'a> {
 
     /// The token that asks for the next page, unless this is the last.
     pub(crate) fn continue_token(&self) -> Option<&str> {
-        self.metadata.next.as_deref().filter(|token| !token.is_empty())
+        self.metadata.continue_.as_deref().filter(|token| !token.is_empty())
     }
 
     pub(crate) fn resource_version(&self) -> Option<&str> {

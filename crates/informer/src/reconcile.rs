@@ -25,7 +25,3 @@ pub async fn reconciling<T>(author: u64, is_urgent: bool, work: impl Future<Outp
 pub(crate) fn current() -> Option<Reconcile> {
     CURRENT.try_with(|reconcile| *reconcile).ok()
 }
-
-pub(crate) fn is_urgent() -> bool {
-    current().is_some_and(|reconcile| reconcile.is_urgent)
-}

@@ -145,7 +145,7 @@ impl Store {
 
     fn add_index(&self, values_of: IndexFn, reads_status: bool) -> Index {
         let id = self.shared.cache.write().add_index(values_of, reads_status);
-        Index(Arc::new(IndexHandle { store: self.clone(), id }))
+        Index { store: self.clone(), id }
     }
 
     /// Calls `handler` for each object that is cached already, then for each change, our own writes included.
@@ -258,10 +258,7 @@ impl Drop for SharedStore {
 }
 
 /// Finds a store's objects by a value derived from them.
-#[derive(Clone)]
-pub struct Index(Arc<IndexHandle>);
-
-struct IndexHandle {
+pub struct Index {
     store: Store,
     id: u64,
 }
@@ -269,16 +266,16 @@ struct IndexHandle {
 impl Index {
     /// The objects that are indexed by `value`, by namespace and name.
     pub fn get(&self, value: &str) -> Vec<Arc<Object>> {
-        self.0.store.shared.cache.read().indexed(self.0.id, value).cloned().collect()
+        self.store.shared.cache.read().indexed(self.id, value).cloned().collect()
     }
 
     /// The first of [`Index::get`], however many there are.
     pub fn first(&self, value: &str) -> Option<Arc<Object>> {
-        self.0.store.shared.cache.read().indexed(self.0.id, value).next().cloned()
+        self.store.shared.cache.read().indexed(self.id, value).next().cloned()
     }
 }
 
-impl Drop for IndexHandle {
+impl Drop for Index {
     fn drop(&mut self) {
         self.store.shared.cache.write().remove_index(self.id);
     }

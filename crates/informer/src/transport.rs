@@ -11,17 +11,13 @@ use hyper_util::{
     client::legacy::Client,
     rt::{TokioExecutor, TokioTimer},
 };
-use kube::client::{
-    ConfigExt,
-    middleware::{AuthLayer, BaseUriLayer, ExtraHeadersLayer},
-};
+use kube::client::ConfigExt;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::{BoxError, ServiceBuilder, util::BoxCloneSyncService};
 
 use crate::{
-    Error,
-    credentials::Credentials,
+    Error, credentials,
     dial::{Dialer, dialer},
     error::describe,
     proxy,
@@ -54,25 +50,17 @@ pub(crate) struct Transport {
     pub(crate) has_certificate: bool,
     pub(crate) requests: Channel,
     watches: Mutex<Vec<(Channel, Arc<Semaphore>)>>,
-    stack: Stack,
-}
-
-struct Stack {
-    connector: HttpsConnector<Dialer>,
-    base_uri: BaseUriLayer,
-    auth: Option<AuthLayer>,
-    headers: ExtraHeadersLayer,
+    new_channel: Box<dyn Fn() -> Channel + Send + Sync>,
 }
 
 impl Transport {
     pub(crate) fn new(endpoint: &Endpoint) -> Result<Self, Error> {
         let Endpoint { config, proxy_headers } = endpoint;
-        let invalid = |error: kube::Error| Error::BadRequest(describe(&error));
         let url = &config.cluster_url;
         let (Some("http" | "https"), Some(host)) = (url.scheme_str(), url.host()) else {
             return Err(Error::BadRequest("the server's address must start with https:// or http://".into()));
         };
-        let Credentials { tls, auth } = Credentials::load(config)?;
+        let (tls, auth) = credentials::load(config.clone()).map_err(Error::BadRequest)?;
         let has_certificate = tls.client_auth_cert_resolver.has_certs();
         let proxy = config.proxy_url.clone().or_else(|| proxy::from_environment(url, |name| env::var(name).ok()));
         let dialer = dialer(proxy.as_ref(), proxy_headers, &tls)?;
@@ -81,15 +69,15 @@ impl Transport {
             let parsed = name.clone().try_into().map_err(|_| Error::BadRequest(format!("bad server name {name:?}")))?;
             https = https.with_server_name_resolver(FixedServerNameResolver::new(parsed));
         }
-        let stack = Stack {
-            connector: https.enable_all_versions().wrap_connector(dialer),
-            base_uri: config.base_uri_layer(),
-            auth,
-            headers: config.extra_headers_layer().map_err(invalid)?,
-        };
+        let (connector, base_uri) = (https.enable_all_versions().wrap_connector(dialer), config.base_uri_layer());
+        let headers = config.extra_headers_layer().map_err(|error| Error::BadRequest(describe(&error)))?;
+        let new_channel = Box::new(move || {
+            let layers = ServiceBuilder::new().layer(base_uri.clone()).option_layer(auth.as_ref());
+            Channel::new(layers.layer(headers.clone()).map_err(BoxError::from).service(http_client(connector.clone())))
+        });
         let host = url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
-        let (endpoint, requests) = (endpoint.clone(), stack.channel());
-        Ok(Self { endpoint, host, has_certificate, requests, watches: Mutex::default(), stack })
+        let (endpoint, requests) = (endpoint.clone(), new_channel());
+        Ok(Self { endpoint, host, has_certificate, requests, watches: Mutex::default(), new_channel })
     }
 
     /// A connection with room for one more watch, and that room.
@@ -101,32 +89,22 @@ impl Transport {
                     return (channel.clone(), slot);
                 }
             }
-            watches.push((self.stack.channel(), Arc::new(Semaphore::new(WATCHES_PER_CONNECTION))));
+            watches.push(((self.new_channel)(), Arc::new(Semaphore::new(WATCHES_PER_CONNECTION))));
         }
     }
 }
 
-impl Stack {
-    fn channel(&self) -> Channel {
-        let client = Client::builder(TokioExecutor::new())
-            .timer(TokioTimer::new())
-            .pool_timer(TokioTimer::new())
-            // Longer than a watch lasts, so that watches which start at different times share the connection.
-            .pool_idle_timeout(Duration::from_secs(600))
-            .http2_keep_alive_interval(Duration::from_secs(20))
-            .http2_keep_alive_timeout(Duration::from_secs(15))
-            .http2_keep_alive_while_idle(true)
-            // The windows bound what a fast server can make us buffer.
-            .http2_initial_stream_window_size(512 << 10)
-            .http2_initial_connection_window_size(2 << 20)
-            .build::<_, Full<Bytes>>(self.connector.clone());
-        Channel::new(
-            ServiceBuilder::new()
-                .layer(self.base_uri.clone())
-                .option_layer(self.auth.as_ref())
-                .layer(self.headers.clone())
-                .map_err(BoxError::from)
-                .service(client),
-        )
-    }
+fn http_client(connector: HttpsConnector<Dialer>) -> Client<HttpsConnector<Dialer>, Full<Bytes>> {
+    Client::builder(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .pool_timer(TokioTimer::new())
+        // Longer than a watch lasts, so that watches which start at different times share the connection.
+        .pool_idle_timeout(Duration::from_secs(600))
+        .http2_keep_alive_interval(Duration::from_secs(20))
+        .http2_keep_alive_timeout(Duration::from_secs(15))
+        .http2_keep_alive_while_idle(true)
+        // The windows bound what a fast server can make us buffer.
+        .http2_initial_stream_window_size(512 << 10)
+        .http2_initial_connection_window_size(2 << 20)
+        .build(connector)
 }

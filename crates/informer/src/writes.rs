@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use flotilla_api::{Gvk, ObjectKey};
 use http::{HeaderMap, HeaderValue, Method, Response, header};
+use k8s_openapi::api::authentication::v1::{TokenRequest, TokenRequestStatus};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -16,6 +17,8 @@ use crate::{
 pub(crate) const FIELD_MANAGER: &str = "flotilla";
 /// Room for most objects, so that encoding one seldom has to grow its buffer.
 const USUAL_SIZE: usize = 4096;
+const JSON: &str = "application/json";
+const MERGE_PATCH: &str = "application/merge-patch+json";
 
 impl Client {
     /// Creates `object`, which names its own kind, namespace and name.
@@ -60,35 +63,29 @@ impl Client {
 
     async fn send_status(&self, gvk: &Gvk, key: &ObjectKey, version: &str, body: Bytes) -> Result<Arc<Object>, Error> {
         require_version(gvk, key, version)?;
+        let send = async |serves_status| match serves_status {
+            true => Ok(self.exchange(Verb::ReplaceStatus, gvk, key, body.clone()).await??.object),
+            false => self.patch_status(gvk, key, version, &body).await,
+        };
         let assumed = self.resource(gvk).await?.serves_status;
-        let result = self.send_status_once(assumed, gvk, key, version, body.clone()).await;
+        let result = send(assumed).await;
         let doubtful = match &result {
             Ok(stored) => !assumed && stored.resource_version() == version,
             Err(error) => assumed && error.is_not_found(),
         };
         if doubtful && self.discover(Duration::ZERO).await.resource(gvk)?.serves_status != assumed {
-            return self.send_status_once(!assumed, gvk, key, version, body).await;
+            return send(!assumed).await;
         }
         result
     }
 
-    async fn send_status_once(
-        &self,
-        serves_status: bool,
-        gvk: &Gvk,
-        key: &ObjectKey,
-        version: &str,
-        body: Bytes,
-    ) -> Result<Arc<Object>, Error> {
-        if serves_status {
-            return Ok(self.exchange(Verb::ReplaceStatus, gvk, key, body).await??.object);
-        }
+    async fn patch_status(&self, gvk: &Gvk, key: &ObjectKey, version: &str, body: &[u8]) -> Result<Arc<Object>, Error> {
         let status_of = |json: &[u8]| {
             let object: Value = serde_json::from_slice(json).map_err(|error| Error::bad_reply(&error))?;
             Ok::<_, Error>(object.get("status").cloned().unwrap_or_default())
         };
         let stored = self.get(gvk, key).await?.map(|stored| status_of(stored.json().as_bytes())).transpose()?;
-        let status = merge_patch::between(&stored.unwrap_or_default(), &status_of(&body)?);
+        let status = merge_patch::between(&stored.unwrap_or_default(), &status_of(body)?);
         self.write(Verb::Patch, gvk, key, &json!({"metadata": {"resourceVersion": version}, "status": status})).await
     }
 
@@ -106,6 +103,19 @@ impl Client {
     /// Applies a JSON merge patch whatever the object's state: only for fields that nobody else writes.
     pub async fn merge_patch_unguarded(&self, gvk: &Gvk, key: &ObjectKey, patch: &Value) -> Result<Arc<Object>, Error> {
         self.write(Verb::Patch, gvk, key, patch).await
+    }
+
+    /// Removes those of `finalizers` that `object` has. An object that is gone is no error.
+    pub async fn remove_finalizers(&self, object: &Object, finalizers: &[&str]) -> Result<(), Error> {
+        let (removed, kept): (Vec<_>, Vec<_>) =
+            object.finalizers().into_iter().partition(|held| finalizers.contains(&held.as_str()));
+        if removed.is_empty() {
+            return Ok(());
+        }
+        match self.merge_patch(object, json!({"metadata": {"finalizers": kept}})).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Applies `object` on the server's side as `manager`, creating it if need be. It has no dry run.
@@ -129,6 +139,17 @@ impl Client {
             Err(error) if !error.says_absent(current.name()) => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// A token for the ServiceAccount `account` that lasts `seconds`, or as long as the server allows.
+    pub async fn request_token(&self, account: &ObjectKey, seconds: i64) -> Result<TokenRequestStatus, Error> {
+        let resource = self.resource(&Gvk::fixed("v1", "ServiceAccount")).await?;
+        let path = resource.object_path(account)? + "/token";
+        let body = encode(&json!({"spec": {"expirationSeconds": seconds}}))?;
+        let call = Call { method: Method::POST, path, headers: content_type(JSON), body, lane: self.lane(&resource) };
+        let reply = self.send(&call, account).await?;
+        let granted: TokenRequest = serde_json::from_slice(reply.body()).map_err(|error| Error::bad_reply(&error))?;
+        granted.status.ok_or_else(|| Error::BadReply("it holds no token".into()))
     }
 
     async fn write(&self, verb: Verb<'_>, gvk: &Gvk, key: &ObjectKey, body: &Value) -> Result<Arc<Object>, Error> {
@@ -162,29 +183,20 @@ impl Client {
         if self.member_name().is_none() && self.outage().affects_this_reconcile() {
             return Err(Error::Unreachable("the hub is being listed again after an outage".into()));
         }
-        let (method, path) = match verb {
-            Verb::Create => (Method::POST, resource.home_of(key)?),
-            Verb::Replace | Verb::DryRunReplace => (Method::PUT, resource.object_path(key)?),
-            Verb::ReplaceStatus => (Method::PUT, resource.object_path(key)? + "/status"),
-            Verb::Patch | Verb::Apply { .. } => (Method::PATCH, resource.object_path(key)?),
-            Verb::Delete => (Method::DELETE, resource.object_path(key)?),
-        };
-        let path = match verb {
-            Verb::Delete => path,
-            Verb::DryRunReplace => format!("{path}?fieldManager={FIELD_MANAGER}&dryRun=All"),
+        let path = if verb == Verb::Create { resource.home_of(key)? } else { resource.object_path(key)? };
+        let (method, format, path) = match verb {
+            Verb::Create => (Method::POST, JSON, format!("{path}?fieldManager={FIELD_MANAGER}")),
+            Verb::Replace => (Method::PUT, JSON, format!("{path}?fieldManager={FIELD_MANAGER}")),
+            Verb::DryRunReplace => (Method::PUT, JSON, format!("{path}?fieldManager={FIELD_MANAGER}&dryRun=All")),
+            Verb::ReplaceStatus => (Method::PUT, JSON, format!("{path}/status?fieldManager={FIELD_MANAGER}")),
+            Verb::Patch => (Method::PATCH, MERGE_PATCH, format!("{path}?fieldManager={FIELD_MANAGER}")),
             Verb::Apply { manager, force } => {
-                format!("{path}?fieldManager={}&force={force}", utf8_percent_encode(manager, NON_ALPHANUMERIC))
+                let manager = utf8_percent_encode(manager, NON_ALPHANUMERIC);
+                (Method::PATCH, "application/apply-patch+yaml", format!("{path}?fieldManager={manager}&force={force}"))
             }
-            _ => format!("{path}?fieldManager={FIELD_MANAGER}"),
+            Verb::Delete => (Method::DELETE, JSON, path),
         };
-        let content_type = match verb {
-            Verb::Apply { .. } => "application/apply-patch+yaml",
-            Verb::Patch => "application/merge-patch+json",
-            _ => "application/json",
-        };
-        let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))]);
-        let call = Call { method, path, headers, body, lane: self.lane(&resource) };
-
+        let call = Call { method, path, headers: content_type(format), body, lane: self.lane(&resource) };
         let stores: Vec<_> =
             self.stores_of(gvk).into_iter().map(|(options, store)| (store.epoch(), options, store)).collect();
         let response = self.send(&call, key).await?;
@@ -200,6 +212,10 @@ impl Client {
         }
         Ok(reply)
     }
+}
+
+fn content_type(format: &'static str) -> HeaderMap {
+    HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(format))])
 }
 
 fn encode(body: &Value) -> Result<Bytes, Error> {

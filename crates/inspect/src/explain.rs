@@ -6,19 +6,20 @@ mod matcher;
 mod member_copy;
 mod placement;
 mod policy;
-mod resource_type;
 mod template;
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster, policy::PropagationPolicy, work::Work};
-use flotilla_runtime::Settings;
+use flotilla_informer::{Discovery, Resource};
+use flotilla_runtime::{Settings, did_you_mean};
 use serde::Serialize;
 
 pub use self::{
     dependencies::Dependency,
     member_copy::MemberCopy,
     policy::{PolicyMatch, PolicyReport},
-    resource_type::resolve,
     template::TemplateReport,
 };
 use crate::HubReader;
@@ -54,4 +55,23 @@ pub async fn object(hub: &HubReader, settings: &Settings, gvk: &Gvk, key: &Objec
         read(gvk.clone(), key.clone()).await?
     };
     Ok(ObjectReport::Template(template::explain(hub, settings, &template).await?.into()))
+}
+
+/// The kind that a resource type such as `deploy` stands for, as with kubectl.
+pub fn resolve(discovery: &Discovery, typed: &str) -> Result<Arc<Resource>> {
+    let typed = typed.to_lowercase();
+    let (word, qualifier) = typed.split_once('.').map_or((typed.as_str(), None), |(word, rest)| (word, Some(rest)));
+    let is_meant = |resource: &&Arc<Resource>| {
+        let (gvk, group) = (&resource.gvk, resource.gvk.group());
+        let mut names = resource.short_names.iter().map(String::as_str).chain([resource.plural.as_str(), gvk.kind()]);
+        names.any(|name| name.eq_ignore_ascii_case(word))
+            && qualifier.is_none_or(|given| given == group || given == format!("{}.{group}", gvk.version()))
+    };
+    let preferred = discovery.preferred_resources();
+    // As with kubectl, Kubernetes' own groups go before a custom kind of the same name.
+    let is_custom = |it: &&Arc<Resource>| it.gvk.group().contains('.') && !it.gvk.group().ends_with(".k8s.io");
+    let any_version = || discovery.group_versions().flat_map(|(_, resources)| resources).find(is_meant);
+    let found = preferred.iter().filter(is_meant).min_by_key(is_custom).or_else(any_version);
+    let suggestion = || did_you_mean(word, preferred.iter().map(|resource| resource.plural.as_str()));
+    found.cloned().with_context(|| format!("the hub has no resource type {typed:?}{}", suggestion()))
 }

@@ -1,19 +1,20 @@
 //! The fields in which two objects differ.
 
+use serde::Serialize;
 use serde_json::Value;
 
 /// One field that was added, removed or given another value.
-#[derive(Debug, PartialEq)]
-pub struct FieldChange<'a> {
+#[derive(Serialize)]
+pub struct FieldChange {
     /// Such as `spec.containers[0].image` or `metadata.labels["a.b/c"]`.
     pub path: String,
     /// `None` if the field was added.
-    pub before: Option<&'a Value>,
+    pub before: Option<Value>,
     /// `None` if the field was removed.
-    pub after: Option<&'a Value>,
+    pub after: Option<Value>,
 }
 
-impl FieldChange<'_> {
+impl FieldChange {
     /// Whether the field is `top` or lies within it.
     pub fn is_within(&self, top: &str) -> bool {
         self.path.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
@@ -21,14 +22,14 @@ impl FieldChange<'_> {
 }
 
 /// The smallest fields that differ, apart from the counters that every write moves.
-pub fn between<'a>(before: &'a Value, after: &'a Value) -> Vec<FieldChange<'a>> {
+pub fn between(before: &Value, after: &Value) -> Vec<FieldChange> {
     let mut changes = Vec::new();
     collect(String::new(), Some(before), Some(after), &mut changes);
     changes.retain(|change| !matches!(change.path.as_str(), "metadata.resourceVersion" | "metadata.generation"));
     changes
 }
 
-fn collect<'a>(path: String, before: Option<&'a Value>, after: Option<&'a Value>, changes: &mut Vec<FieldChange<'a>>) {
+fn collect(path: String, before: Option<&Value>, after: Option<&Value>, changes: &mut Vec<FieldChange>) {
     match (before, after) {
         _ if before == after => {}
         (Some(Value::Object(old)), Some(Value::Object(new))) => {
@@ -41,7 +42,7 @@ fn collect<'a>(path: String, before: Option<&'a Value>, after: Option<&'a Value>
                 collect(format!("{path}[{index}]"), old.get(index), new.get(index), changes);
             }
         }
-        _ => changes.push(FieldChange { path, before, after }),
+        _ => changes.push(FieldChange { path, before: before.cloned(), after: after.cloned() }),
     }
 }
 

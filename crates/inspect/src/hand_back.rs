@@ -62,9 +62,9 @@ impl HandBackReport {
             add("Karmada would divide its completions anew, which the member refuses if they change".into());
         }
         // Karmada sends a hand-written Work as it is.
-        let Some(spec) = work.manifests.first().filter(|_| work.binding().is_some()).and_then(service_spec) else {
-            return;
-        };
+        let is_service = |it: &&Manifest| (it.target.gvk.group(), it.target.gvk.kind()) == ("", "Service");
+        let service = work.manifests.first().filter(is_service).filter(|_| work.binding().is_some());
+        let Some(spec) = service.map(|service| &service.value["spec"]) else { return };
         if has_members_node_ports(spec) {
             add("Karmada would replace its node ports by the hub's".into());
         }
@@ -73,10 +73,6 @@ impl HandBackReport {
             services.extend(work.manifests.iter().map(|manifest| manifest.target.key.to_string()));
         }
     }
-}
-
-fn service_spec(Manifest { target, value, .. }: &Manifest) -> Option<&Value> {
-    ((target.gvk.group(), target.gvk.kind()) == ("", "Service")).then(|| &value["spec"])
 }
 
 fn has_members_node_ports(spec: &Value) -> bool {

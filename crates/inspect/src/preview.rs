@@ -16,7 +16,10 @@ use serde_json::{Value, json};
 
 use self::applying::{LAST_APPLIED, applied, with_policy_defaults};
 pub use self::spelling::check as check_spelling;
-use crate::{diagnosis, field_changes};
+use crate::{
+    diagnosis,
+    field_changes::{self, FieldChange},
+};
 
 /// Annotations that change with every edit and tell a reader nothing.
 const BOOKKEEPING: [&str; 4] =
@@ -42,8 +45,8 @@ pub struct MemberChange {
     pub object: String,
     /// Whether dispatching is suspended, so that the change would wait.
     pub suspended: bool,
-    /// The fields that an update would change.
-    pub fields: Vec<ChangedField>,
+    /// The fields that an update would change. A Secret's values are hidden.
+    pub fields: Vec<FieldChange>,
 }
 
 /// What would happen to an object on a member, in the order in which changes are listed.
@@ -58,17 +61,6 @@ pub enum Action {
     Update,
     /// The object is created.
     Create,
-}
-
-/// One changed field. A Secret's values are hidden.
-#[derive(Serialize)]
-pub struct ChangedField {
-    /// Such as `spec.containers[0].image`.
-    pub path: String,
-    /// `None` if the field is added.
-    pub before: Option<Value>,
-    /// `None` if the field is removed.
-    pub after: Option<Value>,
 }
 
 /// Applies `file` through the client of a dry run, and returns whether it differs from what the hub has. `asked` is the
@@ -110,24 +102,21 @@ impl Preview {
     /// Reads the changes off the Works among the `differences` that a dry run found.
     pub fn of(differences: &[Difference]) -> Result<Self> {
         let mut preview = Self::default();
-        differences.iter().try_for_each(|difference| preview.add(difference))?;
+        for Difference { before, after, .. } in differences {
+            let Some(object) = after.as_ref().or(before.as_ref()) else { continue };
+            let gvk = object.gvk();
+            if *gvk == Work::GVK {
+                preview.changes.extend(change(object, before.as_ref(), after.as_ref())?);
+            } else if *gvk == Binding::gvk(object.namespace()) {
+                let binding: Binding = object.decode()?;
+                let template = format!("{} {}", binding.spec.resource.kind, binding.spec.resource.key());
+                preview.warnings.extend(diagnosis::scheduling_fault(&binding).map(|why| format!("{template}: {why}")));
+            } else if gvk.kind() == "Event" && !is_repetition(&object.to_value()?) {
+                preview.warnings.extend(event_warning(object)?);
+            }
+        }
         preview.changes.sort_by_key(|change| (change.action, change.cluster.clone(), change.object.clone()));
         Ok(preview)
-    }
-
-    fn add(&mut self, Difference { before, after, .. }: &Difference) -> Result<()> {
-        let Some(object) = after.as_ref().or(before.as_ref()) else { return Ok(()) };
-        let gvk = object.gvk();
-        if *gvk == Work::GVK {
-            self.changes.extend(change(object, before.as_ref(), after.as_ref())?);
-        } else if *gvk == Binding::gvk(object.namespace()) {
-            let binding: Binding = object.decode()?;
-            let template = format!("{} {}", binding.spec.resource.kind, binding.spec.resource.key());
-            self.warnings.extend(diagnosis::scheduling_fault(&binding).map(|why| format!("{template}: {why}")));
-        } else if gvk.kind() == "Event" && !is_repetition(&object.to_value()?) {
-            self.warnings.extend(event_warning(object)?);
-        }
-        Ok(())
     }
 }
 
@@ -156,16 +145,15 @@ fn manifest(work: Option<&Arc<Object>>) -> Result<Option<Value>> {
     Ok(work.decode::<Work>()?.spec.workload.manifests.into_iter().next())
 }
 
-fn fields(old: &Value, new: &Value, is_secret: bool) -> Vec<ChangedField> {
-    let shown = |value: Option<&Value>| value.map(|value| if is_secret { json!("(hidden)") } else { value.clone() });
+fn fields(old: &Value, new: &Value, is_secret: bool) -> Vec<FieldChange> {
     let mut changes = field_changes::between(old, new);
     changes.retain(|change| BOOKKEEPING.iter().all(|key| change.path != format!("metadata.annotations[{key:?}]")));
-    let field = |change: field_changes::FieldChange<'_>| ChangedField {
-        before: shown(change.before),
-        after: shown(change.after),
-        path: change.path,
-    };
-    changes.into_iter().map(field).collect()
+    if is_secret {
+        for value in changes.iter_mut().flat_map(|change| change.before.iter_mut().chain(&mut change.after)) {
+            *value = json!("(hidden)");
+        }
+    }
+    changes
 }
 
 /// The text of an Event, if it is a Warning.

@@ -1,30 +1,35 @@
 //! The state of all clusters and workloads, once or as it changes.
 
-mod polled;
 mod report;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail};
 use flotilla_api::{Gvk, binding::Binding, cluster::Cluster};
 use flotilla_informer::{ListOptions, State, Store};
-use futures::{Stream, stream};
 use serde::de::DeserializeOwned;
 use tokio::{
     sync::Notify,
     time::{sleep, timeout},
 };
 
-use self::polled::Polled;
+use self::report::Polled;
 pub use self::report::{ClusterRow, StatusReport, WorkloadRow};
 use crate::{
     HubReader,
+    leader::ManagerState,
     reader::{decode_all, within},
 };
 
 const DEBOUNCE: Duration = Duration::from_millis(300);
 /// So that a broken watch is noticed although no object changes.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// How often a watch reads the Leases again, and how often the rest, which for all namespaces includes every Work.
+const LEADER_PERIOD: Duration = Duration::from_secs(5);
+const POLL_PERIOD: Duration = Duration::from_secs(30);
 
 /// The report for `namespace`, or else for all namespaces and the cluster-scoped workloads.
 pub async fn read(hub: &HubReader, namespace: Option<&str>) -> Result<StatusReport> {
@@ -37,8 +42,12 @@ pub async fn read(hub: &HubReader, namespace: Option<&str>) -> Result<StatusRepo
     Ok(StatusReport::read(hub, &clusters, bindings, &polled, namespace).await)
 }
 
-/// Yields what [`read`] returns: at once, after each change, and every few seconds. Reports may repeat.
-pub fn watch(hub: &HubReader, namespace: Option<&str>) -> impl Stream<Item = Result<StatusReport>> {
+/// Gives `show` what [`read`] returns: at once, after each change, and every few seconds. Reports may repeat.
+pub async fn watch(
+    hub: &HubReader,
+    namespace: Option<&str>,
+    mut show: impl FnMut(StatusReport) -> Result<()>,
+) -> Result<()> {
     let clusters = [hub.client.watch(&Cluster::GVK, ListOptions::all())];
     let bindings: Vec<_> = binding_lists(namespace).map(|(gvk, options)| hub.client.watch(&gvk, options)).collect();
     let changed = Arc::new(Notify::new());
@@ -46,23 +55,21 @@ pub fn watch(hub: &HubReader, namespace: Option<&str>) -> impl Stream<Item = Res
         let changed = changed.clone();
         store.subscribe(move |_| changed.notify_one())
     };
-    let subscriptions: Vec<_> = clusters.iter().chain(&bindings).map(subscribe).collect();
-    let watches = (clusters, bindings, changed, subscriptions);
-    stream::try_unfold((watches, None::<Polled>), move |(watches, polled)| async move {
-        let (clusters, bindings, changed, _) = &watches;
-        let mut polled = match polled {
-            None => Polled::read(hub, namespace, &current(clusters).await?).await,
-            Some(polled) => {
-                let _ = timeout(LONGEST_WAIT, changed.notified()).await;
-                sleep(DEBOUNCE).await;
-                polled
-            }
-        };
-        let clusters = current(clusters).await?;
-        polled.refresh(hub, namespace, &clusters).await;
-        let report = StatusReport::read(hub, &clusters, current(bindings).await?, &polled, namespace).await;
-        Ok(Some((report, (watches, Some(polled)))))
-    })
+    let _subscriptions: Vec<_> = clusters.iter().chain(&bindings).map(subscribe).collect();
+    let mut polled = Polled::read(hub, namespace, &current(&clusters).await?).await;
+    let (mut all_read, mut leader_read) = (Instant::now(), Instant::now());
+    loop {
+        let clusters = current(&clusters).await?;
+        if all_read.elapsed() > POLL_PERIOD {
+            polled = Polled::read(hub, namespace, &clusters).await;
+            (all_read, leader_read) = (Instant::now(), Instant::now());
+        } else if leader_read.elapsed() > LEADER_PERIOD {
+            (polled.leader, leader_read) = (ManagerState::find(hub).await, Instant::now());
+        }
+        show(StatusReport::read(hub, &clusters, current(&bindings).await?, &polled, namespace).await)?;
+        let _ = timeout(LONGEST_WAIT, changed.notified()).await;
+        sleep(DEBOUNCE).await;
+    }
 }
 
 fn binding_lists(namespace: Option<&str>) -> impl Iterator<Item = (Gvk, ListOptions)> {

@@ -56,23 +56,19 @@ pub(crate) fn components(answer: Value) -> Result<Vec<Component>, Failure> {
 }
 
 pub(crate) fn dependencies(answer: Value) -> Result<Vec<DependentObjectReference>, Failure> {
-    let references: Vec<_> = decode::<Option<_>>(answer, "a list of references")?.unwrap_or_default();
-    for (reference, position) in references.iter().zip(1..) {
-        check_reference(reference, position)?;
+    let references: Option<Vec<DependentObjectReference>> = decode(answer, "a list of references")?;
+    for (reference, position) in references.iter().flatten().zip(1_usize..) {
+        let fault = |what: &str| Failure::new(format!("dependency {position} {what}"));
+        if reference.api_version.is_empty() || reference.kind.is_empty() {
+            return Err(fault("lacks apiVersion or kind"));
+        }
+        match &reference.label_selector {
+            Some(labels) => labels.validate().map_err(|error| fault("has an invalid labelSelector").quoting(error))?,
+            None if reference.name.is_empty() => return Err(fault("has neither name nor labelSelector")),
+            None => {}
+        }
     }
-    Ok(references)
-}
-
-fn check_reference(reference: &DependentObjectReference, position: usize) -> Result<(), Failure> {
-    let fault = |what: &str| Failure::new(format!("dependency {position} {what}"));
-    if reference.api_version.is_empty() || reference.kind.is_empty() {
-        return Err(fault("lacks apiVersion or kind"));
-    }
-    match &reference.label_selector {
-        Some(selector) => selector.validate().map_err(|error| fault("has an invalid labelSelector").quoting(error)),
-        None if reference.name.is_empty() => Err(fault("has neither name nor labelSelector")),
-        None => Ok(()),
-    }
+    Ok(references.unwrap_or_default())
 }
 
 pub(crate) fn health(answer: Value) -> Result<bool, Failure> {

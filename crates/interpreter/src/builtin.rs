@@ -8,7 +8,6 @@ mod job;
 mod load_balancer;
 mod phases;
 mod retention;
-mod rollout;
 mod workloads;
 
 use flotilla_api::{Gvk, Time, binding::AggregatedStatusItem, config::DependentObjectReference};
@@ -16,9 +15,9 @@ use serde_json::Value;
 
 use crate::{
     Operation, Replicas,
-    json::{at, set_at},
+    json::{Invalid, at, set_at},
     pod,
-    rules::{Invalid, Rules, no_rule},
+    rules::{Rules, no_rule},
 };
 
 type Reflect = fn(&Value) -> Result<Option<Value>, Invalid>;

@@ -9,15 +9,13 @@ mod rule;
 mod sizing;
 #[cfg(test)]
 mod tests;
-mod worst;
 
 use std::sync::OnceLock;
 
 use flotilla_api::Gvk;
 use serde_json::Value;
 
-pub(crate) use self::rule::Rule;
-use crate::rules::Rules;
+use self::rule::Rule;
 
 static FILES: [File; 7] = [
     File::new(include_str!("bundled/kinds/argo.yaml"), &["argoproj.io"]),
@@ -44,23 +42,12 @@ impl File {
     const fn new(text: &'static str, domains: &'static [&'static str]) -> Self {
         Self { text, domains, rules: OnceLock::new() }
     }
-
-    fn rules(&self) -> &[Rule] {
-        self.rules.get_or_init(|| {
-            parse(self.text)
-                .inspect_err(|error| tracing::error!(error, "bundled rules are unusable"))
-                .unwrap_or_default()
-        })
-    }
-}
-
-pub(crate) fn rules_for(gvk: &Gvk) -> Option<&'static dyn Rules> {
-    Some(rule_for(gvk)?)
 }
 
 pub(crate) fn rule_for(gvk: &Gvk) -> Option<&'static Rule> {
     let file = FILES.iter().find(|file| file.domains.iter().any(|domain| gvk.group().ends_with(domain)))?;
-    file.rules().iter().find(|rule| rule.covers(gvk))
+    let parsed = || parse(file.text).inspect_err(|error| tracing::error!(error, "bundled rules are unusable"));
+    file.rules.get_or_init(|| parsed().unwrap_or_default()).iter().find(|rule| rule.covers(gvk))
 }
 
 /// Goes through JSON, where an enum is plainly a string or a map with one key.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use flotilla_api::{Gvk, job};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     bundled,
@@ -16,7 +16,7 @@ const KILLED: [i64; 2] = [137, 143];
 /// Whether objects of `kind` run to an end.
 pub fn can_finish(kind: &Gvk) -> bool {
     matches!((kind.group(), kind.kind()), ("batch", "Job") | ("", "Pod"))
-        || bundled::rule_for(kind).is_some_and(bundled::Rule::can_finish)
+        || bundled::rule_for(kind).is_some_and(|rule| rule.finished.is_some())
 }
 
 /// Whether a member's `object` has run to its end, be it in success or in failure.
@@ -25,7 +25,7 @@ pub fn has_finished(object: &Value) -> bool {
     match (kind.group(), kind.kind()) {
         ("batch", "Job") => true_conditions(object).any(|it| matches!(text(&it["type"]), "Complete" | "Failed")),
         ("", "Pod") => pod_has_finished(object),
-        _ => bundled::rule_for(&kind).is_some_and(|rule| rule.has_finished(object)),
+        _ => bundled::rule_for(&kind).and_then(|rule| rule.finished.as_ref()).is_some_and(|test| test.holds(object)),
     }
 }
 
@@ -33,8 +33,8 @@ pub fn has_finished(object: &Value) -> bool {
 /// failover, and another cluster would not fix the job.
 pub fn job_failure(kind: &Gvk, status: &Value) -> Option<String> {
     if !job::is_job(kind) {
-        let rule = bundled::rule_for(kind)?;
-        return rule.is_failing(status).then(|| "the job has failed or was aborted".to_owned());
+        let failing = bundled::rule_for(kind)?.failing.as_ref()?;
+        return failing.holds(&json!({ "status": status })).then(|| "the job has failed or was aborted".to_owned());
     }
     let failed = list(&status["conditions"]).iter().find(|it| it["type"] == "Failed" && it["status"] == "True")?;
     let details = ["reason", "message"].into_iter().map(|field| text(&failed[field])).filter(|text| !text.is_empty());
@@ -46,8 +46,9 @@ pub fn job_failure(kind: &Gvk, status: &Value) -> Option<String> {
 /// An object that finishes and expires while nobody watches looks like one that was deleted unfinished.
 pub fn without_time_to_live<'a>(kind: &Gvk, manifest: &'a Value) -> Cow<'a, Value> {
     let mut manifest = Cow::Borrowed(manifest);
-    if let Some(rule) = bundled::rule_for(kind).filter(|rule| rule.can_finish()) {
-        rule.remove_time_to_live(manifest.to_mut());
+    let job_kind = bundled::rule_for(kind).filter(|rule| rule.finished.is_some());
+    if let Some(path) = job_kind.and_then(|rule| rule.time_to_live.as_ref()) {
+        path.remove(manifest.to_mut());
     }
     manifest
 }
@@ -72,8 +73,6 @@ fn true_conditions(object: &Value) -> impl Iterator<Item = &Value> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn object(kind: &str, spec: Value, status: Value) -> Value {

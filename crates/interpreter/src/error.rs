@@ -10,27 +10,20 @@ use crate::Operation;
 const MAX_QUOTE: usize = 500;
 
 /// Who answers an operation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Source {
     /// The Lua script in the ResourceInterpreterCustomization of this name.
+    #[error("customization {}", .0.escape_debug())]
     Customization(Arc<str>),
     /// The webhook `<configuration>/<hook>`.
+    #[error("webhook {}", .0.escape_debug())]
     Webhook(Arc<str>),
     /// The rules that flotilla bundles for a third-party kind.
+    #[error("bundled rule")]
     Bundled,
     /// The rules for Kubernetes' own kinds.
+    #[error("built-in rule")]
     BuiltIn,
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Customization(name) => write!(f, "customization {}", name.escape_debug()),
-            Self::Webhook(name) => write!(f, "webhook {}", name.escape_debug()),
-            Self::Bundled => f.write_str("bundled rule"),
-            Self::BuiltIn => f.write_str("built-in rule"),
-        }
-    }
 }
 
 /// A failed operation.

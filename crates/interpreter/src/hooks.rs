@@ -12,7 +12,7 @@ use flotilla_api::{
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::{Error, Operation, ServiceLookup, Source, call::Call, error::Failure, lua::Script, webhook::Webhook};
+use crate::{Error, Operation, ServiceLookup, Source, error::Failure, lua::Script, operation::Call, webhook::Webhook};
 
 /// The settings of an [`Interpreter`](crate::Interpreter).
 #[derive(Clone, Default)]
@@ -80,8 +80,7 @@ impl Hooks {
         let mut scripts: HashMap<Gvk, Vec<Arc<Script>>> = HashMap::new();
         for customization in &customizations {
             let (name, kind) = (&customization.metadata.name, customization.spec.target.gvk());
-            for operation in Operation::ALL {
-                let Some(source) = script_for(&customization.spec.customizations, operation) else { continue };
+            for (operation, source) in sources(&customization.spec.customizations) {
                 let known = self.scripts_of(&kind).find(|script| script.is(name, operation, source)).cloned();
                 let script = known.unwrap_or_else(|| Arc::new(Script::new(name, operation, source)));
                 scripts.entry(kind.clone()).or_default().push(script);
@@ -95,7 +94,7 @@ impl Hooks {
         for configuration in configurations {
             for spec in configuration.webhooks {
                 let name = format!("{}/{}", configuration.metadata.name, spec.name);
-                let known = self.webhooks.iter().find(|webhook| webhook.is(&name, &spec)).cloned();
+                let known = self.webhooks.iter().find(|known| *known.name == *name && known.spec == spec).cloned();
                 webhooks.push(known.unwrap_or_else(|| Arc::new(Webhook::new(&name, spec))));
             }
         }
@@ -126,18 +125,20 @@ impl Hooks {
     }
 }
 
-fn script_for(scripts: &Customizations, operation: Operation) -> Option<&str> {
-    let script = match operation {
-        Operation::InterpretReplica => &scripts.replica_resource,
-        Operation::InterpretComponent => &scripts.component_resource,
-        Operation::ReviseReplica => &scripts.replica_revision,
-        Operation::Retain => &scripts.retention,
-        Operation::InterpretDependency => &scripts.dependency_interpretation,
-        Operation::InterpretStatus => &scripts.status_reflection,
-        Operation::AggregateStatus => &scripts.status_aggregation,
-        Operation::InterpretHealth => &scripts.health_interpretation,
-    };
-    script.as_ref().map(|script| script.lua_script.as_str()).filter(|source| !source.is_empty())
+/// The text of each script that is not empty, in the order in which an object meets the operations.
+fn sources(scripts: &Customizations) -> impl Iterator<Item = (Operation, &str)> {
+    let all = [
+        (Operation::InterpretReplica, &scripts.replica_resource),
+        (Operation::InterpretComponent, &scripts.component_resource),
+        (Operation::InterpretDependency, &scripts.dependency_interpretation),
+        (Operation::ReviseReplica, &scripts.replica_revision),
+        (Operation::Retain, &scripts.retention),
+        (Operation::InterpretStatus, &scripts.status_reflection),
+        (Operation::InterpretHealth, &scripts.health_interpretation),
+        (Operation::AggregateStatus, &scripts.status_aggregation),
+    ];
+    let given = all.into_iter().filter_map(|(operation, script)| Some((operation, &*script.as_ref()?.lua_script)));
+    given.filter(|(_, source)| !source.is_empty())
 }
 
 /// Tells one listener when scripts or webhooks change. Changes accumulate until the listener reads them.

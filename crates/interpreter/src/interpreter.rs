@@ -11,11 +11,11 @@ use tokio::sync::watch;
 
 use crate::{
     Changes, Error, Operation, Options, Replicas, Source, answer, builtin, bundled,
-    call::Call,
     error::Failure,
     hooks::Hooks,
-    json::text,
-    rules::{Invalid, Rules},
+    json::{Invalid, text},
+    operation::Call,
+    rules::Rules,
 };
 
 /// Answers questions about objects of any kind. An object's kind is read from its `apiVersion` and `kind`.
@@ -36,14 +36,12 @@ impl Interpreter {
 
     /// Replaces all customizations. A script is compiled when first called, and not again while it stays the same.
     pub fn set_customizations(&self, customizations: impl IntoIterator<Item = ResourceInterpreterCustomization>) {
-        let customizations = customizations.into_iter().collect();
-        self.hooks.send_modify(|hooks| hooks.set_customizations(customizations));
+        self.hooks.send_modify(|hooks| hooks.set_customizations(Vec::from_iter(customizations)));
     }
 
     /// Replaces all webhooks. One that is set up wrongly still takes its calls, and fails them saying why.
     pub fn set_webhooks(&self, configurations: impl IntoIterator<Item = ResourceInterpreterWebhookConfiguration>) {
-        let configurations = configurations.into_iter().collect();
-        self.hooks.send_modify(|hooks| hooks.set_webhooks(configurations));
+        self.hooks.send_modify(|hooks| hooks.set_webhooks(Vec::from_iter(configurations)));
     }
 
     /// The scripts that do not compile, and those that another customization's take precedence over. Runs no script.
@@ -131,7 +129,10 @@ impl Interpreter {
         if is_customized && let Some(replicas) = self.replicas(observed).await? {
             return self.revise_replicas(desired, replicas.count).await.map(drop);
         }
-        bundled::rules_for(&kind).unwrap_or_else(|| builtin::rules_for(&kind)).retain_replicas(desired, observed);
+        match bundled::rule_for(&kind) {
+            Some(rule) => rule.retain_replicas(desired, observed),
+            None => builtin::rules_for(&kind).retain_replicas(desired, observed),
+        }
         Ok(())
     }
 
@@ -197,7 +198,7 @@ impl Interpreter {
 }
 
 fn rules_for(kind: &Gvk, operation: Operation) -> Option<(Source, &'static dyn Rules)> {
-    if let Some(rules) = bundled::rules_for(kind).filter(|rules| rules.answers(operation)) {
+    if let Some(rules) = bundled::rule_for(kind).filter(|rules| rules.answers(operation)) {
         return Some((Source::Bundled, rules));
     }
     let rules = builtin::rules_for(kind);

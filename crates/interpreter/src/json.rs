@@ -1,6 +1,11 @@
 //! Reading and writing fields of objects that may have any shape.
 
+use flotilla_api::binding::AggregatedStatusItem;
 use serde_json::{Map, Value};
+
+/// Why a rule cannot read an object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Invalid(pub(crate) String);
 
 /// The entries of a list; none if `value` is anything else.
 pub(crate) fn list(value: &Value) -> &[Value] {
@@ -17,9 +22,19 @@ pub(crate) fn number(value: &Value) -> i64 {
     value.as_i64().unwrap_or_default()
 }
 
+/// What a string spells, such as a time.
+pub(crate) fn parsed<T: std::str::FromStr>(value: &Value) -> Option<T> {
+    value.as_str()?.parse().ok()
+}
+
 /// What lies at `path`; null if nothing does.
 pub(crate) fn at<'a>(object: &'a Value, path: &[&str]) -> &'a Value {
     path.iter().fold(object, |value, field| &value[field])
+}
+
+/// The status of a member; null if it has reported none.
+pub(crate) fn status_of(item: &AggregatedStatusItem) -> &Value {
+    item.status.as_ref().unwrap_or(&Value::Null)
 }
 
 /// Whether Go would leave `value` out of a field marked `omitempty`.
@@ -59,18 +74,8 @@ pub(crate) fn set_at(object: &mut Value, path: &[&str], value: Value) {
 pub(crate) const MAX_DEPTH: usize = 128;
 
 /// The memory that one answer may take once it is a [`Value`], which can be far more than its source took.
-#[derive(Clone, Copy)]
-pub(crate) struct FreeBytes(usize);
-
-impl FreeBytes {
-    pub(crate) const FULL: Self = Self(32 << 20);
-    /// About what a value takes beside its text.
-    pub(crate) const VALUE: usize = 64;
-    /// About what an object takes beside its fields.
-    pub(crate) const OBJECT: usize = 640;
-
-    /// What is left after `bytes`, if they fit.
-    pub(crate) fn less(self, bytes: usize) -> Option<Self> {
-        self.0.checked_sub(bytes).map(Self)
-    }
-}
+pub(crate) const MAX_BYTES: usize = 32 << 20;
+/// About what a value takes beside its text.
+pub(crate) const VALUE_BYTES: usize = 64;
+/// About what an object takes beside its fields.
+pub(crate) const OBJECT_BYTES: usize = 640;

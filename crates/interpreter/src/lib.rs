@@ -13,7 +13,6 @@ mod answer;
 mod breaker;
 mod builtin;
 mod bundled;
-mod call;
 mod completion;
 mod error;
 #[cfg(test)]

@@ -25,13 +25,13 @@ use tokio::sync::Mutex;
 
 use self::{
     convert::{as_number, to_json, type_name},
-    sandbox::{Bytecode, Sandbox, Settings},
+    sandbox::{Bytecode, Settings},
 };
 use crate::{
     Operation,
     breaker::{Breaker, Subject},
-    call::Call,
     error::{Failure, is_secret},
+    operation::Call,
 };
 
 /// The script for one operation in one customization.
@@ -87,9 +87,8 @@ impl Script {
     }
 
     fn run(&self, arguments: &[Value], settings: Settings) -> Result<Value, Failure> {
-        let bytecode = self.bytecode()?;
         let read = |results| read_results(self.operation, results, arguments);
-        Sandbox::new(settings)?.call(bytecode, function_name(self.operation), arguments, read)
+        sandbox::call(settings, self.bytecode()?, function_name(self.operation), arguments, read)
     }
 }
 

@@ -2,6 +2,11 @@
 
 use std::fmt;
 
+use flotilla_api::{Gvk, binding::AggregatedStatusItem};
+use serde_json::Value;
+
+use crate::json::text;
+
 /// One question about an object. The names are those that interpreter webhooks receive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Operation {
@@ -23,23 +28,29 @@ pub enum Operation {
     InterpretHealth,
 }
 
-impl Operation {
-    /// Every operation, in the order in which an object meets them.
-    pub(crate) const ALL: [Self; 8] = [
-        Self::InterpretReplica,
-        Self::InterpretComponent,
-        Self::InterpretDependency,
-        Self::ReviseReplica,
-        Self::Retain,
-        Self::InterpretStatus,
-        Self::InterpretHealth,
-        Self::AggregateStatus,
-    ];
-}
-
 /// The name on the wire, which is that of the variant.
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self:?}")
+    }
+}
+
+/// One question to a script or webhook.
+pub(crate) struct Call<'a> {
+    pub(crate) kind: Gvk,
+    pub(crate) operation: Operation,
+    pub(crate) object: &'a Value,
+    /// For `Retain`.
+    pub(crate) observed: Option<&'a Value>,
+    /// For `ReviseReplica`.
+    pub(crate) replicas: i32,
+    /// For `AggregateStatus`.
+    pub(crate) items: &'a [AggregatedStatusItem],
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(operation: Operation, object: &'a Value) -> Self {
+        let kind = Gvk::new(text(&object["apiVersion"]), text(&object["kind"]));
+        Self { kind, operation, object, observed: None, replicas: 0, items: &[] }
     }
 }

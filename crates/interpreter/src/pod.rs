@@ -6,10 +6,7 @@ use flotilla_api::{binding::ReplicaRequirements, config::DependentObjectReferenc
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    json::{at, list, text},
-    rules::Invalid,
-};
+use crate::json::{Invalid, at, list, text};
 
 /// Where a volume names a Secret.
 const VOLUME_SECRETS: [&[&str]; 10] = [

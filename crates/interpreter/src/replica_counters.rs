@@ -8,10 +8,7 @@ use std::borrow::Cow;
 use flotilla_api::binding::AggregatedStatusItem;
 use serde_json::{Value, json};
 
-use crate::{
-    json::{number, set_at},
-    rules::{Invalid, status_of},
-};
+use crate::json::{Invalid, number, set_at, status_of};
 
 /// Annotation of a template: `sum` or `worst-member`.
 const REPLICA_COUNTERS: &str = "flotilla.io/replica-counters";

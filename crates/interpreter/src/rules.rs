@@ -6,11 +6,7 @@ use flotilla_api::{
 };
 use serde_json::Value;
 
-use crate::{Operation, Replicas};
-
-/// Why a rule cannot read an object.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Invalid(pub(crate) String);
+use crate::{Operation, Replicas, json::Invalid};
 
 /// The meaning of one kind. A method is only called if [`Rules::answers`] says so; each is described on its namesake
 /// in [`crate::Interpreter`].
@@ -42,9 +38,4 @@ pub(crate) trait Rules: Sync {
 
 pub(crate) fn no_rule<T>() -> Result<T, Invalid> {
     Err(Invalid("the kind has no such rule".to_owned()))
-}
-
-/// The status of a member; null if it has reported none.
-pub(crate) fn status_of(item: &AggregatedStatusItem) -> &Value {
-    item.status.as_ref().unwrap_or(&Value::Null)
 }

@@ -1,9 +1,7 @@
 //! Interpreter webhooks: HTTPS services that answer a ResourceInterpreterContext.
 
 mod endpoint;
-mod patch;
 mod review;
-mod trust;
 
 use std::{
     collections::HashMap,
@@ -20,8 +18,8 @@ pub use self::endpoint::ServiceLookup;
 use crate::{
     Operation,
     breaker::{Breaker, Subject},
-    call::Call,
     error::Failure,
+    operation::Call,
 };
 
 const DEFAULT_TIMEOUT_SECONDS: i32 = 10;
@@ -30,7 +28,7 @@ const MAX_TIMEOUT_SECONDS: i32 = 30;
 /// One hook of a ResourceInterpreterWebhookConfiguration.
 pub(crate) struct Webhook {
     pub(crate) name: Arc<str>,
-    spec: config::Webhook,
+    pub(crate) spec: config::Webhook,
     endpoint: OnceLock<Result<Endpoint, Failure>>,
     /// A service may hang on one kind and serve the others well.
     breakers: Mutex<HashMap<(Gvk, Operation), Arc<Breaker>>>,
@@ -39,10 +37,6 @@ pub(crate) struct Webhook {
 impl Webhook {
     pub(crate) fn new(name: &str, spec: config::Webhook) -> Self {
         Self { name: name.into(), spec, endpoint: OnceLock::new(), breakers: Mutex::default() }
-    }
-
-    pub(crate) fn is(&self, name: &str, spec: &config::Webhook) -> bool {
-        *self.name == *name && self.spec == *spec
     }
 
     pub(crate) fn answers(&self, kind: &Gvk, operation: Operation) -> bool {

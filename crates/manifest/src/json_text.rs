@@ -3,7 +3,7 @@
 
 use std::{fmt, io};
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserializer, Serialize, de};
 use serde_json::{Value, value::RawValue};
 
 use crate::patch::{Children, Fields, Tree};
@@ -19,7 +19,7 @@ pub(crate) enum JsonText {
 }
 
 /// The entries of a map in the order of the text.
-pub(crate) struct Entries(Vec<(String, JsonText)>);
+type Entries = Vec<(String, JsonText)>;
 
 impl JsonText {
     /// Checks the syntax of `text`; the error is the line of the fault.
@@ -36,7 +36,7 @@ impl JsonText {
         match self {
             Self::Closed { text, .. } => compact(text),
             Self::List(items) => format!("[{}]", Vec::from_iter(items.iter().map(Self::print)).join(",")),
-            Self::Map(Entries(entries)) => {
+            Self::Map(entries) => {
                 let entries = entries.iter().map(|(key, value)| format!("{}:{}", encode(key), value.print()));
                 format!("{{{}}}", Vec::from_iter(entries).join(","))
             }
@@ -52,8 +52,7 @@ impl JsonText {
             let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
             return Some(Self::List(items.into_iter().map(|item| Self::closed(item, depth)).collect()));
         }
-        let RawEntries(entries) = serde_json::from_str(text).ok()?;
-        Some(Self::Map(Entries(entries.into_iter().map(|(key, value)| (key, Self::closed(value, depth))).collect())))
+        serde_json::Deserializer::from_str(text).deserialize_map(ReadEntries { depth }).ok().map(Self::Map)
     }
 }
 
@@ -110,41 +109,38 @@ impl Tree for JsonText {
 /// Of repeated keys the last one counts, as for whoever reads the result.
 impl Fields<JsonText> for Entries {
     fn field(&mut self, key: &str) -> Option<&mut JsonText> {
-        self.0.iter_mut().rfind(|(name, _)| name == key).map(|(_, value)| value)
+        self.iter_mut().rfind(|(name, _)| name == key).map(|(_, value)| value)
     }
 
     fn set(&mut self, key: String, value: JsonText) {
         match self.field(&key) {
             Some(old) => *old = value,
-            None => self.0.push((key, value)),
+            None => self.push((key, value)),
         }
     }
 
     fn unset(&mut self, key: &str) -> Option<JsonText> {
-        self.0.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
+        self.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
     }
 }
 
-struct RawEntries<'a>(Vec<(String, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for RawEntries<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(RawEntries(Vec::new()))
-    }
+struct ReadEntries {
+    depth: usize,
 }
 
-impl<'de> de::Visitor<'de> for RawEntries<'de> {
-    type Value = Self;
+impl<'de> de::Visitor<'de> for ReadEntries {
+    type Value = Entries;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a map")
     }
 
-    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(entry) = map.next_entry()? {
-            self.0.push(entry);
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Entries, A::Error> {
+        let mut entries = Entries::new();
+        while let Some((key, raw)) = map.next_entry()? {
+            entries.push((key, JsonText::closed(raw, self.depth)));
         }
-        Ok(self)
+        Ok(entries)
     }
 }
 

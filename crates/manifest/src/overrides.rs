@@ -1,31 +1,24 @@
-//! Override policies: which rules apply to a manifest in a cluster, and in which order.
+//! Override policies: which rules apply to a manifest in a cluster, in which order, and the record that a Work carries.
 
-mod applied;
 mod bounds;
-mod containers;
-mod fault;
-mod fields;
 mod image;
 mod rule;
 #[cfg(test)]
 mod tests;
 
-pub use applied::{AppliedOverrides, AppliedRule};
 pub use bounds::Bounds;
 use flotilla_api::{
     Gvk, ObjectKey,
     cluster::Cluster,
-    policy::{OverridePolicy, Rank, best_rank},
+    policy::{OverridePolicy, Overriders, Rank, best_rank},
 };
+use serde::Serialize;
 use serde_json::Value;
 
-use self::{
-    fault::{Cause, Fault},
-    rule::apply_rule,
-};
+use self::rule::{Cause, Fault, apply_rule};
 use crate::{
-    Dialect,
-    metadata::{self, LABELS},
+    Dialect, json_text,
+    metadata::{self, ANNOTATIONS, LABELS},
 };
 
 /// A rule that cannot be applied. Its text names the policy, the rule and the path, and quotes nothing of the manifest.
@@ -76,7 +69,8 @@ pub fn apply_overrides<'a>(
                 let changed = bounds.changed_path(&Bounds::of(manifest));
                 out_of_bounds = changed.map(|path| out_of_bounds.unwrap_or_else(|| failure(fault(path))));
             }
-            applied.rules.push(AppliedRule { policy: policy.metadata.key(), index, overriders: overriders.clone() });
+            let policy_name = policy.metadata.name.clone();
+            applied.rules.push(AppliedRule { policy_name, overriders: overriders.clone() });
         }
     }
     out_of_bounds.map_or(Ok(applied), Err)
@@ -89,4 +83,47 @@ fn rank(policy: &OverridePolicy, manifest: &Value) -> Option<Rank> {
             best_rank(selectors, &Gvk::of(manifest)?, &metadata::key(manifest), |key| LABELS.get(manifest, key))
         }
     }
+}
+
+/// The rules that one call of `apply_overrides` applied to a manifest.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AppliedOverrides {
+    /// In the order in which they ran.
+    pub rules: Vec<AppliedRule>,
+}
+
+/// One rule that was applied, as a Work's annotation lists it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AppliedRule {
+    policy_name: String,
+    overriders: Overriders,
+}
+
+impl AppliedOverrides {
+    /// The value of the Work's annotation, as Karmada writes it; `None` if no rule applied.
+    pub fn annotation(&self) -> Option<String> {
+        let mut entries = Vec::from_iter(&self.rules);
+        entries.sort_by_key(|entry| &entry.policy_name);
+        (!entries.is_empty()).then(|| json_text::encode(&entries))
+    }
+
+    /// Sets the annotation `key` of `work`, or removes it if no rule applied. A text that lists the same rules stays.
+    pub fn record(&self, work: &mut Value, key: &str) {
+        match self.annotation() {
+            None => ANNOTATIONS.remove(work, key),
+            Some(wanted) if ANNOTATIONS.get(work, key).is_some_and(|stored| same_entries(stored, &wanted)) => {}
+            Some(wanted) => ANNOTATIONS.set(work, key, wanted),
+        }
+    }
+}
+
+/// Order is ignored, because Karmada's sort can shuffle the rules of one policy.
+fn same_entries(stored: &str, wanted: &str) -> bool {
+    let sorted = |text: &str| {
+        let mut entries: Vec<Value> = serde_json::from_str(text).ok()?;
+        entries.sort_by_cached_key(Value::to_string);
+        Some(entries)
+    };
+    stored == wanted || sorted(stored).is_some_and(|stored| Some(stored) == sorted(wanted))
 }

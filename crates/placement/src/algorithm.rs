@@ -72,7 +72,7 @@ fn single_pass<'a>(
 ) -> Result<Vec<TargetCluster>, Unplaced> {
     let tiers = request.tiers(term);
     let (mut candidates, mut refusals) = (Vec::new(), Vec::new());
-    for member in request.fleet.clusters() {
+    for member in &request.fleet.clusters {
         match filter::admit(request, &tiers, member) {
             Ok(tier) => candidates.push(candidate(request, &member.cluster, tier)),
             Err(refusal) => refusals.push((member.name(), refusal)),

@@ -98,7 +98,7 @@ fn check_losses_are_certain(request: &Request, placed: &Placed) -> Result<(), Un
 fn still_satisfies<'a>(request: &Request<'a>, term: Option<&'a ClusterAffinityTerm>) -> bool {
     let tiers = request.tiers(term);
     let targets = Fleet::of(target_members(request).cloned().collect());
-    targets.clusters().iter().all(|member| filter::admit(request, &tiers, member).is_ok())
+    targets.clusters.iter().all(|member| filter::admit(request, &tiers, member).is_ok())
         && algorithm::place(&Request { fleet: &targets, ..request.clone() }).is_ok_and(|placed| placed.term == term)
 }
 
@@ -164,7 +164,7 @@ fn refusals<'a>(request: &Request<'a>, term: Option<&'a ClusterAffinityTerm>) ->
         Ok(_) if request.spreads() && !request.targets.is_empty() => ExclusionReason::NotSelected,
         Ok(_) => ExclusionReason::NoShare,
     };
-    let others = request.fleet.clusters().iter().filter(|member| !request.targets.contains_key(member.name()));
+    let others = request.fleet.clusters.iter().filter(|member| !request.targets.contains_key(member.name()));
     others.map(|member| (member.name().into(), refusal(member))).collect()
 }
 

@@ -10,7 +10,7 @@ use flotilla_informer::Object;
 #[derive(Clone, Debug, Default)]
 pub struct Fleet {
     /// Sorted by name.
-    clusters: Vec<FleetCluster>,
+    pub(crate) clusters: Vec<FleetCluster>,
 }
 
 /// One cluster of a [`Fleet`].
@@ -87,10 +87,6 @@ impl Fleet {
     pub fn of(mut clusters: Vec<FleetCluster>) -> Self {
         clusters.sort_by(|a, b| a.name().cmp(b.name()));
         Self { clusters }
-    }
-
-    pub(crate) fn clusters(&self) -> &[FleetCluster] {
-        &self.clusters
     }
 
     /// The cluster of that name.

@@ -18,7 +18,6 @@ pub struct PlacementFlags {
 
 /// The flags and gates that bear on placement.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     /// `--scheduler-name`
     pub scheduler_name: String,

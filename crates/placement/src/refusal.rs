@@ -5,7 +5,6 @@ use flotilla_api::{Gvk, InvalidSelector};
 
 /// Why one cluster gets nothing. Displays as a clause about the cluster.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum ExclusionReason {
     #[error("it is being unjoined")]
@@ -70,7 +69,6 @@ impl ExclusionReason {
 
 /// Why a binding cannot be placed as it asks.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum Failure {
     #[error("0/{clusters} clusters are available")]

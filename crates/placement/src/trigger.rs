@@ -36,9 +36,7 @@ pub(crate) fn names_this_scheduler(binding: &Binding, options: &Options) -> bool
 
 /// A binding whose policy has let go of it stays where it is, and so does one that is suspended.
 pub(crate) fn is_in_scope(binding: &Binding, options: &Options) -> bool {
-    let has_label = |key| binding.metadata.label(key).is_some_and(|value| !value.is_empty());
-    let is_claimed = [keys::POLICY_ID, keys::CLUSTER_POLICY_ID, keys::BINDING_MANAGED_BY].into_iter().any(has_label);
-    is_claimed
+    binding.is_claimed()
         && names_this_scheduler(binding, options)
         && !binding.spec.suspends_scheduling()
         && !binding.metadata.is_deleting()

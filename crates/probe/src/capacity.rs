@@ -1,9 +1,129 @@
-//! A member's nodes and pods, reduced to sums.
+//! Feeds a member's nodes and pods into their sums, and knows when those can be trusted.
 
 mod nodes;
 mod pods;
 mod summary;
 mod sums;
-mod watcher;
 
-pub use self::{summary::Capacity, watcher::CapacityWatcher};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use flotilla_api::{Gvk, cluster::ResourceModel};
+use flotilla_informer::{Client, Handler, ListOptions, State, Watcher};
+use parking_lot::Mutex;
+
+pub use self::summary::Capacity;
+use self::{nodes::Nodes, pods::Pods, sums::Sums};
+
+const NODE: Gvk = Gvk::fixed("v1", "Node");
+const POD: Gvk = Gvk::fixed("v1", "Pod");
+
+/// Keeps the sums of one member until it is dropped.
+pub struct CapacityWatcher {
+    nodes: Arc<SumsHandler<Nodes>>,
+    pods: Arc<SumsHandler<Pods>>,
+    _watchers: [Watcher; 2],
+}
+
+impl CapacityWatcher {
+    /// Calls `on_listed` whenever a list is complete.
+    pub fn start(member: &Client, on_listed: impl Fn() + Clone + Send + Sync + 'static) -> Self {
+        let (nodes, pods) = (SumsHandler::new(NODE, on_listed.clone()), SumsHandler::new(POD, on_listed));
+        let watchers = [
+            member.watch_with(&NODE, ListOptions::all(), nodes.clone()),
+            member.watch_with(&POD, ListOptions::all(), pods.clone()),
+        ];
+        Self { nodes, pods, _watchers: watchers }
+    }
+
+    /// The capacity, if it is known. An error says why it has been unknown for at least `timeout`.
+    pub fn read(&self, models: &[ResourceModel], timeout: Duration) -> Option<Result<Capacity, String>> {
+        let (nodes, pods) = (self.nodes.totals.lock(), self.pods.totals.lock());
+        match nodes.staleness.as_ref().or(pods.staleness.as_ref()) {
+            None => Some(Ok(Capacity::of(&nodes.sums, &pods.sums, models))),
+            Some(staleness) => (staleness.since.elapsed() >= timeout).then(|| Err(staleness.cause.clone())),
+        }
+    }
+}
+
+struct SumsHandler<L> {
+    gvk: Gvk,
+    totals: Mutex<Totals<L>>,
+    on_listed: Box<dyn Fn() + Send + Sync>,
+}
+
+struct Totals<L> {
+    sums: L,
+    /// Present while the sums may be incomplete or out of date.
+    staleness: Option<Staleness>,
+}
+
+struct Staleness {
+    since: Instant,
+    cause: String,
+}
+
+impl Staleness {
+    fn unlisted(gvk: &Gvk) -> Self {
+        Self { since: Instant::now(), cause: format!("the list of {}s has not finished", gvk.kind()) }
+    }
+}
+
+impl<L: Sums> SumsHandler<L> {
+    fn new(gvk: Gvk, on_listed: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+        let totals = Mutex::new(Totals { sums: L::default(), staleness: Some(Staleness::unlisted(&gvk)) });
+        Arc::new(Self { gvk, totals, on_listed: Box::new(on_listed) })
+    }
+
+    fn decode(&self, json: &str) -> Option<L::Item> {
+        let item = serde_json::from_str(json).ok();
+        if item.is_none() {
+            tracing::warn!(kind = %self.gvk, "an unreadable object is left out of the resource summary");
+        }
+        item
+    }
+}
+
+impl<L: Sums> Handler for SumsHandler<L> {
+    fn list_started(&self) {
+        let mut totals = self.totals.lock();
+        totals.sums.begin_list();
+        totals.staleness.get_or_insert_with(|| Staleness::unlisted(&self.gvk));
+    }
+
+    fn applied(&self, json: &str) {
+        if let Some(item) = self.decode(json) {
+            self.totals.lock().sums.put(&item);
+        }
+    }
+
+    fn list_finished(&self) {
+        let mut totals = self.totals.lock();
+        totals.sums.end_list();
+        totals.staleness = None;
+        drop(totals);
+        (self.on_listed)();
+    }
+
+    fn deleted(&self, json: &str) {
+        if let Some(item) = self.decode(json) {
+            self.totals.lock().sums.remove(&item);
+        }
+    }
+
+    fn state_changed(&self, state: State) {
+        let cause = match state {
+            State::Syncing => return,
+            State::Synced => return self.totals.lock().staleness = None,
+            State::NotServed => "the member does not serve them".to_owned(),
+            State::Failing(error) if error.code().is_some() => error.to_string(),
+            // The text of a network error varies, and each variation would cost a write.
+            State::Failing(_) => "the member does not answer".to_owned(),
+        };
+        let mut totals = self.totals.lock();
+        let staleness = totals.staleness.get_or_insert_with(|| Staleness::unlisted(&self.gvk));
+        staleness.cause = format!("cannot list or watch {}s: {cause}", self.gvk.kind());
+    }
+}

@@ -23,17 +23,12 @@ pub struct Discovered {
 impl Discovered {
     /// What the latest reading behind `discovery` confirmed.
     pub fn of(discovery: &Discovery) -> Self {
+        let listed = |it: &Arc<Resource>| ApiResource { name: it.plural.clone(), kind: it.gvk.kind().to_owned() };
         let mut found = Self::default();
         for (name, resources) in discovery.group_versions() {
             if discovery.is_current(name) {
-                let listed = |resource: &Arc<Resource>| ApiResource {
-                    name: resource.plural.clone(),
-                    kind: resource.gvk.kind().to_owned(),
-                };
-                found.served.push(ApiEnablement {
-                    group_version: name.into(),
-                    resources: resources.iter().map(listed).collect(),
-                });
+                let resources = resources.iter().map(listed).collect();
+                found.served.push(ApiEnablement { group_version: name.into(), resources });
             } else {
                 found.failed.insert(name.to_owned());
             }

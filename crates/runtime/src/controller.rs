@@ -6,6 +6,11 @@ use flotilla_informer::Subscription;
 
 use crate::{Event, Key, Outcome, Priority, Queue, Result, Source};
 
+/// A handler, which turns an event `E` into keys.
+pub trait WatchFn<S, E, K>: Fn(&S, &E, Enqueue<'_, K>) + Clone + Send + Sync + 'static {}
+
+impl<S, E, K, F: Fn(&S, &E, Enqueue<'_, K>) + Clone + Send + Sync + 'static> WatchFn<S, E, K> for F {}
+
 /// One queue with its sources and its reconcile. `S` is the state that handlers and the reconcile share.
 ///
 /// ```ignore
@@ -39,20 +44,12 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
     }
 
     /// Calls `handler` for each event of `source`. No key is reconciled before the handler has seen the first list.
-    pub fn watches<T: Source>(
-        self,
-        source: &T,
-        handler: impl Fn(&S, &T::Event, Enqueue<'_, K>) + Clone + Send + Sync + 'static,
-    ) -> Self {
+    pub fn watches<T: Source>(self, source: &T, handler: impl WatchFn<S, T::Event, K>) -> Self {
         self.subscribe(source, handler, true)
     }
 
     /// Like [`Controller::watches`], for a source that reconciles can do without, such as a kind that the hub may lack.
-    pub fn watches_without_waiting<T: Source>(
-        self,
-        source: &T,
-        handler: impl Fn(&S, &T::Event, Enqueue<'_, K>) + Clone + Send + Sync + 'static,
-    ) -> Self {
+    pub fn watches_without_waiting<T: Source>(self, source: &T, handler: impl WatchFn<S, T::Event, K>) -> Self {
         self.subscribe(source, handler, false)
     }
 
@@ -74,22 +71,13 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
         self.queue.work(|key| reconcile(self.state.clone(), key)).await;
     }
 
-    fn subscribe<T: Source>(
-        mut self,
-        source: &T,
-        handler: impl Fn(&S, &T::Event, Enqueue<'_, K>) + Clone + Send + Sync + 'static,
-        is_awaited: bool,
-    ) -> Self {
+    fn subscribe<T: Source>(mut self, source: &T, handler: impl WatchFn<S, T::Event, K>, is_awaited: bool) -> Self {
         // The state may own the source, and so this handler.
         let (state, queue, skips_echoes) = (Arc::downgrade(&self.state), self.queue.clone(), self.skips_echoes);
         let subscriptions = source.on_event(move |event| {
-            let echo_of = event.author().filter(|_| skips_echoes);
+            let (priority, echo_of) = (event.priority(), event.author().filter(|_| skips_echoes));
             if let Some(state) = state.upgrade() {
-                handler(
-                    &state,
-                    event,
-                    Enqueue { queue: &queue, priority: event.priority(), delay: Duration::ZERO, echo_of },
-                );
+                handler(&state, event, Enqueue { queue: &queue, priority, delay: Duration::ZERO, echo_of });
             }
         });
         self.subscriptions.extend(subscriptions.into_iter().map(|subscription| (subscription, is_awaited)));

@@ -126,10 +126,11 @@ impl Candidate {
         let key = &self.election.lease;
         let Some(lease) = self.hub.get(&Election::LEASE, key).await? else {
             // A Lease that was deleted under its holder is still that holder's, who needs time to notice.
-            return match observer.remaining(Instant::now()) {
-                Some(remaining) => Ok(Err(remaining)),
-                None => self.create().await.map(Ok),
-            };
+            if let Some(remaining) = observer.remaining(Instant::now()) {
+                return Ok(Err(remaining));
+            }
+            let record = Record::default().held_by(&self.identity, self.election.lease_duration, Timestamp::now());
+            return create(&self.hub, key, &record).await.map(Ok);
         };
         let record = Record::of(&lease)?;
         if record.holder() != self.identity {
@@ -141,11 +142,6 @@ impl Candidate {
             }
         }
         self.hold(&lease).await.map(Ok)
-    }
-
-    async fn create(&self) -> Result<Arc<Object>, Error> {
-        let record = Record::default().held_by(&self.identity, self.election.lease_duration, Timestamp::now());
-        create(&self.hub, &self.election.lease, &record).await
     }
 
     async fn hold(&self, lease: &Object) -> Result<Arc<Object>, Error> {

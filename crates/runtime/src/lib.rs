@@ -26,7 +26,7 @@ mod suggestion;
 
 pub use activity::Busy;
 pub use context::Context;
-pub use controller::{Controller, Enqueue};
+pub use controller::{Controller, Enqueue, WatchFn};
 pub use descriptor::{Descriptor, Resources, Rights, Rule, StartError};
 pub use election::{
     Election, Leadership, LostLeadership,

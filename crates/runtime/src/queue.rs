@@ -73,6 +73,7 @@ impl<K> QueueBuilder<K> {
 }
 
 /// Keys that need reconciling. A key waits once however often it is added, and never runs twice at the same time.
+#[derive(Clone)]
 pub struct Queue<K>(Arc<Inner<K>>);
 
 struct Inner<K> {
@@ -81,12 +82,6 @@ struct Inner<K> {
     metrics: QueueMetrics,
     states: Mutex<Vec<ForgetFn<K>>>,
     wake: Notify,
-}
-
-impl<K> Clone for Queue<K> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
 }
 
 impl<K: Key> Queue<K> {

@@ -28,16 +28,11 @@ pub fn dispatching(is_suspended: bool) -> Condition {
 
 /// The [`OBSERVED`] condition.
 pub fn observed(is_caught_up: bool) -> Condition {
-    if is_caught_up {
-        Condition::new(OBSERVED, true, "Observed", "The member's controller has observed this generation.")
-    } else {
-        Condition::new(
-            OBSERVED,
-            false,
-            "ControllerBehind",
-            "The member's controller has yet to observe this generation.",
-        )
-    }
+    let (reason, message) = match is_caught_up {
+        true => ("Observed", "The member's controller has observed this generation."),
+        false => ("ControllerBehind", "The member's controller has yet to observe this generation."),
+    };
+    Condition::new(OBSERVED, is_caught_up, reason, message)
 }
 
 /// The [`FIELDS_KEPT`] condition of a Work with that many `manifests`, from each object's list of kept fields.

@@ -10,7 +10,7 @@ use flotilla_api::{
     policy::Placement,
 };
 use flotilla_apply::Target;
-use flotilla_informer::{Client, Object};
+use flotilla_informer::{Client, Error, Object};
 use flotilla_runtime::{Result, ResultExt};
 
 use crate::{WorkView, is_being_uninstalled, read_template, template_of};
@@ -76,10 +76,8 @@ impl Reason {
         let binding = binding.filter(|binding| !binding.metadata.is_deleting() && names_template(binding));
         // A binding outlives its template only for a moment, and the deletion of the binding wakes the Work.
         let holds_data = work.manifests.iter().any(|manifest| manifest.target.gvk.holds_data());
-        if binding
-            .as_ref()
-            .is_none_or(|binding| holds_data && !binding.spec.expected_clusters().contains(cluster.name()))
-        {
+        let has_left = |binding: &Binding| !binding.spec.expected_clusters().contains(cluster.name());
+        if binding.as_ref().is_none_or(|binding| holds_data && has_left(binding)) {
             let live = read_template(hub, template).await.context("cannot read the template")?;
             if live.is_none_or(|live| live.uid() != template.uid) {
                 return Ok(Self::Deleted);
@@ -137,7 +135,7 @@ pub(crate) fn admits(placement: &Placement, cluster: &Cluster) -> bool {
 
 async fn read_binding(hub: &Client, key: &ObjectKey) -> Result<Option<Arc<Object>>> {
     match hub.get(&Binding::gvk(key.namespace()), key).await {
-        Err(flotilla_informer::Error::NotServed(_)) => Ok(None),
+        Err(Error::NotServed(_)) => Ok(None),
         read => read.context("cannot read the Work's binding"),
     }
 }

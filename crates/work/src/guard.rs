@@ -151,10 +151,8 @@ impl Guard {
         let recalled = || {
             let held = conditions::find(&cluster.status.conditions, DELETIONS_HELD).filter(|held| held.is_true());
             let hold = held.and_then(|held| [Hold::Mass, Hold::Rate].into_iter().find(|it| it.reason() == held.reason));
-            Ledger::new(
-                self.flags.max_member_deletions,
-                hold.filter(|it| self.flags.deletion_guard || *it == Hold::Rate),
-            )
+            let hold = hold.filter(|it| self.flags.deletion_guard || *it == Hold::Rate);
+            Ledger::new(self.flags.max_member_deletions, hold)
         };
         action(self.ledgers.lock().entry(cluster.metadata.name.clone()).or_insert_with(recalled))
     }

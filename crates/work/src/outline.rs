@@ -5,16 +5,19 @@ use flotilla_api::{
     work::{WorkSpec, Workload},
 };
 use flotilla_informer::{DecodeError, Object};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-/// A Work's spec with only the heads of its manifests.
-#[derive(Debug, PartialEq)]
+/// A Work's spec with only the heads of its manifests. Only [`Outline::of`] reads every spec.
+#[derive(Debug, PartialEq, Deserialize)]
 pub struct Outline {
     /// One for each entry of the Work's list, bad ones included.
+    #[serde(rename = "workload", deserialize_with = "ordinary_heads")]
     pub heads: Vec<Head>,
     /// `spec.suspendDispatching`.
+    #[serde(default, rename = "suspendDispatching")]
     pub is_suspended: bool,
+    #[serde(default, rename = "preserveResourcesOnDeletion")]
     preserves: bool,
 }
 
@@ -37,7 +40,7 @@ pub struct Head {
 impl Outline {
     /// Reads `work`, which costs far less than decoding its spec unless a manifest is out of the ordinary.
     pub fn of(work: &Object) -> Result<Self, DecodeError> {
-        work.spec().map(Self::of_ordinary).or_else(|_| work.spec().map(Self::of_whole))
+        work.spec().or_else(|_| work.spec().map(Self::of_whole))
     }
 
     pub(crate) fn into_spec(self) -> WorkSpec {
@@ -50,22 +53,6 @@ impl Outline {
             workload: Workload { manifests: self.heads.into_iter().map(manifest).collect() },
             suspend_dispatching: Some(self.is_suspended),
             preserve_resources_on_deletion: Some(self.preserves),
-        }
-    }
-
-    fn of_ordinary(spec: OrdinarySpec) -> Self {
-        let head = |Ordinary { api_version, kind, metadata: Metadata { namespace, name, annotations } }| Head {
-            api_version,
-            kind,
-            namespace,
-            name,
-            template_generation: annotations.template_generation.parse().ok(),
-            template_uid: annotations.template_uid,
-        };
-        Self {
-            heads: spec.workload.manifests.into_iter().map(head).collect(),
-            is_suspended: spec.suspend_dispatching == Some(true),
-            preserves: spec.preserve_resources_on_deletion == Some(true),
         }
     }
 
@@ -90,12 +77,16 @@ impl Outline {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct OrdinarySpec {
-    workload: OrdinaryWorkload,
-    suspend_dispatching: Option<bool>,
-    preserve_resources_on_deletion: Option<bool>,
+fn ordinary_heads<'de, D: Deserializer<'de>>(workload: D) -> Result<Vec<Head>, D::Error> {
+    let head = |Ordinary { api_version, kind, metadata: Metadata { namespace, name, annotations } }| Head {
+        api_version,
+        kind,
+        namespace,
+        name,
+        template_generation: annotations.template_generation.parse().ok(),
+        template_uid: annotations.template_uid,
+    };
+    Ok(OrdinaryWorkload::deserialize(workload)?.manifests.into_iter().map(head).collect())
 }
 
 #[derive(Deserialize)]

@@ -7,13 +7,12 @@
 mod cel;
 mod cluster;
 mod overrides;
-mod policy;
 mod propagation;
 mod webhooks;
 
 use serde_json::{Value, json};
 
-use self::policy::{AdmissionPolicy, bound};
+use self::cel::{AdmissionPolicy, bound};
 use crate::keys;
 
 pub(super) fn policies() -> Vec<Value> {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{ClusterAffinity, ResourceSelector};
 use crate::{
-    Gvk, StringMap,
+    Gvk, Kind, StringMap,
     wire::{wire_enums, wire_structs},
 };
 
@@ -147,6 +147,10 @@ wire_enums! {
         /// The tag or digest.
         Tag,
     }
+}
+
+impl Kind for OverridePolicy {
+    const GVKS: &'static [Gvk] = &[Self::GVK, Self::CLUSTER_GVK];
 }
 
 impl OverridePolicy {

@@ -18,10 +18,11 @@ fn every_way_of_saving_gives_the_same_objects() {
         format!("[{json}, {{\"kind\": \"B\"}}]"),
         format!("kind: List\nitems:\n- {json}\n- {{kind: List, items: [{{kind: B}}]}}\n- {{kind: List, items: null}}"),
     ];
-    for text in texts.into_iter().flat_map(|text| [format!("\u{feff}{text}"), text]) {
-        let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [text.as_bytes(), &little, &big] {
+    for text in texts {
+        let marked = format!("\u{feff}{text}");
+        let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
             assert_eq!(read(bytes), Ok(vec![json!({"kind": "A", "note": "é\nb\n"}), json!({"kind": "B"})]), "{text}");
         }
     }
@@ -48,6 +49,7 @@ fn a_typed_list_lends_its_type_and_a_named_one_is_an_object() {
 #[test]
 fn errors_give_the_place_and_quote_no_values() {
     assert_eq!(read(b"a: b\nc: \xff"), Err(ReadError::Encoding { line: 2 }));
+    assert_eq!(read(b"a\0:\0 \0b\0"), Err(ReadError::Encoding { line: 1 }));
     assert_eq!(read(b"a: b\n---\nhunter2"), Err(ReadError::NotAnObject { document: 2 }));
     for text in ["a: b\n---\npassword: hunter2: c\n", "{\n\"a\": 1,\n\"password\": \"hunter2\"]\n}"] {
         let message = read(text.as_bytes()).unwrap_err().to_string();

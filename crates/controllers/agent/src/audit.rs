@@ -2,13 +2,13 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use flotilla_informer::{Handler, Object, State};
+use flotilla_informer::{Handler, State};
 use flotilla_runtime::Priority;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::{
-    record::{Record, SECRET},
+    record::{self, Record, SECRET},
     state::Agent,
 };
 
@@ -25,13 +25,13 @@ struct Lists {
 pub(crate) async fn keep_records_stored(agent: &Agent) {
     let (finished, mut lists) = watch::channel(Digests::new());
     let handler = Arc::new(Lists { unfinished: Mutex::default(), finished });
-    let _watcher = agent.member.watch_with(&SECRET, agent.records.scope(), handler);
+    let _watcher = agent.member.watch_with(&SECRET, record::scope(agent), handler);
     while lists.changed().await.is_ok() {
         let stored = lists.borrow_and_update().clone();
         for work in agent.works.list() {
             let wanted = Record::new(&work, agent.claims.lock().of(work.id())).digest();
             if stored.get(work.id()) != Some(&wanted) {
-                agent.records.outdated.lock().insert(work.id().to_owned());
+                agent.outdated_records.lock().insert(work.id().to_owned());
                 agent.queue.add(work.id().to_owned(), Priority::Normal);
             }
         }
@@ -45,7 +45,7 @@ impl Handler for Lists {
 
     fn applied(&self, json: &str) {
         if let Some(digests) = &mut *self.unfinished.lock() {
-            digests.extend(read(json).map(|record| (record.work.id().to_owned(), record.digest())));
+            digests.extend(Record::read(json).map(|record| (record.work.id().to_owned(), record.digest())));
         }
     }
 
@@ -56,12 +56,4 @@ impl Handler for Lists {
     fn deleted(&self, _: &str) {}
 
     fn state_changed(&self, _: State) {}
-}
-
-/// Items of a list name no kind.
-fn read(item: &str) -> Option<Record> {
-    let mut secret: serde_json::Map<_, _> = serde_json::from_str(item).ok()?;
-    secret.insert("apiVersion".into(), SECRET.api_version().into());
-    secret.insert("kind".into(), SECRET.kind().into());
-    Record::read(&*Object::from_value(&secret.into()).ok()?).ok()
 }

@@ -4,12 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use flotilla_edge::{
     Body, PublishError, SequenceId,
-    heartbeat::{Heartbeat, Report, ReportRequest},
+    heartbeat::{Heartbeat, Report},
 };
 use flotilla_probe::SelfCheck;
 use serde_json::json;
 use tokio::{
-    sync::{Notify, watch},
+    sync::Notify,
     time::{Instant, sleep, sleep_until},
 };
 
@@ -18,12 +18,12 @@ use crate::{digest::digest, oversized, state::Agent};
 /// The least time between two heartbeats, however often they are asked for.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 
-pub(crate) async fn keep_sending(agent: &Agent, mut requests: watch::Receiver<ReportRequest>) {
+pub(crate) async fn keep_sending(agent: &Agent) {
     let (period, listed) = (agent.options.heartbeat_period, Arc::new(Notify::new()));
     let on_listed = listed.clone();
     let mut check = SelfCheck::start(&agent.member, agent.options.ready_thresholds, move || on_listed.notify_one());
     let period_seconds = period.as_secs().max(1).try_into().unwrap_or(u32::MAX);
-    let mut delivered = None;
+    let (mut requests, mut delivered) = (agent.report_requests.subscribe(), None);
     loop {
         let next = Instant::now() + period;
         let resource_models = requests.borrow_and_update().resource_models.clone();

@@ -30,20 +30,19 @@ mod work;
 
 use std::{sync::Arc, time::Duration};
 
-use flotilla_api::keys;
-use flotilla_edge::{Config, ConfigError, Link, Role};
+use flotilla_api::{conditions, keys};
+use flotilla_edge::{Config, ConfigError, Link, Role, status::APPLIED};
 use flotilla_informer::{Client, Kinds, ListOptions};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{Backoff, Controller, Priority, Queue, metrics};
 use parking_lot::Mutex;
-use tokio::sync::watch;
 
 pub use self::{
     client::{ClientError, JSON_PATCH, MERGE_PATCH, Publisher, WorkClient},
     state::Options,
     work::ManifestWork,
 };
-use self::{digest::digest, record::Records, state::Agent};
+use self::{digest::digest, record::Record, state::Agent};
 
 const WORKERS: usize = 4;
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(30));
@@ -69,7 +68,8 @@ pub async fn run(member: Client, config: Config, options: Options, on_ready: imp
     let queue = Queue::builder("agent", WORKERS, BACKOFF).build();
     let agent = Arc::new(Agent {
         kinds: Kinds::new(&member, ListOptions::all().labelled(keys::MANAGED, "true")),
-        records: Records::new(&member, &options.record_namespace, &identity),
+        outdated_records: Mutex::default(),
+        report_requests: Default::default(),
         works: WorkClient::new(&cluster, link.clone()),
         interpreter: Interpreter::default(),
         claims: Mutex::default(),
@@ -84,11 +84,10 @@ pub async fn run(member: Client, config: Config, options: Options, on_ready: imp
     let controller = Controller::new(&agent, &agent.queue).watches(&agent.kinds, watches::object_changed);
     restore(&agent).await?;
     on_ready();
-    let (report_requests, requested) = watch::channel(Default::default());
     tokio::select! {
         () = controller.run(reconcile::reconcile) => {}
-        () = inbound::serve(&agent, inbox, report_requests) => {}
-        () = heartbeat::keep_sending(&agent, requested) => {}
+        () = inbound::serve(&agent, inbox) => {}
+        () = heartbeat::keep_sending(&agent) => {}
         () = audit::keep_records_stored(&agent) => {}
         () = export_count(&agent) => {}
     }
@@ -96,7 +95,8 @@ pub async fn run(member: Client, config: Config, options: Options, on_ready: imp
 }
 
 async fn restore(agent: &Agent) -> Result<(), Error> {
-    for record in agent.records.load().await.map_err(|(secret, fault)| Error::Record(secret, fault))? {
+    for secret in record::list(agent).await {
+        let record = Record::read(secret.json()).map_err(|fault| Error::Record(secret.key().to_string(), fault))?;
         let id = record.work.id().to_owned();
         agent.states.update(&id, |state| state.recorded = Some(record.digest()));
         agent.claims.lock().set(&id, record.claims);
@@ -113,7 +113,7 @@ async fn export_count(agent: &Agent) {
     let works = metrics::int_gauge("flotilla_agent_works", "Works that the agent holds.", &["applied"]);
     loop {
         let all = agent.works.list();
-        let applied = all.iter().filter(|work| work.is_applied()).count();
+        let applied = all.iter().filter(|work| conditions::is_true(&work.status.conditions, APPLIED)).count();
         for (label, count) in [("true", applied), ("false", all.len() - applied)] {
             works.with_label_values(&[label]).set(count.try_into().unwrap_or(i64::MAX));
         }

@@ -111,7 +111,11 @@ impl<'a> Prepared<'a> {
             (target.gvk.group().into(), target.key.namespace().into(), target.key.name().into());
         let object = ResourceId { group, resource: resource.plural.clone(), namespace, name };
         let config = config::of(bundle, &object);
-        let ownership = label(&mut manifest, work, &config.strategy, identity, resource.namespaced);
+        if let Some(metadata) = manifest.get_mut("metadata").and_then(Value::as_object_mut) {
+            metadata.retain(|field, _| !FOREIGN_METADATA.contains(&field.as_str()));
+            metadata.retain(|field, _| resource.namespaced || field != "namespace");
+        }
+        let ownership = label(&mut manifest, work, &config.strategy, identity);
         let writer = match &config.strategy {
             Strategy::Update => Some(String::new()),
             Strategy::ServerSide(options) => Some(field_manager(options).name.to_owned()),
@@ -148,17 +152,7 @@ impl<'a> Prepared<'a> {
 /// Gives the manifest the labels by which its object is watched and known.
 ///
 /// Works that are not flotilla's all use the agent's identity, so that they can share an object.
-fn label(
-    manifest: &mut Value,
-    work: &ManifestWork,
-    strategy: &Strategy,
-    identity: &str,
-    is_namespaced: bool,
-) -> Ownership {
-    if let Some(metadata) = manifest.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata
-            .retain(|field, _| !FOREIGN_METADATA.contains(&field.as_str()) && (is_namespaced || field != "namespace"));
-    }
+fn label(manifest: &mut Value, work: &ManifestWork, strategy: &Strategy, identity: &str) -> Ownership {
     let given = LABELS.get(manifest, keys::WORK_ID).filter(|_| work.is_flotillas());
     let id = given.unwrap_or(identity).to_owned();
     LABELS.set(manifest, keys::MANAGED, "true");

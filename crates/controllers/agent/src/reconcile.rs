@@ -22,8 +22,8 @@ use crate::{
     config,
     pass::{self, PassResult},
     plan,
-    record::Record,
-    remove::{Blocked, Removal},
+    record::{self, Record},
+    remove::{Blocked, remove},
     report,
     state::{Agent, WorkState},
     work::{FINALIZER, ManifestWork},
@@ -138,7 +138,7 @@ impl Agent {
         }
         if state.recorded.is_some() {
             state.recorded = Some(String::new());
-            self.records.delete(work.id()).await.context(CANNOT_RECORD)?;
+            record::delete(self, work.id()).await.context(CANNOT_RECORD)?;
             state.recorded = None;
         }
         let work = self.works.get(work.id())?;
@@ -167,8 +167,8 @@ impl Agent {
             claim.orphan = preserve.map_or(orphan, |preserve| preserve != "false");
         }
         let waited = state.removing_since.get_or_insert_with(Instant::now).elapsed();
-        let removal = Removal { agent: self, work, waited };
-        let (_, blocked) = remove_all(&claims, |it| it.target().is_container(), |it| removal.remove(it)).await;
+        let (_, blocked) =
+            remove_all(&claims, |it| it.target().is_container(), |it| remove(self, work, it, waited)).await;
         self.update_claims(work, state, |remaining| remaining);
         blocked
     }
@@ -188,10 +188,10 @@ impl Agent {
     async fn record(&self, work: &ManifestWork, state: &mut WorkState) -> Result<()> {
         let record = Record::new(work, self.claims.lock().of(work.id()));
         let digest = Some(record.digest());
-        let is_outdated = self.records.outdated.lock().remove(work.id());
+        let is_outdated = self.outdated_records.lock().remove(work.id());
         if is_outdated || state.recorded != digest {
             state.recorded = Some(String::new());
-            self.records.save(&record).await.context(CANNOT_RECORD)?;
+            record::save(self, &record).await.context(CANNOT_RECORD)?;
             state.recorded = digest;
         }
         Ok(())

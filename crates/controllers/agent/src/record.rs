@@ -1,16 +1,15 @@
 //! What the agent keeps on the member: one Secret for each work, since a bundle may hold Secrets.
 
-use std::{collections::HashSet, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flotilla_api::{Gvk, ObjectKey, StringMap};
 use flotilla_apply::{FieldManager, Target};
-use flotilla_informer::{Client, ListOptions, Object};
-use parking_lot::Mutex;
+use flotilla_informer::{ListOptions, Object};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{claims::Claim, digest::digest, work::ManifestWork};
+use crate::{claims::Claim, digest::digest, state::Agent, work::ManifestWork};
 
 pub(crate) const SECRET: Gvk = Gvk::fixed("v1", "Secret");
 /// Its value is the agent's identity.
@@ -27,14 +26,6 @@ pub(crate) struct Record {
     pub claims: Vec<Claim>,
 }
 
-pub(crate) struct Records {
-    member: Client,
-    namespace: String,
-    identity: String,
-    /// The works whose record the member has lost, or holds in an older state.
-    pub outdated: Mutex<HashSet<String>>,
-}
-
 impl Record {
     pub(crate) fn new(work: &ManifestWork, claims: Vec<Claim>) -> Self {
         Self { format: FORMAT, work: work.clone(), claims }
@@ -45,7 +36,8 @@ impl Record {
         digest(&format!("{}{}", self.work.spec_digest(), json!(self.claims)))
     }
 
-    pub(crate) fn read(secret: &Object) -> Result<Self, String> {
+    /// Reads the JSON of a Secret.
+    pub(crate) fn read(secret: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Content {
             data: StringMap,
@@ -56,7 +48,7 @@ impl Record {
             format: u64,
         }
         let damaged = || "it is damaged; delete it, and the source's next resync brings the work back".to_owned();
-        let content: Content = secret.decode().map_err(|_| damaged())?;
+        let content: Content = serde_json::from_str(secret).map_err(|_| damaged())?;
         let text = content.data.get(KEY).and_then(|text| BASE64_STANDARD.decode(text).ok()).ok_or_else(damaged)?;
         let header: Header = serde_json::from_slice(&text).map_err(|_| damaged())?;
         match header.format {
@@ -66,58 +58,41 @@ impl Record {
     }
 }
 
-impl Records {
-    pub(crate) fn new(member: &Client, namespace: &str, identity: &str) -> Self {
-        Self {
-            member: member.clone(),
-            namespace: namespace.into(),
-            identity: identity.into(),
-            outdated: Mutex::default(),
+/// Reads the Secrets of all records. Waits for as long as the member does not answer.
+pub(crate) async fn list(agent: &Agent) -> Vec<Arc<Object>> {
+    let namespace = &agent.options.record_namespace;
+    loop {
+        match agent.member.list(&SECRET, &scope(agent)).await {
+            Ok(secrets) => return secrets,
+            Err(error) => tracing::warn!(%error, namespace, "cannot list the records, trying again"),
         }
+        tokio::time::sleep(LIST_RETRY).await;
     }
+}
 
-    /// Waits for as long as the member does not answer. An error is the name of a Secret, and its fault.
-    pub(crate) async fn load(&self) -> Result<Vec<Record>, (String, String)> {
-        let scope = self.scope();
-        let secrets = loop {
-            match self.member.list(&SECRET, &scope).await {
-                Ok(secrets) => break secrets,
-                Err(error) => {
-                    tracing::warn!(%error, namespace = self.namespace, "cannot list the records, trying again")
-                }
-            }
-            tokio::time::sleep(LIST_RETRY).await;
-        };
-        let read = |secret: &Object| Record::read(secret).map_err(|fault| (secret.key().to_string(), fault));
-        secrets.into_iter().map(|secret| read(&secret)).collect()
-    }
+pub(crate) async fn save(agent: &Agent, record: &Record) -> Result<(), flotilla_apply::Error> {
+    let target = target(agent, record.work.id());
+    let secret = json!({
+        "apiVersion": "v1", "kind": "Secret", "type": "flotilla.io/work-record",
+        "metadata": {"namespace": target.key.namespace(), "name": target.key.name(), "labels": {LABEL: agent.identity}},
+        "data": {KEY: BASE64_STANDARD.encode(json!(record).to_string())},
+    });
+    let manager = FieldManager { name: "flotilla", force: true };
+    flotilla_apply::put_server_side(&agent.member, (&target, &secret), manager, None).await.map(drop)
+}
 
-    pub(crate) async fn save(&self, record: &Record) -> Result<(), flotilla_apply::Error> {
-        let target = self.target(record.work.id());
-        let secret = json!({
-            "apiVersion": "v1", "kind": "Secret", "type": "flotilla.io/work-record",
-            "metadata": {"namespace": self.namespace, "name": target.key.name(), "labels": {LABEL: self.identity}},
-            "data": {KEY: BASE64_STANDARD.encode(json!(record).to_string())},
-        });
-        let manager = FieldManager { name: "flotilla", force: true };
-        flotilla_apply::put_server_side(&self.member, (&target, &secret), manager, None).await.map(drop)
-    }
+pub(crate) async fn delete(agent: &Agent, id: &str) -> Result<(), flotilla_apply::Error> {
+    let Some(secret) = flotilla_apply::read(&agent.member, &target(agent, id)).await? else { return Ok(()) };
+    flotilla_apply::delete(&agent.member, &secret).await
+}
 
-    pub(crate) async fn delete(&self, id: &str) -> Result<(), flotilla_apply::Error> {
-        match flotilla_apply::read(&self.member, &self.target(id)).await? {
-            Some(secret) => flotilla_apply::delete(&self.member, &secret).await,
-            None => Ok(()),
-        }
-    }
+pub(crate) fn scope(agent: &Agent) -> ListOptions {
+    ListOptions::all().in_namespace(&agent.options.record_namespace).labelled(LABEL, &agent.identity)
+}
 
-    pub(crate) fn scope(&self) -> ListOptions {
-        ListOptions::all().in_namespace(&self.namespace).labelled(LABEL, &self.identity)
-    }
-
-    fn target(&self, id: &str) -> Target {
-        let name = format!("flotilla-work-{}", digest(&format!("{}/{id}", self.identity)));
-        Target { gvk: SECRET, key: ObjectKey::new(&self.namespace, &name) }
-    }
+fn target(agent: &Agent, id: &str) -> Target {
+    let name = format!("flotilla-work-{}", digest(&format!("{}/{id}", agent.identity)));
+    Target { gvk: SECRET, key: ObjectKey::new(&agent.options.record_namespace, &name) }
 }
 
 #[cfg(test)]
@@ -130,7 +105,7 @@ mod tests {
     fn read(record: &Value) -> Result<Record, String> {
         let data = json!({KEY: BASE64_STANDARD.encode(record.to_string())});
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "r"}, "data": data});
-        Record::read(&Object::from_value(&secret).unwrap())
+        Record::read(&secret.to_string())
     }
 
     #[test]

@@ -53,12 +53,8 @@ pub(crate) fn deleting(last: &Status, waits_for: &str, now: Time) -> Status {
     status
 }
 
-fn resource(
-    last: &Status,
-    version: i64,
-    Finding { meta, applied, presence, kept }: Finding,
-    now: Time,
-) -> ResourceStatus {
+fn resource(last: &Status, version: i64, finding: Finding, now: Time) -> ResourceStatus {
+    let Finding { meta, applied, presence, kept } = finding;
     let applied = match applied {
         Ok(()) => Condition::new(APPLIED, true, "AppliedManifestComplete", "the manifest is applied"),
         Err(cause) => Condition::new(APPLIED, false, "AppliedManifestFailed", cause),

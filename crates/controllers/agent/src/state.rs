@@ -1,19 +1,20 @@
 //! What the agent's parts share.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     time::{Duration, Instant},
 };
 
 use flotilla_api::Gvk;
 use flotilla_apply::{Repairs, RunEnd};
-use flotilla_edge::{Action, Link};
+use flotilla_edge::{Action, Link, heartbeat::ReportRequest};
 use flotilla_informer::{Client, Kinds};
 use flotilla_interpreter::Interpreter;
 use flotilla_runtime::{PerKey, Priority, Queue};
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
-use crate::{claims::Claims, client::WorkClient, record::Records};
+use crate::{claims::Claims, client::WorkClient};
 
 /// The agent's flags.
 #[derive(Clone, Debug)]
@@ -44,7 +45,10 @@ pub(crate) struct Agent {
     pub interpreter: Interpreter,
     pub link: Link,
     pub works: WorkClient<Link>,
-    pub records: Records,
+    /// The works whose record the member has lost, or holds in an older state.
+    pub outdated_records: Mutex<HashSet<String>>,
+    /// The source's latest request for the cluster's report. Each change has the report sent.
+    pub report_requests: watch::Sender<ReportRequest>,
     pub claims: Mutex<Claims>,
     /// The ends of runs that the watches have reported and no pass has recorded yet.
     pub ends: PerKey<String, Vec<RunEnd>>,

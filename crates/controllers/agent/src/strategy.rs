@@ -65,9 +65,7 @@ impl Prepared<'_> {
                 Some(live) => self.take_as_it_is(agent, live).await,
                 None => self.create(agent).await,
             },
-            (Strategy::ServerSide(options), cached) => {
-                self.apply(agent, options, self.live(agent, cached).await?).await
-            }
+            (Strategy::ServerSide(options), cached) => self.apply(agent, options, cached).await,
         }
     }
 
@@ -113,12 +111,8 @@ impl Prepared<'_> {
         Ok(Stored::new(Some(flotilla_apply::patch_metadata(&agent.member, &live, &metadata).await?), true))
     }
 
-    async fn apply(
-        &self,
-        agent: &Agent,
-        options: &ServerSideApply,
-        live: Option<Arc<Object>>,
-    ) -> Result<Stored, Error> {
+    async fn apply(&self, agent: &Agent, options: &ServerSideApply, cached: Lookup) -> Result<Stored, Error> {
+        let live = self.live(agent, cached).await?;
         let mut manifest = self.manifest.clone();
         match &live {
             Some(live) => self.check_may_take(live)?,
@@ -177,9 +171,7 @@ fn without_ignored(manifest: &Value, options: &ServerSideApply) -> Value {
     let at = |pointer| manifest.pointer(pointer);
     let labels = Value::from_iter([keys::MANAGED, keys::WORK_ID].map(|key| (key, LABELS.get(manifest, key))));
     let metadata = json!({"name": at("/metadata/name"), "namespace": at("/metadata/namespace"), "labels": labels});
-    json_patch::merge(
-        &mut reduced,
-        &json!({"apiVersion": at("/apiVersion"), "kind": at("/kind"), "metadata": metadata}),
-    );
+    let identity = json!({"apiVersion": at("/apiVersion"), "kind": at("/kind"), "metadata": metadata});
+    json_patch::merge(&mut reduced, &identity);
     reduced
 }

@@ -2,12 +2,8 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{ObjectMeta, Time, conditions};
-use flotilla_edge::{
-    WorkRef, annotations,
-    bundle::Bundle,
-    status::{APPLIED, Status},
-};
+use flotilla_api::{ObjectMeta, Time};
+use flotilla_edge::{WorkRef, annotations, bundle::Bundle, status::Status};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
@@ -68,10 +64,6 @@ impl ManifestWork {
 
     pub(crate) fn version(&self) -> i32 {
         self.metadata.generation.try_into().unwrap_or(i32::MAX)
-    }
-
-    pub(crate) fn is_applied(&self) -> bool {
-        conditions::is_true(&self.status.conditions, APPLIED)
     }
 
     /// Whether flotilla's source sent it, which asks for a Push member's rules.

@@ -15,16 +15,13 @@ mod state;
 mod tests;
 mod watches;
 
-use std::{
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use clap::Args;
 use flotilla_api::ObjectKey;
 use flotilla_hub::{Bindings, SharedInterpreter, Store, Works, flags::BindingFlags, rights};
 use flotilla_informer::{Kinds, ListOptions};
-use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Rights, StartError};
+use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Rights, StartError, metrics};
 
 use crate::state::State;
 
@@ -42,14 +39,21 @@ pub const BINDING_STATUS: Descriptor = Descriptor {
 };
 
 async fn run(cx: Context) -> Result<(), StartError> {
-    LazyLock::force(&state::NOT_FULLY_APPLIED);
-    LazyLock::force(&state::UNHEALTHY);
+    let gauge = |name, help| metrics::int_gauge(name, help, &[]).with_label_values::<&str>(&[]);
     let (flags, bindings) = (cx.settings.flags::<BindingFlags>()?, Bindings::of(&cx));
     let queue = cx.queue("binding-status-controller", flags.concurrent_resourcebinding_syncs);
     // Each kind has its own lane, so that a slow script or webhook holds up no other.
     let queue = queue.lanes(move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk()));
     let queue = queue.with_backoff(BACKOFF).build();
     let state = Arc::new(State {
+        outstanding: gauge(
+            "flotilla_templates_not_fully_applied",
+            "Templates whose present revision has not reached every cluster that should have it.",
+        ),
+        unhealthy: gauge(
+            "flotilla_templates_unhealthy",
+            "Templates with an unhealthy copy on a cluster that should run them.",
+        ),
         bindings: Bindings::of(&cx),
         works: Works::of(&cx),
         clusters: Store::watch(&cx.hub),

@@ -56,8 +56,8 @@ async fn report(state: &State, binding: &Cached<Binding>) -> Result<Outcome> {
     let current = BindingState::of(binding, &spec, &works, &unreachable_clusters(state, &spec)?, generation)?;
 
     let time_to_wait = state.memories.update(binding.key(), |memory| {
-        memory.count_as_outstanding(current.is_outstanding());
-        memory.count_as_unhealthy(current.is_unhealthy(&spec.resource.gvk()));
+        memory.outstanding.set(&state.outstanding, current.is_outstanding());
+        memory.unhealthy.set(&state.unhealthy, current.is_unhealthy(&spec.resource.gvk()));
         memory.time_to_wait(current.is_worth_waiting(), Instant::now())
     });
     if let Some(left) = time_to_wait {
@@ -111,8 +111,10 @@ fn unreachable_clusters<'a>(state: &State, spec: &'a BindingSpec) -> Result<Vec<
 /// Brings the template's status up to date.
 async fn aggregate(state: &State, key: &ObjectKey, binding: &BindingState, cached: &CachedTemplate) -> Result<Outcome> {
     let (stored, inline, epoch) = (&cached.object, cached.inline, state.interpreter.epoch());
-    let (edited_generation, last) =
-        state.memories.update(key, |memory| (memory.edited_generation(stored), memory.last_aggregation.clone()));
+    let last = state.memories.update(key, |memory| memory.last_aggregation.clone());
+    // A generation that only our own status write raised is no edit.
+    let ours = last.as_ref().filter(|last| last.generation == stored.generation());
+    let edited_generation = ours.map_or(stored.generation(), |last| last.edited_generation);
     let template = Template { object: stored.to_value()?, generation: stored.generation(), edited_generation, inline };
     let aggregation = Aggregation::new(&template, binding);
     let fingerprint = aggregation.fingerprint();

@@ -1,9 +1,6 @@
 //! What the watches and the reconcile share, and the little that is remembered of each binding.
 
-use std::{
-    sync::LazyLock,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use flotilla_api::{
     Gvk, ObjectKey,
@@ -11,22 +8,12 @@ use flotilla_api::{
     conditions,
 };
 use flotilla_hub::{self as hub, Bindings, Cached, SharedInterpreter, Works};
-use flotilla_informer::{Kinds, Object, Store};
-use flotilla_runtime::{Context, PerKey, metrics};
+use flotilla_informer::{Kinds, Store};
+use flotilla_runtime::{Context, PerKey};
 use prometheus::IntGauge;
 
 /// How long a revision may be on its way before the binding says that it is not applied.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
-
-pub(crate) static NOT_FULLY_APPLIED: LazyLock<IntGauge> = LazyLock::new(|| {
-    let help = "Templates whose present revision has not reached every cluster that should have it.";
-    metrics::int_gauge("flotilla_templates_not_fully_applied", help, &[]).with_label_values::<&str>(&[])
-});
-
-pub(crate) static UNHEALTHY: LazyLock<IntGauge> = LazyLock::new(|| {
-    let help = "Templates with an unhealthy copy on a cluster that should run them.";
-    metrics::int_gauge("flotilla_templates_unhealthy", help, &[]).with_label_values::<&str>(&[])
-});
 
 pub(crate) struct State {
     pub(crate) cx: Context,
@@ -37,6 +24,8 @@ pub(crate) struct State {
     /// The kinds of template that have a rule for aggregating status.
     pub(crate) templates: Kinds,
     pub(crate) memories: PerKey<ObjectKey, Memory>,
+    pub(crate) outstanding: IntGauge,
+    pub(crate) unhealthy: IntGauge,
 }
 
 /// A cluster that has never been probed is not held against its Works.
@@ -49,8 +38,8 @@ pub(crate) fn is_reachable(cluster: &Cached<Cluster>) -> bool {
 #[derive(Default)]
 pub(crate) struct Memory {
     waiting_since: Option<Instant>,
-    outstanding: Option<Counted>,
-    unhealthy: Option<Counted>,
+    pub(crate) outstanding: Counted,
+    pub(crate) unhealthy: Counted,
     watch: Option<Watch>,
     pub(crate) last_aggregation: Option<LastAggregation>,
 }
@@ -78,15 +67,6 @@ impl Memory {
         Some(left)
     }
 
-    pub(crate) fn count_as_outstanding(&mut self, outstanding: bool) {
-        self.outstanding =
-            outstanding.then(|| self.outstanding.take().unwrap_or_else(|| Counted::new(&NOT_FULLY_APPLIED)));
-    }
-
-    pub(crate) fn count_as_unhealthy(&mut self, unhealthy: bool) {
-        self.unhealthy = unhealthy.then(|| self.unhealthy.take().unwrap_or_else(|| Counted::new(&UNHEALTHY)));
-    }
-
     /// Keeps the templates of `gvk` watched for this binding, or none.
     pub(crate) fn watch(&mut self, kinds: &Kinds, gvk: Option<&Gvk>) -> Option<Store> {
         if self.watch.as_ref().map(|watch| watch.store.gvk()) != gvk {
@@ -94,27 +74,22 @@ impl Memory {
         }
         self.watch.as_ref().map(|watch| watch.store.clone())
     }
-
-    /// The template's generation before those that only our own status writes raised.
-    pub(crate) fn edited_generation(&self, template: &Object) -> i64 {
-        let ours = self.last_aggregation.as_ref().filter(|last| last.generation == template.generation());
-        ours.map_or(template.generation(), |last| last.edited_generation)
-    }
 }
 
-/// One in a gauge, for as long as it lives.
-struct Counted(&'static IntGauge);
+/// One in a gauge, until it is unset or dropped.
+#[derive(Default)]
+pub(crate) struct Counted(Option<IntGauge>);
 
 impl Counted {
-    fn new(gauge: &'static IntGauge) -> Self {
-        gauge.inc();
-        Self(gauge)
+    pub(crate) fn set(&mut self, gauge: &IntGauge, counts: bool) {
+        gauge.add(i64::from(counts) - i64::from(self.0.is_some()));
+        self.0 = counts.then(|| gauge.clone());
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        self.0.dec();
+        self.0.iter().for_each(IntGauge::dec);
     }
 }
 

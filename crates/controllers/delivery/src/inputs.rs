@@ -1,4 +1,4 @@
-//! What all queues of this crate read.
+//! What all queues of this crate share.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -21,6 +21,8 @@ pub(crate) struct Inputs {
     pub works: Works,
     pub clusters: Store<Cluster>,
     pub caches: MemberCaches,
+    /// The status queue.
+    pub reports: Queue<ObjectKey>,
 }
 
 /// Where a Work is meant to go.
@@ -44,20 +46,12 @@ impl PushCluster {
 }
 
 impl Inputs {
-    pub(crate) async fn new(cx: &Context) -> Self {
+    pub(crate) async fn new(cx: &Context, flags: WorkFlags) -> Self {
         metrics::export();
         let interpreter = SharedInterpreter::of(cx).await;
         let (works, clusters) = (Works::of(cx), Store::watch(&cx.hub));
-        Self { cx: cx.clone(), interpreter, works, clusters, caches: MemberCaches::default() }
-    }
-
-    /// A queue of Works, which share a lane only if they are for the same member and the same kinds.
-    pub(crate) fn queue(&self, name: &'static str, flags: WorkFlags) -> Queue<ObjectKey> {
-        let works = self.works.clone();
-        let lane = move |key: &ObjectKey| {
-            (key.namespace().to_owned(), works.get(key).found().map(|work| kinds_of(&work)).unwrap_or_default())
-        };
-        self.cx.queue(name, flags.concurrent_work_syncs).lanes(lane).retries_within(retry::FAST.longest).build()
+        let reports = work_queue(cx, "work-status-controller", flags);
+        Self { cx: cx.clone(), interpreter, works, clusters, caches: MemberCaches::default(), reports }
     }
 
     pub(crate) fn destination_of(&self, work: &ObjectKey) -> Result<Destination> {
@@ -74,6 +68,15 @@ impl Inputs {
             SyncMode::Pull => Destination::NotOurs,
         })
     }
+}
+
+/// A queue of Works, which share a lane only if they are for the same member and the same kinds.
+pub(crate) fn work_queue(cx: &Context, name: &'static str, flags: WorkFlags) -> Queue<ObjectKey> {
+    let works = Works::of(cx);
+    let lane = move |key: &ObjectKey| {
+        (key.namespace().to_owned(), works.get(key).found().map(|work| kinds_of(&work)).unwrap_or_default())
+    };
+    cx.queue(name, flags.concurrent_work_syncs).lanes(lane).retries_within(retry::FAST.longest).build()
 }
 
 /// The kinds of a Work's manifests, read without building them.

@@ -21,12 +21,14 @@ mod retry;
 mod watches;
 mod work_status;
 
+use std::sync::Arc;
+
 use clap::Args;
 use flotilla_hub::{flags::ClusterFlags, rights};
 use flotilla_runtime::{Context, Descriptor, Rights, StartError};
 use flotilla_work::WorkFlags;
 
-use crate::inputs::Inputs;
+use crate::{inputs::Inputs, work_status::Reporter};
 
 const EXECUTION_NAME: &str = "execution";
 const WORK_STATUS_NAME: &str = "workStatus";
@@ -76,13 +78,12 @@ struct SharedFlags {
 /// Also runs the status queue, so that one write tells what both controllers have to say.
 async fn run_execution(cx: Context) -> Result<(), StartError> {
     let ExecutionFlags { drift_repair, shared: SharedFlags { works, clusters } } = cx.settings.flags()?;
-    let inputs = Inputs::new(&cx).await;
-    let reports = inputs.queue(work_status::QUEUE, works);
-    let execution = execution::Execution::new(&inputs, &reports, works, drift_repair == "strict");
+    let inputs = Inputs::new(&cx, works).await;
+    let execution = execution::Execution::new(&inputs, works, drift_repair == "strict");
     let status =
-        work_status::Reporter::new(&inputs, &reports, Some(&execution.records), cx.runs(WORK_STATUS_NAME), &clusters);
+        Arc::new(Reporter::new(&inputs, Some(execution.records.clone()), cx.runs(WORK_STATUS_NAME), &clusters));
     // Both subscribe to the members' caches before the first reconcile starts one.
-    let (executor, reporter) = (execution::controller(&execution), work_status::controller(&status, &reports));
+    let (executor, reporter) = (execution::controller(&execution), work_status::controller(&status));
     tokio::join!(
         executor.run(execution::reconcile),
         reporter.run(work_status::reconcile),
@@ -97,9 +98,8 @@ async fn run_work_status(cx: Context) -> Result<(), StartError> {
         return std::future::pending().await;
     }
     let SharedFlags { works, clusters } = cx.settings.flags()?;
-    let inputs = Inputs::new(&cx).await;
-    let reports = inputs.queue(work_status::QUEUE, works);
-    let status = work_status::Reporter::new(&inputs, &reports, None, true, &clusters);
-    work_status::controller(&status, &reports).run(work_status::reconcile).await;
+    let inputs = Inputs::new(&cx, works).await;
+    let status = Arc::new(Reporter::new(&inputs, None, true, &clusters));
+    work_status::controller(&status).run(work_status::reconcile).await;
     Ok(())
 }

@@ -35,9 +35,8 @@ pub(crate) async fn run(inputs: &Inputs, workers: usize) {
         })
         .watches(&*inputs.works, |state, change, queue| {
             // Only a restore of the hub makes a Work vanish without a deletion.
-            if let Some(member) =
-                change.last().cluster().filter(|_| change.new().is_none() && !change.last().is_deleting())
-            {
+            let has_vanished = change.new().is_none() && !change.last().is_deleting();
+            if let Some(member) = change.last().cluster().filter(|_| has_vanished) {
                 search_all_kinds(state, member, queue);
             }
         });

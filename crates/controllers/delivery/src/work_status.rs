@@ -7,15 +7,13 @@ mod reconcile;
 use std::sync::Arc;
 
 use flotilla_api::ObjectKey;
-use flotilla_runtime::{Controller, Event, Priority, Queue};
+use flotilla_runtime::{Controller, Event, Priority};
 
 pub(crate) use self::reconcile::{Reporter, reconcile};
 use crate::{caches::MemberEvent, watches};
 
-pub(crate) const QUEUE: &str = "work-status-controller";
-
-pub(crate) fn controller(state: &Arc<Reporter>, queue: &Queue<ObjectKey>) -> Controller<Reporter, ObjectKey> {
-    let (inputs, controller) = (&state.inputs, Controller::new(state, queue));
+pub(crate) fn controller(state: &Arc<Reporter>) -> Controller<Reporter, ObjectKey> {
+    let (inputs, controller) = (&state.inputs, Controller::new(state, &state.inputs.reports));
     let controller = if state.records.is_some() { controller } else { watches::inputs(controller, inputs) };
     controller
         .reads(&inputs.clusters)

@@ -9,8 +9,6 @@
 //! last known references stay in force; and a dependency that many workloads share is written by one worker, once for
 //! a burst of them. The `binding` controller turns `requiredBy` into Works.
 
-mod dependency;
-mod index;
 mod plan;
 mod reconcile;
 mod references;
@@ -28,7 +26,7 @@ use flotilla_hub::{Bindings, SharedInterpreter, Store};
 use flotilla_informer::{Kinds, ListOptions};
 use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Gate, Resources, Rights, StartError};
 
-use self::{dependency::Dependency, index::Links, state::Distributor, works::ParentWorks};
+use self::{references::Dependency, state::Distributor, works::ParentWorks};
 
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_secs(120));
 
@@ -60,9 +58,10 @@ async fn run(cx: Context) -> Result<(), StartError> {
     let state = Arc::new(Distributor {
         interpreter: SharedInterpreter::of(&cx).await,
         bindings: Bindings::of(&cx),
-        links: Links::new(&Bindings::of(&cx)),
+        by_parent: Bindings::of(&cx).index(|it| state::parents_of(it).iter().map(ObjectKey::to_string).collect()),
+        by_reference: Bindings::of(&cx).index(state::reference_terms),
         templates: Kinds::new(&cx.hub, ListOptions::all()),
-        works: ParentWorks::new(&cx),
+        works: ParentWorks::new(&cx, &dependencies),
         policies: Store::watch(&cx.hub),
         predecessors: dependencies.state(),
         parent_queue: parents.clone(),
@@ -71,7 +70,6 @@ async fn run(cx: Context) -> Result<(), StartError> {
 
     let dependencies = Controller::new(&state, &dependencies)
         .watches(&state.templates, watches::template_changed)
-        .watches(&state.works, watches::work_changed)
         .watches(&*state.bindings, watches::binding_changed);
     // `binding_changed` queues a parent, after it has started the watch of its kind.
     let parents = Controller::new(&state, &parents)

@@ -12,7 +12,7 @@ use flotilla_api::{
 use flotilla_hub::preserve::PreserveByCluster;
 use flotilla_informer::Object;
 
-use crate::{dependency::Dependency, references::References};
+use crate::references::{Dependency, References};
 
 /// Where a parent needs a dependency.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,13 +1,52 @@
-//! What a parent refers to, as its binding's annotation records it.
+//! The things that workloads need, and the references to them.
 
-use flotilla_api::{Gvk, StringMap, config::DependentObjectReference};
+use flotilla_api::{Gvk, ObjectKey, StringMap, binding::Binding, config::DependentObjectReference, keys};
+use flotilla_informer::Object;
 
-use crate::dependency::Dependency;
+/// An object that a workload needs, in any version of its API, and where its binding lives.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Dependency {
+    pub(crate) group: String,
+    pub(crate) kind: String,
+    pub(crate) key: ObjectKey,
+    /// The object's own namespace, or the parent's if it has none. The garbage collector would delete a binding in
+    /// another namespace than its owner's.
+    pub(crate) home: String,
+}
 
+impl Dependency {
+    pub(crate) fn new(gvk: &Gvk, key: ObjectKey, parent_namespace: &str) -> Self {
+        let home = if key.namespace().is_empty() { parent_namespace } else { key.namespace() }.to_owned();
+        Self { group: gvk.group().into(), kind: gvk.kind().into(), key, home }
+    }
+
+    /// The template of `binding`, seen as a dependency.
+    pub(crate) fn bound_by(binding: &Binding) -> Self {
+        Self::new(&binding.spec.resource.gvk(), binding.spec.resource.key(), &binding.metadata.namespace)
+    }
+
+    /// Whether a parent in `namespace` shares this binding.
+    pub(crate) fn serves(&self, namespace: &str) -> bool {
+        !self.key.namespace().is_empty() || self.home == namespace
+    }
+
+    /// Whether `reference` names this object, or would select it if its labels fit.
+    fn is_in_reach_of(&self, reference: &DependentObjectReference) -> bool {
+        let gvk = Gvk::new(&reference.api_version, &reference.kind);
+        (gvk.group(), gvk.kind(), reference.namespace.as_str()) == (&self.group, &self.kind, self.key.namespace())
+            && (reference.name.is_empty() || reference.name == self.key.name())
+    }
+}
+
+/// What a parent refers to, as its binding's annotation records it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct References(pub(crate) Vec<DependentObjectReference>);
 
 impl References {
+    pub(crate) fn of(binding: &Object) -> Self {
+        Self::recorded(binding.annotation(keys::DEPENDENCIES).as_deref()).unwrap_or_default()
+    }
+
     /// `None` if there is no annotation or it cannot be read, which is not the same as an empty list.
     pub(crate) fn recorded(annotation: Option<&str>) -> Option<Self> {
         serde_json::from_str::<Option<_>>(annotation?).ok().map(|list| Self(list.unwrap_or_default()))

@@ -1,12 +1,16 @@
 //! What the handlers and both steps share.
 
-use flotilla_api::{ObjectKey, binding::Binding, policy::PropagationPolicy};
-use flotilla_hub::{Bindings, SharedInterpreter, Store};
-use flotilla_informer::Kinds;
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, config::DependentObjectReference, policy::PropagationPolicy};
+use flotilla_hub::{BindingSummary, Bindings, Cached, Index, SharedInterpreter, Store};
+use flotilla_informer::{Kinds, Object};
 use flotilla_runtime::{Context, PerKey, Queue, Result};
 use serde_json::Value;
 
-use crate::{dependency::Dependency, index::Links, references::References, works::ParentWorks};
+use crate::{
+    plan,
+    references::{Dependency, References},
+    works::ParentWorks,
+};
 
 pub(crate) const SYNC_FAILED: &str = "SyncScheduleResultToDependenciesFailed";
 
@@ -14,7 +18,9 @@ pub(crate) struct Distributor {
     pub(crate) cx: Context,
     pub(crate) interpreter: SharedInterpreter,
     pub(crate) bindings: Bindings,
-    pub(crate) links: Links,
+    /// ResourceBindings, indexed both ways between parents and dependencies. ClusterResourceBindings take no part.
+    pub(crate) by_reference: Index<Binding>,
+    pub(crate) by_parent: Index<Binding>,
     /// The kinds of parents, and those that they refer to.
     pub(crate) templates: Kinds,
     pub(crate) works: ParentWorks,
@@ -31,4 +37,33 @@ impl Distributor {
         let discovery = self.cx.hub.discovery();
         Ok(Some(references.scoped(namespace, |gvk| discovery.resource(gvk).ok().map(|resource| resource.namespaced))))
     }
+
+    /// The parents that name this object, or select objects of its kind in its namespace.
+    pub(crate) fn referring_to(&self, group: &str, kind: &str, key: &ObjectKey) -> Vec<Cached<Binding>> {
+        let terms = [key.name(), ""].map(|name| term(group, kind, key.namespace(), name));
+        terms.iter().flat_map(|term| self.by_reference.get(term)).collect()
+    }
+
+    /// The bindings whose `requiredBy` lists `parent`.
+    pub(crate) fn attached_to(&self, parent: &ObjectKey) -> Vec<Cached<Binding>> {
+        self.by_parent.get(&parent.to_string())
+    }
+}
+
+/// The parents that a binding lists. One that is being deleted holds up no parent, and lists none.
+pub(crate) fn parents_of(binding: &Object) -> Vec<ObjectKey> {
+    if binding.is_deleting() || binding.namespace().is_empty() {
+        return Vec::new();
+    }
+    binding.spec::<BindingSummary>().unwrap_or_default().required_by.iter().map(plan::key_of).collect()
+}
+
+pub(crate) fn reference_terms(binding: &Object) -> Vec<String> {
+    let references = if binding.namespace().is_empty() { References::default() } else { References::of(binding) };
+    let term = |(gvk, it): (Gvk, &DependentObjectReference)| term(gvk.group(), gvk.kind(), &it.namespace, &it.name);
+    references.kinds().zip(&references.0).map(term).collect()
+}
+
+fn term(group: &str, kind: &str, namespace: &str, name: &str) -> String {
+    format!("{group}/{kind}/{namespace}/{name}")
 }

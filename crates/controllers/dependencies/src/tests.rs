@@ -11,9 +11,8 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, from_value, json};
 
 use crate::{
-    dependency::Dependency,
     plan::{self, Need, Parent, ParentSettings, Parents},
-    references::References,
+    references::{Dependency, References},
 };
 
 fn settings() -> Dependency {

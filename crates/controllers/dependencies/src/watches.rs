@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
-use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys, work::Work};
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys};
 use flotilla_hub::{BindingSummary, Cached, Change, InterpreterChange};
 use flotilla_informer::{self as informer, Object};
 use flotilla_interpreter::Operation;
 use flotilla_runtime::{Enqueue, Priority};
 
-use crate::{dependency::Dependency, index, state::Distributor};
+use crate::{
+    references::{Dependency, References},
+    state::{Distributor, parents_of},
+};
 
 pub(crate) fn binding_changed(state: &Distributor, change: &Change<Binding>, queue: Enqueue<'_, Dependency>) {
     let takes_part = |binding: &Cached<Binding>| {
@@ -30,12 +33,12 @@ pub(crate) fn binding_changed(state: &Distributor, change: &Change<Binding>, que
         // At a start, what is attached to it from before is queued by its own change.
         // One binding may have thousands of parents.
         if !change.is_initial() {
-            queue.add_all(state.links.attached_to(change.key()).iter().filter_map(bound_by));
+            queue.add_all(state.attached_to(change.key()).iter().filter_map(bound_by));
         }
     }
 
-    let listed: HashSet<_> = change.new().into_iter().flat_map(|new| index::parents_of(new)).collect();
-    let were_listed = change.old().into_iter().flat_map(|old| index::parents_of(old));
+    let listed: HashSet<_> = change.new().into_iter().flat_map(|new| parents_of(new)).collect();
+    let were_listed = change.old().into_iter().flat_map(|old| parents_of(old));
     were_listed.filter(|parent| !listed.contains(parent)).for_each(add_parent);
     if let Some(going) = change.old().filter(|old| change.new().is_none_or(|new| new.uid() != old.uid()))
         && let Ok(going) = going.read()
@@ -47,20 +50,13 @@ pub(crate) fn binding_changed(state: &Distributor, change: &Change<Binding>, que
 }
 
 pub(crate) fn template_changed(state: &Distributor, change: &informer::Change, queue: Enqueue<'_, Dependency>) {
-    let parents = state.links.referring_to(change.gvk().group(), change.gvk().kind(), change.key());
+    let parents = state.referring_to(change.gvk().group(), change.gvk().kind(), change.key());
     if parents.is_empty() || !change.spec_changed() {
         return;
     }
     let homes = if change.key().namespace().is_empty() { parents.len() } else { 1 };
     for parent in parents.iter().take(homes) {
         queue.add(Dependency::new(change.gvk(), change.key().clone(), parent.namespace()));
-    }
-}
-
-pub(crate) fn work_changed(state: &Distributor, change: &Change<Work>, queue: Enqueue<'_, Dependency>) {
-    for parent in change.states().filter_map(Cached::binding) {
-        let waiting = state.works.waiting.lock().remove(&parent);
-        queue.with_priority(Priority::Normal).add_all(waiting.into_iter().flatten());
     }
 }
 
@@ -80,14 +76,14 @@ fn is_parent(binding: &Object, summary: &BindingSummary) -> bool {
 fn kinds_needed(binding: &Object) -> Vec<Gvk> {
     let Ok(summary) = binding.spec::<BindingSummary>() else { return Vec::new() };
     if is_parent(binding, &summary) {
-        return index::references_of(binding).kinds().chain([summary.resource.gvk()]).collect();
+        return References::of(binding).kinds().chain([summary.resource.gvk()]).collect();
     }
     Vec::from_iter((!binding.is_deleting() && !summary.required_by.is_empty()).then(|| summary.resource.gvk()))
 }
 
 /// Queues what the parent refers to now.
 fn add_dependencies_of(state: &Distributor, parent: &Object, queue: Enqueue<'_, Dependency>) {
-    let references = index::references_of(parent);
+    let references = References::of(parent);
     for (gvk, reference) in references.kinds().zip(&references.0) {
         let add = |key| queue.add(Dependency::new(&gvk, key, parent.namespace()));
         if !reference.name.is_empty() {

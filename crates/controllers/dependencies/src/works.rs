@@ -8,31 +8,31 @@ use std::{
 use flotilla_api::{ObjectKey, work::Work};
 use flotilla_hub::{Cached, Change, Works};
 use flotilla_informer::Subscription;
-use flotilla_runtime::{Context, Source};
+use flotilla_runtime::{Context, Priority, Queue, Source};
 use parking_lot::Mutex;
 
-use crate::dependency::Dependency;
+use crate::references::Dependency;
 
-type Handler = Arc<dyn Fn(&Change<Work>) + Send + Sync>;
+/// By the key of a parent: the dependencies to reconcile when one of its Works changes.
+type Waiting = HashMap<ObjectKey, HashSet<Dependency>>;
 
 pub(crate) struct ParentWorks {
     cx: Context,
-    handler: OnceLock<Handler>,
-    subscriptions: OnceLock<Option<Vec<Subscription>>>,
-    /// By the key of a parent: the dependencies to reconcile when one of its Works changes.
-    pub(crate) waiting: Mutex<HashMap<ObjectKey, HashSet<Dependency>>>,
+    queue: Queue<Dependency>,
+    subscriptions: OnceLock<Vec<Subscription>>,
+    waiting: Arc<Mutex<Waiting>>,
 }
 
 impl ParentWorks {
-    pub(crate) fn new(cx: &Context) -> Self {
-        Self { cx: cx.clone(), handler: OnceLock::new(), subscriptions: OnceLock::new(), waiting: Mutex::default() }
+    pub(crate) fn new(cx: &Context, queue: &Queue<Dependency>) -> Self {
+        Self { cx: cx.clone(), queue: queue.clone(), subscriptions: OnceLock::new(), waiting: Arc::default() }
     }
 
     /// The Works of `parent`, or of an earlier binding of its name.
     pub(crate) async fn of(&self, parent: &ObjectKey) -> Vec<Cached<Work>> {
         let works = Works::of(&self.cx);
-        let subscribe = |handler: Handler| works.on_event(move |change| handler(change));
-        self.subscriptions.get_or_init(|| self.handler.get().cloned().map(subscribe));
+        let (waiting, queue) = (self.waiting.clone(), self.queue.clone());
+        self.subscriptions.get_or_init(|| works.on_event(move |change| work_changed(&waiting, change, &queue)));
         works.synced().await;
         works.of_binding(parent, None)
     }
@@ -54,11 +54,9 @@ impl ParentWorks {
     }
 }
 
-impl Source for ParentWorks {
-    type Event = Change<Work>;
-
-    fn on_event(&self, handler: impl Fn(&Change<Work>) + Clone + Send + Sync + 'static) -> Vec<Subscription> {
-        self.handler.get_or_init(|| Arc::new(handler));
-        Vec::new()
+fn work_changed(waiting: &Mutex<Waiting>, change: &Change<Work>, queue: &Queue<Dependency>) {
+    for parent in change.states().filter_map(Cached::binding) {
+        let dependencies = waiting.lock().remove(&parent);
+        dependencies.into_iter().flatten().for_each(|dependency| queue.add(dependency, Priority::Normal));
     }
 }

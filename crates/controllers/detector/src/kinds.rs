@@ -12,22 +12,14 @@ use parking_lot::Mutex;
 
 use crate::plan::claim::{self, Claim};
 
-/// The templates of one kind. A claimed one is indexed by its policy, and any other by its namespace.
+/// The templates of one kind. A claimed one is indexed by its [`claim_term`], and any other by its namespace.
 #[derive(Clone)]
 pub(crate) struct Claims {
     pub(crate) store: Store,
-    index: Index,
+    pub(crate) index: Arc<Index>,
 }
 
 impl Claims {
-    pub(crate) fn held_by(&self, policy: &ObjectKey) -> Vec<Arc<Object>> {
-        self.index.get(&claim_term(policy))
-    }
-
-    pub(crate) fn one_held_by(&self, policy: &ObjectKey) -> Option<Arc<Object>> {
-        self.index.first(&claim_term(policy))
-    }
-
     /// The objects without a claim in `namespace`, or in all if that is empty.
     pub(crate) fn unclaimed(&self, namespace: &str) -> Vec<Arc<Object>> {
         if namespace.is_empty() {
@@ -108,7 +100,7 @@ impl TemplateKinds {
                 vec![Claim::on(object).map_or_else(|| object.namespace().to_owned(), |it| claim_term(&it.policy))]
             });
             let _subscriptions = self.handler.get().map(|handler| subscribe(store.clone(), handler.clone()));
-            Watched { claims: Claims { store, index }, selectors: 0, was_idle: false, _subscriptions }
+            Watched { claims: Claims { store, index: index.into() }, selectors: 0, was_idle: false, _subscriptions }
         });
         watched.selectors += selectors;
         watched.was_idle = false;

@@ -10,5 +10,4 @@ pub(crate) mod explain;
 mod fixtures;
 pub(crate) mod index;
 pub(crate) mod policy;
-pub(crate) mod predecessor;
 pub(crate) mod template;

@@ -84,8 +84,9 @@ impl Detector {
 
     /// The templates on which, or on whose binding, `policy` has a claim. One may be listed more than once.
     pub(crate) fn claims_of(&self, policy: &ObjectKey) -> Vec<TemplateId> {
-        let templates = self.kinds.matching(|_| true).into_iter().flat_map(|kind| kind.held_by(policy));
-        let bindings = self.bindings_by_claim.get(&claim_term(policy));
+        let term = claim_term(policy);
+        let templates = self.kinds.matching(|_| true).into_iter().flat_map(|kind| kind.index.get(&term));
+        let bindings = self.bindings_by_claim.get(&term);
         let subjects = bindings.iter().filter_map(|binding| binding::subject(binding));
         templates.map(|template| TemplateId::of(&template)).chain(subjects).collect()
     }

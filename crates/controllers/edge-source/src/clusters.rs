@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Instant};
 
 use flotilla_api::{
     ConditionStatus, ObjectKey, Time,
-    cluster::{ClusterStatus, READY, ResourceModel},
+    cluster::{ClusterStatus, READY},
     conditions,
     identity::{Identity, Refusal},
 };
@@ -36,8 +36,9 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
 
 /// Each request is repeated in time, so a failure needs no handling.
 async fn ask(state: &State, member: &EdgeCluster) {
-    let (now, models) = (Instant::now(), models(state, member));
-    let is_declared = plan::is_declared(&member.cluster.status);
+    let is_graded = state.cx.settings.enabled(Gate::CustomizedClusterResourceModeling);
+    let models = if is_graded { member.cluster.spec.resource_models.as_slice() } else { &[] };
+    let (now, is_declared) = (Instant::now(), plan::is_declared(&member.cluster.status));
     let works = state.works.in_cluster(member.name());
     let (hashes, wants_report) = state.with_peer(member, |peer| {
         if peer.exchanges.len() > works.len() {
@@ -55,11 +56,6 @@ async fn ask(state: &State, member: &EdgeCluster) {
             tracing::debug!(cluster = member.name(), %error, "cannot ask the agent");
         }
     }
-}
-
-fn models<'a>(state: &State, member: &'a EdgeCluster) -> &'a [ResourceModel] {
-    let is_graded = state.cx.settings.enabled(Gate::CustomizedClusterResourceModeling);
-    if is_graded { &member.cluster.spec.resource_models } else { &[] }
 }
 
 async fn keep_status(state: &State, member: &EdgeCluster) -> Result<()> {

@@ -114,11 +114,6 @@ impl Exchange {
         pause
     }
 
-    /// Drops `report`, which the Work now shows, unless a later one has come.
-    pub(crate) fn recorded(&mut self, report: &Arc<Status>) {
-        self.report.take_if(|latest| Arc::ptr_eq(latest, report));
-    }
-
     fn is_answered(&self) -> bool {
         match self.notice {
             Some(Notice::Spec(version)) => self.acknowledged == Some(version),

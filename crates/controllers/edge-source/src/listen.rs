@@ -30,10 +30,7 @@ fn receive(state: &State, event: Event) {
     };
     let is_new = match event.body {
         Body::Status { work, sequence, status, .. } => receive_status(state, &member, &work, sequence, status),
-        Body::SpecResync(held) => {
-            compare_versions(state, &member, &held);
-            true
-        }
+        Body::SpecResync(held) => return compare_versions(state, &member, &held),
         Body::Heartbeat { sequence, heartbeat } => {
             state.cluster_queue.add(member.object.key().clone(), Priority::Normal);
             state.with_peer(&member, |peer| peer.receive(sequence, *heartbeat, Instant::now()))
@@ -57,7 +54,7 @@ fn receive_status(state: &State, member: &EdgeCluster, about: &WorkRef, sequence
         return false;
     };
     let is_new =
-        state.with_exchange(member, &work, |exchange| exchange.receive(sequence, about.version.into(), status));
+        state.with_peer(member, |peer| peer.exchange(work.uid()).receive(sequence, about.version.into(), status));
     if is_new {
         state.work_queue.add(work.key().clone(), Priority::Normal);
     }
@@ -76,7 +73,7 @@ fn compare_versions(state: &State, member: &EdgeCluster, held: &[HeldVersion]) {
             peer.note_unknown(id, now);
         }
         // The agent has had a gap, in which statuses may have been lost too.
-        peer.compare_soon(now);
+        peer.next_comparison = now;
     });
     state.cluster_queue.add(member.object.key().clone(), Priority::Normal);
     state.wake_works(member, Priority::Normal);

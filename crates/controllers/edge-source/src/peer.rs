@@ -57,7 +57,7 @@ pub(crate) struct Peer {
     /// The digest of the latest report, and the grades by which it counts nodes.
     reported: Option<(String, Vec<ResourceModel>)>,
     next_report_request: Instant,
-    next_comparison: Instant,
+    pub(crate) next_comparison: Instant,
     next_review: Instant,
 }
 
@@ -141,10 +141,6 @@ impl Peer {
 
     pub(crate) fn drop_report(&mut self) {
         (self.reported, self.report) = (None, None);
-    }
-
-    pub(crate) fn compare_soon(&mut self, now: Instant) {
-        self.next_comparison = now;
     }
 
     pub(crate) fn review_soon(&mut self, now: Instant) {

@@ -5,12 +5,11 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 use flotilla_api::{ObjectKey, cluster::Cluster, names};
 use flotilla_edge::{Body, Link, PublishError};
 use flotilla_hub::{SharedInterpreter, Store, Works, flags::ClusterFlags};
-use flotilla_informer::Object;
 use flotilla_runtime::{Context, Priority, Queue};
 use flotilla_work::Guard;
 use parking_lot::Mutex;
 
-use crate::{edge_cluster::EdgeCluster, exchange::Exchange, peer::Peer};
+use crate::{edge_cluster::EdgeCluster, peer::Peer};
 
 pub(crate) struct State {
     pub(crate) cx: Context,
@@ -38,15 +37,6 @@ impl State {
 
     pub(crate) fn with_peer<T>(&self, member: &EdgeCluster, edit: impl FnOnce(&mut Peer) -> T) -> T {
         edit(self.peers.lock().entry(member.name().to_owned()).or_insert_with(|| Peer::new(Instant::now())))
-    }
-
-    pub(crate) fn with_exchange<T>(
-        &self,
-        member: &EdgeCluster,
-        work: &Object,
-        edit: impl FnOnce(&mut Exchange) -> T,
-    ) -> T {
-        self.with_peer(member, |peer| edit(peer.exchange(work.uid())))
     }
 
     /// The one way to the broker. It is shut once the Lease may be someone else's. The empty name stands for all.

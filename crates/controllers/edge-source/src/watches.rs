@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use flotilla_api::{ObjectKey, cluster::Cluster, work::Work};
-use flotilla_hub::{Cached, Change};
+use flotilla_hub::Change;
 use flotilla_runtime::{Enqueue, Priority};
 
 use crate::{edge_cluster::EdgeCluster, state::State};
@@ -27,11 +27,7 @@ pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: En
     }
     let Some(member) = member else { return };
     queue.with_priority(Priority::Normal).add(change.key().clone());
-    if change.differs(readiness) {
+    if change.differs(|cluster| EdgeCluster::of(cluster).map(|it| (it.cluster.is_ready(), it.is_admitted()))) {
         state.wake_works(&member, Priority::of(change));
     }
-}
-
-fn readiness(cluster: &Cached<Cluster>) -> Option<(bool, bool)> {
-    EdgeCluster::of(cluster).map(|member| (member.cluster.is_ready(), member.is_admitted()))
 }

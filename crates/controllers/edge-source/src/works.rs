@@ -61,7 +61,7 @@ impl Sender<'_> {
             return Ok(if hold.is_some() { Outcome::Done } else { Outcome::Retry });
         }
         let fault = if is_sent { self.send_spec().await? } else { None };
-        let report = state.with_exchange(member, &work.object, |exchange| exchange.report.clone());
+        let report = self.with_exchange(|exchange| exchange.report.clone());
         let (update, has_failed) = match (&fault, &report) {
             (Some(fault), _) => (Update::Unsendable(fault), false),
             (None, Some(report)) => self.interpret(report).await,
@@ -71,7 +71,8 @@ impl Sender<'_> {
             flotilla_work::publish(&state.cx, work, member.name(), status).await?;
         }
         if let Some(report) = report.filter(|_| !has_failed) {
-            state.with_exchange(member, &work.object, |exchange| exchange.recorded(&report));
+            // The Work now shows the report. A later one that has come meanwhile stays.
+            self.with_exchange(|exchange| exchange.report.take_if(|latest| Arc::ptr_eq(latest, &report)));
         }
         Ok(if has_failed { Outcome::Retry } else { Outcome::Done })
     }
@@ -89,11 +90,10 @@ impl Sender<'_> {
 
     /// Sends the Work if that is due. Returns why it cannot be sent, if so.
     async fn send_spec(&self) -> Result<Option<String>> {
-        let Self { state, member, work } = *self;
-        let version = work.object.generation();
+        let (work, version) = (self.work, self.work.object.generation());
         let applied = conditions::find(&work.status.conditions, APPLIED);
         let was_applied = applied.is_some_and(|applied| applied.is_true() && applied.observed_generation == version);
-        let (is_requested, held) = state.with_exchange(member, &work.object, |it| (it.is_requested, it.held));
+        let (is_requested, held) = self.with_exchange(|it| (it.is_requested, it.held));
         if !self.is_due(Notice::Spec(version), was_applied) {
             return Ok(None);
         }
@@ -131,11 +131,8 @@ impl Sender<'_> {
                     // Without a status subresource, the write that reports a generation raises it by one.
                     let resource = self.state.cx.hub.discovery().resource(&manifest.target.gvk);
                     let is_inline = resource.is_ok_and(|resource| !resource.serves_status);
-                    ObservedObject::Object {
-                        interpreted,
-                        generation_to_observe: generation.saturating_sub(is_inline.into()),
-                        is_current,
-                    }
+                    let generation_to_observe = generation.saturating_sub(is_inline.into());
+                    ObservedObject::Object { interpreted, generation_to_observe, is_current }
                 }
             });
         }

@@ -7,7 +7,6 @@
 //! A binding is rendered when it changes, and when an override policy, a Cluster, an interpreter or one of its Works
 //! does. A template's edit arrives through its binding: the detector decides whether and when the edit is passed on.
 
-mod metrics;
 mod overrides;
 mod plan;
 mod reconcile;
@@ -15,7 +14,10 @@ mod state;
 mod uninstall;
 mod watches;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use clap::Args;
 use flotilla_api::ObjectKey;
@@ -51,7 +53,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
 
 async fn render(cx: &Context, workers: usize) {
     let (interpreter, bindings) = (SharedInterpreter::of(cx).await, Bindings::of(cx));
-    metrics::register();
+    LazyLock::force(&reconcile::sync::SYNC_DURATION);
     let kind_of = move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk());
     let queue = cx.queue("binding-controller", workers).lanes(kind_of).with_backoff(BACKOFF).build();
     let state = Arc::new(State::new(cx, interpreter, &queue));
@@ -59,7 +61,7 @@ async fn render(cx: &Context, workers: usize) {
     Controller::new(&state, &queue)
         .watches(&state.templates, watches::template_changed)
         .watches(&*state.bindings, watches::binding_changed)
-        .watches(&state.overrides.store, watches::policy_changed)
+        .watches(&state.policies, watches::policy_changed)
         .watches(&*state.works, watches::work_changed)
         .watches(&state.clusters, watches::cluster_changed)
         .watches(&state.interpreter, watches::interpreter_changed)

@@ -3,33 +3,21 @@
 use std::sync::Arc;
 
 use flotilla_api::policy::{OverridePolicy, ResourceSelector};
-use flotilla_hub::{Index, Store};
-use flotilla_informer::{Client, Object};
+use flotilla_hub::Index;
+use flotilla_informer::Object;
 use flotilla_manifest::metadata;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::plan::{error::RenderError, manifests::OverrideSource};
 
-/// Both kinds of override policy. Ask only once the store has synced: an unlisted policy is not an absent one.
-pub(crate) struct Overrides {
-    pub(crate) store: Store<OverridePolicy>,
-    index: Index<OverridePolicy>,
-}
-
-impl Overrides {
-    pub(crate) fn watch(hub: &Client) -> Self {
-        let store = Store::watch(hub);
-        Self { index: store.index(terms), store }
-    }
-}
-
-impl OverrideSource for Overrides {
+/// The policies, indexed by [`terms`]. Ask only once their store has synced: an unlisted policy is not an absent one.
+impl OverrideSource for Index<OverridePolicy> {
     fn candidates(&self, namespace: &str, object: &Value) -> Result<Vec<Arc<OverridePolicy>>, RenderError> {
         let kind = object.get("kind").and_then(Value::as_str).unwrap_or("");
         let name = metadata::text(object, "name").unwrap_or("");
         let terms = [term(namespace, "", ""), term(namespace, kind, ""), term(namespace, kind, name)];
-        let mut found: Vec<_> = terms.iter().flat_map(|term| self.index.get(term)).collect();
+        let mut found: Vec<_> = terms.iter().flat_map(|term| self.get(term)).collect();
         found.sort_by(|left, right| left.key().cmp(right.key()));
         found.dedup_by(|left, right| left.key() == right.key());
         found.iter().map(|policy| Ok(policy.shared()?)).collect()
@@ -46,7 +34,7 @@ pub(crate) fn selectors(policy: &Object) -> Vec<ResourceSelector> {
     policy.spec::<Selecting>().unwrap_or_default().resource_selectors
 }
 
-fn terms(policy: &Object) -> Vec<String> {
+pub(crate) fn terms(policy: &Object) -> Vec<String> {
     match selectors(policy).as_slice() {
         [] => vec![term(policy.namespace(), "", "")],
         selectors => selectors.iter().map(|it| term(policy.namespace(), &it.kind, &it.name)).collect(),

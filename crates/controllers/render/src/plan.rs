@@ -1,16 +1,13 @@
 //! What the Works of a binding should be. No client, cache or clock.
 
 pub(crate) mod allocated;
-pub(crate) mod bounds;
 pub(crate) mod deletion;
 pub(crate) mod draft;
 pub(crate) mod error;
 pub(crate) mod held;
 pub(crate) mod job_shares;
-pub(crate) mod left_behind;
 pub(crate) mod manifests;
 pub(crate) mod owner;
 pub(crate) mod readiness;
-pub(crate) mod slot;
 #[cfg(test)]
 mod tests;

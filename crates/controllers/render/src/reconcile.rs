@@ -2,12 +2,11 @@
 
 mod cluster_sync;
 mod finalize;
-mod intent;
 mod left_behind;
 mod outside;
 mod remove;
 mod restored;
-mod sync;
+pub(crate) mod sync;
 mod write;
 
 use std::{

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, time::Instant};
 
-use flotilla_api::{ObjectKey, binding::BindingSpec, cluster::Cluster, work::Work};
-use flotilla_hub::{Bindings, Cached, SharedInterpreter, Store, Works};
+use flotilla_api::{ObjectKey, binding::BindingSpec, cluster::Cluster, policy::OverridePolicy, work::Work};
+use flotilla_hub::{Bindings, Cached, Index, SharedInterpreter, Store, Works};
 use flotilla_informer::{Kinds, ListOptions};
 use flotilla_runtime::{Context, PerKey, Queue};
 use parking_lot::Mutex;
 
-use crate::overrides::Overrides;
+use crate::overrides;
 
 pub(crate) struct State {
     pub(crate) cx: Context,
@@ -16,9 +16,11 @@ pub(crate) struct State {
     pub(crate) bindings: Bindings,
     pub(crate) works: Works,
     pub(crate) clusters: Store<Cluster>,
-    pub(crate) overrides: Overrides,
+    pub(crate) policies: Store<OverridePolicy>,
+    pub(crate) overrides: Index<OverridePolicy>,
     pub(crate) templates: Kinds,
-    pub(crate) awaited: AwaitedTemplates,
+    /// Pairs of a template and a binding that cannot be rendered until the cached template changes.
+    pub(crate) awaited: Mutex<BTreeSet<(ObjectKey, ObjectKey)>>,
     /// Bindings whose object an override renames or moves, or has done so. No index tells which policies select such
     /// an object, and the Work of its earlier name waits for the status of the new one.
     pub(crate) renamed: PerKey<ObjectKey, ()>,
@@ -30,15 +32,17 @@ pub(crate) struct State {
 
 impl State {
     pub(crate) fn new(cx: &Context, interpreter: SharedInterpreter, queue: &Queue<ObjectKey>) -> Self {
+        let policies = Store::watch(&cx.hub);
         Self {
             cx: cx.clone(),
             interpreter,
             bindings: Bindings::of(cx),
             works: Works::of(cx),
             clusters: Store::watch(&cx.hub),
-            overrides: Overrides::watch(&cx.hub),
+            overrides: policies.index(overrides::terms),
+            policies,
             templates: Kinds::new(&cx.hub, ListOptions::all()),
-            awaited: AwaitedTemplates::default(),
+            awaited: Mutex::default(),
             renamed: queue.state(),
             restored: queue.state(),
             awaiting_shares: queue.state(),
@@ -56,25 +60,5 @@ impl State {
         let alive = self.bindings.get(binding).found().filter(|binding| !binding.is_deleting());
         let spec = alive.and_then(|binding| binding.spec::<BindingSpec>().ok());
         spec.is_some_and(|spec| spec.expected_clusters().contains(cluster))
-    }
-}
-
-/// Pairs of a template and a binding that cannot be rendered until the cached template changes.
-#[derive(Default)]
-pub(crate) struct AwaitedTemplates(Mutex<BTreeSet<(ObjectKey, ObjectKey)>>);
-
-impl AwaitedTemplates {
-    pub(crate) fn insert(&self, template: ObjectKey, binding: ObjectKey) {
-        self.0.lock().insert((template, binding));
-    }
-
-    pub(crate) fn remove(&self, template: ObjectKey, binding: ObjectKey) {
-        self.0.lock().remove(&(template, binding));
-    }
-
-    pub(crate) fn bindings_of(&self, template: &ObjectKey) -> Vec<ObjectKey> {
-        let pairs = self.0.lock();
-        let from_first = pairs.range((template.clone(), ObjectKey::global(""))..);
-        from_first.take_while(|(awaited, _)| awaited == template).map(|(_, binding)| binding.clone()).collect()
     }
 }

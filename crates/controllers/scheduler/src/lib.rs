@@ -8,14 +8,13 @@ mod metrics;
 mod peers;
 mod plan;
 mod reconcile;
-mod state;
 mod watches;
 
 use std::sync::Arc;
 
 use clap::Args;
-use flotilla_hub::rights;
-use flotilla_placement::PlacementFlags;
+use flotilla_hub::{Store, rights};
+use flotilla_placement::{Options, PlacementFlags};
 use flotilla_runtime::{Context, Controller, Descriptor, Rights, StartError};
 
 const WORKERS: usize = 8;
@@ -32,7 +31,10 @@ pub const SCHEDULER: Descriptor = Descriptor {
 async fn run(cx: Context) -> Result<(), StartError> {
     metrics::register();
     let queue = cx.queue("scheduler", WORKERS).build();
-    let state = Arc::new(state::State::new(cx)?);
+    let (options, bindings) = (Options::read(&cx.settings)?, Store::watch(&cx.hub));
+    let peers = options.workload_affinity.then(|| peers::Peers::new(&bindings));
+    let clusters = Store::watch(&cx.hub);
+    let state = Arc::new(reconcile::State { cx, options, clusters, bindings, peers, interests: Default::default() });
     Controller::new(&state, &queue)
         .watches(&state.clusters, watches::cluster_changed)
         .watches_without_waiting(&state.bindings, watches::binding_changed)

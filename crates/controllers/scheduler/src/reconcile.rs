@@ -8,16 +8,27 @@ use flotilla_api::{
     cluster::Cluster,
     conditions,
 };
-use flotilla_hub::Cached;
+use flotilla_hub::{Cached, Store};
 use flotilla_informer::{ListOptions, Object};
-use flotilla_placement::{Decision, Fleet, FleetCluster, Interest, decide, edit};
+use flotilla_placement::{Decision, Fleet, FleetCluster, Interest, Interests, Options, decide, edit};
 use flotilla_runtime::{Context, Outcome, Result};
+use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::{metrics, plan, state::State};
+use crate::{metrics, peers::Peers, plan};
 
 const FAILED: &str = "ScheduleBindingFailed";
 const SUCCEEDED: &str = "ScheduleBindingSucceed";
+
+pub(crate) struct State {
+    pub(crate) cx: Context,
+    pub(crate) options: Options,
+    pub(crate) clusters: Store<Cluster>,
+    pub(crate) bindings: Store<Binding>,
+    /// Present when the gate `WorkloadAffinity` is on.
+    pub(crate) peers: Option<Peers>,
+    pub(crate) interests: Mutex<Interests>,
+}
 
 pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
     state.interests.lock().begin(&key);

@@ -7,7 +7,7 @@ use flotilla_hub::Change;
 use flotilla_placement::FleetCluster;
 use flotilla_runtime::{Enqueue, Priority};
 
-use crate::{metrics, state::State};
+use crate::{metrics, reconcile::State};
 
 /// How long a cluster that has just joined gets to report its APIs before bindings say that they wait for it.
 const FIRST_REPORT: Duration = Duration::from_secs(5);

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Body, CLUSTERS, MAX_PAYLOAD_BYTES, Message, WORKS, WorkRef};
-use crate::PublishError;
+use crate::{PublishError, escaped};
 
 type Attributes = Vec<(&'static str, String)>;
 
@@ -78,7 +78,7 @@ impl Body {
 
 fn about<const N: usize>(work: &WorkRef, more: [(&'static str, String); N]) -> Attributes {
     let mut attributes = vec![("resourceid", work.id.clone()), ("resourceversion", work.version.to_string())];
-    attributes.extend(work.metadata.iter().map(|metadata| ("metadata", escaped(&json!(metadata).to_string()))));
+    attributes.extend(work.metadata.iter().map(|metadata| ("metadata", escaped(&json!(metadata), is_ruled_out))));
     attributes.extend(more);
     attributes
 }
@@ -90,17 +90,4 @@ fn is_ruled_out(character: char) -> bool {
 
 pub(super) fn fits_a_property(value: &str) -> bool {
     value.len() <= usize::from(u16::MAX) && !value.contains(is_ruled_out)
-}
-
-/// The same JSON, with escapes for what a property cannot hold.
-fn escaped(json: &str) -> String {
-    let mut text = String::new();
-    for character in json.chars() {
-        if is_ruled_out(character) {
-            text.extend(character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        } else {
-            text.push(character);
-        }
-    }
-    text
 }

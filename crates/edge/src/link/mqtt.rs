@@ -51,13 +51,11 @@ pub(super) async fn session(
     on_message: impl Fn(String, Message),
 ) -> Result<Infallible, String> {
     let (client, mut events) = client(config, client_id)?;
-    let mut publisher = Publisher { client, qos: qos(config.publish_qos), max_packet_bytes: usize::MAX };
+    let qos = |level| rumqttc::qos(level).map_err(|error| error.to_string());
     for filter in filters {
-        publisher
-            .client
-            .try_subscribe(filter.as_str(), qos(config.subscribe_qos))
-            .map_err(|error| error.to_string())?;
+        client.try_subscribe(filter.as_str(), qos(config.subscribe_qos)?).map_err(|error| error.to_string())?;
     }
+    let mut publisher = Publisher { client, qos: qos(config.publish_qos)?, max_packet_bytes: usize::MAX };
     let mut unconfirmed = filters.len();
     loop {
         match events.poll().await.map_err(describe)? {
@@ -116,12 +114,4 @@ fn client(config: &Config, client_id: &str) -> Result<(AsyncClient, EventLoop), 
         options.set_transport(Transport::tls_with_config(TlsConfiguration::Rustls(Arc::new(tls.client_config()?))));
     }
     AsyncClient::builder(options).capacity(64).try_build().map_err(|error| error.to_string())
-}
-
-fn qos(level: u8) -> QoS {
-    match level {
-        0 => QoS::AtMostOnce,
-        1 => QoS::AtLeastOnce,
-        _ => QoS::ExactlyOnce,
-    }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     Body, Dropped, Event,
-    config::{Topic, Topics, is_id},
+    config::{Topics, is_id},
 };
 
 const ANY: &str = "+";
@@ -50,7 +50,7 @@ impl Routes {
 
     pub(super) fn topic(&self, cluster: &str, body: &Body) -> Option<String> {
         let Topics { source_events, agent_events, source_broadcast, agent_broadcast } = &self.topics;
-        let topic: &Topic = match (&self.role, body) {
+        let topic = match (&self.role, body) {
             (Role::Source, _) if cluster.is_empty() => source_broadcast.as_ref()?,
             (Role::Source, _) if is_id(cluster) => source_events,
             (Role::Agent(own), Body::SpecResync(_)) if own == cluster => {
@@ -64,7 +64,8 @@ impl Routes {
 
     /// A broker's access rules bind a client to topics, so the topic alone proves which cluster is speaking.
     pub(super) fn admit(&self, topic: &str, event: Event) -> Result<Event, (Dropped, String)> {
-        if event.body.is_from_agent() != (self.role == Role::Source) {
+        let is_from_agent = matches!(event.body, Body::Status { .. } | Body::SpecResync(_) | Body::Heartbeat { .. });
+        if is_from_agent != (self.role == Role::Source) {
             return Err((Dropped::Unsupported, "it is meant for the other end".into()));
         }
         let is_request = matches!(event.body, Body::StatusResync(_) | Body::ReportRequest(_));

@@ -4,7 +4,7 @@ mod text;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use flotilla_api::ObjectKey;
 use flotilla_informer::RateLimit;
 use flotilla_inspect::{
@@ -45,7 +45,11 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     if !flags.files.is_empty() {
         return flags.output.print(&preview_files(&flags, settings).await?, text::preview);
     }
-    let (typed, name) = split(&flags.subject).unwrap_or_else(|error| exit_for_usage(&error));
+    let (typed, name) = match &flags.subject[..] {
+        [typed, name] => (typed.as_str(), name.as_str()),
+        [both] if let Some(parts) = both.split_once('/') => parts,
+        _ => exit_for_usage("name an object as TYPE/NAME, such as deployment/web"),
+    };
     let (hub, namespace) = flags.hub.connect_in(&flags.namespace).await?;
     let resource = explain::resolve(&hub.client.discovery(), typed)?;
     let key = ObjectKey::new(if resource.namespaced { &namespace } else { "" }, name);
@@ -56,15 +60,6 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         eprintln!("warning: overrides are not shown: {}", printable(error));
     }
     flags.output.print(&report, text::object)
-}
-
-/// The two parts of `TYPE/NAME` or `TYPE NAME`.
-fn split(words: &[String]) -> Result<(&str, &str)> {
-    match words {
-        [typed, name] => Ok((typed, name)),
-        [both] if let Some(parts) = both.split_once('/') => Ok(parts),
-        _ => bail!("name an object as TYPE/NAME, such as deployment/web"),
-    }
 }
 
 /// Applies the files in a dry run of the real controllers.

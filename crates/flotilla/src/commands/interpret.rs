@@ -7,15 +7,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use flotilla_api::{Gvk, ObjectKey, binding::AggregatedStatusItem, keys};
+use flotilla_api::{Gvk, ObjectKey, keys};
 use flotilla_interpreter::{Interpreter, Operation};
 use flotilla_runtime::printable;
 use serde_json::{Value, json};
 
 use self::input::Input;
-use super::{files, output::Format};
+use super::{
+    files,
+    output::{Format, exit_for_usage},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -68,16 +71,8 @@ enum Question {
     Check,
 }
 
-/// An operation with its further arguments.
-struct Request {
-    operation: Operation,
-    replicas: i32,
-    observed: Vec<Value>,
-    items: Vec<AggregatedStatusItem>,
-}
-
 pub(crate) async fn run(flags: Flags) -> Result<()> {
-    check_flags(&flags).unwrap_or_else(|error| super::output::exit_for_usage(&error));
+    check_flags(&flags);
     let Input { customizations, webhooks, objects } = Input::read(&flags.files)?;
     let (interpreter, customization_count) = (Interpreter::default(), customizations.len());
     interpreter.set_customizations(customizations);
@@ -85,11 +80,29 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let Some(operation) = flags.operation.operation() else { return check(&interpreter, customization_count).await };
 
     ensure!(!objects.is_empty(), "the files hold no object to interpret; name one with another -f");
-    let request = Request {
-        operation,
-        replicas: flags.replicas.unwrap_or_default(),
-        observed: flags.observed.as_deref().map_or(Ok(Vec::new()), |path| files::Reader::default().read(path))?,
-        items: flags.status.as_deref().map(input::status_items).transpose()?.unwrap_or_default(),
+    let observed = flags.observed.as_deref().map_or(Ok(Vec::new()), |path| files::Reader::default().read(path))?;
+    let items = flags.status.as_deref().map_or(Ok(Vec::new()), input::status_items)?;
+    let answer = async |mut object: Value| -> Result<Value> {
+        Ok(match operation {
+            Operation::InterpretReplica => {
+                let replicas = interpreter.replicas(&object).await?.unwrap_or_default();
+                json!({ "replicas": replicas.count, "replicaRequirements": replicas.requirements })
+            }
+            Operation::InterpretComponent => json!(interpreter.components(&object).await?),
+            Operation::InterpretDependency => json!(interpreter.dependencies(&object).await?),
+            Operation::InterpretStatus => json!(interpreter.reflect_status(&object).await?),
+            Operation::InterpretHealth => json!(interpreter.health(&object).await?),
+            Operation::AggregateStatus => json!(interpreter.aggregate_status(&object, &items).await?),
+            Operation::ReviseReplica => {
+                interpreter.revise_replicas(&mut object, flags.replicas.unwrap_or_default()).await?;
+                object
+            }
+            Operation::Retain => {
+                let observed = counterpart(&object, &observed)?;
+                interpreter.retain(&mut object, observed).await?;
+                object
+            }
+        })
     };
     let mut errors = Vec::new();
     for object in objects {
@@ -97,7 +110,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         let by_label = operation == Operation::Retain && object["metadata"]["labels"][keys::RETAIN_REPLICAS] == "true";
         let source = interpreter.source(&kind, operation).map(|source| source.to_string());
         let source = source.or_else(|| by_label.then(|| format!("the label {}", keys::RETAIN_REPLICAS)));
-        match (answer(&interpreter, &request, object).await, source) {
+        match (answer(object).await, source) {
             (Ok(result), Some(source)) => print(flags.output, &format!("{name}, by {source}"), &result)?,
             (Ok(_), None) => errors.push(format!("{name}: nothing answers {operation} for {kind}")),
             (Err(error), _) => errors.push(format!("{name}: {error}")),
@@ -122,50 +135,28 @@ impl Question {
     }
 }
 
-fn check_flags(flags: &Flags) -> Result<()> {
+fn check_flags(flags: &Flags) {
     for (flag, given, question, name) in [
         ("--replicas", flags.replicas.is_some(), Question::Revise, "revise"),
         ("--observed", flags.observed.is_some(), Question::Retain, "retain"),
         ("--status", flags.status.is_some(), Question::Aggregate, "aggregate"),
     ] {
         match (given, flags.operation == question) {
-            (false, true) => bail!("{name} needs {flag}"),
-            (true, false) => bail!("{flag} only goes with {name}"),
+            (false, true) => exit_for_usage(&format!("{name} needs {flag}")),
+            (true, false) => exit_for_usage(&format!("{flag} only goes with {name}")),
             _ => {}
         }
     }
     let paths = flags.files.iter().chain(&flags.observed).chain(&flags.status);
-    ensure!(paths.filter(|path| *path == Path::new("-")).count() <= 1, "standard input can be read only once");
-    Ok(())
+    if paths.filter(|path| *path == Path::new("-")).count() > 1 {
+        exit_for_usage("standard input can be read only once");
+    }
 }
 
 async fn check(interpreter: &Interpreter, customizations: usize) -> Result<()> {
     ensure!(customizations > 0, "the files hold no ResourceInterpreterCustomization");
     fail_with(&interpreter.faults().await.iter().map(ToString::to_string).collect::<Vec<_>>())?;
     Ok(writeln!(io::stdout(), "all scripts compile")?)
-}
-
-async fn answer(interpreter: &Interpreter, request: &Request, mut object: Value) -> Result<Value> {
-    Ok(match request.operation {
-        Operation::InterpretReplica => {
-            let replicas = interpreter.replicas(&object).await?.unwrap_or_default();
-            json!({ "replicas": replicas.count, "replicaRequirements": replicas.requirements })
-        }
-        Operation::InterpretComponent => json!(interpreter.components(&object).await?),
-        Operation::InterpretDependency => json!(interpreter.dependencies(&object).await?),
-        Operation::InterpretStatus => json!(interpreter.reflect_status(&object).await?),
-        Operation::InterpretHealth => json!(interpreter.health(&object).await?),
-        Operation::AggregateStatus => json!(interpreter.aggregate_status(&object, &request.items).await?),
-        Operation::ReviseReplica => {
-            interpreter.revise_replicas(&mut object, request.replicas).await?;
-            object
-        }
-        Operation::Retain => {
-            let observed = counterpart(&object, &request.observed)?;
-            interpreter.retain(&mut object, observed).await?;
-            object
-        }
-    })
 }
 
 /// The observed object of the same kind and name. A file that is applied with `-n` has no namespace to compare.

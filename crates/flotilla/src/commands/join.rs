@@ -1,6 +1,5 @@
 //! `flotilla join`: gives the hub an account on a member, and registers the member as a Cluster. Safe to repeat.
 
-mod account;
 mod edge;
 mod member;
 mod objects;
@@ -15,12 +14,9 @@ use flotilla_api::{
 use flotilla_inspect::HubReader;
 use serde_json::{Value, json};
 
-pub(super) use self::{
-    account::remove as remove_account,
-    member::{MemberAdmin, MemberFlags, cluster_name},
-};
+pub(super) use self::member::{MemberAdmin, MemberFlags, cluster_name};
 use self::{
-    member::identity,
+    member::{identity, token_in},
     objects::{NAMESPACE, SECRET, ensure_object},
 };
 use super::{hub::HubFlags, output::say};
@@ -57,7 +53,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
 
     let secret_key = ObjectKey::new(CLUSTER_NAMESPACE, name);
     let stored = hub.get::<Value>(&SECRET, &secret_key).await?;
-    let token = account::token(&member, name, stored.as_ref().and_then(account::token_in)).await?;
+    let token = member.token(stored.as_ref().and_then(token_in)).await?;
     let data = json!({
         "token": STANDARD.encode(token),
         "caBundle": authorities(&member.config).map(|pem| STANDARD.encode(pem)),
@@ -90,7 +86,7 @@ async fn check_is_free(hub: &HubReader, name: &str, member: &MemberAdmin, endpoi
         let is_same = spec.id == member.id || spec.api_endpoint.trim_end_matches('/') == endpoint;
         if joined != name {
             ensure!(!is_same, "that cluster is already joined as {joined}; unjoin it first to rename it");
-        } else if cluster.metadata.deletion_timestamp.is_some() {
+        } else if cluster.metadata.is_deleting() {
             bail!("{name} is still being unjoined; wait for that with `flotilla unjoin {name}`");
         } else {
             ensure!(is_same && spec.sync_mode == SyncMode::Push, "the name {name} belongs to another member");

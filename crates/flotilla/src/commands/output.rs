@@ -40,10 +40,11 @@ impl OutputFlags {
     }
 
     pub(super) fn render<T: Serialize>(&self, report: &T, text: impl FnOnce(&T, Style) -> String) -> Result<String> {
+        let colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
         Ok(match self.output {
             Some(Format::Json) => Format::Json.document(report)?,
             Some(Format::Yaml) => format!("---\n{}", Format::Yaml.document(report)?),
-            None => text(report, Style::of_stdout()),
+            None => text(report, Style { colour }),
         })
     }
 
@@ -58,22 +59,15 @@ pub(super) fn say(line: impl AsRef<str>) -> Result<()> {
 }
 
 /// Ends the program as the argument parser does, with code 2, for a mistake that the parser cannot see.
-pub(super) fn exit_for_usage(error: &anyhow::Error) -> ! {
-    clap::Error::raw(clap::error::ErrorKind::InvalidValue, one_line(&error.to_string()) + "\n").exit()
+pub(super) fn exit_for_usage(mistake: &str) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, one_line(mistake) + "\n").exit()
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Tone {
-    #[default]
     Plain,
     Good,
     Bad,
-}
-
-impl Tone {
-    pub(super) fn of(is_problem: bool) -> Self {
-        if is_problem { Self::Bad } else { Self::Good }
-    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -82,10 +76,6 @@ pub(super) struct Style {
 }
 
 impl Style {
-    fn of_stdout() -> Self {
-        Self { colour: io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty()) }
-    }
-
     pub(super) fn line(self, tone: Tone, text: &str) -> String {
         match tone {
             Tone::Good if self.colour => format!("\x1b[32m{}\x1b[0m\n", one_line(text)),

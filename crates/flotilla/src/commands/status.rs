@@ -1,13 +1,9 @@
 //! `flotilla status`: clusters, then workloads by cluster, problems first.
 
-use std::{
-    io::{self, IsTerminal, Write},
-    pin::pin,
-};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use flotilla_inspect::status::{self, StatusReport};
-use futures::TryStreamExt;
 
 use super::{
     hub::{HubFlags, NamespaceFlags},
@@ -39,16 +35,17 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         return output.print(&status::read(&hub, namespace).await?, text);
     }
     let before = if output.is_text() && io::stdout().is_terminal() { CLEAR_SCREEN } else { "" };
-    let (mut reports, mut shown) = (pin!(status::watch(&hub, namespace)), String::new());
-    while let Some(report) = reports.try_next().await? {
+    let mut shown = String::new();
+    let show = |report| {
         let text = output.render(&report, text)?;
         if text != shown {
             let gap = if before.is_empty() && output.is_text() && !shown.is_empty() { "\n" } else { "" };
             write!(io::stdout(), "{before}{gap}{text}")?;
             shown = text;
         }
-    }
-    Ok(())
+        Ok(())
+    };
+    status::watch(&hub, namespace, show).await
 }
 
 fn text(report: &StatusReport, style: Style) -> String {
@@ -63,14 +60,8 @@ fn text(report: &StatusReport, style: Style) -> String {
     let workloads = report.workloads.iter().map(|row| {
         let name = format!("{}/{}", row.kind.to_lowercase(), row.name);
         let replicas = row.replicas.map_or("-".to_owned(), |count| count.to_string());
-        let cells = [
-            or_dash(&row.cluster),
-            or_dash(&row.namespace),
-            name,
-            replicas,
-            row.state.to_string(),
-            row.message.clone(),
-        ];
+        let (cluster, namespace) = (or_dash(&row.cluster), or_dash(&row.namespace));
+        let cells = [cluster, namespace, name, replicas, row.state.to_string(), row.message.clone()];
         (tone(row.needs_attention()), cells)
     });
     let clusters = match report.clusters.is_empty() {

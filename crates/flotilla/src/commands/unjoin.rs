@@ -58,7 +58,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         remove(&hub, &key, &cluster.metadata.uid, Instant::now() + flags.timeout).await?;
     }
     if let Some(member) = &member {
-        join::remove_account(member, name).await?;
+        member.remove_account().await?;
     }
     say(if joined.is_some() { format!("{name} is unjoined") } else { format!("{name} is not joined") })
 }

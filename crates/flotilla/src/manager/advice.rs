@@ -14,8 +14,8 @@ use flotilla_runtime::{Context, metrics};
 
 use super::{flags::Flags, selection::Selection};
 
-pub(super) fn name_what_has_no_effect(flags: &Flags, chosen: &Selection) {
-    for flag in &flags.ignored.0 {
+pub(super) fn name_what_has_no_effect(flags: &Flags, ignored: &[&str], chosen: &Selection) {
+    for flag in ignored {
         tracing::warn!("the flag --{flag} has no effect in flotilla");
     }
     for gate in flags.settings.idle_gates() {

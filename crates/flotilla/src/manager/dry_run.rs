@@ -60,10 +60,8 @@ impl Report {
                 lines.push(format!("delete {before}{place}"));
             }
             (Some(before), Some(after)) => {
-                let (old, new) = (before.to_value()?, after.to_value()?);
-                let changes = field_changes::between(&old, &new);
-                let (status, rest): (Vec<_>, Vec<_>) =
-                    changes.into_iter().partition(|change| change.is_within("status"));
+                let changes = field_changes::between(&before.to_value()?, &after.to_value()?);
+                let (status, rest): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| it.is_within("status"));
                 lines.extend(fields(rest).map(|fields| format!("update {after}{place}: {fields}")));
                 self.status.extend(fields(status).map(|fields| format!("{after}{place}: {fields}")));
             }
@@ -89,7 +87,7 @@ impl Report {
 }
 
 /// Fields that get a value come first: on a member, those that go are mostly defaults which its server puts back.
-fn fields(mut changes: Vec<FieldChange<'_>>) -> Option<String> {
+fn fields(mut changes: Vec<FieldChange>) -> Option<String> {
     changes.sort_by_key(|change| change.after.is_none());
     let mut named: Vec<_> = changes.iter().take(MOST_FIELDS).map(|change| change.path.clone()).collect();
     if changes.len() > MOST_FIELDS {

@@ -11,10 +11,7 @@ use flotilla_runtime::{
     flag::{self, GoBool},
 };
 
-use super::{
-    ignored::Ignored,
-    selection::{self, Entry},
-};
+use super::selection::{self, Entry};
 use crate::serving::Serving;
 
 #[derive(Args)]
@@ -71,8 +68,6 @@ pub(crate) struct Flags {
 
     #[command(flatten)]
     pub(super) settings: Settings,
-    #[command(flatten)]
-    pub(super) ignored: Ignored,
 }
 
 fn threads(text: &str) -> Result<NonZeroU8, &'static str> {

@@ -1,6 +1,6 @@
 //! Flags of Karmada's manager that have no effect here. They are accepted, so that its arguments start flotilla.
 
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use clap::{Arg, ArgMatches, Command};
 
 const WITH_VALUE: &[&str] = &[
     "cluster-api-context",
@@ -42,27 +42,14 @@ const SWITCHES: &[&str] = &[
     "skip-log-headers",
 ];
 
-/// The names of those that were given.
-pub(super) struct Ignored(pub(super) Vec<&'static str>);
-
-impl FromArgMatches for Ignored {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self(WITH_VALUE.iter().chain(SWITCHES).copied().filter(|name| matches.contains_id(name)).collect()))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|given| *self = given)
-    }
+pub(crate) fn add_to(manager: Command) -> Command {
+    let hidden = |name: &&'static str| Arg::new(*name).long(*name).hide(true);
+    let switch = |name| hidden(name).num_args(0..=1).require_equals(true).default_missing_value("true");
+    manager.args(WITH_VALUE.iter().map(hidden)).args(SWITCHES.iter().map(switch))
 }
 
-impl Args for Ignored {
-    fn augment_args(command: Command) -> Command {
-        let hidden = |name: &&'static str| Arg::new(*name).long(*name).hide(true);
-        let switch = |name| hidden(name).num_args(0..=1).require_equals(true).default_missing_value("true");
-        command.args(WITH_VALUE.iter().map(hidden)).args(SWITCHES.iter().map(switch))
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        Self::augment_args(command)
-    }
+/// The names of those that the whole command line gives to the manager.
+pub(crate) fn given(matches: &ArgMatches) -> Vec<&'static str> {
+    let is_given = |name: &&str| matches.subcommand_matches("manager").is_some_and(|it| it.contains_id(name));
+    WITH_VALUE.iter().chain(SWITCHES).copied().filter(is_given).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use flotilla_api::{Gvk, crds::CustomResource};
 use flotilla_runtime::{Context, Descriptor, Settings, did_you_mean};
 use serde_json::Value;
@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use crate::controllers::{CONTROLLERS, names};
 
 /// More names that Karmada's manager takes. Those that [`CONTROLLERS`] lacks are accepted with a warning.
-const KARMADAS: [&str; 19] = [
+const KARMADAS: [&str; 18] = [
     "agentcsrapproving",
     "applicationFailover",
     "clustertaintpolicy",
@@ -30,7 +30,6 @@ const KARMADAS: [&str; 19] = [
     "serviceExport",
     "serviceImport",
     "unifiedAuth",
-    "workloadRebalancer",
 ];
 
 /// One item of `--controllers`.
@@ -125,10 +124,7 @@ impl Selection {
         }
         // One that has nothing to do under these flags may end. The others go on.
         while let Some(ended) = running.join_next().await {
-            match ended {
-                Ok(result) => result?,
-                Err(error) => bail!("a controller stopped: {error}"),
-            }
+            ended.map_err(|error| anyhow!("a controller stopped: {error}"))??;
         }
         std::future::pending().await
     }

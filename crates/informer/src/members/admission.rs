@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{access::Access, error::ConnectError};
-use crate::{Client, Error, Object};
+use super::access::Access;
+use crate::{Client, ConnectError, Error, Object};
 
 const KUBE_SYSTEM: &str = "/api/v1/namespaces/kube-system";
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -60,18 +60,6 @@ impl Client {
 impl Admissions {
     pub(super) fn identity(&self, cluster: &Object) -> Option<Identity> {
         self.admitted.lock().get(cluster.uid()).cloned()
-    }
-
-    pub(super) fn is_admitted(&self, cluster: &Object) -> bool {
-        self.admitted.lock().contains_key(cluster.uid())
-    }
-
-    pub(super) async fn newly_refused(&self, name: &str) {
-        let mut refused = self.refused.subscribe();
-        for wanted in [false, true] {
-            // The sender is part of `self`, so waiting cannot fail.
-            let _ = refused.wait_for(|names| names.contains(name) == wanted).await;
-        }
     }
 
     pub(super) fn forget(&self, cluster: &Object) {

@@ -17,11 +17,11 @@ use parking_lot::Mutex;
 use super::{
     access::{Access, Address},
     admission::{Admissions, REUSE},
-    error::ConnectError,
     precedence::Candidate,
 };
 use crate::{
-    Client, Error, Fence, ListOptions, Lookup, Object, RateLimit, State, Store, Subscription, client::WeakClient,
+    Client, ConnectError, Error, Fence, ListOptions, Lookup, Object, RateLimit, State, Store, Subscription,
+    client::WeakClient,
 };
 
 const SECRET: Gvk = Gvk::fixed("v1", "Secret");
@@ -148,7 +148,7 @@ impl Registry {
         loop {
             let sources = self.sources(name).await?;
             let is_admitted =
-                self.in_use(name, &sources.access).is_some() && self.admissions.is_admitted(&sources.cluster);
+                self.in_use(name, &sources.access).is_some() && self.admissions.identity(&sources.cluster).is_some();
             if asks_again || !is_admitted {
                 let admitted = self.admit_endpoint(&sources).await;
                 if matches!(admitted, Err(ConnectError::Refused(_))) {
@@ -219,12 +219,9 @@ impl Registry {
             // An outage changes nothing for a Cluster that still has the address at which it was admitted.
             Err(ConnectError::Unidentified(error)) => {
                 let own = self.candidate(&sources.cluster).filter(|own| !own.cluster.is_refused());
-                own.and_then(|own| {
-                    own.held.filter(|held| {
-                        held.address.is_some() && held.address == identity::address_of(&own.cluster.spec)
-                    })
-                })
-                .ok_or(ConnectError::Unidentified(error))?
+                let address = own.as_ref().and_then(|own| identity::address_of(&own.cluster.spec));
+                let held = own.and_then(|own| own.held).filter(|held| address.is_some() && held.address == address);
+                held.ok_or(ConnectError::Unidentified(error))?
             }
             identity => identity?,
         };

@@ -44,11 +44,10 @@ pub(super) async fn read(hub: &HubReader, binding: &Binding) -> Vec<Dependency> 
 
 /// A cluster-scoped dependency has its binding in the workload's `namespace`.
 async fn binding_of(hub: &HubReader, reference: &DependentObjectReference, namespace: &str) -> Option<Binding> {
-    let (gvk, key) =
-        (Gvk::new(&reference.api_version, &reference.kind), ObjectKey::new(&reference.namespace, &reference.name));
+    let gvk = Gvk::new(&reference.api_version, &reference.kind);
+    let name = names::binding(&gvk, &ObjectKey::new(&reference.namespace, &reference.name));
     let namespace = if reference.namespace.is_empty() { namespace } else { &reference.namespace };
-    let binding: Binding =
-        hub.get(&Binding::GVK, &ObjectKey::new(namespace, &names::binding(&gvk, &key))).await.ok()??;
+    let binding: Binding = hub.get(&Binding::GVK, &ObjectKey::new(namespace, &name)).await.ok()??;
     (binding.spec.resource.gvk().group() == gvk.group()).then_some(binding)
 }
 

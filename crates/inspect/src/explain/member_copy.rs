@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use flotilla_api::{binding::Binding, cluster::Cluster, keys, work::Work};
+use flotilla_api::{binding::Binding, cluster::Cluster, conditions, keys, work::Work};
 use flotilla_work::conditions::FIELDS_KEPT;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,12 +38,11 @@ impl MemberCopy {
         let is_count_or_phase = |(field, value): &(&String, &Value)| {
             (value.is_number() || *field == "phase") && !field.to_lowercase().ends_with("generation")
         };
+        let kept = work.and_then(|work| conditions::find(&work.status.conditions, FIELDS_KEPT));
         Self {
             cluster: name.to_owned(),
             replicas: share.filter(|_| binding.spec.is_workload()).map(|target| target.replicas),
-            kept_fields: work
-                .and_then(|work| flotilla_api::conditions::find(&work.status.conditions, FIELDS_KEPT))
-                .map(|it| it.message.clone()),
+            kept_fields: kept.map(|kept| kept.message.clone()),
             overrides: work.map(applied_overrides).unwrap_or_default(),
             status: reported.filter(is_count_or_phase).map(|(field, value)| (field.clone(), value.clone())).collect(),
             state,
@@ -68,8 +67,7 @@ fn applied_overrides(work: &Work) -> Vec<String> {
     let records =
         [(keys::APPLIED_CLUSTER_OVERRIDES, "ClusterOverridePolicy"), (keys::APPLIED_OVERRIDES, "OverridePolicy")];
     let rules_of = |(annotation, kind): (&str, &'static str)| {
-        let rules =
-            work.metadata.annotations.get(annotation).and_then(|text| serde_json::from_str::<Vec<Rule>>(text).ok());
+        let rules = work.metadata.annotation(annotation).and_then(|text| serde_json::from_str::<Vec<Rule>>(text).ok());
         rules.into_iter().flatten().map(move |rule| {
             format!("{kind} {} ({})", rule.policy_name, rule.overriders.into_keys().collect::<Vec<_>>().join(", "))
         })

@@ -11,7 +11,6 @@ use flotilla_api::{
 };
 use flotilla_informer::Object;
 use flotilla_placement::{ExclusionReason, Fleet, Options, decide};
-use serde_json::json;
 
 use crate::{Problem, WorkloadState};
 
@@ -62,7 +61,7 @@ pub(super) fn refusals(
         decide(binding, &fleet, peers, options).into_iter().flat_map(|decision| decision.refused).collect()
     };
     let mut rescheduled = binding.clone();
-    rescheduled.status.last_scheduled_time = Some(serde_json::from_value(json!("2000-01-01T00:00:00Z"))?);
+    rescheduled.status.last_scheduled_time = Some("2000-01-01T00:00:00Z".parse()?);
     rescheduled.spec.reschedule_triggered_at = Some(Time::now());
     rescheduled.metadata.generation = binding.metadata.generation.saturating_add(1);
     let (expected, refused_if_rescheduled) = (binding.spec.expected_clusters(), refused(&rescheduled));
@@ -75,7 +74,7 @@ pub(super) fn refusals(
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, from_value};
+    use serde_json::{Value, from_value, json};
 
     use super::*;
 

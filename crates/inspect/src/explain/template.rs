@@ -88,9 +88,8 @@ pub(super) async fn explain(hub: &HubReader, settings: &Settings, template: &Obj
         report.add_placement(hub, settings, binding).await?;
         if choice.winner.is_some() && has_pending_edit(template, binding)? {
             awaits_detector = true;
-            report
-                .problems
-                .push(Problem::new("its latest edit has not reached its binding", WorkloadState::Pending.remedy()));
+            let what = "its latest edit has not reached its binding";
+            report.problems.push(Problem::new(what, WorkloadState::Pending.remedy()));
         }
         report.dependencies = dependencies::read(hub, binding).await;
         report.problems.extend(report.dependencies.iter().filter_map(Dependency::problem));
@@ -121,10 +120,9 @@ async fn find_binding(hub: &HubReader, template: &Object) -> Result<Option<Bindi
 }
 
 fn has_pending_edit(template: &Object, binding: &Binding) -> Result<bool> {
-    let annotation = binding.metadata.annotations.get(TEMPLATE_REVISION).map(String::as_str);
-    let Some(recorded) = TemplateRevision::recorded(annotation, &binding.spec.resource.resource_version) else {
-        return Ok(false);
-    };
+    let annotation = binding.metadata.annotation(TEMPLATE_REVISION);
+    let recorded = TemplateRevision::recorded(annotation, &binding.spec.resource.resource_version);
+    let Some(recorded) = recorded else { return Ok(false) };
     Ok(recorded.authored != TemplateRevision::of(&template.to_value()?, true).authored)
 }
 
@@ -176,9 +174,9 @@ impl TemplateReport {
             None => Vec::new(),
         };
         self.other_clusters = placement::refusals(binding, &clusters, &peers, &Options::read(settings)?)?;
+        let clusters = decode_all::<Cluster>(&clusters)?;
         if !self.policy_change_pending {
-            let joined: Vec<_> = clusters.iter().map(|cluster| cluster.name()).collect();
-            self.problems.extend(cluster_names::in_binding(&binding.spec, &joined));
+            self.problems.extend(cluster_names::in_binding(&binding.spec, &cluster_names::of(&clusters)));
         }
         self.binding = Some(format!("{} {}", Binding::gvk(namespace).kind(), binding.metadata.name));
         self.required_by = binding.spec.required_by.iter().map(|parent| parent.name.clone()).collect();
@@ -186,16 +184,17 @@ impl TemplateReport {
             |why| Problem::new(format!("it cannot be placed: {why}"), WorkloadState::Unscheduled.remedy());
         self.problems.extend(diagnosis::scheduling_fault(binding).map(unscheduled));
 
-        let id = binding.metadata.labels.get(keys::binding_id(namespace)).map_or("", String::as_str);
+        let id = binding.metadata.label(keys::binding_id(namespace)).unwrap_or_default();
         // Works hold whole manifests, Secrets included, so not everyone who may ask this may read them.
         let works = hub.list::<Work>(&Work::GVK, &ListOptions::all().labelled(keys::binding_id(namespace), id)).await;
         let works = works.inspect_err(|error| self.works_error = Some(format!("{error:#}"))).unwrap_or_default();
         let mut of_members = Vec::new();
         for name in binding.spec.expected_clusters() {
-            let cluster = clusters.iter().find(|found| found.name() == name).map(|found| found.decode()).transpose()?;
+            let cluster = clusters.iter().find(|found| found.metadata.name == name);
             let work = works.iter().find(|work| names::cluster_of(&work.metadata.namespace) == Some(name));
-            let member = MemberCopy::new(binding, name, cluster.as_ref(), work);
-            let of_cluster = cluster.iter().flat_map(diagnosis::cluster_problems).filter(|_| member.state.is_problem());
+            let member = MemberCopy::new(binding, name, cluster, work);
+            let of_cluster =
+                cluster.into_iter().flat_map(diagnosis::cluster_problems).filter(|_| member.state.is_problem());
             let mut problems: Vec<_> = of_cluster.collect();
             if member.state.is_problem() && (member.state != WorkloadState::Unknown || problems.is_empty()) {
                 problems.insert(0, Problem::new(&member.message, diagnosis::remedy(member.state, &member.message)));
@@ -203,7 +202,6 @@ impl TemplateReport {
             of_members.extend(problems.into_iter().map(|problem| (name, problem)));
             self.members.push(member);
         }
-        let clusters = decode_all::<Cluster>(&clusters)?;
         let held = held_deletions::on_clusters(hub, &clusters).await;
         if held.is_err() {
             let unseen =

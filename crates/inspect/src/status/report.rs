@@ -1,11 +1,17 @@
-//! The rows of a status report.
+//! The rows of a status report, and what they are made from.
 
-use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster};
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster, policy::OverridePolicy};
 use flotilla_apply::Target;
+use flotilla_informer::ListOptions;
 use serde::Serialize;
 
-use super::polled::Polled;
-use crate::{HubReader, Problem, WorkloadState, cluster_names, diagnosis, held_deletions, left_behind};
+use crate::{
+    HubReader, Problem, WorkloadState, cluster_names, diagnosis, held_deletions,
+    leader::ManagerState,
+    left_behind,
+    namespaces::{self, RefusedNamespace},
+    reader::within,
+};
 
 const UNCLAIMED: &str = "no policy claims it any more, so its edits do not flow";
 
@@ -57,6 +63,31 @@ pub struct WorkloadRow {
     pub message: String,
 }
 
+/// The inputs that are polled and not watched: Leases, Namespaces and override policies.
+pub(super) struct Polled {
+    pub(super) leader: ManagerState,
+    namespaces: Vec<RefusedNamespace>,
+    overrides: Vec<Problem>,
+}
+
+impl Polled {
+    /// Reads `namespace`, or else all. What the user may not read is left out: no row's state depends on it.
+    pub(super) async fn read(hub: &HubReader, namespace: Option<&str>, clusters: &[Cluster]) -> Self {
+        let joined = cluster_names::of(clusters);
+        let namespaces = match namespace {
+            Some(namespace) => namespaces::refusals(hub, namespace, &joined).await,
+            None => namespaces::all_refusals(hub).await,
+        };
+        let scope = within(namespace.unwrap_or_default());
+        let mut overrides = Vec::new();
+        for (gvk, scope) in [(OverridePolicy::CLUSTER_GVK, ListOptions::all()), (OverridePolicy::GVK, scope)] {
+            let policies = hub.list(&gvk, &scope).await.unwrap_or_default();
+            overrides.extend(policies.iter().flat_map(|policy| cluster_names::in_override(policy, &joined)));
+        }
+        Self { leader: ManagerState::find(hub).await, namespaces: namespaces.unwrap_or_default(), overrides }
+    }
+}
+
 impl StatusReport {
     pub(super) async fn read(
         hub: &HubReader,
@@ -68,16 +99,16 @@ impl StatusReport {
         let mut outside = Vec::new();
         // Without the right to read Works, the Cluster's row still says that deletions are held.
         for held in held_deletions::on_clusters(hub, clusters).await.unwrap_or_default() {
-            let row = |object| WorkloadRow::outside(&held.cluster, object, WorkloadState::DeletionHeld, &held.why);
+            let row = |object| WorkloadRow::new(&held.cluster, object, WorkloadState::DeletionHeld, &held.why);
             outside.extend(held.objects.iter().map(row));
         }
         for (cluster, object, how) in left_behind::without_binding(hub, &bindings).await.unwrap_or_default() {
-            outside.push(WorkloadRow::outside(&cluster, &object, WorkloadState::LeftBehind, &how));
+            outside.push(WorkloadRow::new(&cluster, &object, WorkloadState::LeftBehind, &how));
         }
         outside.retain(|row| namespace.is_none_or(|it| it == row.namespace));
         for refused in &polled.namespaces {
             let object = Target { gvk: Gvk::fixed("v1", "Namespace"), key: ObjectKey::global(&refused.namespace) };
-            outside.push(WorkloadRow::outside(&refused.cluster, &object, WorkloadState::NotApplied, &refused.message));
+            outside.push(WorkloadRow::new(&refused.cluster, &object, WorkloadState::NotApplied, &refused.message));
         }
 
         let bindings = bindings.into_iter().map(diagnosis::with_clusters_at_zero);
@@ -113,8 +144,7 @@ impl WorkloadRow {
         self.state.is_problem() || !self.message.is_empty()
     }
 
-    /// An object that stays in `cluster` outside its placement.
-    fn outside(cluster: &str, object: &Target, state: WorkloadState, message: &str) -> Self {
+    fn new(cluster: &str, object: &Target, state: WorkloadState, message: &str) -> Self {
         Self {
             cluster: cluster.to_owned(),
             namespace: object.key.namespace().to_owned(),
@@ -127,23 +157,15 @@ impl WorkloadRow {
     }
 
     fn all(binding: &Binding, clusters: &[Cluster]) -> Vec<Self> {
-        let (spec, template) = (&binding.spec, &binding.spec.resource);
-        let joined = cluster_names::of(clusters);
-        let misnamed = cluster_names::in_binding(spec, &joined);
+        let spec = &binding.spec;
+        let object = Target { gvk: spec.resource.gvk(), key: spec.resource.key() };
+        let misnamed = cluster_names::in_binding(spec, &cluster_names::of(clusters));
         let row = |cluster: &str, (state, message): (WorkloadState, String)| {
             let parts = [&message].into_iter().chain(misnamed.iter().map(|problem| &problem.what));
             let parts = parts.map(String::as_str).chain(binding.is_released().then_some(UNCLAIMED));
             let message = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
-            let share = spec.clusters.iter().find(|target| target.name == cluster);
-            Self {
-                cluster: cluster.to_owned(),
-                namespace: template.namespace.clone(),
-                kind: template.kind.clone(),
-                name: template.name.clone(),
-                replicas: share.filter(|_| spec.is_workload()).map(|target| target.replicas),
-                state,
-                message,
-            }
+            let share = spec.clusters.iter().find(|target| target.name == cluster).filter(|_| spec.is_workload());
+            Self { replicas: share.map(|target| target.replicas), ..Self::new(cluster, &object, state, &message) }
         };
         let placed = spec.expected_clusters().into_iter().map(|name| {
             row(name, diagnosis::state_in(binding, name, clusters.iter().find(|found| found.metadata.name == name)))

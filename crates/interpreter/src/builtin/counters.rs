@@ -3,10 +3,7 @@
 use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value};
 
-use crate::{
-    json::{number, set_unless_zero},
-    rules::{Invalid, status_of},
-};
+use crate::json::{Invalid, number, set_unless_zero, status_of};
 
 /// The counters in the status of one kind.
 pub(super) struct Counters {

@@ -5,13 +5,9 @@ use serde_json::{Value, json};
 
 use super::{
     conditions::{self, Conditions, NewCondition},
-    rollout::{all_caught_up, caught_up, is_known},
-    workloads::{DEPLOYMENT, TIMED_OUT, deployment_health},
+    workloads::{DEPLOYMENT, TIMED_OUT, all_caught_up, caught_up, deployment_health, is_known},
 };
-use crate::{
-    json::{number, set_at},
-    rules::{Invalid, status_of},
-};
+use crate::json::{Invalid, number, set_at, status_of};
 
 /// An unhealthy member also reports the gist of its conditions. A healthy one is available by definition, and reports
 /// just what Karmada would.

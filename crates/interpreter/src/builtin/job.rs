@@ -11,10 +11,7 @@ use super::{
     conditions::{self, Conditions, NewCondition, is_true},
     counters::Counters,
 };
-use crate::{
-    json::{list, number, set_unless_zero},
-    rules::{Invalid, status_of},
-};
+use crate::json::{Invalid, list, number, parsed, set_unless_zero, status_of};
 
 const PODS: Counters = Counters { always: &[], optional: &["active", "succeeded", "failed"] };
 
@@ -41,7 +38,7 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
     let failed = items.iter().filter(|item| is_true(status_of(item), "Failed"));
     let failure = NewCondition::new("True", "JobFailed", "Job executed failed in member clusters").naming(failed);
     let earliest = times(items, "startTime").min();
-    let mut start = time(&stored["startTime"]).or(earliest.filter(|_| all(|status| !status["startTime"].is_null())));
+    let mut start = parsed(&stored["startTime"]).or(earliest.filter(|_| all(|status| !status["startTime"].is_null())));
     let mut conditions = Conditions::of(stored, "lastProbeTime", now);
 
     if let Some(failure) = failure {
@@ -81,9 +78,5 @@ pub(super) fn aggregate_cron_job(template: &Value, items: &[AggregatedStatusItem
 }
 
 fn times<'a>(items: &'a [AggregatedStatusItem], field: &'a str) -> impl Iterator<Item = Time> + 'a {
-    items.iter().filter_map(move |item| time(&status_of(item)[field]))
-}
-
-fn time(value: &Value) -> Option<Time> {
-    value.as_str()?.parse().ok()
+    items.iter().filter_map(move |item| parsed(&status_of(item)[field]))
 }

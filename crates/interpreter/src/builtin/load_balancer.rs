@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use flotilla_api::{Time, binding::AggregatedStatusItem};
 use serde_json::{Map, Value, json};
 
-use crate::{
-    json::{list, number, set_unless_zero, text},
-    rules::{Invalid, status_of},
-};
+use crate::json::{Invalid, list, number, set_unless_zero, status_of, text};
 
 pub(super) fn reflect_service(service: &Value) -> Result<Option<Value>, Invalid> {
     let balancer = || service["status"]["loadBalancer"].as_object().cloned().unwrap_or_default();

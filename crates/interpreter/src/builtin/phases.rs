@@ -5,12 +5,9 @@ use serde_json::{Map, Value, json};
 
 use super::{
     conditions::{self, Conditions, NewCondition, is_true},
-    rollout::is_known,
+    workloads::is_known,
 };
-use crate::{
-    json::{list, set_unless_zero, text},
-    rules::{Invalid, status_of},
-};
+use crate::json::{Invalid, list, set_unless_zero, status_of, text};
 
 const PENDING: &str = "Pending";
 

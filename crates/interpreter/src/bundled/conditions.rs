@@ -1,27 +1,26 @@
 //! Merges members' conditions into one per type.
 
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::report::{Generations, MemberValue};
+use crate::json::list;
 
 /// The longest message that Kubernetes' schema for conditions allows.
 const MESSAGE_LIMIT: usize = 32_768;
 
 /// How each type of condition is merged. For a type in no list, the members that have it
 /// decide: False beats Unknown, and Unknown beats True.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Conditions {
     /// Types that are True only if every member says so; a silent member makes them Unknown.
-    #[serde(default)]
     all: Vec<String>,
     /// Types that are True as soon as one member says so.
-    #[serde(default)]
     any: Vec<String>,
     /// Types that announce a job's end. They are left out until every member has them True, because printer columns
     /// and SDKs go by the type of the last condition alone.
-    #[serde(default)]
     end: Vec<String>,
 }
 
@@ -29,21 +28,15 @@ impl Conditions {
     /// One condition per type, in the order in which members first name them. Readers such as
     /// `kubectl wait` stop at the first of a type, so a second could hide a failing member.
     pub(super) fn merge(&self, reports: &[MemberValue<'_>], generations: Generations) -> Vec<Value> {
-        let mut types: Vec<&str> = Vec::new();
-        let conditions = reports.iter().filter_map(|report| report.value.as_array()).flatten();
-        for kind in conditions.filter_map(|condition| condition["type"].as_str()) {
-            if !types.contains(&kind) {
-                types.push(kind);
-            }
-        }
+        let conditions = reports.iter().flat_map(|report| list(report.value));
+        let types: IndexSet<&str> = conditions.filter_map(|condition| condition["type"].as_str()).collect();
         types.into_iter().filter_map(|kind| self.merge_type(kind, reports, generations)).collect()
     }
 
     fn merge_type(&self, kind: &str, reports: &[MemberValue<'_>], generations: Generations) -> Option<Value> {
         let (mut reporting, mut silent) = (Vec::new(), Vec::new());
         for report in reports {
-            let mut conditions = report.value.as_array().into_iter().flatten();
-            match conditions.find(|condition| condition["type"] == kind) {
+            match list(report.value).iter().find(|condition| condition["type"] == kind) {
                 Some(value) => reporting.push(MemberValue { value, ..*report }),
                 None => silent.push(report.cluster),
             }

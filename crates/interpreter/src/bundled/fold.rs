@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use flotilla_api::Quantity;
+use indexmap::IndexSet;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::conditions::Conditions;
 use super::path::integer;
 use super::report::{Generations, MemberValue};
-use super::worst::Worst;
+use crate::json::{list, parsed};
 
 /// How one field is summed. Unless a variant says otherwise, a field that no member gives is left out.
 #[derive(Debug, Deserialize)]
@@ -89,19 +91,19 @@ impl Fold {
             Self::SumQuantities => sum_quantities(given),
             Self::SumFractions => sum_fractions(given),
             Self::Largest => given.max_by_key(|value| integer(value)).cloned(),
-            Self::Longest => given.max_by_key(|value| duration(value)).cloned(),
-            Self::Earliest => given.min_by_key(|value| time(value)).cloned(),
+            Self::Longest => given.max_by_key(|value| parsed::<SignedDuration>(value)).cloned(),
+            Self::Earliest => given.min_by_key(|value| parsed::<Timestamp>(value)).cloned(),
             Self::LatestOfAll if given.clone().count() < reports.len() => None,
-            Self::Latest | Self::LatestOfAll => given.max_by_key(|value| time(value)).cloned(),
+            Self::Latest | Self::LatestOfAll => given.max_by_key(|value| parsed::<Timestamp>(value)).cloned(),
             Self::First => given.next().cloned(),
             Self::Last => given.next_back().cloned(),
             Self::Text => Some(given.next_back().cloned().unwrap_or_else(|| json!(""))),
             Self::All => given.next().map(|_| json!(reports.iter().all(|report| *report.value == true))),
-            Self::Concat => list(given.filter_map(Value::as_array).flatten().cloned().collect()),
+            Self::Concat => unless_empty(given.flat_map(list).cloned().collect()),
             Self::Generation => Some(json!(generations.observed_by(reports))),
             Self::GenerationAsText => Some(json!(generations.observed_by(reports).to_string())),
             Self::Worst(worst) => reports.get(worst.pick(reports)?).map(|report| report.value.clone()),
-            Self::Conditions(conditions) => list(conditions.merge(reports, generations)),
+            Self::Conditions(conditions) => unless_empty(conditions.merge(reports, generations)),
             Self::Fields(fields) => {
                 Some(fields.fold(reports, generations)).filter(|map| !map.is_empty()).map(Value::Object)
             }
@@ -110,16 +112,55 @@ impl Fold {
     }
 }
 
-fn fold_entries(key: &str, fields: &Fields, reports: &[MemberValue<'_>], generations: Generations) -> Value {
-    let mut identities: Vec<&Value> = Vec::new();
-    for entry in reports.iter().filter_map(|report| report.value.as_array()).flatten() {
-        if !identities.contains(&&entry[key]) {
-            identities.push(&entry[key]);
+/// A ranking of the states that a field can hold, which picks the member whose state stands for all.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Worst {
+    /// For a field that is a map: the key that names the state. Without it, the map's first key does.
+    by: Option<String>,
+    /// States from worst to best. One that is not listed comes after these.
+    order: Vec<String>,
+    /// The state that is reported only when every member is in it.
+    success: Option<String>,
+    /// Neighbouring fields that are taken from the same member.
+    #[serde(default)]
+    with: Vec<String>,
+}
+
+impl Worst {
+    /// The position of the first member in the worst state.
+    fn pick(&self, reports: &[MemberValue<'_>]) -> Option<usize> {
+        let states: Vec<(usize, &str)> =
+            reports.iter().enumerate().filter_map(|(at, report)| Some((at, self.state(report.given()?)?))).collect();
+        let &(at, state) = states.iter().min_by_key(|(_, state)| self.rank(state))?;
+        let premature = self.is_success(state) && states.len() < reports.len();
+        (!premature).then_some(at)
+    }
+
+    fn state<'a>(&self, value: &'a Value) -> Option<&'a str> {
+        match (value, &self.by) {
+            (Value::Object(_), Some(key)) => value[key].as_str(),
+            (Value::Object(entries), None) => entries.keys().next().map(String::as_str),
+            _ => value.as_str(),
         }
     }
+
+    fn rank(&self, state: &str) -> usize {
+        let listed = self.order.iter().position(|listed| listed == state);
+        listed.unwrap_or(self.order.len() + usize::from(self.is_success(state)))
+    }
+
+    fn is_success(&self, state: &str) -> bool {
+        self.success.as_deref() == Some(state)
+    }
+}
+
+fn fold_entries(key: &str, fields: &Fields, reports: &[MemberValue<'_>], generations: Generations) -> Value {
+    let entries = reports.iter().flat_map(|report| list(report.value));
+    let identities: IndexSet<&Value> = entries.map(|entry| &entry[key]).collect();
     let fold_one = |identity: &Value| {
         let entries = reports.iter().map(|report| {
-            let entry = report.value.as_array().into_iter().flatten().find(|entry| entry[key] == *identity);
+            let entry = list(report.value).iter().find(|entry| entry[key] == *identity);
             MemberValue { value: entry.unwrap_or(&Value::Null), ..*report }
         });
         Value::Object(fields.fold(&entries.collect::<Vec<_>>(), generations))
@@ -127,7 +168,7 @@ fn fold_entries(key: &str, fields: &Fields, reports: &[MemberValue<'_>], generat
     identities.into_iter().map(fold_one).collect()
 }
 
-fn list(entries: Vec<Value>) -> Option<Value> {
+fn unless_empty(entries: Vec<Value>) -> Option<Value> {
     (!entries.is_empty()).then_some(Value::Array(entries))
 }
 
@@ -147,12 +188,4 @@ fn sum_fractions<'a>(values: impl Iterator<Item = &'a Value>) -> Option<Value> {
     });
     let (done, total) = fractions.reduce(|sum, next| (sum.0.saturating_add(next.0), sum.1.saturating_add(next.1)))?;
     Some(json!(format!("{done}/{total}")))
-}
-
-fn time(value: &Value) -> Option<jiff::Timestamp> {
-    value.as_str()?.parse().ok()
-}
-
-fn duration(value: &Value) -> Option<jiff::SignedDuration> {
-    value.as_str()?.parse().ok()
 }

@@ -8,7 +8,7 @@ use super::path::{Path, integer};
 /// A yes-or-no question about a member's object.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Test {
+pub(crate) enum Test {
     All(Vec<Test>),
     Any(Vec<Test>),
     Not(Box<Test>),
@@ -29,7 +29,7 @@ pub(super) enum Test {
 }
 
 impl Test {
-    pub(super) fn holds(&self, object: &Value) -> bool {
+    pub(crate) fn holds(&self, object: &Value) -> bool {
         let number = |path: &Path| path.first(object).and_then(integer).unwrap_or(0);
         match self {
             Self::All(tests) => tests.iter().all(|test| test.holds(object)),

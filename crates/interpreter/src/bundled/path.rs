@@ -1,16 +1,19 @@
 //! Paths into an object, as the bundled rules write them.
 
-use flotilla_api::json_path::{JsonPath, Segment};
+use flotilla_api::json_path::{self, JsonPath, Segment};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
+
+use crate::json::set_at;
 
 /// A short form of JSONPath that needs no quotes in YAML: keys joined by dots.
 /// `*` stands for every entry of a list or map, and `key(field=text)` for
 /// the entries of the list at `key` whose `field` is `text`.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Path {
-    text: String,
+pub(crate) struct Path {
+    /// As written, for messages.
+    pub(super) text: String,
     parsed: JsonPath,
 }
 
@@ -26,11 +29,6 @@ impl TryFrom<String> for Path {
 }
 
 impl Path {
-    /// The path as written, for messages.
-    pub(super) fn as_str(&self) -> &str {
-        &self.text
-    }
-
     /// Every value that the path leads to. A null counts as absent.
     pub(super) fn all<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
         let mut found = self.parsed.find(root).unwrap_or_default();
@@ -43,20 +41,9 @@ impl Path {
         self.all(root).into_iter().next()
     }
 
-    /// Stores `value`, creating missing maps on the way. Changes nothing more once it meets a
-    /// step that is no plain key or a value that is no map.
+    /// Stores `value` at a path of plain keys, creating missing maps on the way.
     pub(super) fn set(&self, root: &mut Value, value: Value) {
-        let mut place = root;
-        for step in self.parsed.segments() {
-            if place.is_null() {
-                *place = Value::Object(Map::new());
-            }
-            let (Segment::Field(key), Some(map)) = (step, place.as_object_mut()) else {
-                return;
-            };
-            place = map.entry(key.as_str()).or_insert(Value::Null);
-        }
-        *place = value;
+        set_at(root, &Vec::from_iter(self.text.split('.')), value);
     }
 
     /// Copies each value that the path leads to in `from` to the same place in `to`, if `to` has the map for it.
@@ -66,15 +53,8 @@ impl Path {
     }
 
     /// Removes the field at a path of plain keys.
-    pub(super) fn remove(&self, root: &mut Value) {
-        let Some((Segment::Field(last), parents)) = self.parsed.segments().split_last() else { return };
-        let parent = parents.iter().try_fold(root, |place, step| match step {
-            Segment::Field(key) => place.get_mut(key),
-            _ => None,
-        });
-        if let Some(Value::Object(parent)) = parent {
-            parent.remove(last);
-        }
+    pub(crate) fn remove(&self, root: &mut Value) {
+        self.parsed.pointers(root).iter().flatten().for_each(|pointer| json_path::remove(root, pointer));
     }
 }
 

@@ -4,7 +4,7 @@ use flotilla_api::binding::AggregatedStatusItem;
 use serde_json::Value;
 
 use super::path::integer;
-use crate::rules::status_of;
+use crate::json::{is_zero, status_of};
 
 /// One member's value for the field being summed.
 #[derive(Clone, Copy)]
@@ -30,14 +30,7 @@ impl<'a> MemberValue<'a> {
 
     /// The value, unless it is null or an empty text, list or map.
     pub(super) fn given(self) -> Option<&'a Value> {
-        let empty = match self.value {
-            Value::Null => true,
-            Value::String(text) => text.is_empty(),
-            Value::Array(entries) => entries.is_empty(),
-            Value::Object(entries) => entries.is_empty(),
-            Value::Bool(_) | Value::Number(_) => false,
-        };
-        (!empty).then_some(self.value)
+        Some(self.value).filter(|value| value.is_boolean() || value.is_number() || !is_zero(value))
     }
 }
 

@@ -20,8 +20,10 @@ use super::{
     sizing::{ComponentRule, ReplicaRule, SizedBy, flink, ray_service, spark},
 };
 use crate::{
-    Operation, Replicas, pod, replica_counters,
-    rules::{Invalid, Rules, no_rule},
+    Operation, Replicas,
+    json::Invalid,
+    pod, replica_counters,
+    rules::{Rules, no_rule},
 };
 
 const OBSERVED_GENERATION: &str = "observedGeneration";
@@ -57,11 +59,11 @@ pub(crate) struct Rule {
     copy_sole_member: bool,
     healthy: Option<Test>,
     /// Whether the status tells of a failure that counts as healthy, because another cluster would not fix it.
-    failing: Option<Test>,
+    pub(crate) failing: Option<Test>,
     /// Whether the object has run to its end. Only job kinds have this.
-    finished: Option<Test>,
+    pub(crate) finished: Option<Test>,
     /// The field by which the member deletes the finished object. It is not sent, and a member's value stays.
-    time_to_live: Option<Path>,
+    pub(crate) time_to_live: Option<Path>,
 }
 
 /// Where an object names what it needs from its own namespace.
@@ -81,24 +83,6 @@ impl Rule {
         self.group == gvk.group()
             && self.kinds.iter().any(|kind| kind == gvk.kind())
             && self.versions.iter().any(|version| version == gvk.version())
-    }
-
-    pub(crate) fn can_finish(&self) -> bool {
-        self.finished.is_some()
-    }
-
-    pub(crate) fn is_failing(&self, status: &Value) -> bool {
-        self.failing.as_ref().is_some_and(|test| test.holds(&Value::from_iter([("status", status.clone())])))
-    }
-
-    pub(crate) fn has_finished(&self, object: &Value) -> bool {
-        self.finished.as_ref().is_some_and(|test| test.holds(object))
-    }
-
-    pub(crate) fn remove_time_to_live(&self, manifest: &mut Value) {
-        if let Some(path) = &self.time_to_live {
-            path.remove(manifest);
-        }
     }
 }
 

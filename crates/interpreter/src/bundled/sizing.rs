@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::path::{Path, integer};
-use crate::{Replicas, pod, rules::Invalid};
+use crate::{Replicas, json::Invalid, pod};
 
 /// Kinds whose size takes arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -104,7 +104,7 @@ fn worker_group_pods(group: &Value, replicas: i32) -> Result<i32, Invalid> {
 }
 
 fn count_at(path: Option<&Path>, object: &Value) -> Result<Option<i32>, Invalid> {
-    path.map_or(Ok(None), |path| count(path.first(object).unwrap_or(&Value::Null), path.as_str()))
+    path.map_or(Ok(None), |path| count(path.first(object).unwrap_or(&Value::Null), &path.text))
 }
 
 /// A number of pods, or `None` if the field called `name` is not set.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::*;
-use crate::Operation;
+use crate::{Operation, rules::Rules};
 
 /// One entry of `cases.yaml`: an object, and the answers that are expected for it.
 #[derive(Deserialize)]
@@ -49,7 +49,7 @@ fn every_kind() -> Vec<Gvk> {
 }
 
 fn rules_of(object: &Value) -> &'static dyn Rules {
-    rules_for(&Gvk::of(object).unwrap()).unwrap()
+    rule_for(&Gvk::of(object).unwrap()).unwrap()
 }
 
 fn cases() -> Vec<Case> {
@@ -62,10 +62,10 @@ fn every_kind_is_found_and_has_one_rule() {
     assert_eq!(kinds.iter().collect::<BTreeSet<_>>().len(), kinds.len());
     assert_eq!(kinds.iter().map(|gvk| (gvk.group(), gvk.kind())).collect::<BTreeSet<_>>().len(), 30);
     for gvk in kinds {
-        assert!(rules_for(&gvk).is_some_and(|rules| rules.answers(Operation::AggregateStatus)), "{gvk}");
+        assert!(rule_for(&gvk).is_some_and(|rules| rules.answers(Operation::AggregateStatus)), "{gvk}");
     }
-    assert!(rules_for(&Gvk::new("argoproj.io/v9", "Workflow")).is_none());
-    assert!(rules_for(&Gvk::new("notargoproj.io/v1alpha1", "Workflow")).is_none());
+    assert!(rule_for(&Gvk::new("argoproj.io/v9", "Workflow")).is_none());
+    assert!(rule_for(&Gvk::new("notargoproj.io/v1alpha1", "Workflow")).is_none());
 }
 
 #[test]

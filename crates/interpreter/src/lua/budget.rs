@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mlua::Lua;
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua};
 
 use super::trace;
 use crate::error::Failure;
@@ -16,40 +16,47 @@ pub(super) const MEMORY: usize = 32 << 20;
 /// The longest string that a script may build. It bounds the time of a single instruction, such as a comparison.
 pub(super) const MAX_STRING: usize = 4 << 20;
 
-/// A budget stays exhausted, so a script that catches the error cannot go on.
-pub(super) struct Budget {
+/// Kept with the Lua state. A budget stays exhausted, so a script that catches the error cannot go on.
+struct Budget {
     deadline: Instant,
     overrun: OnceLock<Failure>,
 }
 
-impl Budget {
-    pub(super) fn start() -> Self {
-        Self { deadline: Instant::now() + TIME, overrun: OnceLock::new() }
-    }
+pub(super) fn start(lua: &Lua) {
+    lua.set_app_data(Budget { deadline: Instant::now() + TIME, overrun: OnceLock::new() });
+}
 
-    /// Fails if the script must stop.
-    pub(super) fn check(&self, lua: &Lua) -> mlua::Result<()> {
-        if self.overrun.get().is_none() && Instant::now() < self.deadline {
-            return Ok(());
-        }
-        Err(self.stop(lua, &format!("it ran for more than {} s", TIME.as_secs())))
+/// Fails if the script must stop.
+pub(super) fn check(lua: &Lua) -> mlua::Result<()> {
+    match lua.app_data_ref::<Budget>() {
+        Some(budget) if budget.overrun.get().is_none() && Instant::now() < budget.deadline => Ok(()),
+        _ => Err(stop(lua, &format!("it ran for more than {} s", TIME.as_secs()))),
     }
+}
 
-    pub(super) fn out_of_memory(&self, lua: &Lua) -> mlua::Error {
-        self.stop(lua, &format!("it used more than {} MiB of memory", MEMORY >> 20))
-    }
+/// Makes a Lua function that does not start once the budget is used up.
+pub(super) fn budgeted<A: FromLuaMulti, R: IntoLuaMulti>(
+    lua: &Lua,
+    function: impl Fn(&Lua, A) -> mlua::Result<R> + Send + Sync + 'static,
+) -> mlua::Result<Function> {
+    lua.create_function(move |lua, arguments| check(lua).and_then(|()| function(lua, arguments)))
+}
 
-    pub(super) fn string_too_long(&self, lua: &Lua) -> mlua::Error {
-        self.stop(lua, &format!("it built a string of more than {} MiB", MAX_STRING >> 20))
-    }
+pub(super) fn out_of_memory(lua: &Lua) -> mlua::Error {
+    stop(lua, &format!("it used more than {} MiB of memory", MEMORY >> 20))
+}
 
-    /// Why the script was stopped, if it was.
-    pub(super) fn overrun(&self) -> Option<Failure> {
-        self.overrun.get().cloned()
-    }
+pub(super) fn string_too_long(lua: &Lua) -> mlua::Error {
+    stop(lua, &format!("it built a string of more than {} MiB", MAX_STRING >> 20))
+}
 
-    fn stop(&self, lua: &Lua, reason: &str) -> mlua::Error {
-        let overrun = || Failure::overrun(format!("the script was stopped: {reason}")).at(trace::current_line(lua));
-        mlua::Error::runtime(&self.overrun.get_or_init(overrun).summary)
-    }
+/// Why the script was stopped, if it was.
+pub(super) fn overrun(lua: &Lua) -> Option<Failure> {
+    lua.app_data_ref::<Budget>()?.overrun.get().cloned()
+}
+
+fn stop(lua: &Lua, reason: &str) -> mlua::Error {
+    let Some(budget) = lua.app_data_ref::<Budget>() else { return mlua::Error::runtime(reason) };
+    let overrun = || Failure::overrun(format!("the script was stopped: {reason}")).at(trace::current_line(lua));
+    mlua::Error::runtime(&budget.overrun.get_or_init(overrun).summary)
 }

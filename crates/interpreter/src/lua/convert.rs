@@ -8,7 +8,7 @@ use std::{
 use mlua::{Lua, Table, Value as LuaValue};
 use serde_json::{Map, Number, Value};
 
-use crate::json::{FreeBytes, MAX_DEPTH};
+use crate::json::{MAX_BYTES, MAX_DEPTH, OBJECT_BYTES, VALUE_BYTES};
 
 /// Numbers become doubles, nulls vanish (from lists too), and `{}` and `[]` both become an empty table.
 pub(super) fn to_lua(lua: &Lua, value: &Value) -> mlua::Result<LuaValue> {
@@ -43,15 +43,11 @@ pub(super) fn to_json(table: &Table, models: &[Value]) -> mlua::Result<Option<Va
     for model in models {
         empties.note(model);
     }
-    Encoder { seen: HashSet::new(), free: FreeBytes::FULL }.table(table, Some(&empties), 0)
+    Encoder { seen: HashSet::new(), free: MAX_BYTES }.table(table, Some(&empties), 0)
 }
 
 pub(super) fn as_number(value: &LuaValue) -> Option<f64> {
-    match value {
-        LuaValue::Integer(number) => Some(*number as f64),
-        LuaValue::Number(number) => Some(*number),
-        _ => None,
-    }
+    value.as_number().or(value.as_integer().map(|whole| whole as f64))
 }
 
 /// The type as Lua names it.
@@ -91,13 +87,13 @@ impl<'a> Empties<'a> {
 
 struct Encoder {
     seen: HashSet<*const c_void>,
-    /// One long string may be in a table many times.
-    free: FreeBytes,
+    /// The bytes that are left. One long string may be in a table many times.
+    free: usize,
 }
 
 impl Encoder {
     fn value(&mut self, value: &LuaValue, empties: Option<&Empties>, depth: usize) -> mlua::Result<Option<Value>> {
-        self.spend(FreeBytes::VALUE)?;
+        self.spend(VALUE_BYTES)?;
         match value {
             LuaValue::Boolean(flag) => Ok(Some(Value::Bool(*flag))),
             LuaValue::String(text) => Ok(Some(Value::String(self.text(text)?))),
@@ -132,7 +128,7 @@ impl Encoder {
         })?;
         match (named, items.is_empty()) {
             (false, true) => Ok(None),
-            (true, true) => self.spend(FreeBytes::OBJECT).map(|()| Some(Value::Object(fields))),
+            (true, true) => self.spend(OBJECT_BYTES).map(|()| Some(Value::Object(fields))),
             (false, false) => list(items).map(Some),
             (true, false) => Err(no_json("a table with both names and positions as keys")),
         }
@@ -144,7 +140,7 @@ impl Encoder {
     }
 
     fn spend(&mut self, bytes: usize) -> mlua::Result<()> {
-        self.free = self.free.less(bytes).ok_or_else(|| mlua::Error::MemoryError("too much JSON".into()))?;
+        self.free = self.free.checked_sub(bytes).ok_or_else(|| mlua::Error::MemoryError("too much JSON".into()))?;
         Ok(())
     }
 }

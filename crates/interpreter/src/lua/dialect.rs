@@ -15,19 +15,12 @@ const BEFORE_TABLE: [&[u8]; 7] = [b"=", b"(", b",", b"{", b"and", b"or", b"retur
 const DECLARE_ARG: &[u8] = b" local arg = { n = select('#', ...), ... };";
 const KNOWN_ESCAPES: &[u8] = b"abfnrtv\\\"'\n\r0123456789";
 
-/// Whether joins and tables go through `__gopher`.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fidelity {
-    /// Joins and tables go through `__gopher`, which halves how deeply an expression can nest and still compile.
-    Exact,
-    Plain,
-}
-
-pub(super) fn translate(source: &str, fidelity: Fidelity) -> Vec<u8> {
+/// If `exact`, joins and tables go through `__gopher`, which halves how deeply an expression can nest and still compile.
+pub(super) fn translate(source: &str, exact: bool) -> Vec<u8> {
     let uses_arg = Tokens(source.as_bytes()).any(|token| token == b"arg");
     let mut translated = Vec::with_capacity(source.len());
     let (mut in_signature, mut variadic) = (false, false);
-    let (exact, mut previous) = (fidelity == Fidelity::Exact, &b""[..]);
+    let mut previous = &b""[..];
     for token in Tokens(source.as_bytes()) {
         match token {
             b".." if exact => translated.extend(JOIN),
@@ -127,7 +120,7 @@ mod tests {
     use super::*;
 
     fn translated(source: &str) -> String {
-        String::from_utf8(translate(source, Fidelity::Exact)).unwrap()
+        String::from_utf8(translate(source, true)).unwrap()
     }
 
     #[test]

@@ -1,49 +1,41 @@
 //! The `kube` module.
 
-use std::sync::Arc;
-
 use flotilla_api::Quantity;
 use mlua::{Lua, Table, Value as LuaValue, Variadic};
 use serde_json::{Value, json};
 
 use super::{
-    budget::Budget,
+    budget::budgeted,
     convert::{to_json, to_lua, type_name},
-    strings::budgeted,
 };
-use crate::{pod, rules::Invalid};
+use crate::{json::Invalid, pod};
 
 const MAX_QUANTITY_LENGTH: usize = 256;
 
-pub(super) fn module(lua: &Lua, budget: &Arc<Budget>, priority_class: bool) -> mlua::Result<Table> {
-    let requirements = if priority_class { pod_requirements::<true> } else { pod_requirements::<false> };
+pub(super) fn module(lua: &Lua, priority_class: bool) -> mlua::Result<Table> {
     lua.create_table_from([
-        ("resourceAdd", budgeted(lua, budget, resource_add)?),
-        ("getResourceQuantity", budgeted(lua, budget, resource_quantity)?),
-        ("accuratePodRequirements", budgeted(lua, budget, requirements)?),
-        ("getPodDependencies", budgeted(lua, budget, pod_dependencies)?),
+        ("resourceAdd", budgeted(lua, resource_add)?),
+        ("getResourceQuantity", budgeted(lua, resource_quantity)?),
+        ("accuratePodRequirements", budgeted(lua, move |lua, pod| pod_requirements(lua, pod, priority_class))?),
+        ("getPodDependencies", budgeted(lua, pod_dependencies)?),
     ])
 }
 
-fn resource_add(_: &Lua, _: &Arc<Budget>, amounts: Variadic<LuaValue>) -> mlua::Result<String> {
+fn resource_add(_: &Lua, amounts: Variadic<LuaValue>) -> mlua::Result<String> {
     Ok(amounts.iter().map(quantity).sum::<mlua::Result<Quantity>>()?.to_string())
 }
 
-fn resource_quantity(_: &Lua, _: &Arc<Budget>, amount: LuaValue) -> mlua::Result<f64> {
+fn resource_quantity(_: &Lua, amount: LuaValue) -> mlua::Result<f64> {
     let amount = quantity(&amount)?;
     if amount < Quantity::ZERO { Err(mlua::Error::runtime("the quantity is negative")) } else { Ok(amount.to_f64()) }
 }
 
-fn pod_requirements<const PRIORITY_CLASS: bool>(lua: &Lua, _: &Arc<Budget>, template: Table) -> mlua::Result<LuaValue> {
-    let requirements = pod::requirements(&pod_template(&template)?["spec"], PRIORITY_CLASS);
+fn pod_requirements(lua: &Lua, template: Table, priority_class: bool) -> mlua::Result<LuaValue> {
+    let requirements = pod::requirements(&pod_template(&template)?["spec"], priority_class);
     to_lua(lua, &json!(requirements.map_err(|Invalid(why)| mlua::Error::runtime(why))?))
 }
 
-fn pod_dependencies(
-    lua: &Lua,
-    _: &Arc<Budget>,
-    (template, namespace): (Table, Option<String>),
-) -> mlua::Result<LuaValue> {
+fn pod_dependencies(lua: &Lua, (template, namespace): (Table, Option<String>)) -> mlua::Result<LuaValue> {
     const MAX_NAMESPACE_LENGTH: usize = 253;
     let namespace = namespace.as_deref().unwrap_or("default");
     if namespace.len() > MAX_NAMESPACE_LENGTH {

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use mlua::Lua;
+
+use super::budget;
+
 const MAX_LENGTH: usize = 1 << 16;
 const MAX_CAPTURES: usize = 32;
 /// Each repeated item takes a level of recursion.
 const MAX_DEPTH: usize = 200;
 const STEPS_BETWEEN_CHECKS: usize = 4096;
-
-/// Fails once the script must stop.
-pub(super) type BudgetCheck<'a> = &'a dyn Fn() -> mlua::Result<()>;
 
 pub(super) struct Pattern {
     anchored: bool,
@@ -80,9 +81,8 @@ impl Pattern {
     }
 
     /// The first match that starts at or after `from`.
-    pub(super) fn find(&self, subject: &[u8], from: usize, check_budget: BudgetCheck) -> mlua::Result<Option<Match>> {
-        let mut search =
-            Search { subject, captures: vec![Capture::Position(0); self.captures], steps: 0, check_budget };
+    pub(super) fn find(&self, subject: &[u8], from: usize, lua: &Lua) -> mlua::Result<Option<Match>> {
+        let mut search = Search { subject, captures: vec![Capture::Position(0); self.captures], steps: 0, lua };
         let last = if self.anchored { from.min(subject.len()) } else { subject.len() };
         for start in from..=last {
             if let Some(end) = search.matches(&self.items, start, 0)? {
@@ -94,13 +94,8 @@ impl Pattern {
 }
 
 /// The first place at or after `from` where `needle` stands as it is.
-pub(super) fn find_plain(
-    subject: &[u8],
-    needle: &[u8],
-    from: usize,
-    check_budget: BudgetCheck,
-) -> mlua::Result<Option<Match>> {
-    let mut search = Search { subject, captures: Vec::new(), steps: 0, check_budget };
+pub(super) fn find_plain(subject: &[u8], needle: &[u8], from: usize, lua: &Lua) -> mlua::Result<Option<Match>> {
+    let mut search = Search { subject, captures: Vec::new(), steps: 0, lua };
     for start in from..=subject.len() {
         if let Some(end) = search.literal(needle, start)? {
             return Ok(Some(Match { whole: start..end, captures: Vec::new() }));
@@ -113,7 +108,7 @@ struct Search<'a> {
     subject: &'a [u8],
     captures: Vec<Capture>,
     steps: usize,
-    check_budget: BudgetCheck<'a>,
+    lua: &'a Lua,
 }
 
 impl<'a> Search<'a> {
@@ -202,7 +197,7 @@ impl<'a> Search<'a> {
         self.steps += steps;
         if self.steps >= STEPS_BETWEEN_CHECKS {
             self.steps = 0;
-            (self.check_budget)()?;
+            budget::check(self.lua)?;
         }
         Ok(())
     }

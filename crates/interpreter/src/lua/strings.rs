@@ -1,86 +1,58 @@
 //! The part of `string` that is written in Rust, to be interruptible or to agree with Go.
 
-use std::sync::Arc;
-
 use mlua::{IntoLua, Lua, LuaString, MultiValue, Table, Value as LuaValue, Variadic};
 
 use super::{
-    budget::{Budget, MAX_STRING},
+    budget::{self, MAX_STRING, budgeted},
     format::sprintf,
     pattern::{Capture, Match, Pattern, find_plain},
 };
 
 const MAX_ARGUMENT: usize = 1_000_000;
 
-pub(super) fn install(lua: &Lua, string: &Table, budget: &Arc<Budget>) -> mlua::Result<()> {
-    string.raw_set("find", budgeted(lua, budget, find)?)?;
-    string.raw_set("match", budgeted(lua, budget, first_match)?)?;
-    string.raw_set("gmatch", budgeted(lua, budget, next_match)?)?;
-    string.raw_set("format", budgeted(lua, budget, format)?)?;
-    string.raw_set("lower", budgeted(lua, budget, |_, _, text| recase(&text, str::to_lowercase))?)?;
-    string.raw_set("upper", budgeted(lua, budget, |_, _, text| recase(&text, str::to_uppercase))?)
-}
-
-/// Makes a Lua function that does not start once the budget is used up.
-pub(super) fn budgeted<A: mlua::FromLuaMulti + 'static, R: mlua::IntoLuaMulti + 'static>(
-    lua: &Lua,
-    budget: &Arc<Budget>,
-    function: fn(&Lua, &Arc<Budget>, A) -> mlua::Result<R>,
-) -> mlua::Result<mlua::Function> {
-    let budget = Arc::clone(budget);
-    lua.create_function(move |lua, arguments| {
-        budget.check(lua)?;
-        function(lua, &budget, arguments)
-    })
+pub(super) fn install(lua: &Lua, string: &Table) -> mlua::Result<()> {
+    string.raw_set("find", budgeted(lua, find)?)?;
+    string.raw_set("match", budgeted(lua, first_match)?)?;
+    string.raw_set("gmatch", budgeted(lua, next_match)?)?;
+    string.raw_set("format", budgeted(lua, format)?)?;
+    string.raw_set("lower", budgeted(lua, |_, text| recase(&text, str::to_lowercase))?)?;
+    string.raw_set("upper", budgeted(lua, |_, text| recase(&text, str::to_uppercase))?)
 }
 
 fn find(
     lua: &Lua,
-    budget: &Arc<Budget>,
     (subject, pattern, start, plain): (LuaString, LuaString, Option<f64>, Option<bool>),
 ) -> mlua::Result<MultiValue> {
     let (subject, pattern) = (bounded(&subject)?, bounded(&pattern)?);
-    let (from, check_budget) = (offset(start, subject.len()), || budget.check(lua));
+    let from = offset(start, subject.len());
     let found = match plain {
-        Some(true) => find_plain(&subject, &pattern, from, &check_budget)?,
-        _ => Pattern::parse(&pattern)?.find(&subject, from, &check_budget)?,
+        Some(true) => find_plain(&subject, &pattern, from, lua)?,
+        _ => Pattern::parse(&pattern)?.find(&subject, from, lua)?,
     };
     let Some(Match { whole, captures }) = found else { return lua.pack_multi(LuaValue::Nil) };
     lua.pack_multi((whole.start + 1, whole.end, values(lua, &subject, captures)?))
 }
 
-fn first_match(
-    lua: &Lua,
-    budget: &Arc<Budget>,
-    (subject, pattern, start): (LuaString, LuaString, Option<f64>),
-) -> mlua::Result<MultiValue> {
+fn first_match(lua: &Lua, (subject, pattern, start): (LuaString, LuaString, Option<f64>)) -> mlua::Result<MultiValue> {
     let (subject, pattern) = (bounded(&subject)?, Pattern::parse(&pattern.as_bytes())?);
-    captured(lua, &subject, pattern.find(&subject, offset(start, subject.len()), &|| budget.check(lua))?)
+    captured(lua, &subject, pattern.find(&subject, offset(start, subject.len()), lua)?)
 }
 
 /// One step of `gmatch`: the offset to go on from, then the captures. The prelude makes an iterator of it, so that what
 /// a loop holds on to is Lua's memory and counts against the limit.
-fn next_match(
-    lua: &Lua,
-    budget: &Arc<Budget>,
-    (subject, pattern, from): (LuaString, LuaString, usize),
-) -> mlua::Result<MultiValue> {
+fn next_match(lua: &Lua, (subject, pattern, from): (LuaString, LuaString, usize)) -> mlua::Result<MultiValue> {
     let (subject, pattern) = (bounded(&subject)?, pattern.as_bytes());
     if from > 0 && pattern.starts_with(b"^") {
         return Ok(MultiValue::new());
     }
-    let found = Pattern::parse(&pattern)?.find(&subject, from, &|| budget.check(lua))?;
+    let found = Pattern::parse(&pattern)?.find(&subject, from, lua)?;
     let next = found.as_ref().map(|found| found.whole.end.max(found.whole.start + 1));
     lua.pack_multi((next, captured(lua, &subject, found)?))
 }
 
-fn format(
-    lua: &Lua,
-    budget: &Arc<Budget>,
-    (template, arguments): (LuaString, Variadic<LuaValue>),
-) -> mlua::Result<String> {
+fn format(lua: &Lua, (template, arguments): (LuaString, Variadic<LuaValue>)) -> mlua::Result<String> {
     let template = bounded(&template)?;
-    let go_on = |length| if length > MAX_STRING { Err(budget.string_too_long(lua)) } else { budget.check(lua) };
+    let go_on = |length| if length > MAX_STRING { Err(budget::string_too_long(lua)) } else { budget::check(lua) };
     sprintf(&String::from_utf8_lossy(&template), &arguments, go_on)
 }
 

@@ -7,11 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use flotilla_api::{
     ObjectKey,
     config::{ServiceReference, WebhookClientConfig},
 };
+use flotilla_tls::Roots;
 use http::{Request, Uri, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
@@ -20,10 +22,9 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use parking_lot::Mutex;
-use rustls::pki_types::ServerName;
+use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
 use serde_json::Value;
 
-use super::trust::tls_config;
 use crate::{
     error::Failure,
     json::{list, text},
@@ -127,6 +128,19 @@ impl Endpoint {
         *self.address.lock() = Some((address.clone(), Instant::now()));
         Ok(address)
     }
+}
+
+/// Trusts `ca_bundle`, or the system's certificates if it is empty.
+fn tls_config(ca_bundle: &str) -> Result<rustls::ClientConfig, Failure> {
+    let roots = if ca_bundle.is_empty() {
+        Roots::of_system().ok_or("there is no caBundle, and the system has no certificates")
+    } else {
+        let pem = BASE64_STANDARD.decode(ca_bundle).unwrap_or_default();
+        Roots::new(CertificateDer::pem_slice_iter(&pem).map_while(Result::ok).collect())
+            .ok_or("caBundle is not the base64 of PEM certificates")
+    };
+    let config = roots.map_err(Failure::new)?.into_client_config();
+    config.map_err(|error| Failure::new(format!("TLS is unavailable: {error}")))
 }
 
 fn service_address(spec: &Value, port: i32) -> Result<String, Failure> {

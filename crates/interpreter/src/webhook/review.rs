@@ -2,11 +2,16 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flotilla_api::binding::AggregatedStatusItem;
+use json_patch::{PatchOperation, jsonptr::Pointer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::patch;
-use crate::{Operation, call::Call, error::Failure, json::text};
+use crate::{
+    Operation,
+    error::Failure,
+    json::{MAX_BYTES, MAX_DEPTH, OBJECT_BYTES, VALUE_BYTES, text},
+    operation::Call,
+};
 
 pub(super) const VERSION: &str = "v1alpha1";
 
@@ -110,8 +115,54 @@ fn patched(response: &Response, object: &Value) -> Result<Value, Failure> {
         ("", Some(_)) => Err(Failure::new("response.patchType is set, but response.patch is missing")),
         (encoded, Some("JSONPatch")) => {
             let patch = BASE64_STANDARD.decode(encoded).map_err(|_| Failure::new("response.patch is not base64"))?;
-            patch::apply(&patch, object.clone())
+            apply_patch(&patch, object.clone())
         }
         _ => Err(Failure::new("response.patchType is not JSONPatch")),
+    }
+}
+
+/// A short patch can double an object with each step, so growth is bounded.
+fn apply_patch(patch: &[u8], mut object: Value) -> Result<Value, Failure> {
+    let steps: Option<Vec<PatchOperation>> = serde_json::from_slice(patch)
+        .map_err(|error| Failure::new("response.patch is not a JSON patch").quoting(error))?;
+    let mut free = MAX_BYTES;
+    for (step, position) in steps.unwrap_or_default().into_iter().zip(1_usize..) {
+        if let Some(placed) = placed(&step, &object) {
+            let levels = MAX_DEPTH.saturating_sub(step.path().count());
+            free =
+                fit(placed, levels, free).ok_or_else(|| Failure::new("response.patch makes the object too large"))?;
+        }
+        json_patch::patch_unsafe(&mut object, &[step]).map_err(|error| {
+            let why = format!("{}: {}", error.path, error.kind);
+            Failure::new(format!("step {position} of response.patch does not apply")).quoting(why)
+        })?;
+    }
+    Ok(object)
+}
+
+/// The value that `step` puts somewhere.
+fn placed<'a>(step: &'a PatchOperation, object: &'a Value) -> Option<&'a Value> {
+    let found = |from: &Pointer| object.pointer(from.as_str());
+    match step {
+        PatchOperation::Add(step) => Some(&step.value),
+        PatchOperation::Replace(step) => Some(&step.value),
+        PatchOperation::Copy(step) => found(&step.from),
+        PatchOperation::Move(step) => found(&step.from),
+        PatchOperation::Remove(_) | PatchOperation::Test(_) => None,
+    }
+}
+
+/// The bytes that are left after `value`, if it fits into `free` and into `levels` of nesting.
+fn fit(value: &Value, levels: usize, free: usize) -> Option<usize> {
+    let (levels, free) = (levels.checked_sub(1)?, free.checked_sub(VALUE_BYTES)?);
+    match value {
+        Value::String(text) => free.checked_sub(text.len()),
+        Value::Array(items) => items.iter().try_fold(free, |free, item| fit(item, levels, free)),
+        Value::Object(fields) => {
+            let fit_field =
+                |free: usize, (name, field): (&String, _)| fit(field, levels, free.checked_sub(name.len())?);
+            fields.iter().try_fold(free.checked_sub(OBJECT_BYTES)?, fit_field)
+        }
+        _ => Some(free),
     }
 }

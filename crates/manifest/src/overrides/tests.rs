@@ -2,7 +2,6 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{from_value, json};
 
 use super::*;
-use crate::metadata::ANNOTATIONS;
 
 fn deployment(image: &str) -> Value {
     json!({"apiVersion": "apps/v1", "kind": "Deployment",

@@ -2,30 +2,21 @@
 
 use serde_json::{Number, Value};
 
-/// The meaning of an unquoted scalar.
-pub(super) enum Plain {
-    Text,
-    Other(Value),
-    /// Infinity or not-a-number, which JSON cannot hold.
-    NotFinite,
-}
-
-pub(super) fn resolve(text: &str) -> Plain {
+/// The value of an unquoted scalar; `None` for infinity and not-a-number, which JSON cannot hold.
+pub(super) fn resolve(text: &str) -> Option<Value> {
     match text {
-        "" | "~" | "null" | "Null" | "NULL" => Plain::Other(Value::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Plain::Other(true.into()),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            Plain::Other(false.into())
-        }
-        ".nan" | ".NaN" | ".NAN" => Plain::NotFinite,
-        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => Plain::NotFinite,
-        _ => number(text).map_or(Plain::Text, |number| Plain::Other(number.into())),
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(true.into()),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(false.into()),
+        ".nan" | ".NaN" | ".NAN" => None,
+        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => None,
+        _ => Some(number(text).map_or_else(|| text.into(), Value::Number)),
     }
 }
 
 /// Whether some reader would take `text`, unquoted, for anything but a string.
 pub(super) fn needs_quotes(text: &str) -> bool {
-    !matches!(resolve(text), Plain::Text) || is_timestamp(text) || is_base_60(text)
+    !matches!(resolve(text), Some(Value::String(_))) || is_timestamp(text) || is_base_60(text)
 }
 
 /// A float as Go's `%g` prints it.
@@ -95,9 +86,7 @@ fn is_timestamp(text: &str) -> bool {
 fn is_date(text: &str) -> bool {
     let mut parts = text.splitn(3, '-');
     let mut next = |width| digits(parts.next()?, width);
-    let (Some(year), Some(month), Some(day)) = (next(4..=4), next(1..=2), next(1..=2)) else {
-        return false;
-    };
+    let (Some(year), Some(month), Some(day)) = (next(4..=4), next(1..=2), next(1..=2)) else { return false };
     jiff::civil::Date::new(year as i16, month as i8, day as i8).is_ok()
 }
 
@@ -121,9 +110,7 @@ fn is_base_60(text: &str) -> bool {
     let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
     let text = unsigned(text);
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let Some((first, rest)) = whole.split_once(':') else {
-        return false;
-    };
+    let Some((first, rest)) = whole.split_once(':') else { return false };
     first.starts_with(|c: char| c.is_ascii_digit())
         && is_digits(first)
         && is_digits(fraction)

@@ -77,15 +77,16 @@ impl Printer {
 
     /// With no `indent` the string stays on one line.
     fn string(&mut self, text: &str, indent: Option<usize>) {
-        match (Style::of(text), indent) {
-            (Style::Plain, _) => self.folded(text, indent),
-            (Style::SingleQuoted, _) => {
+        match indent {
+            _ if needs_double_quotes(text) => self.double_quoted(text, indent),
+            None if text.contains('\n') => self.double_quoted(text, indent),
+            Some(indent) if text.contains('\n') => self.literal(text, indent),
+            _ if looks_like_syntax(text) => {
                 self.put("'");
                 self.folded(&text.replace('\'', "''"), indent);
                 self.put("'");
             }
-            (Style::Literal, Some(indent)) => self.literal(text, indent),
-            (Style::Literal | Style::DoubleQuoted, _) => self.double_quoted(text, indent),
+            _ => self.folded(text, indent),
         }
     }
 
@@ -153,26 +154,14 @@ impl Printer {
     }
 }
 
-enum Style {
-    Plain,
-    SingleQuoted,
-    DoubleQuoted,
-    Literal,
-}
-
-impl Style {
-    fn of(text: &str) -> Self {
-        let pairs = || text.chars().zip(text.chars().skip(1));
-        if !text.chars().all(is_printable) || pairs().any(|(first, second)| first == ' ' && is_break(second)) {
-            return Self::DoubleQuoted;
-        }
-        if text.contains('\n') {
-            return if text.ends_with(' ') { Self::DoubleQuoted } else { Self::Literal };
-        }
-        if plain::needs_quotes(text) || pairs().any(|(first, second)| is_break(first) && second == ' ') {
-            return Self::DoubleQuoted;
-        }
-        if looks_like_syntax(text) { Self::SingleQuoted } else { Self::Plain }
+fn needs_double_quotes(text: &str) -> bool {
+    let pairs = || text.chars().zip(text.chars().skip(1));
+    if !text.chars().all(is_printable) || pairs().any(|(first, second)| first == ' ' && is_break(second)) {
+        true
+    } else if text.contains('\n') {
+        text.ends_with(' ')
+    } else {
+        plain::needs_quotes(text) || pairs().any(|(first, second)| is_break(first) && second == ' ')
     }
 }
 

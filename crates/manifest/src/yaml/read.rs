@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
-use super::plain::{self, Plain};
+use super::plain;
 
 const MAX_DEPTH: usize = 100;
 /// How much text anchors and aliases may stand for. No object in Kubernetes is larger.
@@ -109,11 +109,7 @@ impl<'a> Reader<'a> {
             Some(_) if tag.is_some_and(|tag| tag.suffix() == "binary") => return Err(YamlError::NotJson(self.line)),
             Some(_) => true,
         };
-        match if is_text { Plain::Text } else { plain::resolve(text) } {
-            Plain::Text => Ok(text.into()),
-            Plain::Other(value) => Ok(value),
-            Plain::NotFinite => Err(YamlError::NotJson(self.line)),
-        }
+        if is_text { Ok(text.into()) } else { plain::resolve(text).ok_or(YamlError::NotJson(self.line)) }
     }
 
     fn list(&mut self, depth: usize) -> Result<Value, YamlError> {

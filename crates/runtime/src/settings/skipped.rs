@@ -7,50 +7,44 @@ const CONTROL_PLANE_GROUPS: [&str; 8] =
     ["apps", "autoscaling", "cluster", "config", "networking", "policy", "remedy", "work"];
 
 /// The value of `--skipped-propagating-apis`.
-#[derive(Clone, Debug)]
-pub(super) struct SkippedApis(Vec<Skipped>);
-
-#[derive(Clone, Debug)]
-enum Skipped {
-    Group(String),
-    Version(String),
-    Kind(Gvk),
+#[derive(Clone, Debug, Default)]
+pub(super) struct SkippedApis {
+    groups: Vec<String>,
+    versions: Vec<String>,
+    kinds: Vec<Gvk>,
 }
 
 impl SkippedApis {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let mut skipped = Vec::new();
+        let mut skipped = Self::default();
         for entry in text.split(';').map(str::trim).filter(|entry| !entry.is_empty()) {
             let mut version = None;
             for part in entry.split(',').map(str::trim) {
                 let segments: Vec<_> = part.split('/').collect();
                 let malformed = || format!("{entry:?} is not group, group/version, group/version/Kind or v1/Kind");
-                skipped.push(match (segments.as_slice(), &version) {
+                match (segments.as_slice(), &version) {
                     _ if segments.contains(&"") => return Err(malformed()),
-                    ([kind], Some(version)) => Skipped::Kind(Gvk::new(version, *kind)),
-                    ([group], None) => Skipped::Group((*group).to_owned()),
-                    (["v1", kind], _) => Skipped::Kind(Gvk::new(&*version.insert("v1".to_owned()), *kind)),
-                    ([_, _], None) => Skipped::Version(part.to_owned()),
+                    ([kind], Some(version)) => skipped.kinds.push(Gvk::new(version, *kind)),
+                    ([group], None) => skipped.groups.push((*group).to_owned()),
+                    (["v1", kind], _) => skipped.kinds.push(Gvk::new(&*version.insert("v1".to_owned()), *kind)),
+                    ([_, _], None) => skipped.versions.push(part.to_owned()),
                     ([group, name, kind], _) => {
-                        Skipped::Kind(Gvk::new(&*version.insert(format!("{group}/{name}")), *kind))
+                        skipped.kinds.push(Gvk::new(&*version.insert(format!("{group}/{name}")), *kind));
                     }
                     _ => return Err(malformed()),
-                });
+                }
             }
         }
-        Ok(Self(skipped))
+        Ok(skipped)
     }
 
     pub(super) fn holds(&self, gvk: &Gvk) -> bool {
-        let always = gvk.group().strip_suffix(".karmada.io").is_some_and(|name| CONTROL_PLANE_GROUPS.contains(&name))
+        gvk.group().strip_suffix(".karmada.io").is_some_and(|name| CONTROL_PLANE_GROUPS.contains(&name))
             || gvk.group() == "events.k8s.io"
-            || matches!((gvk.api_version(), gvk.kind()), ("v1", "Event") | ("coordination.k8s.io/v1", _));
-        always
-            || self.0.iter().any(|skipped| match skipped {
-                Skipped::Group(group) => group == gvk.group(),
-                Skipped::Version(version) => version == gvk.api_version(),
-                Skipped::Kind(kind) => kind == gvk,
-            })
+            || matches!((gvk.api_version(), gvk.kind()), ("v1", "Event") | ("coordination.k8s.io/v1", _))
+            || self.groups.iter().any(|group| group == gvk.group())
+            || self.versions.iter().any(|version| version == gvk.api_version())
+            || self.kinds.contains(gvk)
     }
 }
 

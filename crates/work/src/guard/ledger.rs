@@ -69,7 +69,7 @@ enum Size {
 }
 
 /// Time releases nothing that is held: a mass deletion that is only slowed down still ends with everything gone.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Ledger {
     rate: Option<DeletionRate>,
     /// When each deletion within the rate's window was admitted, and the id of its object.
@@ -84,14 +84,8 @@ pub(super) struct Ledger {
 impl Ledger {
     /// `engaged` is what an earlier process left on the Cluster.
     pub(super) fn new(rate: Option<DeletionRate>, engaged: Option<Hold>) -> Self {
-        Self {
-            rate,
-            recent: VecDeque::new(),
-            is_over_rate: rate.is_some() && engaged == Some(Hold::Rate),
-            is_mass_deletion: engaged == Some(Hold::Mass),
-            entries: HashMap::new(),
-            released: HashSet::new(),
-        }
+        let is_over_rate = rate.is_some() && engaged == Some(Hold::Rate);
+        Self { rate, is_over_rate, is_mass_deletion: engaged == Some(Hold::Mass), ..Self::default() }
     }
 
     /// Whether `work` may delete the object with this id now. A retry counts only once.

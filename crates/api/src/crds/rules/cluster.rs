@@ -1,25 +1,24 @@
 //! The rules for Clusters.
 
-use super::{
-    cel::{LABEL_KEY, LABEL_VALUE, is_label_key, is_label_value, is_plain_url, is_unique},
-    policy::{AdmissionPolicy, Validation, rule},
+use super::cel::{
+    AdmissionPolicy, LABEL_KEY, LABEL_VALUE, Validation, is_label_key, is_label_value, is_plain_url, is_unique, rule,
+    variable,
 };
 use crate::cluster::Cluster;
 
 pub(super) fn policy() -> AdmissionPolicy {
-    let variables = [
-        ("spec", "object.?spec.orValue({})"),
-        ("taints", "variables.spec.?taints.orValue([])"),
-        ("models", "variables.spec.?resourceModels.orValue([])"),
-        ("grades", "variables.models.map(model, int(model.?grade.orValue(0)))"),
-        ("ranges", "variables.models.map(model, model.?ranges.orValue([]))"),
-    ];
     AdmissionPolicy {
         name: "clusters",
         kinds: vec![Cluster::GVK],
         field: "spec",
-        variables: variables.map(|(name, expression)| (name, expression.into())).into(),
-        rules: [connection(), location(), taints(), resource_models()].into_iter().flatten().collect(),
+        variables: vec![
+            variable("spec", "object.?spec.orValue({})"),
+            variable("taints", "variables.spec.?taints.orValue([])"),
+            variable("models", "variables.spec.?resourceModels.orValue([])"),
+            variable("grades", "variables.models.map(model, int(model.?grade.orValue(0)))"),
+            variable("ranges", "variables.models.map(model, model.?ranges.orValue([]))"),
+        ],
+        rules: [connection(), location(), taints(), resource_models()].concat(),
     }
 }
 

@@ -1,8 +1,8 @@
 //! The rules for override policies.
 
-use super::{
-    cel::{self, FIELD_SELECTOR, LABEL_KEY, LABEL_VALUE, has_valid_fields, is_label_key, is_label_value},
-    policy::{AdmissionPolicy, Validation, rule},
+use super::cel::{
+    self, AdmissionPolicy, FIELD_SELECTOR, LABEL_KEY, LABEL_VALUE, Validation, has_valid_fields, is_label_key,
+    is_label_value, rule, variable,
 };
 use crate::policy::OverridePolicy;
 
@@ -14,8 +14,8 @@ pub(super) fn policy() -> AdmissionPolicy {
         name: "override-policies",
         kinds: vec![OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK],
         field: "spec",
-        variables: vec![("rules", "object.spec.?overrideRules.orValue([])".into())],
-        rules: [general(), metadata(), documents()].into_iter().flatten().collect(),
+        variables: vec![variable("rules", "object.spec.?overrideRules.orValue([])")],
+        rules: [general(), metadata(), documents()].concat(),
     }
 }
 

@@ -1,33 +1,29 @@
 //! The rules for propagation policies.
 
-use super::{
-    cel::{self, FIELD_SELECTOR, LABEL_KEY, has_valid_fields, is_label_key, is_unique},
-    policy::{AdmissionPolicy, Validation, rule},
+use super::cel::{
+    self, AdmissionPolicy, FIELD_SELECTOR, LABEL_KEY, Validation, has_valid_fields, is_label_key, is_unique, rule,
+    variable,
 };
 use crate::{keys, policy::PropagationPolicy};
 
 pub(super) fn policy() -> AdmissionPolicy {
-    let variables = [
-        ("placement", "object.spec.?placement.orValue({})"),
-        ("terms", "variables.placement.?clusterAffinities.orValue([])"),
-        ("overflowing", "variables.terms.filter(term, size(term.?overflowAffinities.orValue([])) > 0)"),
-        ("spread", "variables.placement.?spreadConstraints.orValue([])"),
-        (
-            "spreadFields",
-            "variables.spread.filter(c, c.?spreadByLabel.orValue('') == '')
-                .map(c, c.?spreadByField.orValue('cluster'))",
-        ),
-        ("application", "object.spec.?failover.?application.orValue({})"),
-    ];
     AdmissionPolicy {
         name: "propagation-policies",
         kinds: vec![PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK],
         field: "spec",
-        variables: variables.map(|(name, expression)| (name, expression.into())).into(),
-        rules: [general(), affinities(), overflow(), spread(), workload_affinity(), failover()]
-            .into_iter()
-            .flatten()
-            .collect(),
+        variables: vec![
+            variable("placement", "object.spec.?placement.orValue({})"),
+            variable("terms", "variables.placement.?clusterAffinities.orValue([])"),
+            variable("overflowing", "variables.terms.filter(term, size(term.?overflowAffinities.orValue([])) > 0)"),
+            variable("spread", "variables.placement.?spreadConstraints.orValue([])"),
+            variable(
+                "spreadFields",
+                "variables.spread.filter(c, c.?spreadByLabel.orValue('') == '')
+                    .map(c, c.?spreadByField.orValue('cluster'))",
+            ),
+            variable("application", "object.spec.?failover.?application.orValue({})"),
+        ],
+        rules: [general(), affinities(), overflow(), spread(), workload_affinity(), failover()].concat(),
     }
 }
 
@@ -41,8 +37,8 @@ pub(super) fn identity() -> AdmissionPolicy {
         kinds: vec![PropagationPolicy::GVK, PropagationPolicy::CLUSTER_GVK],
         field: "metadata.?labels",
         variables: vec![
-            ("label", format!("has(object.metadata.namespace) ? '{namespaced}' : '{global}'")),
-            ("id", "oldObject.metadata.?labels[?variables.label].orValue('')".into()),
+            variable("label", &format!("has(object.metadata.namespace) ? '{namespaced}' : '{global}'")),
+            variable("id", "oldObject.metadata.?labels[?variables.label].orValue('')"),
         ],
         rules: vec![rule(
             "metadata.labels: the permanent-id label cannot be changed or removed; use kubectl apply, not replace",

@@ -1,9 +1,6 @@
 //! The rules for interpreter webhook configurations.
 
-use super::{
-    cel::{SUBDOMAIN_PATTERN, is_plain_url, is_unique},
-    policy::{AdmissionPolicy, Validation, rule},
-};
+use super::cel::{AdmissionPolicy, SUBDOMAIN_PATTERN, Validation, is_plain_url, is_unique, rule, variable};
 use crate::config::ResourceInterpreterWebhookConfiguration;
 
 const OPERATIONS: [&str; 8] = [
@@ -23,10 +20,10 @@ pub(super) fn policy() -> AdmissionPolicy {
         kinds: vec![ResourceInterpreterWebhookConfiguration::GVK],
         field: "webhooks",
         variables: vec![
-            ("clients", "object.webhooks.map(hook, hook.clientConfig)".into()),
-            ("services", "variables.clients.filter(client, has(client.service)).map(client, client.service)".into()),
+            variable("clients", "object.webhooks.map(hook, hook.clientConfig)"),
+            variable("services", "variables.clients.filter(client, has(client.service)).map(client, client.service)"),
         ],
-        rules: [hooks(), clients(), matching()].into_iter().flatten().collect(),
+        rules: [hooks(), clients(), matching()].concat(),
     }
 }
 

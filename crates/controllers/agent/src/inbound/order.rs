@@ -3,9 +3,8 @@
 //! A source may use an id again after a deletion, starting at version 1, so versions alone cannot order a spec and a
 //! deletion. The times that the source put on them can.
 
-use std::collections::{HashMap, VecDeque};
-
 use flotilla_edge::Action;
+use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use crate::work::ManifestWork;
@@ -22,8 +21,8 @@ pub(super) struct Stamp {
 /// The latest deletions.
 #[derive(Default)]
 pub(super) struct Deletions {
-    by_id: HashMap<String, Stamp>,
-    oldest_first: VecDeque<String>,
+    /// Oldest first.
+    by_id: IndexMap<String, Stamp>,
 }
 
 impl Deletions {
@@ -54,13 +53,9 @@ impl Deletions {
             return held.is_none_or(|work| work.metadata.is_deleting());
         }
         let version = deletion.version.max(held.map_or(0, ManifestWork::version));
-        if self.by_id.insert(id.into(), Stamp { version, ..deletion }).is_none() {
-            self.oldest_first.push_back(id.into());
-        }
-        if self.oldest_first.len() > REMEMBERED
-            && let Some(oldest) = self.oldest_first.pop_front()
-        {
-            self.by_id.remove(&oldest);
+        self.by_id.insert(id.into(), Stamp { version, ..deletion });
+        if self.by_id.len() > REMEMBERED {
+            self.by_id.shift_remove_index(0);
         }
         true
     }

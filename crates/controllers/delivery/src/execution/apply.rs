@@ -93,15 +93,17 @@ impl OnMember<'_> {
         metrics::count_put(cluster, target, result, object.is_delivered);
         match result.as_ref().map(|applied| applied.action).map_err(Error::cause) {
             Ok(action) if action != Action::Kept => {
-                if let Some(binding) = self.work.binding().filter(|_| !object.is_delivered) {
-                    state.latency.note_arrival(&binding, cluster);
+                if let Some(binding) = self.work.binding().filter(|_| !object.is_delivered)
+                    && let Some(took) = state.propagations.lock().arrive(&binding, cluster, Instant::now())
+                {
+                    metrics::time_propagation(cluster, took);
                 }
                 if action == Action::Created && target.is_namespace() {
                     state.announce(&namespace(target.key.name()));
                 }
             }
-            Err(Cause::NoNamespace) => state.waiting.begin(self.work.key(), namespace(target.key.namespace())),
-            Err(Cause::NotServed(_)) => state.waiting.begin(self.work.key(), Awaited::Kinds(cluster.to_owned())),
+            Err(Cause::NoNamespace) => state.waiting.lock().begin(self.work.key(), namespace(target.key.namespace())),
+            Err(Cause::NotServed(_)) => state.waiting.lock().begin(self.work.key(), Awaited::Kinds(cluster.to_owned())),
             _ => {}
         }
     }

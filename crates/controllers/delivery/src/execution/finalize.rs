@@ -58,9 +58,9 @@ async fn clean_up(
         work.preserves = does_policy_preserve(&cx.hub, work).await?;
     }
     // The waits begin before the reason is read, so that no change of it is missed.
-    state.waiting.begin(work.key(), Awaited::Cluster(member.name().to_owned()));
+    state.waiting.lock().begin(work.key(), Awaited::Cluster(member.name().to_owned()));
     if let Some(binding) = work.binding() {
-        state.waiting.begin(work.key(), Awaited::Binding(binding));
+        state.waiting.lock().begin(work.key(), Awaited::Binding(binding));
     }
     let reason = &Reason::of(&cx.hub, work, &member.object).await?;
     if let Some(cleanup) = plan::early_end(work, record, &member.cluster, reason) {

@@ -10,18 +10,12 @@ use std::{
 
 use flotilla_api::{ObjectKey, binding::Binding};
 use flotilla_hub::Change;
-use parking_lot::Mutex;
-
-use crate::metrics;
 
 /// After this long, a write is more likely due to something else, such as an override.
 const HORIZON: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
-pub(crate) struct Latency(Mutex<Propagations>);
-
-#[derive(Default)]
-struct Propagations {
+pub(crate) struct Propagations {
     by_binding: HashMap<ObjectKey, Propagation>,
     swept: Option<Instant>,
 }
@@ -31,28 +25,18 @@ struct Propagation {
     reached: Vec<Box<str>>,
 }
 
-impl Latency {
-    /// Takes note of a change to a binding's spec.
-    pub(crate) fn note_binding(&self, change: &Change<Binding>) {
-        let [old, new] = [change.old(), change.new()].map(|binding| binding?.template());
-        let mut propagations = self.0.lock();
-        if new.is_some() && new != old {
-            propagations.begin(change.key(), Instant::now());
-        } else if new.is_none() || propagations.by_binding.get(change.key()).is_some_and(|it| !it.reached.is_empty()) {
-            // What is written from here on is a new placement's doing.
-            propagations.by_binding.remove(change.key());
-        }
-    }
-
-    /// Takes note that a member accepted a new manifest of the binding.
-    pub(crate) fn note_arrival(&self, binding: &ObjectKey, member: &str) {
-        if let Some(took) = self.0.lock().arrive(binding, member, Instant::now()) {
-            metrics::time_propagation(member, took);
-        }
-    }
-}
-
 impl Propagations {
+    /// Takes note of a change to a binding's spec.
+    pub(crate) fn note_binding(&mut self, change: &Change<Binding>) {
+        let [old, new] = [change.old(), change.new()].map(|binding| binding?.template());
+        if new.is_some() && new != old {
+            self.begin(change.key(), Instant::now());
+        } else if new.is_none() || self.by_binding.get(change.key()).is_some_and(|it| !it.reached.is_empty()) {
+            // What is written from here on is a new placement's doing.
+            self.by_binding.remove(change.key());
+        }
+    }
+
     fn begin(&mut self, binding: &ObjectKey, now: Instant) {
         if self.swept.is_none_or(|swept| now.saturating_duration_since(swept) > HORIZON) {
             self.by_binding.retain(|_, propagation| now.saturating_duration_since(propagation.since) < HORIZON);
@@ -62,7 +46,8 @@ impl Propagations {
         self.by_binding.insert(binding.clone(), Propagation { since: now, reached: Vec::new() });
     }
 
-    fn arrive(&mut self, binding: &ObjectKey, member: &str, now: Instant) -> Option<Duration> {
+    /// Takes note that a member accepted a new manifest of the binding. Returns how long that took, if it is measured.
+    pub(crate) fn arrive(&mut self, binding: &ObjectKey, member: &str, now: Instant) -> Option<Duration> {
         let propagation = self.by_binding.get_mut(binding)?;
         let took = now.saturating_duration_since(propagation.since);
         if took >= HORIZON || propagation.reached.iter().any(|reached| **reached == *member) {

@@ -116,14 +116,14 @@ pub(super) fn after_pass(
                 continue;
             };
             if let Some(is_creation) = write_of(&attempt) {
-                (record.applied.is_recreation, record.applied.is_inherited) =
-                    (is_creation && object.is_delivered, false);
+                record.applied.is_recreation = is_creation && object.is_delivered;
+                record.applied.is_inherited = false;
             }
             *object = after_attempt(object.clone(), attempt, now);
         }
         record.blocked = None;
         if let Some(Removed { dropped, blocked }) = removed {
-            backoff = backoff.into_iter().chain(blocked.as_ref().and_then(backoff_for)).min();
+            backoff = least(backoff, blocked.as_ref().and_then(backoff_for));
             (record.dropped, record.blocked, record.applied.is_inherited) = (dropped, blocked, false);
         }
     }
@@ -135,7 +135,7 @@ pub(super) fn after_pass(
     let phase = if is_settled { Phase::Settled(basis) } else { Phase::Active };
     let retries = if backoff.is_some() { record.retries } else { Retries::default() };
     let (record, retry) = retrying(WorkRecord { phase, retries, ..record }, backoff, now);
-    (record, tally.pause.into_iter().chain(retry).min())
+    (record, least(tally.pause, retry))
 }
 
 /// `Some` if the attempt wrote, or failed to create. It holds whether that was a creation.
@@ -194,7 +194,7 @@ impl Tally {
             Attempt::Applied(Applied { incomplete: Some(error), .. }) => self.fail(error, Some(SLOW)),
             Attempt::Applied(_) => {
                 self.applied += 1;
-                self.retry((!is_watched).then_some(SLOW));
+                self.backoff = least(self.backoff, (!is_watched).then_some(SLOW));
             }
             Attempt::Finished => self.applied += 1,
             Attempt::Missing(error) | Attempt::Unread(error) => {
@@ -203,7 +203,7 @@ impl Tally {
             }
             Attempt::Failed(error) => match error.cause() {
                 Cause::Withheld => {
-                    self.pause = self.pause.into_iter().chain([object.repairs.pause(now).unwrap_or_default()]).min();
+                    self.pause = least(self.pause, Some(object.repairs.pause(now).unwrap_or_default()));
                     self.fail(error, None);
                 }
                 Cause::Foreign(_) | Cause::Terminating | Cause::Refused(_) => self.fail(error, Some(SLOW)),
@@ -217,25 +217,18 @@ impl Tally {
 
     fn fail(&mut self, failure: &impl ToString, backoff: Option<Backoff>) {
         self.failures.push(failure.to_string());
-        self.retry(backoff);
-    }
-
-    fn retry(&mut self, backoff: Option<Backoff>) {
-        self.backoff = self.backoff.into_iter().chain(backoff).min();
+        self.backoff = least(self.backoff, backoff);
     }
 
     /// `None` if the pass learnt nothing that would overturn the last result.
     fn result(&self, work: &WorkView, retried_for: Duration) -> Option<ApplyResult> {
         let Self { applied, failures, .. } = self;
-        let total = work.manifests.len() + work.faults.len();
+        let (total, causes) = (work.manifests.len() + work.faults.len(), failures.join("; "));
         match failures.len() {
             0 => Some(ApplyResult::Applied),
             all if all == self.unchecked => None,
             all if all == self.without_namespace && retried_for < NAMESPACE_GRACE => Some(ApplyResult::Imminent),
-            _ => Some(ApplyResult::Failed(format!(
-                "Failed to apply all manifests ({applied}/{total}): {}",
-                failures.join("; ")
-            ))),
+            _ => Some(ApplyResult::Failed(format!("Failed to apply all manifests ({applied}/{total}): {causes}"))),
         }
     }
 }
@@ -307,4 +300,8 @@ fn retrying(record: WorkRecord, backoff: Option<Backoff>, now: Instant) -> Next 
         Some((retries, delay)) => (WorkRecord { retries, ..record }, Some(delay)),
         None => (record, None),
     }
+}
+
+fn least<T: Ord>(left: Option<T>, right: Option<T>) -> Option<T> {
+    left.into_iter().chain(right).min()
 }

@@ -24,7 +24,7 @@ pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<O
         None => None,
     };
     let ends = state.ends.lock().remove(&key).unwrap_or_default();
-    state.waiting.end(&key);
+    state.waiting.lock().end(&key);
     let Some((mut work, member)) = work else { return Ok(forget(&state, key)) };
     let record = WorkRecord::of(&work, earlier.as_deref(), &ends);
     work.id = record.id(&work);
@@ -35,10 +35,8 @@ pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<O
             Err(error) => (record, Err(error)),
             Ok(()) if work.is_suspended || !member.cluster.is_ready() => {
                 let is_blocked = !work.is_suspended && record.has_drops_to_remove(&work);
-                (
-                    WorkRecord { blocked: is_blocked.then_some(BlockedReason::MemberNotReady), ..plan::paused(record) },
-                    Ok(None),
-                )
+                let blocked = is_blocked.then_some(BlockedReason::MemberNotReady);
+                (WorkRecord { blocked, ..plan::paused(record) }, Ok(None))
             }
             Ok(()) => {
                 let (record, again) = apply(&state, work, &member, record).await;
@@ -56,15 +54,15 @@ pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<O
     }
     let later = if plan::is_result_near(&record, Instant::now()) { Outcome::Wait } else { Outcome::After };
     state.records.lock().insert(key.clone(), Arc::new(record));
-    state.reports.add(key, Priority::current());
+    state.inputs.reports.add(key, Priority::current());
     Ok(result?.map_or(Outcome::Done, later))
 }
 
 /// The record goes at once, so that it cannot pass for the predecessor of a Work that is already queued.
 fn forget(state: &Execution, key: ObjectKey) -> Outcome {
-    state.waiting.end(&key);
+    state.waiting.lock().end(&key);
     state.records.lock().remove(&key);
     state.guard.finish(&key);
-    state.reports.add(key, Priority::current());
+    state.inputs.reports.add(key, Priority::current());
     Outcome::Gone
 }

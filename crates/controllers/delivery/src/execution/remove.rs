@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use flotilla_apply::{Blocked, Cause, Disposal, Error, Target, remove_all};
+use flotilla_apply::{Blocked, Cause, Disposal, Error, Owner, Target, remove_all};
 use flotilla_informer::Object;
 use flotilla_work::{Hold, Manifest, Reason};
 
@@ -15,9 +15,8 @@ impl OnMember<'_> {
         let mut items = Vec::from_iter(manifests.iter().map(|manifest| (&manifest.target, Some(manifest))));
         items.extend(self.record.dropped.iter().map(|target| (target, None)));
         items.retain(|(target, _)| !reason.keeps(target));
-        let (remaining, blocked) =
-            remove_all(&items, |(target, _)| target.is_container(), |item| self.remove_one(item.0, item.1, reason))
-                .await;
+        let remove = |target, manifest| self.remove_one(target, self.work.owner(manifest), reason);
+        let (remaining, blocked) = remove_all(&items, |it| it.0.is_container(), |it| remove(it.0, it.1)).await;
         let dropped = remaining.into_iter().filter(|(_, manifest)| manifest.is_none()).map(|it| it.0.clone()).collect();
         let blocked = blocked.map(|blocked| match blocked {
             Blocked::Failed(error) => BlockedReason::Failure(error.to_string()),
@@ -27,16 +26,8 @@ impl OnMember<'_> {
         Removed { dropped, blocked }
     }
 
-    /// `manifest` is `None` if the Work has dropped the object.
-    async fn remove_one(
-        &self,
-        target: &Target,
-        manifest: Option<&Manifest>,
-        reason: &Reason,
-    ) -> Result<(), Blocked<Hold>> {
-        let Some(object) = flotilla_apply::find(self.client, target, self.work.owner(manifest)).await? else {
-            return Ok(());
-        };
+    async fn remove_one(&self, target: &Target, owner: Owner<'_>, reason: &Reason) -> Result<(), Blocked<Hold>> {
+        let Some(object) = flotilla_apply::find(self.client, target, owner).await? else { return Ok(()) };
         if self.work.preserves || (target.is_namespace() && self.member.object.is_deleting()) {
             return Ok(self.release(target, &object).await?);
         }

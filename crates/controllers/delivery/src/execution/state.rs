@@ -7,14 +7,15 @@ use flotilla_apply::RunEnd;
 use flotilla_informer::Client;
 use flotilla_runtime::{PerKey, Priority, Queue};
 use flotilla_work::{Guard, WorkFlags, WorkView};
+use parking_lot::Mutex;
 
 use super::{
-    latency::Latency,
+    latency::Propagations,
     waiting::{Awaited, Waiting},
 };
 use crate::{
     caches::MemberCache,
-    inputs::{Inputs, PushCluster},
+    inputs::{Inputs, PushCluster, work_queue},
     record::WorkRecord,
 };
 
@@ -23,13 +24,12 @@ pub(crate) struct Execution {
     pub guard: Arc<Guard>,
     pub(super) inputs: Inputs,
     pub(super) queue: Queue<ObjectKey>,
-    pub(super) reports: Queue<ObjectKey>,
     /// The caches that the last pass read, which must stay alive for their changes to be reported.
     pub(super) caches: PerKey<ObjectKey, Vec<Arc<MemberCache>>>,
     /// The ends of runs that the members' caches have reported and no record has yet.
     pub(super) ends: PerKey<ObjectKey, Vec<RunEnd>>,
-    pub(super) waiting: Waiting,
-    pub(super) latency: Latency,
+    pub(super) waiting: Mutex<Waiting>,
+    pub(super) propagations: Mutex<Propagations>,
     /// Whether fields that a member's controllers add are drift.
     pub(super) is_strict: bool,
 }
@@ -44,23 +44,18 @@ pub(super) struct OnMember<'a> {
 }
 
 impl Execution {
-    pub(crate) fn new(inputs: &Inputs, reports: &Queue<ObjectKey>, flags: WorkFlags, is_strict: bool) -> Arc<Self> {
-        let queue = inputs.queue("execution-controller", flags);
+    pub(crate) fn new(inputs: &Inputs, flags: WorkFlags, is_strict: bool) -> Arc<Self> {
+        let queue = work_queue(&inputs.cx, "execution-controller", flags);
+        let guard =
+            Guard::new(&inputs.cx, flags, "deletion-brake", |it| it.spec.sync_mode == SyncMode::Push, queue.clone());
         Arc::new(Self {
-            guard: Guard::new(
-                &inputs.cx,
-                flags,
-                "deletion-brake",
-                |it| it.spec.sync_mode == SyncMode::Push,
-                queue.clone(),
-            ),
+            guard,
             inputs: inputs.clone(),
-            reports: reports.clone(),
             records: queue.state(),
             caches: queue.state(),
             ends: queue.state(),
-            waiting: Waiting::default(),
-            latency: Latency::default(),
+            waiting: Mutex::default(),
+            propagations: Mutex::default(),
             is_strict,
             queue,
         })
@@ -68,8 +63,7 @@ impl Execution {
 
     /// Queues the Works that waited for what has now happened.
     pub(super) fn announce(&self, happened: &Awaited) {
-        for work in self.waiting.take(happened) {
-            self.queue.add(work, Priority::Normal);
-        }
+        let works = self.waiting.lock().take(happened);
+        works.into_iter().for_each(|work| self.queue.add(work, Priority::Normal));
     }
 }

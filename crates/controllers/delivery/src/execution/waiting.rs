@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use flotilla_api::ObjectKey;
-use parking_lot::Mutex;
 
 /// Something that a Work waits for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,33 +18,28 @@ pub(crate) enum Awaited {
 }
 
 #[derive(Default)]
-pub(crate) struct Waiting(Mutex<Waits>);
-
-#[derive(Default)]
-struct Waits {
+pub(crate) struct Waiting {
     works: HashMap<Awaited, HashSet<ObjectKey>>,
     of_work: HashMap<ObjectKey, Vec<Awaited>>,
 }
 
 impl Waiting {
-    pub(crate) fn begin(&self, work: &ObjectKey, awaited: Awaited) {
-        let mut waits = self.0.lock();
-        waits.works.entry(awaited.clone()).or_default().insert(work.clone());
-        waits.of_work.entry(work.clone()).or_default().push(awaited);
+    pub(crate) fn begin(&mut self, work: &ObjectKey, awaited: Awaited) {
+        self.works.entry(awaited.clone()).or_default().insert(work.clone());
+        self.of_work.entry(work.clone()).or_default().push(awaited);
     }
 
     /// Ends all waits of the Work.
-    pub(crate) fn end(&self, work: &ObjectKey) {
-        let mut waits = self.0.lock();
-        for awaited in waits.of_work.remove(work).into_iter().flatten() {
-            if waits.works.get_mut(&awaited).is_some_and(|works| works.remove(work) && works.is_empty()) {
-                waits.works.remove(&awaited);
+    pub(crate) fn end(&mut self, work: &ObjectKey) {
+        for awaited in self.of_work.remove(work).into_iter().flatten() {
+            if self.works.get_mut(&awaited).is_some_and(|works| works.remove(work) && works.is_empty()) {
+                self.works.remove(&awaited);
             }
         }
     }
 
     /// The Works that waited for what has now happened.
-    pub(crate) fn take(&self, happened: &Awaited) -> HashSet<ObjectKey> {
-        self.0.lock().works.remove(happened).unwrap_or_default()
+    pub(crate) fn take(&mut self, happened: &Awaited) -> HashSet<ObjectKey> {
+        self.works.remove(happened).unwrap_or_default()
     }
 }

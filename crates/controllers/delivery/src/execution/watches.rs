@@ -56,7 +56,7 @@ fn cluster_changed(state: &Execution, change: &Change<Cluster>) {
 
 fn binding_changed(state: &Execution, change: &Change<Binding>) {
     if !change.is_initial() && change.differs(|binding| binding.generation()) {
-        state.latency.note_binding(change);
+        state.propagations.lock().note_binding(change);
         state.announce(&Awaited::Binding(change.key().clone()));
     }
 }

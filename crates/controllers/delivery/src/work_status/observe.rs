@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flotilla_apply::Run;
+use flotilla_apply::{Run, Target};
 use flotilla_informer::{Client, Error, Lookup, Object};
 use flotilla_work::{InterpretedStatus, Manifest, WorkView, identified, unknown_status};
 
@@ -24,41 +24,37 @@ pub(super) struct MemberRead {
     pub is_unreachable: bool,
 }
 
-pub(super) async fn observe(
-    inputs: &Inputs,
-    work: &WorkView,
-    client: &Client,
-    record: Option<&WorkRecord>,
-) -> MemberRead {
-    let caches = Vec::with_capacity(work.manifests.len());
-    let mut observer = Observer { inputs, work, client, read: MemberRead { caches, ..MemberRead::default() } };
-    for (position, manifest) in work.manifests.iter().enumerate() {
-        observer.add(manifest, record.and_then(|record| record.objects.get(position))).await;
-    }
-    // Dropped objects stay listed while they exist: that is how a new process learns of them.
-    let dropped = record.into_iter().flat_map(|record| &record.dropped);
-    for (ordinal, target) in (work.manifests.len() + work.faults.len()..).zip(dropped) {
-        observer.read.observation.manifests.push(unknown_status(ordinal, target));
-    }
-    observer.read
-}
-
-struct Observer<'a> {
-    inputs: &'a Inputs,
-    work: &'a WorkView,
-    client: &'a Client,
-    read: MemberRead,
+pub(super) struct Observer<'a> {
+    pub inputs: &'a Inputs,
+    pub work: &'a WorkView,
+    pub client: &'a Client,
+    pub read: MemberRead,
 }
 
 impl Observer<'_> {
+    pub(super) async fn observe(mut self, record: Option<&WorkRecord>) -> MemberRead {
+        let work = self.work;
+        self.read.caches.reserve_exact(work.manifests.len());
+        for (position, manifest) in work.manifests.iter().enumerate() {
+            self.add(manifest, record.and_then(|record| record.objects.get(position))).await;
+        }
+        // Dropped objects stay listed while they exist: that is how a new process learns of them.
+        let dropped = record.into_iter().flat_map(|record| &record.dropped);
+        for (ordinal, target) in (work.manifests.len() + work.faults.len()..).zip(dropped) {
+            self.read.observation.manifests.push(unknown_status(ordinal, target));
+        }
+        self.read
+    }
+
     async fn add(&mut self, manifest: &Manifest, known: Option<&ObjectRecord>) {
-        let mut entry = unknown_status(manifest.ordinal, &manifest.target);
-        let object = self.object(manifest, known).await.filter(|object| self.work.owner(Some(manifest)).owns(object));
+        let (target, owner) = (&manifest.target, self.work.owner(Some(manifest)));
+        let mut entry = unknown_status(manifest.ordinal, target);
+        let object = self.object(target, known).await.filter(|object| owner.owns(object));
         let object = match (object, known.map(|known| &known.run)) {
             (None, Some(Run::Finished(Some(last)))) => Some(last.clone()),
             (None, Some(Run::Finished(None))) => {
                 let mut stored = self.work.status.manifest_statuses.iter();
-                if let Some(last) = stored.find(|it| identified(&it.identifier).is_same_object(&manifest.target)) {
+                if let Some(last) = stored.find(|it| identified(&it.identifier).is_same_object(target)) {
                     (entry.status, entry.health) = (last.status.clone(), last.health);
                 }
                 None
@@ -71,19 +67,14 @@ impl Observer<'_> {
             (entry.status, entry.health) = (interpreted.status, Some(interpreted.health));
             if let Some(observed) = interpreted.observed_generation {
                 let is_caught_up = observed >= self.generation_to_observe(&object, known);
-                self.read.observation.is_caught_up =
-                    Some(is_caught_up && self.read.observation.is_caught_up != Some(false));
+                *self.read.observation.is_caught_up.get_or_insert(true) &= is_caught_up;
             }
         }
         self.read.observation.manifests.push(entry);
     }
 
     /// The member's object, in a state no older than the one that was last applied.
-    async fn object(
-        &mut self,
-        Manifest { target, .. }: &Manifest,
-        known: Option<&ObjectRecord>,
-    ) -> Option<Arc<Object>> {
+    async fn object(&mut self, target: &Target, known: Option<&ObjectRecord>) -> Option<Arc<Object>> {
         let cache = self.inputs.caches.of(self.client, &target.gvk);
         let cached = cache.lookup(&target.key).await;
         self.read.must_repeat |= !cache.is_current();

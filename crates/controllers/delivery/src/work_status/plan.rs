@@ -65,10 +65,8 @@ pub(crate) fn plan(work: &WorkView, record: Option<&WorkRecord>, member: Observe
         let may_succeed = !matches!(member, Observed::Unknown);
         if let Some(applied) = applied(record).filter(|applied| may_succeed || !applied.is_true()) {
             put(APPLIED, Some(applied));
-            put(
-                ADJUSTED,
-                adjusted(&Vec::from_iter(record.objects.iter().map(|object| object.history.receipt.as_ref()))),
-            );
+            let receipts = record.objects.iter().map(|object| object.history.receipt.as_ref());
+            put(ADJUSTED, adjusted(&Vec::from_iter(receipts)));
             if record.objects.iter().any(|object| object.matched.is_some()) {
                 let list = |it: &ObjectRecord| Some((it.target.to_string(), listed(&it.matched.as_ref()?.kept)));
                 put(FIELDS_KEPT, fields_kept(record.objects.len(), record.objects.iter().filter_map(list)));

@@ -7,11 +7,11 @@ use std::{
 
 use flotilla_api::{ObjectKey, Time, conditions, work::APPLIED};
 use flotilla_hub::flags::ClusterFlags;
-use flotilla_runtime::{Outcome, PerKey, Queue, Result};
+use flotilla_runtime::{Outcome, PerKey, Result};
 use flotilla_work::WorkView;
 
 use super::{
-    observe::observe,
+    observe::{MemberRead, Observer},
     plan::{self, Observed},
 };
 use crate::{
@@ -45,16 +45,9 @@ struct LastRead {
 }
 
 impl Reporter {
-    pub(crate) fn new(
-        inputs: &Inputs,
-        queue: &Queue<ObjectKey>,
-        records: Option<&Records>,
-        collects_status: bool,
-        flags: &ClusterFlags,
-    ) -> Arc<Self> {
+    pub(crate) fn new(inputs: &Inputs, records: Option<Records>, collects_status: bool, flags: &ClusterFlags) -> Self {
         let outage_timeout = flags.cluster_failure_threshold + 2 * flags.cluster_status_update_frequency;
-        let (inputs, records) = (inputs.clone(), records.cloned());
-        Arc::new(Self { inputs, records, collects_status, outage_timeout, reads: queue.state() })
+        Self { inputs: inputs.clone(), records, collects_status, outage_timeout, reads: inputs.reports.state() }
     }
 }
 
@@ -100,7 +93,8 @@ async fn read_member(
     let Ok(client) = state.inputs.cx.members.get(member.name()).await else {
         return (Observed::Unknown, Outcome::Retry);
     };
-    let (read, now) = (observe(&state.inputs, work, &client, record).await, Instant::now());
+    let observer = Observer { inputs: &state.inputs, work, client: &client, read: MemberRead::default() };
+    let (read, now) = (observer.observe(record).await, Instant::now());
     state.reads.update(work.key(), |last| {
         let (retries, delay) = read.must_repeat.then(|| last.retries.and_one(SLOW, now)).unzip();
         let unreachable_since = read.is_unreachable.then(|| last.unreachable_since.unwrap_or(now));

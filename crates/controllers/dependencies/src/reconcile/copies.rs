@@ -11,7 +11,7 @@ use flotilla_informer::Object;
 use flotilla_runtime::Result;
 use flotilla_work::{WorkView, read_template, template_of};
 
-use crate::{dependency::Dependency, state::Distributor};
+use crate::{references::Dependency, state::Distributor};
 
 impl Distributor {
     /// The clusters in which `parent` still has a Work. If the parent `is_going`, a Work that is being deleted counts

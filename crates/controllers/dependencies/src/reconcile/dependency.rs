@@ -12,9 +12,8 @@ use flotilla_work::read_template;
 use serde_json::json;
 
 use crate::{
-    dependency::Dependency,
-    index,
     plan::{self, Need, Parent, ParentSettings, Parents},
+    references::{Dependency, References},
     state::{Distributor, SYNC_FAILED},
 };
 
@@ -23,7 +22,7 @@ const PARENTS_TOLD: usize = 5;
 
 pub(crate) async fn reconcile(state: Arc<Distributor>, dependency: Dependency) -> Result<Outcome> {
     let hub = &state.cx.hub;
-    let mut referring = state.links.referring_to(&dependency.group, &dependency.kind, &dependency.key);
+    let mut referring = state.referring_to(&dependency.group, &dependency.kind, &dependency.key);
     referring.retain(|parent| dependency.serves(parent.namespace()));
     let Some((stored, before)) = state.binding_of(&dependency)? else { return Ok(Outcome::Retry) };
     if before.metadata.is_deleting() {
@@ -32,7 +31,7 @@ pub(crate) async fn reconcile(state: Arc<Distributor>, dependency: Dependency) -
     let predecessor = state.predecessors.lock().get(&dependency).cloned();
     let gvk = match stored {
         Some(_) => Some(before.spec.resource.gvk()),
-        None => referring.iter().find_map(|parent| index::references_of(parent).kind_of(&dependency)),
+        None => referring.iter().find_map(|parent| References::of(parent).kind_of(&dependency)),
     };
     let template = match (&predecessor, gvk) {
         // Nothing may be watching the kind just now.

@@ -74,7 +74,7 @@ impl Distributor {
 
     /// Drops the finalizer once the second step has detached everything, which queues the parent again.
     async fn finalize(&self, stored: &Cached<Binding>) -> Result<Outcome> {
-        if !self.links.attached_to(stored.key()).is_empty() && !self.leaves_works_to_successor(stored).await? {
+        if !self.attached_to(stored.key()).is_empty() && !self.leaves_works_to_successor(stored).await? {
             return Ok(Outcome::Done);
         }
         self.record(stored, None).await

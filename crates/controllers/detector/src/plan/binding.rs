@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use flotilla_api::{
     Gvk, ObjectKey, ObjectMeta, OwnerReference,
     binding::{
-        Binding, BindingSpec, BindingSuspension, Component, ObjectReference, ReplicaRequirements, SchedulePriority,
-        WorkloadAffinityGroups,
+        Binding, BindingSpec, BindingSuspension, Component, FULLY_APPLIED, ObjectReference, ReplicaRequirements,
+        SchedulePriority, WorkloadAffinityGroups,
     },
-    keys, names,
+    conditions, keys, names,
     policy::{PropagationSpec, WorkloadAffinity, WorkloadAffinityTerm},
     revision::{TEMPLATE_REVISION, TemplateRevision},
 };
@@ -121,6 +121,26 @@ pub(crate) fn release(binding: &mut Binding, former: Option<&PropagationSpec>, r
     };
     if let Some(revision) = revision.filter(is_only_unclaimed) {
         record_revision(binding, revision);
+    }
+}
+
+/// Gives `successor` the scheduler's last decision for the deleted binding `former`, if that was for the same request
+/// and the template was not replaced. A restored binding names an earlier UID too, but has no status.
+///
+/// Scheduling afresh could move a workload away from its data, as ties are broken by the template's UID.
+pub(crate) fn inherit(successor: &mut Binding, former: &Binding) {
+    let spec = &mut successor.spec;
+    let left_behind = former.metadata.annotations.iter().filter(|(key, _)| key.starts_with(keys::LEFT_ON_PREFIX));
+    successor.metadata.annotations.extend(left_behind.map(|(key, work)| (key.clone(), work.clone())));
+    let was_restored = conditions::find(&former.status.conditions, FULLY_APPLIED).is_none();
+    let is_same_request = former.spec.placement == spec.placement && former.spec.replicas == spec.replicas;
+    if let Some(applied) = former.metadata.annotation(keys::APPLIED_PLACEMENT)
+        && is_same_request
+        && (was_restored || former.spec.resource.uid == spec.resource.uid)
+    {
+        spec.clusters.clone_from(&former.spec.clusters);
+        spec.graceful_eviction_tasks.clone_from(&former.spec.graceful_eviction_tasks);
+        successor.metadata.annotations.insert(keys::APPLIED_PLACEMENT.into(), applied.into());
     }
 }
 

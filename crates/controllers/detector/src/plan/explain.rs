@@ -54,14 +54,9 @@ pub enum Loss {
     /// It is a ClusterPropagationPolicy, and the winner is not.
     #[error("a PropagationPolicy goes before any ClusterPropagationPolicy")]
     Scope,
-    /// Its priority is lower.
-    #[error("its priority {own} is below {winners}")]
-    Priority {
-        /// Its priority.
-        own: i32,
-        /// The winner's.
-        winners: i32,
-    },
+    /// Its priority is lower. The second number is the winner's.
+    #[error("its priority {0} is below {1}")]
+    Priority(i32, i32),
     /// At equal priority, its selector is less specific.
     #[error("its selector is less specific")]
     Specificity,
@@ -117,7 +112,7 @@ fn loss(policy: &Arc<Policy>, decided: Option<&(Match, Winner)>, template: &Temp
     } else if own.is_global != best.is_global {
         Loss::Scope
     } else if own.priority != best.priority {
-        Loss::Priority { own: own.priority.0, winners: best.priority.0 }
+        Loss::Priority(own.priority.0, best.priority.0)
     } else if own.rank != best.rank {
         Loss::Specificity
     } else {

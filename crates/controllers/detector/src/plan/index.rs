@@ -28,7 +28,8 @@ pub struct Policies {
     nodes: HashMap<Place, Node>,
     /// Pairs of an override policy and a policy that depends on it.
     by_override: BTreeSet<(ObjectKey, ObjectKey)>,
-    changes: u64,
+    /// The present value of [`Moment::seen`].
+    pub(crate) changes: u64,
 }
 
 /// The hash of a path. A collision costs time only, since every candidate is tested.
@@ -129,11 +130,6 @@ impl Policies {
     pub(crate) fn depending_on(&self, key: &ObjectKey) -> Vec<Arc<Policy>> {
         let pairs = self.by_override.range((key.clone(), ObjectKey::global(""))..);
         pairs.take_while(|(needed, _)| needed == key).filter_map(|(_, policy)| self.get(policy).cloned()).collect()
-    }
-
-    /// The present value of [`Moment::seen`].
-    pub(crate) fn changes(&self) -> u64 {
-        self.changes
     }
 
     /// The best selector that matches `template` and is `eligible`. Terminating policies have none.

@@ -14,7 +14,7 @@ use flotilla_runtime::{Error, Gate, Outcome, Result, ResultExt};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::report::{APPLY_FAILED, WARN_AFTER, is_overlong};
+use super::{APPLY_FAILED, WARN_AFTER, is_overlong};
 use crate::{
     memory::RecentChanges,
     metrics,
@@ -24,7 +24,6 @@ use crate::{
         choice::{ClaimBasis, Hub},
         claim::Claim,
         policy::{Match, Moment, spec_of},
-        predecessor,
         template::{Template, TemplateId},
     },
     state::Detector,
@@ -188,7 +187,7 @@ impl Detector {
             }
         } else {
             let mut binding = desired.named(self.free_binding_name(&chosen.template.id)?);
-            recent.predecessor.iter().for_each(|former| predecessor::inherit(&mut binding, former));
+            recent.predecessor.iter().for_each(|former| binding::inherit(&mut binding, former));
             self.cx.hub.create(&serde_json::to_value(binding)?).await?;
         }
         Ok(())

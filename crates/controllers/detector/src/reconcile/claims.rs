@@ -8,7 +8,7 @@ use flotilla_informer::{Error, Object};
 use flotilla_runtime::{Outcome, Result};
 use serde_json::{Value, json};
 
-use super::report::WARN_AFTER;
+use super::WARN_AFTER;
 use crate::{
     memory::RecentChanges,
     plan::{

@@ -12,8 +12,9 @@ use flotilla_hub::Cached;
 use flotilla_informer::{Object, State};
 use flotilla_runtime::{Outcome, Result, ResultExt};
 
-use super::report::{APPLY_FAILED, WARN_AFTER, is_overlong};
+use super::{APPLY_FAILED, WARN_AFTER, is_overlong};
 use crate::{
+    kinds::claim_term,
     plan::{admission, template::TemplateId},
     state::Detector,
 };
@@ -108,7 +109,7 @@ impl Detector {
             }
         }
         // This is asked after each release, so listing every claim is the last resort.
-        let template = self.kinds.matching(|_| true).iter().find_map(|claims| claims.one_held_by(key));
+        let template = self.kinds.matching(|_| true).iter().find_map(|claims| claims.index.first(&claim_term(key)));
         let claim =
             template.map(|template| TemplateId::of(&template)).or_else(|| self.claims_of(key).into_iter().next());
         claim.map(|template| format!("the release of {template}"))

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use flotilla_informer::{Lookup, Object};
 use flotilla_runtime::{Outcome, Result, ResultExt};
 
-use super::{apply::PolicyChoice, report::APPLY_FAILED};
+use super::{APPLY_FAILED, apply::PolicyChoice};
 use crate::{
     memory::{Claiming, RecentChanges},
     metrics,
@@ -92,11 +92,11 @@ impl Detector {
     fn decide(&self, template: &Template) -> (Choice, u64, Option<Claiming<'_>>) {
         let (started, policies) = (Instant::now(), self.index.read());
         let choice = choose(template, &policies, self, self.memory.claimed(&template.id));
-        let Choice::Bound(found, _, basis) = &choice else { return (choice, policies.changes(), None) };
+        let Choice::Bound(found, _, basis) = &choice else { return (choice, policies.changes, None) };
         if matches!(basis, ClaimBasis::Best) {
             metrics::matched(started);
         }
         let claiming = self.memory.start_claiming(&template.id, found.policy.key());
-        (choice, policies.changes(), Some(claiming))
+        (choice, policies.changes, Some(claiming))
     }
 }

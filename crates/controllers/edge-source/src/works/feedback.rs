@@ -100,11 +100,8 @@ pub(super) fn read(manifest: &Manifest, report: &Status) -> ReportedObject {
         }
     }
     let generation = found("generation").and_then(|generation| generation.as_i64()).unwrap_or_default();
-    ReportedObject::Object {
-        value,
-        generation,
-        is_current: digest.as_str() == ANNOTATIONS.get(&manifest.value, DIGEST),
-    }
+    let is_current = digest.as_str() == ANNOTATIONS.get(&manifest.value, DIGEST);
+    ReportedObject::Object { value, generation, is_current }
 }
 
 fn is_about(entry: &ResourceStatus, Manifest { target, .. }: &Manifest) -> bool {

@@ -30,7 +30,7 @@ pub(super) async fn finalize(sender: &Sender<'_>) -> Result<Outcome> {
     if !work.object.has_finalizer(keys::WORK_FINALIZER) {
         return Ok(Outcome::Done);
     }
-    let exchange = state.with_exchange(member, &work.object, |exchange| exchange.clone());
+    let exchange = sender.with_exchange(|exchange| exchange.clone());
     if exchange.is_deleted {
         return remove_finalizer(&state.cx.hub, work).await.map(|()| Outcome::Done);
     }

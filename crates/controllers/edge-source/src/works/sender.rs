@@ -12,7 +12,11 @@ use super::{
     bundle::{self, Terms},
     plan::put,
 };
-use crate::{edge_cluster::EdgeCluster, exchange::Notice, state::State};
+use crate::{
+    edge_cluster::EdgeCluster,
+    exchange::{Exchange, Notice},
+    state::State,
+};
 
 /// Sends the messages of one reconcile of a sealed Work.
 pub(super) struct Sender<'a> {
@@ -22,10 +26,14 @@ pub(super) struct Sender<'a> {
 }
 
 impl Sender<'_> {
+    pub(super) fn with_exchange<T>(&self, edit: impl FnOnce(&mut Exchange) -> T) -> T {
+        self.state.with_peer(self.member, |peer| edit(peer.exchange(self.work.object.uid())))
+    }
+
     /// Whether to send `notice` now, which counts as an attempt. Has the Work woken in time for the next.
     pub(super) fn is_due(&self, notice: Notice, was_acknowledged: bool) -> bool {
         let (now, is_connected) = (Instant::now(), self.state.link.is_connected());
-        let (is_due, wait) = self.state.with_exchange(self.member, &self.work.object, |exchange| {
+        let (is_due, wait) = self.with_exchange(|exchange| {
             exchange.set_notice(notice, was_acknowledged, now);
             match exchange.wait(now) {
                 // The next connection, or the member's admission, wakes every Work.

@@ -14,7 +14,7 @@ use flotilla_api::{
 use flotilla_hub::Store;
 use flotilla_informer::{ListOptions, Object};
 use flotilla_runtime::{Context, Outcome, PerKey, Result};
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::plan::{LastHeartbeat, MonitorTimeouts, Silence};
 
@@ -44,7 +44,8 @@ pub(super) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
 
     let suspicious = earlier.as_ref().is_some_and(|silence| silence.is_suspicious(timeouts));
     let lease = read_lease(&state, key.name(), suspicious).await?;
-    let heartbeat = LastHeartbeat { ready, lease_renewed: lease.as_deref().and_then(renew_time) };
+    let lease_renewed = lease.and_then(|lease| lease.spec::<Value>().ok()?["renewTime"].as_str().map(str::to_owned));
+    let heartbeat = LastHeartbeat { ready, lease_renewed };
     let silence = match earlier {
         Some(silence) => silence.observe(heartbeat, Instant::now(), timeouts),
         None => Silence::begin(heartbeat, Instant::now()),
@@ -66,13 +67,4 @@ async fn read_lease(state: &State, cluster: &str, live: bool) -> Result<Option<A
     }
     let leases = state.leases.get_or_init(|| hub.watch(&LEASE, ListOptions::all().in_namespace(CLUSTER_NAMESPACE)));
     Ok(leases.lookup(&key).await.found())
-}
-
-fn renew_time(lease: &Object) -> Option<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Spec {
-        renew_time: Option<String>,
-    }
-    lease.spec::<Spec>().ok()?.renew_time
 }

@@ -1,12 +1,17 @@
-//! Whether the Works of a binding go with it. They do only if that was asked for.
+//! Whether the Works of a binding go with it or are left behind. They go only if that was asked for.
 
 use flotilla_api::{
     binding::{Binding, FULLY_APPLIED},
     conditions, keys,
-    work::Work,
+    work::{DISPATCHING, Health, Work, WorkStatus},
 };
 use flotilla_hub::Cached;
 use flotilla_informer::Object;
+
+use super::{held::preserves, owner};
+
+/// The value of [`keys::LEFT_BEHIND`] where the user has asked to preserve the object even when its template is deleted.
+pub(crate) const PRESERVED: &str = "preserved";
 
 /// Why a binding's Works go.
 #[derive(Clone, Copy)]
@@ -43,6 +48,37 @@ pub(crate) fn was_restored(binding: &Binding, works: &[Cached<Work>]) -> bool {
         true => conditions::find(&binding.status.conditions, FULLY_APPLIED).is_none(),
         false => !recorded.contains(&binding.metadata.uid),
     }
+}
+
+/// Whether `work` is left behind for `binding`, and needs nothing more.
+pub(crate) fn is_left_behind_for(work: &Cached<Work>, binding: &Binding) -> bool {
+    work.label(keys::LEFT_BEHIND).is_some()
+        && preserves(work)
+        && owner::owns(&binding.metadata, work)
+        && work.annotation(keys::BINDING_UID).is_none_or(|uid| uid == binding.metadata.uid)
+        && !is_released(work)
+        && !is_gone(work)
+}
+
+/// What `preserveResourcesOnDeletion` was before the Work was left behind, if it is.
+pub(crate) fn preserved_before(work: &Cached<Work>) -> Option<bool> {
+    work.label(keys::LEFT_BEHIND).map(|value| value == PRESERVED)
+}
+
+pub(crate) fn is_released(work: &Cached<Work>) -> bool {
+    work.label(keys::LEFT_BEHIND).is_some() && work.annotation(keys::RELEASE_DELETIONS).as_deref() == Some("true")
+}
+
+/// Whether the member has reported, since the Work was left behind, that it does not have the object.
+pub(crate) fn is_gone(work: &Cached<Work>) -> bool {
+    let says_gone = |status: WorkStatus| {
+        let suspension = conditions::find(&status.conditions, DISPATCHING).filter(|it| !it.is_true());
+        // Deleting a Work raises its generation.
+        suspension.is_some_and(|it| it.observed_generation + i64::from(work.is_deleting()) >= work.generation())
+            && !status.manifest_statuses.is_empty()
+            && status.manifest_statuses.iter().all(|it| it.status.is_none() && it.health == Some(Health::Unknown))
+    };
+    work.label(keys::LEFT_BEHIND).is_some() && work.status().is_ok_and(says_gone)
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use flotilla_manifest::{
 use serde_json::{Value, json};
 
 use super::{
-    held::{ManifestId, manifest_of},
+    held::{is_template, manifest_of, target_of},
     job_shares::JobPart,
     manifests::Rendered,
     owner,
@@ -95,7 +95,9 @@ impl Draft {
     }
 
     pub(crate) fn assign_to(&mut self, binding: Option<&Binding>) {
-        owner::clear(&mut self.work.wanted);
+        LABELS.remove(&mut self.work.wanted, keys::BINDING_ID);
+        LABELS.remove(&mut self.work.wanted, keys::CLUSTER_BINDING_ID);
+        owner::clear_name(&mut self.work.wanted);
         if let Some(binding) = binding {
             owner::set(&mut self.work.wanted, &binding.metadata);
         }
@@ -131,7 +133,7 @@ impl Draft {
     /// Names the binding's template, unless the manifest does: an override may rename it, and a restore gives a new UID.
     pub(crate) fn record_template(&mut self, template: &ObjectReference) {
         let names_template = |manifest: &Value| {
-            ManifestId::of(manifest) == ManifestId { gvk: template.gvk(), key: template.key() }
+            is_template(&target_of(manifest), template)
                 && ANNOTATIONS.get(manifest, keys::TEMPLATE_UID) == Some(&template.uid)
         };
         if template.uid.is_empty() || manifest_of(&self.work.wanted).is_some_and(names_template) {

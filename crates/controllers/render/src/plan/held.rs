@@ -1,41 +1,30 @@
 //! The object that a stored Work holds.
 
-use flotilla_api::{Gvk, ObjectKey, ObjectMeta, binding::BindingSpec, work::WorkSpec};
-use flotilla_hub::WorkBuilder;
+use flotilla_api::{
+    Gvk, ObjectKey, ObjectMeta,
+    binding::{Binding, ObjectReference},
+    keys,
+    work::WorkSpec,
+};
+use flotilla_apply::Target;
+use flotilla_hub::{Cached, WorkBuilder};
 use flotilla_informer::Object;
-use flotilla_manifest::metadata;
+use flotilla_manifest::{Bounds, metadata};
 use serde::Deserialize;
 use serde_json::Value;
 
-/// An object's group, kind, namespace and name: what it is in any version of its API.
-#[derive(Clone, Debug)]
-pub(crate) struct ManifestId {
-    pub(crate) gvk: Gvk,
-    pub(crate) key: ObjectKey,
+/// The object that `manifest` names. Unlike [`Target::of`], it takes a part that is missing for an empty one.
+pub(crate) fn target_of(manifest: &Value) -> Target {
+    Target { gvk: Gvk::of(manifest).unwrap_or(Gvk::fixed("", "")), key: metadata::key(manifest) }
 }
 
-impl ManifestId {
-    pub(crate) fn of(object: &Value) -> Self {
-        Self { gvk: Gvk::of(object).unwrap_or(Gvk::fixed("", "")), key: metadata::key(object) }
-    }
-
-    pub(crate) fn of_template(spec: &BindingSpec) -> Self {
-        Self { gvk: spec.resource.gvk(), key: spec.resource.key() }
-    }
-
-    pub(crate) fn is_secret(&self) -> bool {
-        (self.gvk.group(), self.gvk.kind()) == ("", "Secret")
-    }
-}
-
-impl PartialEq for ManifestId {
-    fn eq(&self, other: &Self) -> bool {
-        (self.gvk.group(), self.gvk.kind(), &self.key) == (other.gvk.group(), other.gvk.kind(), &other.key)
-    }
+/// Whether `object` is `template` itself, in any version of its API.
+pub(crate) fn is_template(object: &Target, template: &ObjectReference) -> bool {
+    object.is_same_object(&Target { gvk: template.gvk(), key: template.key() })
 }
 
 /// What a binding's Work holds.
-pub(crate) fn held_by(work: &Object) -> Option<ManifestId> {
+pub(crate) fn held_by(work: &Object) -> Option<Target> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Head {
@@ -52,7 +41,7 @@ pub(crate) fn held_by(work: &Object) -> Option<ManifestId> {
         workload: Workload,
     }
     let head = work.spec::<Spec>().ok()?.workload.manifests.into_iter().next()?;
-    Some(ManifestId { gvk: Gvk::new(head.api_version, head.kind), key: head.metadata.key() })
+    Some(Target { gvk: Gvk::new(head.api_version, head.kind), key: head.metadata.key() })
 }
 
 /// Whether a binding's Work holds a claim or volume.
@@ -73,4 +62,24 @@ pub(crate) fn preserves(work: &Object) -> bool {
 pub(crate) fn is_namespace_sync(work: &Object) -> bool {
     work.metadata::<ObjectMeta>()
         .is_ok_and(|metadata| metadata.controller().is_some_and(|owner| owner.kind == "Namespace"))
+}
+
+/// The object that `work` holds, if its records show that an OverridePolicy changed the object's group, kind or namespace.
+pub(crate) fn object_out_of_bounds(
+    work: &Object,
+    key: &ObjectKey,
+    binding: Option<&Cached<Binding>>,
+) -> Option<Target> {
+    work.annotation(keys::APPLIED_OVERRIDES)?;
+    let held = held_by(work)?;
+    let template = match binding.and_then(Cached::template) {
+        Some(template) => Bounds::new(&template.gvk(), &template.namespace),
+        // A binding's name tells its template's kind, but not its group.
+        None if key.name().contains(&format!("-{}", held.gvk.kind().to_lowercase())) => {
+            Bounds::new(&held.gvk, key.namespace())
+        }
+        None => Bounds::new(&Gvk::new(held.gvk.api_version(), ""), key.namespace()),
+    };
+    let cluster_record = work.annotation(keys::APPLIED_CLUSTER_OVERRIDES);
+    (!Bounds::new(&held.gvk, held.key.namespace()).follow_from(&template, cluster_record.as_deref())).then_some(held)
 }

@@ -40,12 +40,10 @@ pub(crate) struct JobPart {
 /// The part of each target. Empty unless `template` is a Divided Job with completions. `works` are the binding's.
 pub(crate) fn plan(template: &Value, spec: &BindingSpec, works: &[Cached<Work>]) -> BTreeMap<String, JobPart> {
     let is_divided = spec.placement.as_ref().is_some_and(|it| it.scheduling_type() == ReplicaSchedulingType::Divided);
-    let Some(total) =
-        count(&template["spec"]["completions"]).filter(|_| is_divided && job::is_job(&spec.resource.gvk()))
-    else {
+    let job = &template["spec"];
+    let Some(total) = count(&job["completions"]).filter(|_| is_divided && job::is_job(&spec.resource.gvk())) else {
         return BTreeMap::new();
     };
-    let job = &template["spec"];
     let is_elastic = job["completionMode"] == "Indexed" && job["completions"] == job["parallelism"];
     let weights: Vec<_> = targets(spec).into_iter().map(|target| (target.name.as_str(), target.replicas)).collect();
 

@@ -18,13 +18,12 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, from_value, json};
 
 use super::{
-    bounds::object_out_of_bounds,
     draft::Draft,
     error::{RenderError, describe},
-    held::{ManifestId, manifest_of},
+    held::{manifest_of, object_out_of_bounds, target_of},
     manifests::{OverrideSource, Rendered, Renderer, targets},
+    owner::{WorkSlot, find_slot},
     readiness,
-    slot::{self, WorkSlot},
 };
 
 /// Policies of both kinds and of any namespace.
@@ -168,7 +167,7 @@ fn a_name_that_another_groups_object_holds_is_avoided() {
     let work = Object::from_value(&pass(None, &first, &left, &[]).unwrap()).unwrap();
     let usual = names::work(&first.spec.resource.gvk(), &first.spec.resource.key());
     let find = |binding: &Binding, object| {
-        slot::find(&binding.metadata, &ManifestId::of(object), "east", |key| {
+        find_slot(&binding.metadata, &target_of(object), "east", |key| {
             (key.name() == usual).then(|| work.clone().into())
         })
         .unwrap()
@@ -299,13 +298,13 @@ fn a_work_of_another_namespace_with_the_same_name_is_avoided() {
         template
     };
     let [victim, rival] = ["team-sydhww", "team-bwuriy"].map(in_namespace);
-    let [usual, same] = [&victim, &rival].map(ManifestId::of).map(|it| names::work(&it.gvk, &it.key));
+    let [usual, same] = [&victim, &rival].map(target_of).map(|it| names::work(&it.gvk, &it.key));
     assert_eq!(usual, same);
     let mut binding = binding(&victim, json!({"clusters": [{"name": "east"}]}));
     let work = Object::from_value(&pass(None, &binding, &victim, &[]).unwrap()).unwrap();
     binding.metadata.labels.insert(keys::BINDING_ID.into(), "b2".into());
     let stored = |key: &ObjectKey| (key.name() == usual).then(|| work.clone().into());
-    let found = slot::find(&binding.metadata, &ManifestId::of(&rival), "east", stored).unwrap();
+    let found = find_slot(&binding.metadata, &target_of(&rival), "east", stored).unwrap();
     assert!(matches!(found, WorkSlot::Free(key) if key.name() != usual));
 }
 

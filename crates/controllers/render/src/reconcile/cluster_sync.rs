@@ -1,12 +1,13 @@
 //! Brings the Work in one cluster up to date.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use flotilla_api::{
-    ObjectKey,
+    ObjectKey, ObjectMeta,
     binding::{Binding, TargetCluster},
     cluster::Cluster,
     keys, nesting,
+    policy::{OverridePolicy, PropagationPolicy},
     revision::RENDERED_FROM,
     work::Work,
 };
@@ -14,6 +15,7 @@ use flotilla_hub::Cached;
 use flotilla_informer::{Lookup, Object};
 use flotilla_manifest::{Dialect, metadata};
 use flotilla_runtime::{Error, Gate};
+use flotilla_work::is_crd_terminating;
 use serde_json::Value;
 
 use super::write::update;
@@ -22,11 +24,10 @@ use crate::{
         allocated::Allocated,
         draft::Draft,
         error::RenderError,
-        held::ManifestId,
+        held::{is_template, target_of},
         job_shares::JobPart,
         manifests::{Rendered, Renderer},
-        owner,
-        slot::{self, WorkSlot},
+        owner::{self, WorkSlot},
     },
     state::State,
 };
@@ -50,14 +51,8 @@ pub(super) enum SyncError {
     Hub(Error),
 }
 
-impl From<RenderError> for SyncError {
-    fn from(error: RenderError) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<flotilla_informer::DecodeError> for SyncError {
-    fn from(error: flotilla_informer::DecodeError) -> Self {
+impl<E: Into<RenderError>> From<E> for SyncError {
+    fn from(error: E) -> Self {
         Self::Failed(error.into())
     }
 }
@@ -68,29 +63,31 @@ impl From<flotilla_informer::Error> for SyncError {
     }
 }
 
-/// What the clusters of one binding share during one reconcile.
+/// One cluster of one binding, during one reconcile.
 pub(super) struct ClusterSync<'a> {
     pub(super) state: &'a State,
     pub(super) binding: &'a Binding,
-    pub(super) works: &'a [Cached<Work>],
     pub(super) template: Option<&'a LoadedTemplate>,
-    /// Each cluster's part in a Divided Job.
-    pub(super) job_parts: BTreeMap<String, JobPart>,
+    pub(super) target: &'a TargetCluster,
+    /// The binding's Works in the cluster.
+    pub(super) present: Vec<&'a Cached<Work>>,
+    /// The cluster's part in a Divided Job.
+    pub(super) job_part: Option<&'a JobPart>,
 }
 
 impl ClusterSync<'_> {
-    /// Brings one cluster's Work up to date, and returns the Works that it supersedes.
-    pub(super) async fn sync(&self, target: &TargetCluster) -> Result<Vec<Cached<Work>>, SyncError> {
+    /// Brings the cluster's Work up to date, and returns the Works that it supersedes.
+    pub(super) async fn sync(self) -> Result<Vec<Cached<Work>>, SyncError> {
+        let Self { target, present, .. } = &self;
         let cluster = match self.state.clusters.get(&ObjectKey::global(&target.name)) {
             Lookup::Found(cluster) if cluster.is_deleting() => return Ok(Vec::new()),
             Lookup::Found(cluster) => cluster.shared()?,
             Lookup::Absent => return Err(RenderError::NoCluster.into()),
             Lookup::Unknown => return Err(SyncError::NotYet),
         };
-        let present: Vec<_> = self.works.iter().filter(|work| work.cluster() == Some(&target.name)).collect();
         let rendered = match self.template {
             // The copies of a released template stay as they are, whatever becomes of overrides. Only the claim goes.
-            Some(template) if self.binding.is_released() && self.are_intact(&present)? => {
+            Some(template) if self.binding.is_released() && self.are_intact()? => {
                 let is_current = !template.has_unadmitted_edit;
                 let release = |draft: &mut Draft| {
                     draft.drop_claim(is_current.then(|| template.object.generation()));
@@ -98,31 +95,26 @@ impl ClusterSync<'_> {
                         draft.set_current(self.binding, &target.name);
                     }
                 };
-                return self.edit_each(&target.name, &present, release).await.map(|()| Vec::new());
+                return self.edit_each(present, release).await.map(|()| Vec::new());
             }
-            Some(template) if !template.has_unadmitted_edit || !self.are_intact(&present)? => {
-                self.render(template, target, &cluster, &present).await
+            Some(template) if !template.has_unadmitted_edit || !self.are_intact()? => {
+                self.render(template, &cluster).await
             }
-            _ => return self.keep_manifests(&target.name, &present).await.map(|()| Vec::new()),
+            _ => return self.keep_manifests(present).await.map(|()| Vec::new()),
         };
         match rendered {
-            Ok(Some(current)) => self.superseded_by(&current, &target.name, present).await,
+            Ok(Some(current)) => self.superseded_by(&current).await,
             Ok(None) => Ok(Vec::new()),
             // Suspension and `preserveResourcesOnDeletion` hold whether or not there is a new manifest.
-            Err(failure @ SyncError::Failed(_)) => self.keep_manifests(&target.name, &present).await.and(Err(failure)),
+            Err(failure @ SyncError::Failed(_)) => self.keep_manifests(present).await.and(Err(failure)),
             Err(error) => Err(error),
         }
     }
 
     /// The Works that may go now that `current` is written. The binding's earlier object stays until the member has
     /// the new one, so a rename that is suspended or refused takes nothing away.
-    async fn superseded_by(
-        &self,
-        current: &ObjectKey,
-        cluster: &str,
-        present: Vec<&Cached<Work>>,
-    ) -> Result<Vec<Cached<Work>>, SyncError> {
-        let others = present.into_iter().filter(|work| work.key() != current);
+    async fn superseded_by(&self, current: &ObjectKey) -> Result<Vec<Cached<Work>>, SyncError> {
+        let others = self.present.iter().copied().filter(|work| work.key() != current);
         let (mut earlier, mut superseded): (Vec<_>, Vec<_>) = others.partition(|work| self.is_own(work));
         // Karmada leaves such Works behind, and taking over from it deletes nothing.
         earlier.retain(|work| work.annotation(RENDERED_FROM).is_some());
@@ -134,7 +126,7 @@ impl ClusterSync<'_> {
             if current.is_some_and(|work| work.is_delivered()) {
                 superseded.extend(earlier);
             } else {
-                self.keep_manifests(cluster, &earlier).await?;
+                self.keep_manifests(&earlier).await?;
             }
         }
         Ok(superseded.into_iter().cloned().collect())
@@ -144,28 +136,23 @@ impl ClusterSync<'_> {
         owner::owns(&self.binding.metadata, work)
     }
 
-    fn are_intact(&self, present: &[&Cached<Work>]) -> Result<bool, SyncError> {
-        let delivered: Vec<_> = present.iter().filter(|work| work.label(keys::LEFT_BEHIND).is_none()).collect();
+    fn are_intact(&self) -> Result<bool, SyncError> {
+        let delivered: Vec<_> = self.present.iter().filter(|work| work.label(keys::LEFT_BEHIND).is_none()).collect();
         match delivered.as_slice() {
             [work] if self.is_own(work) => Ok(!Draft::update(work.decode()?).was_edited()),
             _ => Ok(false),
         }
     }
 
-    async fn keep_manifests(&self, cluster: &str, present: &[&Cached<Work>]) -> Result<(), SyncError> {
-        self.edit_each(cluster, present, |_| ()).await
+    async fn keep_manifests(&self, works: &[&Cached<Work>]) -> Result<(), SyncError> {
+        self.edit_each(works, |_| ()).await
     }
 
-    async fn edit_each(
-        &self,
-        cluster: &str,
-        present: &[&Cached<Work>],
-        edit: impl Fn(&mut Draft),
-    ) -> Result<(), SyncError> {
+    async fn edit_each(&self, works: &[&Cached<Work>], edit: impl Fn(&mut Draft)) -> Result<(), SyncError> {
         let is_delivered = |work: &Cached<Work>| !work.is_deleting() && work.label(keys::LEFT_BEHIND).is_none();
-        for work in present.iter().filter(|work| self.is_own(work) && is_delivered(work)) {
+        for work in works.iter().filter(|work| self.is_own(work) && is_delivered(work)) {
             let mut draft = Draft::update(work.decode()?);
-            draft.follow_binding(self.binding, cluster);
+            draft.follow_binding(self.binding, &self.target.name);
             draft.record_template(&self.binding.spec.resource);
             edit(&mut draft);
             self.write(draft).await?;
@@ -174,15 +161,8 @@ impl ClusterSync<'_> {
     }
 
     /// Writes the manifest, and returns the Work that holds it, if the binding has one.
-    async fn render(
-        &self,
-        template: &LoadedTemplate,
-        target: &TargetCluster,
-        cluster: &Cluster,
-        present: &[&Cached<Work>],
-    ) -> Result<Option<ObjectKey>, SyncError> {
-        let (state, binding) = (self.state, self.binding);
-        let job_part = self.job_parts.get(&target.name);
+    async fn render(&self, template: &LoadedTemplate, cluster: &Cluster) -> Result<Option<ObjectKey>, SyncError> {
+        let &Self { state, binding, target, job_part, .. } = self;
         if job_part.is_some_and(|part| part.shares.len() > 1) {
             // A further Job starts when the Work's status says that the one before it has finished.
             state.renamed.lock().insert(binding.metadata.key(), ());
@@ -197,10 +177,8 @@ impl ClusterSync<'_> {
         };
         let mut rendered = renderer.render(Dialect::Flotilla, target, cluster).await?;
         // What is too deep may be in a part that is not sent.
-        nesting::check(&rendered.object)
-            .or_else(|_| nesting::check(&rendered.manifest()))
-            .map_err(RenderError::from)?;
-        let Some((key, mut draft)) = self.open_draft(&rendered, &target.name)? else { return Ok(None) };
+        nesting::check(&rendered.object).or_else(|_| nesting::check(&rendered.manifest()))?;
+        let Some((key, mut draft)) = self.open_draft(&rendered)? else { return Ok(None) };
         draft.follow_binding(binding, &target.name);
         draft.set_current(binding, &target.name);
         // A stored manifest keeps what the hub allocated until a write is due anyway, unless that may be why it fails.
@@ -230,10 +208,11 @@ impl ClusterSync<'_> {
         }
         draft.set_job_part(job_part);
         draft.record_template(&binding.spec.resource);
-        if draft.loses_overrides() && state.are_parents_released(binding).await? {
-            return self.keep_manifests(&target.name, present).await.and(Err(SyncError::NotYet));
+        // Copies stay as they are while their overrides go as a side effect of another deletion.
+        if draft.loses_overrides() && self.are_parents_released().await? {
+            return self.keep_manifests(&self.present).await.and(Err(SyncError::NotYet));
         }
-        if draft.changes_behind_binding() && !state.is_intended(binding, &draft).await? {
+        if draft.changes_behind_binding() && !self.is_intended(&draft).await? {
             return Err(SyncError::NotYet);
         }
         self.write(draft).await?;
@@ -241,25 +220,55 @@ impl ClusterSync<'_> {
     }
 
     /// The Work to put `rendered` into; `None` while it is being deleted, or if another binding delivers the object.
-    fn open_draft(&self, rendered: &Rendered, cluster: &str) -> Result<Option<(ObjectKey, Draft)>, SyncError> {
-        let (state, binding) = (self.state, self.binding);
-        let object = ManifestId::of(&rendered.object);
-        if object != ManifestId::of_template(&binding.spec) {
+    fn open_draft(&self, rendered: &Rendered) -> Result<Option<(ObjectKey, Draft)>, SyncError> {
+        let (state, binding, cluster) = (self.state, self.binding, self.target.name.as_str());
+        let object = target_of(&rendered.object);
+        if !is_template(&object, &binding.spec.resource) {
             state.renamed.lock().insert(binding.metadata.key(), ());
         }
-        let work = match slot::find(&binding.metadata, &object, cluster, |key| state.works.get(key).found())? {
+        let still_delivers = |other: ObjectKey| other != binding.metadata.key() && state.still_wants(&other, cluster);
+        let work = match owner::find_slot(&binding.metadata, &object, cluster, |key| state.works.get(key).found())? {
             WorkSlot::Free(key) => return Ok(Some((key.clone(), Draft::create(&key)))),
             WorkSlot::Own(work) if work.is_deleting() => return Ok(None),
             WorkSlot::Foreign(work) if work.is_deleting() => return Err(SyncError::NotYet),
-            WorkSlot::Foreign(work) if self.is_delivered_by_another(&work, cluster) => return Ok(None),
+            WorkSlot::Foreign(work) if work.binding().is_some_and(still_delivers) => return Ok(None),
             WorkSlot::Own(work) | WorkSlot::Foreign(work) => work,
         };
         Ok(Some((work.key().clone(), Draft::update(work.decode()?))))
     }
 
-    fn is_delivered_by_another(&self, work: &Cached<Work>, cluster: &str) -> bool {
-        let other = work.binding().filter(|other| *other != self.binding.metadata.key());
-        other.is_some_and(|other| self.state.still_wants(&other, cluster))
+    /// Asks the hub whether a change that the binding has not asked for is intended. It is not if the policy is being
+    /// deleted together with its overrides, or the overrides go because their CRD does.
+    async fn is_intended(&self, draft: &Draft) -> Result<bool, SyncError> {
+        let (hub, binding) = (&self.state.cx.hub, self.binding);
+        if binding.metadata.claiming_policy().is_some() && !self.has_live_policy(&binding.metadata).await? {
+            return Ok(false);
+        }
+        for gvk in [OverridePolicy::GVK, OverridePolicy::CLUSTER_GVK].iter().filter(|_| draft.loses_overrides()) {
+            if is_crd_terminating(hub, gvk).await? != Some(false) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the binding is a dependency's, and no policy claims it or any workload that needs it.
+    async fn are_parents_released(&self) -> Result<bool, SyncError> {
+        let parents = self.binding.spec.required_by.iter().map(|it| ObjectKey::new(&it.namespace, &it.name));
+        let parents = parents.filter_map(|key| self.state.bindings.get(&key).found()?.metadata().ok());
+        let parents: Vec<ObjectMeta> = parents.collect();
+        for binding in parents.iter().chain([&self.binding.metadata]) {
+            if self.has_live_policy(binding).await? {
+                return Ok(false);
+            }
+        }
+        Ok(!parents.is_empty())
+    }
+
+    async fn has_live_policy(&self, binding: &ObjectMeta) -> Result<bool, SyncError> {
+        let Some(key) = binding.claiming_policy() else { return Ok(false) };
+        let policy = self.state.cx.hub.get(&PropagationPolicy::gvk(key.namespace()), &key).await?;
+        Ok(policy.is_some_and(|policy| !policy.is_deleting()))
     }
 
     async fn write(&self, draft: Draft) -> Result<(), SyncError> {
@@ -275,7 +284,8 @@ impl ClusterSync<'_> {
         if error.is_lost_race() {
             return Err(SyncError::NotYet);
         }
-        let is_secret = ManifestId::of_template(&self.binding.spec).is_secret();
+        let kind = self.binding.spec.resource.gvk();
+        let is_secret = (kind.group(), kind.kind()) == ("", "Secret");
         let refusal = RenderError::from_refusal(&error, work.to_string().len(), is_secret);
         Err(refusal.map_or(error.into(), SyncError::Failed))
     }

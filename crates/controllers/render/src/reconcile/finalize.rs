@@ -94,9 +94,8 @@ impl State {
     async fn preserve_of_parents(&self, binding: &Binding) -> Result<Option<bool>> {
         let mut preserve = None;
         for parent in &binding.spec.required_by {
-            let Some(parent) = self.bindings.get(&ObjectKey::new(&parent.namespace, &parent.name)).found() else {
-                continue;
-            };
+            let key = ObjectKey::new(&parent.namespace, &parent.name);
+            let Some(parent) = self.bindings.get(&key).found() else { continue };
             preserve = Some(preserve::of_binding(&self.cx.hub, &parent.read()?).await?);
             if preserve == Some(true) {
                 break;

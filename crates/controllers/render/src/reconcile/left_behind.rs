@@ -11,10 +11,9 @@ use flotilla_runtime::Result;
 
 use crate::{
     plan::{
-        deletion::DeletionCause,
+        deletion::{DeletionCause, PRESERVED, is_gone, is_released, preserved_before},
         draft::Draft,
         held::preserves,
-        left_behind::{PRESERVED, is_gone, is_released, preserved_before},
     },
     state::State,
 };

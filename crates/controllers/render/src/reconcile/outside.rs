@@ -11,7 +11,7 @@ use flotilla_runtime::Result;
 
 use super::write::update;
 use crate::{
-    plan::{bounds::object_out_of_bounds, draft::Draft},
+    plan::{draft::Draft, held::object_out_of_bounds},
     state::State,
 };
 

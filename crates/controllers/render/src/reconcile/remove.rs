@@ -12,10 +12,9 @@ use futures::{StreamExt, stream};
 use super::write::WRITES_AT_ONCE;
 use crate::{
     plan::{
-        deletion::DeletionCause,
+        deletion::{DeletionCause, is_left_behind_for, preserved_before},
         draft::Draft,
         held::{self, is_namespace_sync, preserves},
-        left_behind,
         manifests::targets,
     },
     state::State,
@@ -39,7 +38,7 @@ impl State {
     pub(super) async fn remove_unwanted(&self, binding: &Binding, works: &[Cached<Work>]) -> Result<bool> {
         let of_binding = binding.spec.preserve_resources_on_deletion;
         let is_settled = |work: &Cached<Work>| match held::holds_data(work) {
-            true => work.is_deleting() || left_behind::is_settled(work, binding),
+            true => work.is_deleting() || is_left_behind_for(work, binding),
             false => work.is_deleting() && of_binding.is_none_or(|wanted| wanted == preserves(work)),
         };
         if works.iter().all(is_settled) {
@@ -47,9 +46,8 @@ impl State {
         }
         let key = binding.metadata.key();
         let live = self.cx.hub.get(&Binding::gvk(key.namespace()), &key).await?;
-        if live
-            .is_none_or(|live| (live.uid(), live.generation()) != (&binding.metadata.uid, binding.metadata.generation))
-        {
+        let cached = (binding.metadata.uid.as_str(), binding.metadata.generation);
+        if live.is_none_or(|live| (live.uid(), live.generation()) != cached) {
             return Ok(false);
         }
         let works = &self.without_restored_data(binding, works).await?;
@@ -118,7 +116,7 @@ impl State {
         if held::holds_data(work) && !matches!(cause, DeletionCause::TemplateDeleted) {
             return self.leave_behind(binding, work, draft, cause, preserve).await;
         }
-        if let Some(preserve) = preserve.or(left_behind::preserved_before(work)).filter(|it| *it != preserves(work)) {
+        if let Some(preserve) = preserve.or(preserved_before(work)).filter(|it| *it != preserves(work)) {
             draft.preserve(preserve);
         }
         if matches!(cause, DeletionCause::BindingDeleted) {

@@ -1,6 +1,6 @@
 //! Writes the Works of a binding's target clusters, and tells the user which of them cannot be rendered.
 
-use std::time::Instant;
+use std::{sync::LazyLock, time::Instant};
 
 use flotilla_api::{
     Condition, Time,
@@ -10,15 +10,15 @@ use flotilla_api::{
 };
 use flotilla_hub::Cached;
 use flotilla_informer::{Lookup, Object};
-use flotilla_runtime::{Outcome, Result};
-use futures::{FutureExt, StreamExt, stream};
+use flotilla_runtime::{Outcome, Result, metrics::histogram};
+use futures::{StreamExt, stream};
+use prometheus::Histogram;
 
 use super::{
     cluster_sync::{ClusterSync, LoadedTemplate, SyncError},
     write::WRITES_AT_ONCE,
 };
 use crate::{
-    metrics,
     plan::{
         allocated::Allocated,
         error::{Failure, RenderError, SYNC_FAILED, describe},
@@ -28,6 +28,13 @@ use crate::{
     },
     state::State,
 };
+
+/// Karmada's series for this controller, for success and for error.
+pub(crate) static SYNC_DURATION: LazyLock<[Histogram; 2]> = LazyLock::new(|| {
+    let help = "Time taken to bring the Works of one binding up to date.";
+    let series = histogram("binding_sync_work_duration_seconds", help, &["result"], 12);
+    ["success", "error"].map(|result| series.with_label_values(&[result]))
+});
 
 impl State {
     /// Without a template, or while `awaiting_shares`, Works follow the binding but keep their manifests.
@@ -54,21 +61,25 @@ impl State {
         let plan =
             |template: &LoadedTemplate| job_shares::plan(&template.value, &binding.spec, &[works, leaving].concat());
         let job_parts = template.as_ref().map(plan).unwrap_or_default();
-        let cluster_sync = ClusterSync { state: self, binding, works, template: template.as_ref(), job_parts };
-        let syncs: Vec<_> = targets
-            .iter()
-            .map(|target| cluster_sync.sync(target).map(|result| (target.name.as_str(), result)))
-            .collect();
-        for (cluster, result) in stream::iter(syncs).buffered(WRITES_AT_ONCE).collect::<Vec<_>>().await {
+        let mut syncs = Vec::new();
+        for &target in &targets {
+            let present = works.iter().filter(|work| work.cluster() == Some(&target.name)).collect();
+            let (template, job_part) = (template.as_ref(), job_parts.get(&target.name));
+            syncs.push(ClusterSync { state: self, binding, template, target, present, job_part }.sync());
+        }
+        let results: Vec<_> = stream::iter(syncs).buffered(WRITES_AT_ONCE).collect().await;
+        for (target, result) in targets.iter().zip(results) {
             match result {
                 Ok(works) => superseded.extend(works),
-                Err(SyncError::Failed(error)) => failures.push((Some(cluster), error)),
+                Err(SyncError::Failed(error)) => failures.push((Some(target.name.as_str()), error)),
                 Err(SyncError::NotYet) => outcome = outcome.map(|_| Outcome::Retry),
                 Err(SyncError::Hub(error)) => outcome = Err(error),
             }
         }
         if !targets.is_empty() {
-            metrics::synced(failures.is_empty() && outcome.is_ok(), began.elapsed());
+            let [success, error] = &*SYNC_DURATION;
+            let series = if failures.is_empty() && outcome.is_ok() { success } else { error };
+            series.observe(began.elapsed().as_secs_f64());
         }
 
         let rendered_all =
@@ -112,7 +123,7 @@ impl State {
             return Err(RenderError::ForeignTemplate);
         }
         let (gvk, key) = (binding.spec.resource.gvk(), binding.spec.resource.key());
-        self.awaited.insert(key.clone(), binding.metadata.key());
+        self.awaited.lock().insert((key.clone(), binding.metadata.key()));
         // The handler that starts the kind's watch is yet to see this binding, and will queue it again.
         let Some(store) = self.templates.store(&gvk) else { return Ok(None) };
         let object = match store.lookup(&key).await {
@@ -124,7 +135,7 @@ impl State {
         let inline_status = self.cx.hub.discovery().resource(&gvk).is_ok_and(|resource| !resource.serves_status);
         let has_unadmitted_edit = readiness::has_unadmitted_edit(binding, &value, !inline_status);
         if !has_unadmitted_edit {
-            self.awaited.remove(key, binding.metadata.key());
+            self.awaited.lock().remove(&(key, binding.metadata.key()));
         }
         let mut allocated = Allocated::default();
         if (gvk.group(), gvk.kind()) == ("", "Service") {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use flotilla_inspect::{
     Problem,
     explain::{Dependency, MemberCopy, ObjectReport, PolicyMatch, PolicyReport, TemplateReport},
-    preview::{Action, ChangedField, Preview},
+    field_changes::FieldChange,
+    preview::{Action, Preview},
 };
 use serde_json::Value;
 
@@ -56,21 +57,20 @@ fn member_node(copy: &MemberCopy) -> Node {
     };
     let status: Vec<_> = copy.status.iter().map(|(field, value)| format!("{field}={value}")).collect();
     Node::new(format!("{}{replicas}: {}", copy.cluster, copy.state))
-        .toned(Tone::of(copy.state.is_problem()))
+        .toned(if copy.state.is_problem() { Tone::Bad } else { Tone::Good })
         .with(copy.overrides.iter().map(|applied| Node::new(format!("overridden by {applied}"))))
         .with(copy.kept_fields.iter().map(|fields| Node::new(format!("keeps for other writers: {fields}"))))
         .with((!status.is_empty()).then(|| Node::new(format!("reports {}", status.join(" ")))))
 }
 
 fn dependency_node(dependency: &Dependency) -> Node {
-    match dependency.on_hub {
-        _ if dependency.out_of_reach => {
-            Node::new(format!("{}: outside the namespace", dependency.object)).toned(Tone::Bad)
-        }
-        Some(true) => Node::new(&dependency.object),
-        Some(false) => Node::new(format!("{}: missing on the hub", dependency.object)).toned(Tone::Bad),
-        None => Node::new(format!("{}: cannot be read", dependency.object)),
-    }
+    let (note, tone) = match dependency.on_hub {
+        _ if dependency.out_of_reach => (": outside the namespace", Tone::Bad),
+        Some(true) => ("", Tone::Plain),
+        Some(false) => (": missing on the hub", Tone::Bad),
+        None => (": cannot be read", Tone::Plain),
+    };
+    Node::new(format!("{}{note}", dependency.object)).toned(tone)
 }
 
 fn policy(report: &PolicyReport, style: Style) -> String {
@@ -97,7 +97,7 @@ pub(super) fn preview(report: &Preview, style: Style) -> String {
         let held = if change.suspended { " (once dispatching is resumed)" } else { "" };
         let tone = if change.action == Action::Delete { Tone::Bad } else { Tone::Plain };
         text += &style.line(tone, &format!("{action} {} on {}{held}", change.object, change.cluster));
-        for ChangedField { path, before, after } in &change.fields {
+        for FieldChange { path, before, after } in &change.fields {
             text += &style.line(Tone::Plain, &format!("  {path}: {} -> {}", brief(before), brief(after)));
         }
     }

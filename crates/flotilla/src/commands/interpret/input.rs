@@ -74,11 +74,8 @@ pub(super) fn status_items(path: &Path) -> Result<Vec<AggregatedStatusItem>> {
             let listed = Option::<Vec<_>>::deserialize(&document["status"]["aggregatedStatus"]).with_context(place)?;
             items.extend(listed.unwrap_or_default());
         } else {
-            ensure!(
-                document["clusterName"].is_string(),
-                "{}: neither a binding nor an item with a clusterName",
-                place()
-            );
+            let is_item = document["clusterName"].is_string();
+            ensure!(is_item, "{}: neither a binding nor an item with a clusterName", place());
             items.push(AggregatedStatusItem::deserialize(document).with_context(place)?);
         }
     }

@@ -32,10 +32,8 @@ fn address(text: &str) -> Result<String, String> {
 pub(super) async fn run(name: &str, flags: &EdgeFlags, hub: &HubReader) -> Result<()> {
     let key = ObjectKey::global(name);
     if let Some(joined) = hub.get::<Cluster>(&Cluster::GVK, &key).await? {
-        ensure!(
-            !joined.metadata.is_deleting(),
-            "{name} is still being unjoined; wait for that with `flotilla unjoin {name}`"
-        );
+        let is_leaving = joined.metadata.is_deleting();
+        ensure!(!is_leaving, "{name} is still being unjoined; wait for that with `flotilla unjoin {name}`");
         ensure!(joined.is_edge(), "the name {name} belongs to a member that is no edge member");
     }
     let fields = json!({"metadata": {"labels": {keys::EDGE: "true"}}, "spec": {"syncMode": "Pull"}});

@@ -16,8 +16,7 @@ use crate::controllers::CONTROLLERS;
 const PAUSE: Duration = Duration::from_secs(2);
 
 /// Kinds that each need a controller of their own.
-static KARMADAS: [Gvk; 9] = [
-    Gvk::fixed("apps.karmada.io/v1alpha1", "WorkloadRebalancer"),
+static KARMADAS: [Gvk; 8] = [
     Gvk::fixed("autoscaling.karmada.io/v1alpha1", "CronFederatedHPA"),
     Gvk::fixed("autoscaling.karmada.io/v1alpha1", "FederatedHPA"),
     Gvk::fixed("multicluster.x-k8s.io/v1alpha1", "ServiceExport"),

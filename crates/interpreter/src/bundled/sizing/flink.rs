@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{component, count, jvm_mebibytes, make_room_for, placement};
-use crate::{Replicas, rules::Invalid};
+use crate::{Replicas, json::Invalid};
 
 pub(in crate::bundled) fn components(object: &Value) -> Result<Vec<Component>, Invalid> {
     let spec = &object["spec"];

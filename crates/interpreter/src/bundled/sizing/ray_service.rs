@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{count, make_room_for};
-use crate::{Replicas, pod, rules::Invalid};
+use crate::{Replicas, json::Invalid, pod};
 
 const WORKER_GROUPS: &str = "/spec/rayClusterConfig/workerGroupSpecs";
 

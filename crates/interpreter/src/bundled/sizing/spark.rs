@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{component, count, jvm_mebibytes, placement};
-use crate::rules::Invalid;
+use crate::json::Invalid;
 
 // Spark's own defaults.
 const HEAP_MEBIBYTES: f64 = 1024.0;

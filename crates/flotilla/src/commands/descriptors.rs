@@ -1,4 +1,4 @@
-//! `flotilla controllers`, from which `make generate` writes the chart's rights and schema, and the reference.
+//! `flotilla crds` and `flotilla controllers`, which print what the controllers' descriptors declare.
 
 use std::io::{self, Write};
 
@@ -30,7 +30,17 @@ const COMMON_RULES: &[Rule] = &[
     Resources("remedy.karmada.io", &["*"]).allow(COUNT),
 ];
 
-pub(crate) fn run() -> anyhow::Result<()> {
+pub(crate) fn print_crds() -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    let own = CONTROLLERS.iter().flat_map(|controller| controller.kinds).map(|kind| (kind.definition)());
+    for manifest in own.chain(flotilla_api::crds::manifests()) {
+        write!(stdout, "---\n{}", serde_saphyr::to_string(&manifest)?)?;
+    }
+    Ok(stdout.flush()?)
+}
+
+/// From this, `make generate` writes the chart's rights and schema, and the reference.
+pub(crate) fn print_controllers() -> anyhow::Result<()> {
     let controllers: Vec<_> = names(CONTROLLERS).into_iter().map(describe).collect();
     Ok(writeln!(io::stdout(), "{}", json!({"rules": COMMON_RULES, "controllers": controllers}))?)
 }
