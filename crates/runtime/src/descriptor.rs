@@ -1,11 +1,11 @@
 //! All that the manager, the chart and the docs need to know about a controller.
 
-use clap::Command;
+use clap::{Args, Command, FromArgMatches};
 use flotilla_api::crds::CustomResource;
 use futures::future::BoxFuture;
 use serde::Serialize;
 
-use crate::{Context, Gate, Settings};
+use crate::{Context, Gate, Settings, StartError};
 
 /// A controller as `--controllers` knows it. Descriptors that share a name are switched together.
 #[derive(Clone, Copy)]
@@ -52,10 +52,28 @@ impl Descriptor {
     }
 }
 
-/// Why a controller cannot run at all.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct StartError(pub String);
+impl Settings {
+    /// Adds the flags of `controllers` to `command`. Several may have the same flag.
+    pub fn add_flags_of(controllers: &[Descriptor], mut command: Command) -> Command {
+        for controller in controllers {
+            for flag in (controller.flags)(Command::new(controller.name)).get_arguments() {
+                if command.get_arguments().all(|known| known.get_id() != flag.get_id()) {
+                    command = command.arg(flag.clone().display_order(None));
+                }
+            }
+        }
+        command
+    }
+
+    /// Settings for `controllers` from flags alone, such as `["--feature-gates=Failover=true"]`.
+    pub fn from_flags<'a>(
+        controllers: &[Descriptor],
+        flags: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self, clap::Error> {
+        let command = Self::add_flags_of(controllers, Self::augment_args(Command::new("manager").no_binary_name(true)));
+        Self::from_arg_matches(&command.try_get_matches_from(flags)?)
+    }
+}
 
 /// What the chart grants a controller.
 #[derive(Clone, Copy)]

@@ -27,7 +27,7 @@ mod suggestion;
 pub use activity::Busy;
 pub use context::Context;
 pub use controller::{Controller, Enqueue, WatchFn};
-pub use descriptor::{Descriptor, Resources, Rights, Rule, StartError};
+pub use descriptor::{Descriptor, Resources, Rights, Rule};
 pub use election::{
     Election, Leadership, LostLeadership,
     presence::{Presence, is_any_manager_running},
@@ -36,7 +36,7 @@ pub use endpoints::{BindAddress, Endpoints};
 pub use events::Events;
 pub use flotilla_informer::{Backoff, metrics};
 pub use logs::{LogFormat, init_logs};
-pub use outcome::{Error, Outcome, Result, ResultExt};
+pub use outcome::{Error, Outcome, Result, ResultExt, StartError};
 pub use per_key::PerKey;
 pub use printable::{printable, printable_json};
 pub use priority::Priority;

@@ -1,4 +1,4 @@
-//! How a reconcile ends: with an outcome, or with the one error. The queue decides what is said about it.
+//! How a controller's start or a reconcile ends: with an outcome or an error. The queue decides what is said about it.
 
 use std::{fmt, iter, sync::Arc, time::Duration};
 
@@ -109,6 +109,11 @@ impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
         }
     }
 }
+
+/// Why a controller cannot run at all.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StartError(pub String);
 
 #[cfg(test)]
 mod tests {

@@ -1,10 +1,8 @@
 //! What a controller remembers about each of its keys.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, hash::Hash, sync::Arc};
 
 use parking_lot::{Mutex, MutexGuard};
-
-use crate::Key;
 
 /// A value for each key, from [`crate::Queue::state`]. It is dropped when the key's reconcile ends with
 /// [`crate::Outcome::Gone`]. That may race with a handler on another thread, and a restart loses
@@ -17,7 +15,7 @@ impl<K, T> Clone for PerKey<K, T> {
     }
 }
 
-impl<K: Key, T> PerKey<K, T> {
+impl<K: Clone + Eq + Hash, T> PerKey<K, T> {
     pub(crate) fn new() -> Self {
         Self(Arc::default())
     }

@@ -12,7 +12,7 @@ use regex::Regex;
 
 pub use self::gates::Gate;
 use self::{flag::period, gates::Gates, skipped::SkippedApis};
-use crate::{Descriptor, StartError};
+use crate::StartError;
 
 /// Flags and feature gates, as parsed.
 #[derive(Clone, Debug, Args)]
@@ -62,7 +62,7 @@ impl Settings {
         !namespace.is_empty() && (names::is_reserved_namespace(namespace) || by_flag())
     }
 
-    /// A controller's own flags, which its [`Descriptor::flags`] must have added.
+    /// A controller's own flags, which its [`crate::Descriptor::flags`] must have added.
     pub fn flags<F: FromArgMatches>(&self) -> Result<F, StartError> {
         F::from_arg_matches(&self.all.0).map_err(|error| StartError(error.to_string()))
     }
@@ -70,27 +70,6 @@ impl Settings {
     /// Whether the flag of that name, such as `mqtt-config`, has a value.
     pub fn has_flag(&self, name: &str) -> bool {
         self.all.0.try_contains_id(&name.replace('-', "_")).unwrap_or(false)
-    }
-
-    /// Adds the flags of `controllers` to `command`. Several may have the same flag.
-    pub fn add_flags_of(controllers: &[Descriptor], mut command: Command) -> Command {
-        for controller in controllers {
-            for flag in (controller.flags)(Command::new(controller.name)).get_arguments() {
-                if command.get_arguments().all(|known| known.get_id() != flag.get_id()) {
-                    command = command.arg(flag.clone().display_order(None));
-                }
-            }
-        }
-        command
-    }
-
-    /// Settings for `controllers` from flags alone, such as `["--feature-gates=Failover=true"]`.
-    pub fn from_flags<'a>(
-        controllers: &[Descriptor],
-        flags: impl IntoIterator<Item = &'a str>,
-    ) -> Result<Self, clap::Error> {
-        let command = Self::add_flags_of(controllers, Self::augment_args(Command::new("manager").no_binary_name(true)));
-        Self::from_arg_matches(&command.try_get_matches_from(flags)?)
     }
 }
 
@@ -121,6 +100,7 @@ impl Args for AllFlags {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Descriptor;
 
     #[test]
     fn namespace_patterns_match_whole_names_and_replace_the_default() {
