@@ -1,7 +1,7 @@
 use anyhow::ensure;
 use flotilla_e2e::{
     Result, World,
-    kinds::{BINDING, CLUSTER, CONFIG_MAP, CRD, DEPLOYMENT, OVERRIDE_POLICY, POLICY, SECRET},
+    kinds::{BINDING, CLUSTER, CONFIG_MAP, CRD, DEPLOYMENT, OVERRIDE_POLICY, POLICY, SECRET, WORK},
     objects::{self, With},
     pages, until, until_eq, until_some,
 };
@@ -175,6 +175,26 @@ fn a_renamed_object_stays_until_the_member_has_its_successor() -> Result<()> {
         world.stays("while dispatching is suspended", held, [true, false])?;
         world.hub.patch(POLICY, ns, "old", json!({"spec": {"suspension": null}}))?;
         until_eq("after resuming", held, [false, true])
+    })
+}
+
+#[test]
+fn a_rename_that_is_undone_while_the_old_work_is_going_brings_the_object_back() -> Result<()> {
+    WORLD.test(|world, ns| {
+        spread(world, &objects::config_map(ns, "old", json!({})), &["member1"], json!({}))?;
+        let held = || Ok([world.members[0].has(CONFIG_MAP, ns, "old")?, world.members[0].has(CONFIG_MAP, ns, "new")?]);
+        let mut work = world.works_of(CONFIG_MAP, ns, "old")?.remove(0)["metadata"].take();
+        let mut finalizers = work["finalizers"].take();
+        finalizers.as_array_mut().unwrap().push("example.io/slow".into());
+        let (space, name) = (work["namespace"].as_str().unwrap(), work["name"].as_str().unwrap());
+        world.hub.patch(WORK, space, name, json!({"metadata": {"finalizers": finalizers}}))?;
+
+        world.hub.create(&override_policy(ns, json!({}), setting("/metadata/name", "new")))?;
+        until_eq("the new name", held, [false, true])?;
+        world.hub.delete(OVERRIDE_POLICY, ns, "tuning")?;
+        world.stays("while the old Work is going", held, [false, true])?;
+        world.hub.patch(WORK, space, name, json!({"metadata": {"finalizers": null}}))?;
+        until_eq("the old name", held, [true, false])
     })
 }
 

@@ -23,6 +23,14 @@ pub(crate) enum DeletionCause<'a> {
     Unwanted(&'a Binding),
 }
 
+impl DeletionCause<'_> {
+    /// Whether the binding wants another object in `cluster`. Only the state that the deletion was decided on can tell:
+    /// a later one may want the cluster again for the same object.
+    pub(crate) fn is_rename_in(self, cluster: &str) -> bool {
+        matches!(self, Self::Unwanted(binding) if binding.spec.expected_clusters().contains(cluster))
+    }
+}
+
 /// Why the Works of a terminating binding go; `None` if they stay. `template` is the object that has its template's name.
 pub(crate) fn cause(
     binding: &Binding,
@@ -115,6 +123,14 @@ mod tests {
         assert_eq!(outcome(None, Some("b1"), true), "go with the template");
         assert_eq!(outcome(Some(("t1", true)), Some("b1"), true), "stay");
         assert_eq!(outcome(Some(("t1", false)), Some("b1"), true), "go with the binding");
+    }
+
+    #[test]
+    fn a_work_is_superseded_only_in_a_cluster_that_the_deciding_binding_wants() {
+        let binding = serde_json::from_value(json!({"spec": {"clusters": [{"name": "east"}]}})).unwrap();
+        assert!(DeletionCause::Unwanted(&binding).is_rename_in("east"));
+        assert!(!DeletionCause::Unwanted(&binding).is_rename_in("west"));
+        assert!(!DeletionCause::BindingDeleted.is_rename_in("east"));
     }
 
     #[test]

@@ -229,8 +229,9 @@ impl ClusterSync<'_> {
         let still_delivers = |other: ObjectKey| other != binding.metadata.key() && state.still_wants(&other, cluster);
         let work = match owner::find_slot(&binding.metadata, &object, cluster, |key| state.works.get(key).found())? {
             WorkSlot::Free(key) => return Ok(Some((key.clone(), Draft::create(&key)))),
-            WorkSlot::Own(work) if work.is_deleting() => return Ok(None),
-            WorkSlot::Foreign(work) if work.is_deleting() => return Err(SyncError::NotYet),
+            // Only the end of a Work that names the binding wakes it, and a superseded Work names none.
+            WorkSlot::Own(work) if work.is_deleting() && work.binding().is_some() => return Ok(None),
+            WorkSlot::Own(work) | WorkSlot::Foreign(work) if work.is_deleting() => return Err(SyncError::NotYet),
             WorkSlot::Foreign(work) if work.binding().is_some_and(still_delivers) => return Ok(None),
             WorkSlot::Own(work) | WorkSlot::Foreign(work) => work,
         };

@@ -122,7 +122,7 @@ impl State {
         if matches!(cause, DeletionCause::BindingDeleted) {
             draft.set_deletion_reason("BindingDeleted");
         }
-        if !work.is_deleting() && self.still_wants(binding, cluster) {
+        if !work.is_deleting() && cause.is_rename_in(cluster) {
             draft.supersede();
         }
         self.store_and_delete(work, draft).await
