@@ -135,6 +135,17 @@ impl Client {
 
     /// Like [`Client::list`], but stops after `most` objects.
     pub async fn list_some(&self, gvk: &Gvk, options: &ListOptions, most: usize) -> Result<Vec<Arc<Object>>, Error> {
+        self.list_where(gvk, options, most, |_| true).await
+    }
+
+    /// Like [`Client::list_some`], but holds and counts only the objects that are `wanted`.
+    pub async fn list_where(
+        &self,
+        gvk: &Gvk,
+        options: &ListOptions,
+        most: usize,
+        wanted: impl Fn(&Object) -> bool,
+    ) -> Result<Vec<Arc<Object>>, Error> {
         let resource = self.resource(gvk).await?;
         let request = Request::new(resource.collection_path(options.namespace().unwrap_or_default())?);
         let mut params = ListParams::default().limit(most.clamp(1, PAGE_SIZE as usize) as u32);
@@ -144,14 +155,16 @@ impl Client {
             let request = request.list(&params).map_err(|error| Error::BadRequest(error.to_string()))?;
             let reply = self.connection().send(&Call::get(request.uri().to_string(), self.lane(&resource))).await?;
             let page = Page::read(reply.body())?;
-            for item in page.items().take(most - objects.len()) {
-                objects.push(read_object(&resource, item.as_bytes())?);
+            for item in page.items() {
+                let object = read_object(&resource, item.as_bytes())?;
+                objects.extend((objects.len() < most && wanted(&object)).then_some(object));
             }
             let Some(token) = page.continue_token().filter(|_| objects.len() < most) else { break };
             params = params.continue_token(token);
         }
         if let Some(dry_run) = self.connection().dry_run() {
             dry_run.overlay_list(&self.place(gvk), options, &mut objects);
+            objects.retain(|object| wanted(object));
         }
         Ok(objects)
     }

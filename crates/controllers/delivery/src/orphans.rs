@@ -87,13 +87,10 @@ async fn search(inputs: &Inputs, member: &Client, earlier: Option<&[Target]>) ->
             kinds.filter(|gvk| discovery.is_current(gvk.api_version()) && !inputs.cx.settings.skips_api(gvk)).collect()
         }
     };
-    let mut found = Vec::new();
+    let (mut found, managed) = (Vec::new(), ListOptions::all().labelled(keys::MANAGED, "true"));
     for gvk in kinds {
-        match member.list(&gvk, &ListOptions::all().labelled(keys::MANAGED, "true")).await {
-            Ok(objects) => {
-                let orphans = objects.iter().filter(|object| is_orphan(inputs, member.name(), object));
-                found.extend(orphans.map(|object| Target::from(&**object)));
-            }
+        match member.list_where(&gvk, &managed, usize::MAX, |object| is_orphan(inputs, member.name(), object)).await {
+            Ok(orphans) => found.extend(orphans.iter().map(|object| Target::from(&**object))),
             Err(error) if matches!(error.code(), Some(403..=405)) => {}
             Err(flotilla_informer::Error::NotServed(_)) => {}
             Err(error) => {
