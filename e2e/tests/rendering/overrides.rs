@@ -170,6 +170,12 @@ fn a_renamed_object_stays_until_the_member_has_its_successor() -> Result<()> {
         until("the new Work", has_successor)?;
         world.stays("while the member refuses the new one", held, [true, false])?;
 
+        let uid = || world.hub.field(BINDING, ns, "old-configmap", "/metadata/uid");
+        let former = uid()?;
+        world.hub.delete(BINDING, ns, "old-configmap")?;
+        until("the next binding", || Ok(uid().is_ok_and(|uid| uid.is_string() && uid != former)))?;
+        world.stays("under the next binding", held, [true, false])?;
+
         set_suspended(world, ns, "old", true)?;
         world.hub.patch(OVERRIDE_POLICY, ns, "tuning", json!({"spec": renaming(setting("/metadata/name", "new"))}))?;
         world.stays("while dispatching is suspended", held, [true, false])?;
@@ -195,6 +201,24 @@ fn a_rename_that_is_undone_while_the_old_work_is_going_brings_the_object_back() 
         world.stays("while the old Work is going", held, [false, true])?;
         world.hub.patch(WORK, space, name, json!({"metadata": {"finalizers": null}}))?;
         until_eq("the old name", held, [true, false])
+    })
+}
+
+#[test]
+fn a_template_waits_while_another_delivers_an_object_of_its_name() -> Result<()> {
+    WORLD.test(|world, ns| {
+        world.hub.create(&override_policy(ns, json!({}), setting("/metadata/name", "cfg")))?;
+        world.hub.create(&objects::policy(ns, "all", &[CONFIG_MAP.all()], &["member1"]))?;
+        let value = || world.members[0].field(CONFIG_MAP, ns, "cfg", "/data/v");
+        world.settle_in(ns)?;
+        world.hub.create(&objects::config_map(ns, "first", json!({"v": "1"})))?;
+        until_eq("the first template", value, json!("1"))?;
+
+        world.hub.create(&objects::config_map(ns, "second", json!({"v": "2"})))?;
+        let message = render_failure(world, ns, "second-configmap")?;
+        ensure!(message.contains(&format!("{ns}/first-configmap already delivers")), "{message}");
+        world.hub.delete(CONFIG_MAP, ns, "first")?;
+        until_eq("the second template", value, json!("2"))
     })
 }
 

@@ -23,11 +23,12 @@ pub(crate) enum DeletionCause<'a> {
     Unwanted(&'a Binding),
 }
 
-impl DeletionCause<'_> {
-    /// Whether the binding wants another object in `cluster`. Only the state that the deletion was decided on can tell:
+impl<'a> DeletionCause<'a> {
+    /// The binding, if it wants another object in `cluster`. Only the state that the deletion was decided on can tell:
     /// a later one may want the cluster again for the same object.
-    pub(crate) fn is_rename_in(self, cluster: &str) -> bool {
-        matches!(self, Self::Unwanted(binding) if binding.spec.expected_clusters().contains(cluster))
+    pub(crate) fn renaming_in(self, cluster: &str) -> Option<&'a Binding> {
+        let Self::Unwanted(binding) = self else { return None };
+        binding.spec.expected_clusters().contains(cluster).then_some(binding)
     }
 }
 
@@ -128,9 +129,9 @@ mod tests {
     #[test]
     fn a_work_is_superseded_only_in_a_cluster_that_the_deciding_binding_wants() {
         let binding = serde_json::from_value(json!({"spec": {"clusters": [{"name": "east"}]}})).unwrap();
-        assert!(DeletionCause::Unwanted(&binding).is_rename_in("east"));
-        assert!(!DeletionCause::Unwanted(&binding).is_rename_in("west"));
-        assert!(!DeletionCause::BindingDeleted.is_rename_in("east"));
+        assert!(DeletionCause::Unwanted(&binding).renaming_in("east").is_some());
+        assert!(DeletionCause::Unwanted(&binding).renaming_in("west").is_none());
+        assert!(DeletionCause::BindingDeleted.renaming_in("east").is_none());
     }
 
     #[test]

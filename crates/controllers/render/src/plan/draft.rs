@@ -104,8 +104,9 @@ impl Draft {
     }
 
     /// Delivery leaves an object in place if the binding of its deleted Work still wants that cluster. This tells it
-    /// that the binding wants another object there.
-    pub(crate) fn supersede(&mut self) {
+    /// that the binding wants another object there. The binding's id stays, by which a retry finds the Work.
+    pub(crate) fn supersede(&mut self, binding: &Binding) {
+        self.assign_to(Some(binding));
         owner::clear_name(&mut self.work.wanted);
     }
 

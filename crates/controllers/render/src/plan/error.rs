@@ -1,6 +1,6 @@
 //! Why a cluster's Work cannot be brought up to date.
 
-use flotilla_api::Gvk;
+use flotilla_api::{Gvk, ObjectKey};
 use flotilla_informer::DecodeError;
 use flotilla_manifest::OverrideError;
 
@@ -36,6 +36,8 @@ pub(crate) enum RenderError {
     /// Both names that the Work could have belong to the Works of other objects.
     #[error("the name of its Work, {0}, is taken by the Work of another object")]
     NameTaken(String),
+    #[error("the binding {0} already delivers an object of that name")]
+    DeliveredBy(ObjectKey),
     /// The hub does not store objects of this size, in bytes.
     #[error("the object is too large to fit into a Work: the hub refuses one of {0} bytes")]
     TooLarge(usize),
@@ -49,10 +51,8 @@ pub(crate) enum RenderError {
 impl RenderError {
     /// Whether the failure may end without a change to anything that is watched.
     pub(crate) fn is_retryable(&self) -> bool {
-        matches!(
-            self,
-            Self::Interpreter(_) | Self::NotListed(_) | Self::NotRead(_) | Self::NameTaken(_) | Self::Refused(_)
-        )
+        use RenderError::{DeliveredBy, Interpreter, NameTaken, NotListed, NotRead, Refused};
+        matches!(self, Interpreter(_) | NotListed(_) | NotRead(_) | NameTaken(_) | DeliveredBy(_) | Refused(_))
     }
 
     /// Tells a refusal of a Work of `bytes` from an error that the next attempt may not have.

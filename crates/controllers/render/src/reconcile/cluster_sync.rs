@@ -100,13 +100,13 @@ impl ClusterSync<'_> {
             Some(template) if !template.has_unadmitted_edit || !self.are_intact()? => {
                 self.render(template, &cluster).await
             }
-            _ => return self.keep_manifests(present).await.map(|()| Vec::new()),
+            _ => return self.keep_manifests().await.map(|()| Vec::new()),
         };
         match rendered {
             Ok(Some(current)) => self.superseded_by(&current).await,
             Ok(None) => Ok(Vec::new()),
             // Suspension and `preserveResourcesOnDeletion` hold whether or not there is a new manifest.
-            Err(failure @ SyncError::Failed(_)) => self.keep_manifests(present).await.and(Err(failure)),
+            Err(failure @ SyncError::Failed(_)) => self.keep_manifests().await.and(Err(failure)),
             Err(error) => Err(error),
         }
     }
@@ -115,10 +115,9 @@ impl ClusterSync<'_> {
     /// the new one, so a rename that is suspended or refused takes nothing away.
     async fn superseded_by(&self, current: &ObjectKey) -> Result<Vec<Cached<Work>>, SyncError> {
         let others = self.present.iter().copied().filter(|work| work.key() != current);
-        let (mut earlier, mut superseded): (Vec<_>, Vec<_>) = others.partition(|work| self.is_own(work));
         // Karmada leaves such Works behind, and taking over from it deletes nothing.
-        earlier.retain(|work| work.annotation(RENDERED_FROM).is_some());
-        superseded.extend(earlier.extract_if(.., |work| work.label(keys::LEFT_BEHIND).is_some()));
+        let others = others.filter(|work| work.annotation(RENDERED_FROM).is_some());
+        let (mut superseded, earlier): (Vec<_>, Vec<_>) = others.partition(|it| it.label(keys::LEFT_BEHIND).is_some());
         if !earlier.is_empty() {
             // Noted before `current` is read, so that its next status wakes the binding.
             self.state.renamed.lock().insert(self.binding.metadata.key(), ());
@@ -126,7 +125,7 @@ impl ClusterSync<'_> {
             if current.is_some_and(|work| work.is_delivered()) {
                 superseded.extend(earlier);
             } else {
-                self.keep_manifests(&earlier).await?;
+                self.edit_each(&earlier, |_| ()).await?;
             }
         }
         Ok(superseded.into_iter().cloned().collect())
@@ -144,13 +143,14 @@ impl ClusterSync<'_> {
         }
     }
 
-    async fn keep_manifests(&self, works: &[&Cached<Work>]) -> Result<(), SyncError> {
-        self.edit_each(works, |_| ()).await
+    async fn keep_manifests(&self) -> Result<(), SyncError> {
+        let own: Vec<_> = self.present.iter().copied().filter(|work| self.is_own(work)).collect();
+        self.edit_each(&own, |_| ()).await
     }
 
     async fn edit_each(&self, works: &[&Cached<Work>], edit: impl Fn(&mut Draft)) -> Result<(), SyncError> {
         let is_delivered = |work: &Cached<Work>| !work.is_deleting() && work.label(keys::LEFT_BEHIND).is_none();
-        for work in works.iter().filter(|work| self.is_own(work) && is_delivered(work)) {
+        for work in works.iter().filter(|work| is_delivered(work)) {
             let mut draft = Draft::update(work.decode()?);
             draft.follow_binding(self.binding, &self.target.name);
             draft.record_template(&self.binding.spec.resource);
@@ -210,7 +210,7 @@ impl ClusterSync<'_> {
         draft.record_template(&binding.spec.resource);
         // Copies stay as they are while their overrides go as a side effect of another deletion.
         if draft.loses_overrides() && self.are_parents_released().await? {
-            return self.keep_manifests(&self.present).await.and(Err(SyncError::NotYet));
+            return self.keep_manifests().await.and(Err(SyncError::NotYet));
         }
         if draft.changes_behind_binding() && !self.is_intended(&draft).await? {
             return Err(SyncError::NotYet);
@@ -219,20 +219,23 @@ impl ClusterSync<'_> {
         Ok(Some(key))
     }
 
-    /// The Work to put `rendered` into; `None` while it is being deleted, or if another binding delivers the object.
+    /// The Work to put `rendered` into; `None` while it is being deleted, or if the binding shares it with its owner.
     fn open_draft(&self, rendered: &Rendered) -> Result<Option<(ObjectKey, Draft)>, SyncError> {
         let (state, binding, cluster) = (self.state, self.binding, self.target.name.as_str());
         let object = target_of(&rendered.object);
         if !is_template(&object, &binding.spec.resource) {
             state.renamed.lock().insert(binding.metadata.key(), ());
         }
-        let still_delivers = |other: ObjectKey| other != binding.metadata.key() && state.still_wants(&other, cluster);
+        let still_delivers = |other: &ObjectKey| *other != binding.metadata.key() && state.still_wants(other, cluster);
         let work = match owner::find_slot(&binding.metadata, &object, cluster, |key| state.works.get(key).found())? {
             WorkSlot::Free(key) => return Ok(Some((key.clone(), Draft::create(&key)))),
             // Only the end of a Work that names the binding wakes it, and a superseded Work names none.
             WorkSlot::Own(work) if work.is_deleting() && work.binding().is_some() => return Ok(None),
             WorkSlot::Own(work) | WorkSlot::Foreign(work) if work.is_deleting() => return Err(SyncError::NotYet),
-            WorkSlot::Foreign(work) if work.binding().is_some_and(still_delivers) => return Ok(None),
+            WorkSlot::Foreign(work) if let Some(other) = work.binding().filter(still_delivers) => {
+                let is_shared = state.bindings_sharing(&work).iter().any(|it| *it.key() == binding.metadata.key());
+                return if is_shared { Ok(None) } else { Err(RenderError::DeliveredBy(other).into()) };
+            }
             WorkSlot::Own(work) | WorkSlot::Foreign(work) => work,
         };
         Ok(Some((work.key().clone(), Draft::update(work.decode()?))))

@@ -6,7 +6,7 @@ use flotilla_hub::{
     preserve::{self, PreserveByCluster},
 };
 use flotilla_runtime::Result;
-use flotilla_work::read_template;
+use flotilla_work::{WorkView, read_template, template_of};
 use futures::{StreamExt, stream};
 
 use super::write::WRITES_AT_ONCE;
@@ -102,7 +102,11 @@ impl State {
         cause: DeletionCause<'_>,
         preserve: Option<bool>,
     ) -> Result<()> {
-        let next_owner = self.next_owner(binding, work, cluster).filter(|_| !self.is_unjoining(work));
+        let renaming = cause.renaming_in(cluster);
+        // A rename also applies to the template's other bindings, so none of those wants the former object.
+        let keeps_name = |next: &Binding| renaming.is_none_or(|own| own.spec.resource.name != next.spec.resource.name);
+        let next_owner =
+            self.next_owner(binding, work, cluster).filter(|it| keeps_name(it) && !self.is_unjoining(work));
         let mut draft = Draft::update(work.decode()?);
         if !work.is_deleting() && (next_owner.is_some() || is_namespace_sync(work)) {
             draft.assign_to(next_owner.as_ref());
@@ -122,18 +126,24 @@ impl State {
         if matches!(cause, DeletionCause::BindingDeleted) {
             draft.set_deletion_reason("BindingDeleted");
         }
-        if !work.is_deleting() && cause.is_rename_in(cluster) {
-            draft.supersede();
+        if let Some(binding) = renaming.filter(|_| !work.is_deleting()) {
+            draft.supersede(binding);
         }
         self.store_and_delete(work, draft).await
     }
 
-    /// Another binding that wants the same object in `cluster`. A cluster-scoped dependency has a binding in each
-    /// namespace that needs it, and they share its Work.
+    /// The bindings that can take `work` over: those of its object, or of its template if an override has renamed it.
+    /// A cluster-scoped dependency has a binding in each namespace that needs it, and they share its Work.
+    pub(super) fn bindings_sharing(&self, work: &Cached<Work>) -> Vec<Cached<Binding>> {
+        let template = WorkView::outline(work).ok().and_then(|view| template_of(&view)).map(|it| (it.gvk(), it.key()));
+        let objects = held::held_by(work).map(|held| (held.gvk, held.key)).into_iter().chain(template);
+        let shared = objects.filter(|(_, key)| key.namespace().is_empty());
+        shared.flat_map(|(gvk, key)| self.bindings.of_template(&gvk, &key)).collect()
+    }
+
+    /// Another binding that wants the same object in `cluster`.
     fn next_owner(&self, binding: &ObjectKey, work: &Cached<Work>, cluster: &str) -> Option<Binding> {
-        let held = held::held_by(work).filter(|held| held.key.namespace().is_empty())?;
-        let others = self.bindings.of_template(&held.gvk, &held.key).into_iter();
-        let others = others.filter(|other| other.key() != binding && !other.is_deleting());
+        let others = self.bindings_sharing(work).into_iter().filter(|it| it.key() != binding && !it.is_deleting());
         others.filter_map(|other| other.read().ok()).find(|other| other.spec.expected_clusters().contains(cluster))
     }
 }
