@@ -54,6 +54,11 @@ impl Gvk {
         singular.strip_suffix('y').map_or_else(|| format!("{singular}s"), |stem| format!("{stem}ies"))
     }
 
+    /// Whether this is Kubernetes' Secret, whose values no message may quote.
+    pub fn is_secret(&self) -> bool {
+        self.group().is_empty() && self.kind() == "Secret"
+    }
+
     /// Whether deleting an object of this kind can destroy stored data.
     pub fn holds_data(&self) -> bool {
         self.group().is_empty() && matches!(self.kind(), "PersistentVolumeClaim" | "PersistentVolume")

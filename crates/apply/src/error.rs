@@ -77,7 +77,7 @@ impl Error {
 
     pub(crate) fn from_request(verb: Verb, target: &Target, error: &flotilla_informer::Error) -> Self {
         use flotilla_informer::Error::{Api, BadRequest, NotServed};
-        let words = || refusal::describe(error, target.is_kind("", "Secret"));
+        let words = || refusal::describe(error, target.gvk.is_secret());
         let is_its_namespace = |name: &str| !name.is_empty() && name == target.key.namespace();
         let cause = match error {
             NotServed(gvk) => {

@@ -45,7 +45,7 @@ impl Error {
         let Failure { summary, quote, line, .. } = failure;
         let cause = match quote {
             None => summary,
-            Some(_) if is_secret(kind) => format!("{summary} (details withheld, as they may quote the Secret)"),
+            Some(_) if kind.is_secret() => format!("{summary} (details withheld, as they may quote the Secret)"),
             Some(quote) => format!("{summary}: {quote}"),
         };
         Self { origin, operation, kind: kind.clone(), line, cause: cause.into() }
@@ -55,10 +55,6 @@ impl Error {
     pub fn origin(&self) -> &Source {
         &self.origin
     }
-}
-
-pub(crate) fn is_secret(kind: &Gvk) -> bool {
-    kind.group().is_empty() && kind.kind() == "Secret"
 }
 
 /// What went wrong inside a source. [`Error`] adds who was asked what.

@@ -30,7 +30,7 @@ use self::{
 use crate::{
     Operation,
     breaker::{Breaker, Subject},
-    error::{Failure, is_secret},
+    error::Failure,
     operation::Call,
 };
 
@@ -66,7 +66,7 @@ impl Script {
         self.breaker.admit(subject, Instant::now())?;
 
         let (script, arguments) = (self.clone(), arguments(call));
-        let settings = Settings { priority_class, may_print: !is_secret(&call.kind) };
+        let settings = Settings { priority_class, may_print: !call.kind.is_secret() };
         // The thread holds `turn` and records the outcome, because it keeps running if the caller is cancelled.
         off_the_runtime(move || {
             let outcome = script.run(&arguments, settings);

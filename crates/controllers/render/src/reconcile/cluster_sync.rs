@@ -288,8 +288,7 @@ impl ClusterSync<'_> {
         if error.is_lost_race() {
             return Err(SyncError::NotYet);
         }
-        let kind = self.binding.spec.resource.gvk();
-        let is_secret = (kind.group(), kind.kind()) == ("", "Secret");
+        let is_secret = self.binding.spec.resource.gvk().is_secret();
         let refusal = RenderError::from_refusal(&error, work.to_string().len(), is_secret);
         Err(refusal.map_or(error.into(), SyncError::Failed))
     }
