@@ -19,8 +19,7 @@ pub(crate) struct State {
     pub(crate) policies: Store<OverridePolicy>,
     pub(crate) overrides: Index<OverridePolicy>,
     pub(crate) templates: Kinds,
-    /// Pairs of a template and a binding that cannot be rendered until the cached template changes.
-    pub(crate) awaited: Mutex<BTreeSet<(ObjectKey, ObjectKey)>>,
+    pub(crate) awaited: AwaitedTemplates,
     /// Bindings whose object an override renames or moves, or has done so. No index tells which policies select such
     /// an object, and the Work of its earlier name waits for the status of the new one.
     pub(crate) renamed: PerKey<ObjectKey, ()>,
@@ -42,7 +41,7 @@ impl State {
             overrides: policies.index(overrides::terms),
             policies,
             templates: Kinds::new(&cx.hub, ListOptions::all()),
-            awaited: Mutex::default(),
+            awaited: AwaitedTemplates::default(),
             renamed: queue.state(),
             restored: queue.state(),
             awaiting_shares: queue.state(),
@@ -60,5 +59,25 @@ impl State {
         let alive = self.bindings.get(binding).found().filter(|binding| !binding.is_deleting());
         let spec = alive.and_then(|binding| binding.spec::<BindingSpec>().ok());
         spec.is_some_and(|spec| spec.expected_clusters().contains(cluster))
+    }
+}
+
+/// Pairs of a template and a binding that cannot be rendered until the cached template changes.
+#[derive(Default)]
+pub(crate) struct AwaitedTemplates(Mutex<BTreeSet<(ObjectKey, ObjectKey)>>);
+
+impl AwaitedTemplates {
+    pub(crate) fn insert(&self, template: ObjectKey, binding: ObjectKey) {
+        self.0.lock().insert((template, binding));
+    }
+
+    pub(crate) fn remove(&self, template: ObjectKey, binding: ObjectKey) {
+        self.0.lock().remove(&(template, binding));
+    }
+
+    pub(crate) fn bindings_of(&self, template: &ObjectKey) -> Vec<ObjectKey> {
+        let pairs = self.0.lock();
+        let from_first = pairs.range((template.clone(), ObjectKey::global(""))..);
+        from_first.take_while(|(awaited, _)| awaited == template).map(|(_, binding)| binding.clone()).collect()
     }
 }

@@ -22,11 +22,7 @@ use crate::{overrides, state::State};
 const FEW: usize = 20;
 
 pub(crate) fn template_changed(state: &State, change: &flotilla_informer::Change, queue: Enqueue<'_, ObjectKey>) {
-    let (template, pairs) = (change.key(), state.awaited.lock());
-    let awaiting = pairs.range((template.clone(), ObjectKey::global(""))..).take_while(|pair| pair.0 == *template);
-    let bindings: Vec<_> = awaiting.map(|(_, binding)| binding.clone()).collect();
-    drop(pairs);
-    queue.add_all(bindings);
+    queue.add_all(state.awaited.bindings_of(change.key()));
 }
 
 pub(crate) fn interpreter_changed(state: &State, change: &InterpreterChange, queue: Enqueue<'_, ObjectKey>) {
@@ -50,7 +46,7 @@ pub(crate) fn binding_changed(state: &State, change: &Change<Binding>, queue: En
     }
     if let Some(template) = change.old().and_then(Cached::template) {
         state.templates.release(&template.gvk());
-        state.awaited.lock().remove(&(template.key(), change.key().clone()));
+        state.awaited.remove(template.key(), change.key().clone());
     }
     // Being placed for the first time is part of being new, and new objects come in bulk.
     let is_first_placement = change.old().is_some_and(|old| !was_placed(old)) && was_placed(change.last());

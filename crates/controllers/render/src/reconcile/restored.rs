@@ -27,7 +27,7 @@ impl State {
         {
             return Ok(false);
         }
-        self.awaited.lock().insert((reference.key(), stored.key().clone()));
+        self.awaited.insert(reference.key(), stored.key().clone());
         let Some(store) = self.templates.store(&reference.gvk()) else { return Ok(false) };
         let template = store.lookup(&reference.key()).await.found();
         let Some(template) = template.filter(|it| it.uid() != reference.uid && !it.is_deleting()) else {

@@ -123,7 +123,7 @@ impl State {
             return Err(RenderError::ForeignTemplate);
         }
         let (gvk, key) = (binding.spec.resource.gvk(), binding.spec.resource.key());
-        self.awaited.lock().insert((key.clone(), binding.metadata.key()));
+        self.awaited.insert(key.clone(), binding.metadata.key());
         // The handler that starts the kind's watch is yet to see this binding, and will queue it again.
         let Some(store) = self.templates.store(&gvk) else { return Ok(None) };
         let object = match store.lookup(&key).await {
@@ -135,7 +135,7 @@ impl State {
         let inline_status = self.cx.hub.discovery().resource(&gvk).is_ok_and(|resource| !resource.serves_status);
         let has_unadmitted_edit = readiness::has_unadmitted_edit(binding, &value, !inline_status);
         if !has_unadmitted_edit {
-            self.awaited.lock().remove(&(key, binding.metadata.key()));
+            self.awaited.remove(key, binding.metadata.key());
         }
         let mut allocated = Allocated::default();
         if (gvk.group(), gvk.kind()) == ("", "Service") {
