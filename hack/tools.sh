@@ -9,9 +9,11 @@
 set -euo pipefail
 
 readonly ETCD_VERSION=3.4.16 KUBERNETES_VERSION=1.34.3 SHELLCHECK_VERSION=0.11.0
-readonly HELM_VERSION=4.2.0 PROMETHEUS_VERSION=2.42.0 MOSQUITTO_VERSION=2.0.20
+readonly HELM_VERSION=4.2.0 PROMETHEUS_VERSION=2.42.0 MOSQUITTO_VERSION=2.0.20 NODE_VERSION=20.20.2
+readonly BUBBLEWRAP_VERSION=0.11.1 CRANE_VERSION=0.21.6
 : "${ETCD_RELEASES:=https://github.com/etcd-io/etcd/releases/download}"
 : "${KUBERNETES_RELEASES:=https://dl.k8s.io/release}"
+: "${CRANE_RELEASES:=https://github.com/google/go-containerregistry/releases/download}"
 : "${HELM_RELEASES:=https://get.helm.sh}"
 : "${PROMETHEUS_RELEASES:=https://github.com/prometheus/prometheus/releases/download}"
 
@@ -24,11 +26,14 @@ fail() {
 
 package_of() {
   case $1 in
-    etcd) echo "etcd=$ETCD_VERSION" ;;
+    etcd | etcdctl) echo "etcd=$ETCD_VERSION" ;;
     kube-apiserver | kube-controller-manager) echo "kubernetes-server=$KUBERNETES_VERSION" ;;
     kubectl) echo "kubernetes-client=$KUBERNETES_VERSION" ;;
     helm) echo "kubernetes-helm=$HELM_VERSION" ;;
+    bwrap) echo "bubblewrap=$BUBBLEWRAP_VERSION" ;;
+    crane) echo "crane=$CRANE_VERSION" ;;
     mosquitto*) echo "mosquitto=$MOSQUITTO_VERSION" ;;
+    node | npm) echo "nodejs=$NODE_VERSION" ;;
     shellcheck) echo "shellcheck=$SHELLCHECK_VERSION" ;;
     *) fail "there is no pinned version of $1" ;;
   esac
@@ -51,25 +56,52 @@ from_conda() {
     ln -sf "../${prefix##*/}/$bin/$program" "$tools/bin/$program"
 }
 
-# Unpacks the first of the packages that holds the program. The package lists are fetched into the scratch directory,
-# because the system's may be missing or old.
-from_debian() {
-  local program=$1 package apt="$scratch/apt"
+# Runs apt-get with its package lists in the scratch directory, because the system's may be missing or old.
+scratch_apt() {
+  local apt="$scratch/apt"
   local options=(-qq -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt/cache" -o "APT::Sandbox::User=$(id -un)")
-  shift
   command -v apt-get >/dev/null || return 1
-  if [[ ! -d $apt ]]; then
+  if [[ ! -d $apt/lists ]]; then
     mkdir -p "$apt/lists/partial" "$apt/cache/archives/partial"
     apt-get "${options[@]}" update || return 1
   fi
+  apt-get "${options[@]}" "$@"
+}
+
+# Unpacks the first of the packages that holds the program.
+from_debian() {
+  local program=$1 package apt="$scratch/apt"
+  shift
+  mkdir -p "$apt"
   for package in "$@"; do
     if [[ ! -d $apt/$package ]]; then
       echo "Unpacking $package from apt"
-      (cd "$apt" && apt-get "${options[@]}" download "$package" && dpkg-deb -x "$package"_*.deb "$package") || continue
+      (cd "$apt" && scratch_apt download "$package" && dpkg-deb -x "$package"_*.deb "$package") || continue
     fi
     [[ -x $apt/$package/usr/bin/$program ]] && mv "$apt/$package/usr/bin/$program" "$tools/bin/$program" && return
   done
   return 1
+}
+
+# Unpacks Debian's Chromium and its driver, with the libraries that the system lacks, and writes a script for each.
+chromium_from_debian() {
+  local prefix="$tools/chromium" archive program
+  echo "Unpacking Chromium from apt"
+  scratch_apt install --download-only --reinstall --no-install-recommends -o Debug::NoLocking=1 \
+    chromium chromium-common chromium-driver || return 1
+  rm -rf "$prefix"
+  for archive in "$scratch"/apt/cache/archives/*.deb; do
+    dpkg-deb -x "$archive" "$prefix" || return 1
+  done
+  for program in lib/chromium/chromium bin/chromedriver; do
+    cat >"$tools/bin/${program##*/}" <<SCRIPT
+#!/bin/sh
+prefix=\$(dirname "\$0")/../chromium lib=lib/$(uname -m)-linux-gnu
+export LD_LIBRARY_PATH="\$prefix/\$lib:\$prefix/usr/\$lib:\$prefix/usr/\$lib/pulseaudio"
+exec "\$prefix/usr/$program" "\$@"
+SCRIPT
+    chmod +x "$tools/bin/${program##*/}"
+  done
 }
 
 download() {
@@ -100,10 +132,10 @@ from_release() {
     *) fail "cannot install $program on $(uname -sm) without conda-forge; put it on PATH" ;;
   esac
   case $program in
-    etcd)
+    etcd | etcdctl)
       local release="$ETCD_RELEASES/v$ETCD_VERSION" folder="etcd-v$ETCD_VERSION-linux-$arch"
       download_checked "$release/$folder.tar.gz" "$release/SHA256SUMS" "$scratch/etcd.tar.gz"
-      tar -xzOf "$scratch/etcd.tar.gz" "$folder/etcd" >"$scratch/etcd"
+      tar -xzOf "$scratch/etcd.tar.gz" "$folder/$program" >"$scratch/$program"
       ;;
     helm)
       local url="$HELM_RELEASES/helm-v$HELM_VERSION-linux-$arch.tar.gz"
@@ -115,6 +147,11 @@ from_release() {
       [[ -e $scratch/prometheus.tar.gz ]] ||
         download_checked "$release/$folder.tar.gz" "$release/sha256sums.txt" "$scratch/prometheus.tar.gz"
       tar -xzOf "$scratch/prometheus.tar.gz" "$folder/$program" >"$scratch/$program"
+      ;;
+    crane)
+      local release="$CRANE_RELEASES/v$CRANE_VERSION" file="go-containerregistry_Linux_${arch/amd64/x86_64}.tar.gz"
+      download_checked "$release/$file" "$release/checksums.txt" "$scratch/crane.tar.gz"
+      tar -xzOf "$scratch/crane.tar.gz" crane >"$scratch/crane"
       ;;
     kube*)
       local url="$KUBERNETES_RELEASES/v$KUBERNETES_VERSION/bin/linux/$arch/$program"
@@ -137,6 +174,11 @@ scratch=$(mktemp -d "$tools/download.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 for program in "${missing[@]}"; do
   case $program in
+    chromium | chromedriver)
+      [[ -e $tools/bin/$program ]] || chromium_from_debian ||
+        fail "cannot install $program without Debian's packages; put chromium and chromedriver on PATH"
+      ;;
+    bwrap) from_conda bwrap "$(package_of bwrap)" || from_debian bwrap bubblewrap || from_release bwrap ;;
     prometheus | promtool) from_debian "$program" prometheus promtool || from_release "$program" ;;
     *)
       package=$(package_of "$program")

@@ -4,4 +4,5 @@ description: Sends Kubernetes objects from a hub to member clusters, and brings 
 type: application
 version: 0.1.0
 appVersion: 0.1.0
+kubeVersion: ">=1.27.0-0"
 keywords: [multi-cluster, karmada]

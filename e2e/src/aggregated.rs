@@ -29,17 +29,7 @@ impl<'a> AggregatedApi<'a> {
     pub fn register(server: &'a ApiServer, group: &str) -> Result<Self> {
         let broken = Arc::new(AtomicBool::new(false));
         let backend = serve_discovery(server, group, Arc::clone(&broken))?;
-        let (name, service) = (format!("v1.{group}"), group.replace('.', "-"));
-        let alias = json!({"type": "ExternalName", "externalName": "localhost"});
-        server.create(&object(SERVICE, "default", &service).with_spec(alias))?;
-        server.create(&object(API_SERVICE, "", &name).with_spec(json!({
-            "group": group,
-            "version": "v1",
-            "service": {"namespace": "default", "name": service, "port": backend.port()},
-            "insecureSkipTLSVerify": true,
-            "groupPriorityMinimum": 100,
-            "versionPriority": 100,
-        })))?;
+        let (name, service) = server.aggregate(group, "v1", &backend)?;
         let api = Self { server, name, service, broken, _backend: backend };
         api.set_broken(false)?;
         Ok(api)
@@ -53,6 +43,24 @@ impl<'a> AggregatedApi<'a> {
         self.server.patch(API_SERVICE, "", &self.name, nudge)?;
         let available = || Ok(condition(&self.server.get(API_SERVICE, "", &self.name)?, "Available")["status"].clone());
         until_eq(&format!("the availability of {}", self.name), available, if broken { "False" } else { "True" })
+    }
+}
+
+impl ApiServer {
+    /// Has `backend` serve one version of `group`. Returns the names of the APIService and of its Service in `default`.
+    pub fn aggregate(&self, group: &str, version: &str, backend: &HttpsServer) -> Result<(String, String)> {
+        let (name, service) = (format!("{version}.{group}"), group.replace('.', "-"));
+        let alias = json!({"type": "ExternalName", "externalName": "localhost"});
+        self.create(&object(SERVICE, "default", &service).with_spec(alias))?;
+        self.create(&object(API_SERVICE, "", &name).with_spec(json!({
+            "group": group,
+            "version": version,
+            "service": {"namespace": "default", "name": service, "port": backend.port()},
+            "insecureSkipTLSVerify": true,
+            "groupPriorityMinimum": 100,
+            "versionPriority": 100,
+        })))?;
+        Ok((name, service))
     }
 }
 

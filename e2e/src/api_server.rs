@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    AuditMark, Client, EtcdSnapshot, Kind, Process, Signal, Site, audit,
+    AGENT_USER, AuditMark, Client, EtcdSnapshot, Kind, Process, Signal, Site, Stored, audit,
     client::metadata,
     etcd::Etcd,
     flotilla, free_port,
@@ -76,17 +76,23 @@ impl ApiServer {
 
     /// Starts a server without waiting for it, so that several can start side by side.
     pub fn launch(site: &Arc<Site>, name: &str) -> Result<Self> {
+        Self::launch_with(site, name, None)
+    }
+
+    pub(crate) fn launch_with(site: &Arc<Site>, name: &str, extra_flag: Option<&str>) -> Result<Self> {
         // Service addresses differ between servers, as they do between real clusters.
         static NETWORK: AtomicU8 = AtomicU8::new(96);
         let port = free_port()?;
-        site.write("tokens.csv", USERS.map(|user| format!("{user},{user},{user},system:masters\n")).concat())?;
+        let users = USERS.map(|user| format!("{user},{user},{user},system:masters\n")).concat();
+        site.write("tokens.csv", format!("{users}agent,{AGENT_USER},agent,system:karmada:agents\n"))?;
         site.write("audit-policy.json", audit::policy().to_string())?;
-        let flags = vec![
+        let mut flags = vec![
             format!("--secure-port={port}"),
             format!("--etcd-prefix=/{name}"),
             format!("--service-cluster-ip-range=10.{}.0.0/16", NETWORK.fetch_add(1, Ordering::Relaxed)),
             format!("--audit-log-path={name}.audit"),
         ];
+        flags.extend(extra_flag.map(str::to_owned));
         let url = format!("https://127.0.0.1:{port}");
         let admin = Client::new(&url, site.pki(), "admin")?;
         let etcd = site.etcd()?;
@@ -190,6 +196,13 @@ impl ApiServer {
         self.etcd.lock().compact(revision)
     }
 
+    /// Every write since the `resourceVersion` `first`, in order. Unlike an audit log or a watch, etcd misses none when
+    /// a client or the server is killed. It keeps them for at least five minutes.
+    pub fn history(&self, first: u64) -> Result<Vec<Stored>> {
+        let last = self.advance_to(0)?;
+        self.etcd.lock().history(&self.name, first, last)
+    }
+
     /// Writes once, and then until its `resourceVersion` is at least `least`. Returns that version.
     pub fn advance_to(&self, least: u64) -> Result<u64> {
         loop {
@@ -245,17 +258,19 @@ impl ApiServer {
         crds.try_for_each(|crd| self.wait_served(metadata(crd, "name")))
     }
 
-    /// Starts the garbage collector and the namespace controller. The first learns of new kinds only every 30 s, so
-    /// install the CRDs first.
+    /// Starts the garbage collector and the controllers of namespaces, aggregated roles and finished Jobs. The first
+    /// learns of new kinds only every 30 s, so install the CRDs first.
     pub fn start_collector(&self) -> Result<Process> {
         let mut command = Command::new("kube-controller-manager");
         command.arg("--kubeconfig").arg(self.kubeconfig("collector")?);
-        command.args(["--controllers=garbagecollector,namespace", "--leader-elect=false", "--secure-port=0"]);
+        command.args(["--leader-elect=false", "--secure-port=0"]);
+        command.arg("--controllers=garbagecollector,namespace,clusterrole-aggregation,ttl-after-finished");
         command.args(["--kube-api-qps=500", "--kube-api-burst=1000"]);
         self.site().spawn("collector", command)
     }
 
-    /// Makes the ServiceAccount `default/<name>` with a ClusterRole of `rules`, and returns a token for it.
+    /// Makes the ServiceAccount `default/<name>` with a ClusterRole of `rules`, and returns a token for it once the role
+    /// is in force.
     pub fn account_token(&self, name: &str, rules: Value) -> Result<String> {
         self.create(&object(SERVICE_ACCOUNT, "default", name))?;
         self.create(&object(CLUSTER_ROLE, "", name).with(json!({"rules": rules})))?;
@@ -263,6 +278,16 @@ impl ApiServer {
             "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": CLUSTER_ROLE.name, "name": name},
             "subjects": [{"kind": SERVICE_ACCOUNT.name, "namespace": "default", "name": name}],
         })))?;
+        if let Some(rule) = rules.get(0) {
+            let right =
+                json!({"group": rule["apiGroups"][0], "resource": rule["resources"][0], "verb": rule["verbs"][0]});
+            let spec = json!({"user": format!("system:serviceaccount:default:{name}"), "resourceAttributes": right});
+            let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+            until(&format!("the rights of {name}"), || {
+                let answer = self.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", Some(&review))?;
+                Ok(answer["status"]["allowed"] == true)
+            })?;
+        }
         let path = format!("{}/token", self.path(SERVICE_ACCOUNT, "default", name)?);
         let granted = self.call("POST", &path, Some(&json!({"spec": {}})))?;
         Ok(granted["status"]["token"].as_str().context("no token was granted")?.to_owned())

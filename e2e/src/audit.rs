@@ -12,13 +12,20 @@ use serde_json::{Value, json};
 
 use crate::{SENTINEL, until};
 
+/// The namespace in which the answers to writes are recorded too.
+pub const FULLY_AUDITED: &str = "fully-audited";
+
 /// Records everyone but the tests and Kubernetes itself.
 pub(crate) fn policy() -> Value {
     json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
         "omitStages": ["RequestReceived"],
-        "rules": [{"level": "None", "users": ["admin", "collector", "system:apiserver"]}, {"level": "Metadata"}],
+        "rules": [
+            {"level": "None", "users": ["admin", "collector", "system:apiserver"]},
+            {"level": "RequestResponse", "namespaces": [FULLY_AUDITED], "verbs": ["create", "update", "patch"]},
+            {"level": "Metadata"},
+        ],
     })
 }
 
@@ -27,6 +34,8 @@ pub(crate) fn policy() -> Value {
 pub struct Request {
     /// Who asked.
     pub user: String,
+    /// What tells the user's certificate or ServiceAccount token from others.
+    pub credential: String,
     /// `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`.
     pub verb: String,
     /// The plural with any subresource, such as `deployments/status`.
@@ -41,6 +50,8 @@ pub struct Request {
     pub code: u64,
     /// When the server got it.
     pub received: Timestamp,
+    /// The answer to a write in [`FULLY_AUDITED`], or null.
+    pub answer: Value,
 }
 
 impl Request {
@@ -59,6 +70,7 @@ impl Request {
         let resource = format!("{}/{}", text("/objectRef/resource"), text("/objectRef/subresource"));
         Some(Self {
             user: text("/user/username"),
+            credential: text("/user/extra/authentication.kubernetes.io~1credential-id/0"),
             verb: text("/verb"),
             resource: resource.trim_end_matches('/').to_owned(),
             namespace: text("/objectRef/namespace"),
@@ -66,6 +78,7 @@ impl Request {
             uri: text("/requestURI"),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
             received: text("/requestReceivedTimestamp").parse().unwrap_or_default(),
+            answer: event["responseObject"].clone(),
         })
     }
 }

@@ -1,14 +1,16 @@
 //! One etcd, and copies of its data.
 
 use std::{
-    io::{Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
     path::PathBuf,
     process::Command,
+    time::Duration,
 };
 
-use anyhow::{Result, ensure};
-use serde_json::json;
+use anyhow::{Context, Result, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
 
 use crate::{Process, Signal, Site, free_port, objects::base64, output};
 
@@ -21,6 +23,14 @@ pub(crate) struct Etcd {
 
 /// An etcd's data at one moment, revisions included. See [`crate::ApiServer::snapshot`].
 pub struct EtcdSnapshot(PathBuf);
+
+/// One write to etcd. See [`crate::ApiServer::history`].
+pub struct Stored {
+    /// Such as `/hub/secrets/shop/login`.
+    pub key: String,
+    /// JSON for a custom resource, protobuf for other kinds, and empty for a deletion.
+    pub value: Vec<u8>,
+}
 
 impl Etcd {
     /// Starts an empty etcd, or one with the data of `snapshot`, without waiting for it.
@@ -66,11 +76,40 @@ impl Etcd {
         self.post("kv/put", &json!({"key": base64(key), "value": base64(value)}).to_string())
     }
 
-    fn post(&self, path: &str, body: &str) -> Result<()> {
+    /// The writes below `/<server>/` from revision `first` to `last`, which must be one of them.
+    pub(crate) fn history(&self, server: &str, first: u64, last: u64) -> Result<Vec<Stored>> {
+        // `0` is the character after `/`.
+        let (key, end) = (base64(format!("/{server}/")), base64(format!("/{server}0")));
+        let watch = json!({"create_request": {"key": key, "range_end": end, "start_revision": first}});
+        let mut history = Vec::new();
+        for line in BufReader::new(self.send("watch", &watch.to_string())?).lines() {
+            // The HTTP headers come first.
+            let Ok(batch) = serde_json::from_str::<Value>(&line?) else { continue };
+            ensure!(
+                batch["result"].is_object() && batch["result"]["canceled"] != true,
+                "etcd refused a watch: {batch}"
+            );
+            for event in batch["result"]["events"].as_array().into_iter().flatten() {
+                let bytes = |field: &str| BASE64_STANDARD.decode(event["kv"][field].as_str().unwrap_or_default());
+                history.push(Stored { key: String::from_utf8(bytes("key")?)?, value: bytes("value")? });
+                if event["kv"]["mod_revision"].as_str().context("no revision")?.parse::<u64>()? >= last {
+                    return Ok(history);
+                }
+            }
+        }
+        bail!("etcd ended a watch before revision {last}")
+    }
+
+    fn send(&self, path: &str, body: &str) -> Result<TcpStream> {
         let mut socket = TcpStream::connect(&self.address)?;
+        socket.set_read_timeout(Some(Duration::from_secs(60)))?;
         write!(socket, "POST /v3/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
+        Ok(socket)
+    }
+
+    fn post(&self, path: &str, body: &str) -> Result<()> {
         let mut answer = String::new();
-        socket.read_to_string(&mut answer)?;
+        self.send(path, body)?.read_to_string(&mut answer)?;
         ensure!(answer.starts_with("HTTP/1.0 200"), "etcd refused {path}: {answer}");
         Ok(())
     }

@@ -56,6 +56,7 @@ kinds! {
     CLUSTER_POLICY = "policy.karmada.io/v1alpha1" "ClusterPropagationPolicy";
     CLUSTER_ROLE = "rbac.authorization.k8s.io/v1" "ClusterRole";
     CLUSTER_ROLE_BINDING = "rbac.authorization.k8s.io/v1" "ClusterRoleBinding";
+    CLUSTER_ROLLOUT = "flotilla.io/v1alpha1" "ClusterStagedRollout";
     BINDING = "work.karmada.io/v1alpha2" "ResourceBinding";
     CONFIG_MAP = "v1" "ConfigMap";
     CRD = "apiextensions.k8s.io/v1" "CustomResourceDefinition";
@@ -70,6 +71,8 @@ kinds! {
     OVERRIDE_POLICY = "policy.karmada.io/v1alpha1" "OverridePolicy";
     POD = "v1" "Pod";
     POLICY = "policy.karmada.io/v1alpha1" "PropagationPolicy";
+    QUOTA = "policy.karmada.io/v1alpha1" "FederatedResourceQuota";
+    ROLLOUT = "flotilla.io/v1alpha1" "StagedRollout";
     SECRET = "v1" "Secret";
     SERVICE = "v1" "Service";
     SERVICE_ACCOUNT = "v1" "ServiceAccount";

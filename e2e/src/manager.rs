@@ -5,6 +5,7 @@ use std::{
     env, fs,
     io::{Read, Write},
     net::{Ipv4Addr, TcpStream},
+    path::Path,
     process::Command,
     sync::Arc,
     time::Duration,
@@ -15,9 +16,8 @@ use parking_lot::Mutex;
 
 use crate::{ApiServer, Process, Site, free_port, until};
 
-/// A standalone hub whose members' health is judged within seconds.
-const USUAL_FLAGS: [&str; 5] = [
-    "--controllers=*,scheduler",
+/// Members' health is judged within seconds.
+const USUAL_FLAGS: [&str; 4] = [
     "--leader-elect=false",
     "--cluster-status-update-frequency=1s",
     "--cluster-success-threshold=1s",
@@ -34,9 +34,10 @@ pub fn flotilla() -> Result<Command> {
     built.map(Command::new).context("no flotilla binary: run `cargo build -p flotilla` or set FLOTILLA_BIN")
 }
 
-/// `flotilla manager` on one hub, across restarts. Flags have the form `--name=value`, and a later one
+/// `flotilla manager` on one hub, or a Pull member's agent, across restarts. Flags have the form `--name=value`, and a later one
 /// replaces an earlier one of the same name.
 pub struct Manager {
+    command: &'static str,
     name: String,
     flags: Vec<String>,
     metrics_port: u16,
@@ -49,21 +50,35 @@ pub struct Manager {
 impl Manager {
     /// A manager that is not yet running. It acts as `user`, `manager` or `standby`, and logs to `<user>.log`.
     pub fn new(hub: &ApiServer, user: &str, flags: &[impl AsRef<str>]) -> Result<Self> {
+        let flags = ["--controllers=*,scheduler"].into_iter().chain(flags.iter().map(AsRef::as_ref));
+        Self::of("manager", user, hub, user, &Vec::from_iter(flags))
+    }
+
+    /// An agent for `member` that is not yet running. It acts there as `manager`, and logs to `agent-<member>.log`.
+    pub fn agent(member: &ApiServer, hub_kubeconfig: &Path) -> Result<Self> {
+        let name = member.name();
+        let flags = [&format!("--cluster-name={name}"), &format!("--karmada-kubeconfig={}", hub_kubeconfig.display())];
+        Self::of("agent", &format!("agent-{name}"), member, "manager", &[flags[0], flags[1], "--report-secrets=None"])
+    }
+
+    fn of(command: &'static str, name: &str, server: &ApiServer, user: &str, flags: &[&str]) -> Result<Self> {
         let (metrics_port, health_port) = (free_port()?, free_port()?);
         let mut all = vec![
-            format!("--kubeconfig={}", hub.kubeconfig(user)?.display()),
+            format!("--kubeconfig={}", server.kubeconfig(user)?.display()),
             format!("--metrics-bind-address=127.0.0.1:{metrics_port}"),
             format!("--health-probe-bind-address=127.0.0.1:{health_port}"),
         ];
-        all.extend(USUAL_FLAGS.into_iter().chain(flags.iter().map(AsRef::as_ref)).map(str::to_owned));
-        let site = Arc::clone(hub.site());
-        Ok(Self { name: user.to_owned(), flags: all, metrics_port, health_port, current: Mutex::default(), site })
+        all.extend(USUAL_FLAGS.into_iter().chain(flags.iter().copied()).map(str::to_owned));
+        let (name, site) = (name.to_owned(), Arc::clone(server.site()));
+        Ok(Self { command, name, flags: all, metrics_port, health_port, current: Mutex::default(), site })
     }
 
     /// Kills it if it runs, starts it with `extra` flags for this run, and waits until it is ready.
     pub fn restart(&self, extra: &[&str]) -> Result<()> {
         let process = self.launch(extra)?;
-        until("the manager to be ready", || Ok(process.exit_status().is_some() || self.probe("/readyz")? == 200))?;
+        until(&format!("the {} to be ready", self.command), || {
+            Ok(process.exit_status().is_some() || self.probe("/readyz")? == 200)
+        })?;
         process.ensure_running()
     }
 
@@ -73,7 +88,7 @@ impl Manager {
         let flags = self.flags.iter().map(String::as_str).chain(extra.iter().copied());
         let by_name: BTreeMap<_, _> = flags.map(|flag| (flag.split('=').next(), flag)).collect();
         let mut command = flotilla()?;
-        command.arg("manager").args(by_name.values());
+        command.arg(self.command).args(by_name.values());
         let process = Arc::new(self.site.spawn(&self.name, command)?);
         *self.current.lock() = Some((Arc::clone(&process), !extra.is_empty()));
         Ok(process)

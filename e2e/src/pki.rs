@@ -58,6 +58,20 @@ impl Pki {
         Ok((client.signed_by(&key, &self.issuer)?.pem(), key.serialize_pem()))
     }
 
+    /// A client certificate for a Pull member's agent that expires after `lifetime`, and its key.
+    pub fn agent(&self, user: &str, lifetime: Duration) -> Result<(String, String)> {
+        let (mut client, key) = (CertificateParams::default(), new_key()?);
+        client.distinguished_name.push(DnType::CommonName, user);
+        client.distinguished_name.push(DnType::OrganizationName, "system:karmada:agents");
+        client.not_after = (SystemTime::now() + lifetime).into();
+        Ok((client.signed_by(&key, &self.issuer)?.pem(), key.serialize_pem()))
+    }
+
+    /// The authority's private key, for a controller that signs certificates.
+    pub fn ca_key(&self) -> String {
+        self.issuer.key().serialize_pem()
+    }
+
     /// A client certificate of X.509 version 1 with all rights, and its P-521 key. rcgen writes only version 3.
     pub fn version_1_administrator(&self) -> Result<(String, String)> {
         let sequence = |parts: &[Vec<u8>]| der(0x30, &parts.concat());

@@ -2,17 +2,21 @@
 
 use std::{
     fs::{self, File},
-    io::Write,
     path::{Path, PathBuf},
-    process::{Child, Command, ExitStatus, Stdio},
+    process::{Child, Command, ExitStatus, Output, Stdio},
     thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
+use tempfile::NamedTempFile;
 
 use crate::until_some;
+
+/// Longer than any timeout that a test or a guide gives to a command.
+const COMMAND_LIMIT: Duration = Duration::from_secs(600);
 
 /// A long-running child, which can be killed and started again. Dropping it kills it.
 pub struct Process {
@@ -97,18 +101,41 @@ impl Drop for Process {
 
 /// Runs a short command with `input` and returns what it printed. A failure holds its error output.
 pub fn output(command: &mut Command, input: &str) -> Result<String> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().with_context(|| cannot_start(command))?;
-    let stdin = child.stdin.take();
-    let done = thread::scope(|scope| {
-        // A command may end without reading its input; its exit status says whether that is a failure.
-        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-        child.wait_with_output()
-    })?;
+    let done = outcome(command, input)?;
     ensure!(done.status.success(), "{command:?} ended with {}: {}", done.status, String::from_utf8_lossy(&done.stderr));
     Ok(String::from_utf8(done.stdout)?)
 }
 
+/// Runs a short command with `input`, whatever its exit status. A command that hangs is killed, and is an error.
+pub fn outcome(command: &mut Command, input: &str) -> Result<Output> {
+    outcome_within(COMMAND_LIMIT, command, input)
+}
+
+/// The streams are files, because a pipe stays open for as long as any descendant of the command lives.
+fn outcome_within(limit: Duration, command: &mut Command, input: &str) -> Result<Output> {
+    let [stdin, stdout, stderr] = [NamedTempFile::new()?, NamedTempFile::new()?, NamedTempFile::new()?];
+    fs::write(&stdin, input)?;
+    command.stdin(stdin.reopen()?).stdout(stdout.reopen()?).stderr(stderr.reopen()?);
+    let mut child = command.spawn().with_context(|| cannot_start(command))?;
+    let started = Instant::now();
+    while started.elapsed() < limit {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Output { status, stdout: fs::read(&stdout)?, stderr: fs::read(&stderr)? });
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    child.kill()?;
+    child.wait()?;
+    let printed = [fs::read(&stdout)?, fs::read(&stderr)?].concat();
+    anyhow::bail!("{command:?} did not end within {limit:?}: {}", String::from_utf8_lossy(&printed))
+}
+
 fn cannot_start(command: &Command) -> String {
     format!("cannot start {}; is it on PATH? `make test` installs what is missing", command.get_program().display())
+}
+
+#[test]
+fn a_command_that_hangs_is_an_error() {
+    let hung = outcome_within(Duration::from_millis(100), Command::new("sleep").arg("3600"), "");
+    assert!(hung.is_err_and(|error| error.to_string().contains("did not end")));
 }

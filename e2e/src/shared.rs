@@ -47,7 +47,7 @@ impl Fixture for World {
     }
 
     fn check(&self) -> Result<()> {
-        self.manager.process().map_or(Ok(()), |manager| manager.ensure_running())
+        self.programs().try_for_each(|it| it.process().map_or(Ok(()), |process| process.ensure_running()))
     }
 
     fn restore(&self) -> Result<()> {
@@ -58,9 +58,12 @@ impl Fixture for World {
         if !self.manager.runs_as_configured() {
             self.manager.restart(&[])?;
         }
+        if let Some(agent) = self.agent.as_ref().filter(|agent| !agent.runs_as_configured()) {
+            agent.restart(&[])?;
+        }
         for member in &self.members {
             if self.hub.has(CLUSTER, "", member.name())? {
-                self.wait_ready(member.name())?;
+                self.wait_schedulable(member.name())?;
             }
         }
         Ok(())

@@ -1,9 +1,8 @@
 //! A temporary directory and a process group that cannot outlive this process.
 
 use std::{
-    collections::BTreeSet,
     fs,
-    net::{Ipv4Addr, TcpListener},
+    net::{Ipv4Addr, TcpListener, UdpSocket},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -120,10 +119,15 @@ fn detach(command: &mut Command) -> Result<Child> {
 
 /// A free loopback port, never returned twice. It lies below the range that outgoing connections draw from,
 /// so it stays free while its server restarts.
+///
+/// The UDP port of the same number stays bound, as a claim that other test programs see before the server listens.
 pub fn free_port() -> Result<u16> {
-    static TAKEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-    std::iter::repeat_with(|| fastrand::u16(12_000..32_000))
-        .take(1000)
-        .find(|&port| TAKEN.lock().insert(port) && TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
-        .context("no free port on loopback")
+    static CLAIMS: Mutex<Vec<UdpSocket>> = Mutex::new(Vec::new());
+    let claim = |port: u16| {
+        let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
+        TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
+        CLAIMS.lock().push(socket);
+        Some(port)
+    };
+    (0..1000).find_map(|_| claim(fastrand::u16(12_000..32_000))).context("no free port on loopback")
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    ApiServer, AuditMark, EtcdSnapshot, Kind, Manager, Process, Request, Site,
+    ApiServer, AuditMark, EtcdSnapshot, Kind, Manager, PULL_MEMBER, Process, Request, Site,
     kinds::{CLUSTER, NAMESPACE, SECRET, WORK},
     objects::{With, base64, condition, object},
     until_eq,
@@ -20,11 +20,15 @@ use crate::{
 /// How long the manager must write nothing to count as settled.
 const QUIET: Duration = Duration::from_millis(1500);
 const SETTLE_LIMIT: Duration = Duration::from_secs(90);
+/// As on the chart's hub, a webhook configuration is only a template.
+const NO_WEBHOOKS: &str = "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
 
 /// What a [`World`] is to be made of.
 pub struct WorldBuilder {
     members: usize,
     flags: Vec<String>,
+    hub_calls_webhooks: bool,
+    pull: bool,
 }
 
 impl WorldBuilder {
@@ -37,6 +41,18 @@ impl WorldBuilder {
     /// Flags for every run of the manager; see [`Manager`].
     pub fn flags(mut self, flags: &[&str]) -> Self {
         self.flags.extend(flags.iter().map(|&flag| flag.to_owned()));
+        self
+    }
+
+    /// Has the hub call admission webhooks, as Karmada's does.
+    pub fn hub_calls_webhooks(mut self) -> Self {
+        self.hub_calls_webhooks = true;
+        self
+    }
+
+    /// Whether `member1` is a Pull member, with an agent.
+    pub fn pull(mut self, pull: bool) -> Self {
+        self.pull = pull;
         self
     }
 
@@ -54,14 +70,16 @@ impl WorldBuilder {
     }
 
     fn build(self, site: &Arc<Site>) -> Result<World> {
-        let hub = ApiServer::launch(site, "hub")?;
+        let hub = ApiServer::launch_with(site, "hub", (!self.hub_calls_webhooks).then_some(NO_WEBHOOKS))?;
         let members = (1..=self.members).map(|number| ApiServer::launch(site, &format!("member{number}")));
         let members = members.collect::<Result<Vec<_>>>()?;
         hub.wait_ready()?;
         prepare_hub(&hub)?;
         let collector = hub.start_collector()?;
         members.iter().try_for_each(ApiServer::wait_ready)?;
-        Ok(World { manager: Manager::new(&hub, "manager", &self.flags)?, collector, members, hub })
+        let agent = members.first().filter(|_| self.pull).map(|it| Manager::agent(it, &hub.kubeconfig("agent")?));
+        let (manager, agent) = (Manager::new(&hub, "manager", &self.flags)?, agent.transpose()?);
+        Ok(World { manager, agent, collector, members, hub })
     }
 }
 
@@ -76,6 +94,8 @@ fn prepare_hub(hub: &ApiServer) -> Result<()> {
 pub struct World {
     /// `flotilla manager`.
     pub manager: Manager,
+    /// `flotilla agent`, if `member1` is a Pull member.
+    pub agent: Option<Manager>,
     /// The hub's garbage collector and namespace controller.
     pub collector: Process,
     /// The member clusters, which run no controllers.
@@ -87,15 +107,18 @@ pub struct World {
 impl World {
     /// A world of two members, until told otherwise.
     pub fn builder() -> WorldBuilder {
-        WorldBuilder { members: 2, flags: Vec::new() }
+        WorldBuilder { members: 2, flags: Vec::new(), hub_calls_webhooks: false, pull: false }
     }
 
     fn activate(&self) -> Result<()> {
         self.manager.restart(&[])?;
         for member in &self.members {
-            self.join(member.name(), member.url(), "manager")?;
+            match self.agent.is_some() && member.name() == PULL_MEMBER {
+                true => self.register_agent(&[])?,
+                false => self.join(member.name(), member.url(), "manager")?,
+            }
         }
-        self.members.iter().try_for_each(|member| self.wait_ready(member.name()))
+        self.members.iter().try_for_each(|member| self.wait_schedulable(member.name()))
     }
 
     /// Where it all runs.
@@ -106,6 +129,11 @@ impl World {
     /// The hub, then the members.
     pub fn servers(&self) -> impl Iterator<Item = &ApiServer> {
         iter::once(&self.hub).chain(&self.members)
+    }
+
+    /// The manager, then any agent.
+    pub fn programs(&self) -> impl Iterator<Item = &Manager> {
+        iter::once(&self.manager).chain(&self.agent)
     }
 
     /// Restores the hub, and restarts its garbage collector, whose watches would not notice.
@@ -145,6 +173,16 @@ impl World {
     /// Waits until the manager calls `cluster` Ready.
     pub fn wait_ready(&self, cluster: &str) -> Result<()> {
         until_eq(&format!("{cluster} to be Ready"), || self.cluster_condition(cluster, "Ready"), "True")
+    }
+
+    /// Also waits for the taint to go, which follows `Ready`. Replicas that are divided before then miss the cluster.
+    pub(crate) fn wait_schedulable(&self, cluster: &str) -> Result<()> {
+        self.wait_ready(cluster)?;
+        let is_tainted = || {
+            let taints = self.hub.field(CLUSTER, "", cluster, "/spec/taints")?.to_string();
+            Ok(taints.contains("cluster.karmada.io/not-ready"))
+        };
+        until_eq(&format!("the taint of {cluster} to go"), is_tainted, false)
     }
 
     /// Installs a CustomResourceDefinition on the hub and on every member.
@@ -193,10 +231,21 @@ impl World {
     fn wait_for_no(&self, writes_since: impl Fn(&AuditMark) -> Result<Vec<Request>>) -> Result<()> {
         let started = Instant::now();
         loop {
+            self.wait_for_queues()?;
             let mark = self.mark();
             thread::sleep(QUIET);
+            self.wait_for_queues()?;
             let Some(write) = writes_since(&mark)?.pop() else { return Ok(()) };
             ensure!(started.elapsed() < SETTLE_LIMIT, "the manager keeps writing, such as {write:?}");
         }
+    }
+
+    /// Some writes are put off for longer than [`QUIET`], to be merged with later changes.
+    fn wait_for_queues(&self) -> Result<()> {
+        for program in self.programs().filter(|it| it.process().is_ok_and(|process| process.exit_status().is_none())) {
+            let due = || Ok(program.metric("flotilla_workqueue_due_keys", &[])?.unwrap_or_default());
+            until_eq("the queues to empty", due, 0.0)?;
+        }
+        Ok(())
     }
 }

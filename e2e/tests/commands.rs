@@ -29,7 +29,7 @@ fn run(world: &World, args: &[&str]) -> Result<String> {
 }
 
 fn refusal(world: &World, args: &[&str]) -> Result<String> {
-    let ended = command(world, args)?.output()?;
+    let ended = flotilla_e2e::outcome(&mut command(world, args)?, "")?;
     ensure!(ended.status.code() == Some(1), "{args:?} ended with {}", ended.status);
     Ok(String::from_utf8(ended.stderr)?)
 }
@@ -118,7 +118,7 @@ fn explain_follows_a_template_to_each_member() -> Result<()> {
         let explain = ["explain", "deploy/web", "-n", ns];
         ensure!(refusal(world, &explain)?.contains(&format!("the hub has no Deployment {ns}/web")));
         ensure!(refusal(world, &["explain", "deploymnt/web"])?.contains("did you mean \"deployments\""));
-        ensure!(refusal(world, &["explain", "cluster/member1"])?.contains("a propagation policy, and no Cluster"));
+        ensure!(refusal(world, &["explain", "cluster/member9"])?.contains("the hub has no Cluster \"member9\""));
         until_it_says(world, &["explain", "ns/kube-system"], &["kube-system and its objects are never propagated"])?;
         world.hub.create(&objects::deployment(ns, "web", 2))?;
         until_it_says(world, &explain, &["Policy: none", "Wrong: no policy selects it", "To do: write a policy"])?;
@@ -247,6 +247,12 @@ fn a_namespace_that_a_member_has_of_its_own_is_shown() -> Result<()> {
     WORLD.test(|world, ns| {
         let own = objects::object(NAMESPACE, "", &format!("{ns}-own"));
         [&world.members[1], &world.hub].iter().try_for_each(|server| server.create(&own).map(drop))?;
+        let told = ["member1: Healthy", "member2: Healthy", "the member has its own", "Nothing is wrong"];
+        until_it_says(world, &["explain", &format!("ns/{ns}-own")], &told)?;
+        until_it_says(world, &["status", "-n", &format!("{ns}-own")], &["No workloads here"])?;
+        until_it_says(world, &["status", "-n", &format!("{ns}-onw")], &["the hub has no namespace", "did you mean"])?;
+
+        world.hub.patch(NAMESPACE, "", &format!("{ns}-own"), json!({"metadata": {"labels": {"mesh": "on"}}}))?;
         let told = ["member1: Healthy", "member2: NotApplied", "conflict-resolution=overwrite"];
         until_it_says(world, &["explain", &format!("ns/{ns}-own")], &told)?;
         let row = format!("namespace/{ns}-own");
@@ -258,7 +264,7 @@ fn a_namespace_that_a_member_has_of_its_own_is_shown() -> Result<()> {
 #[test]
 fn wrong_arguments_end_with_code_2() -> Result<()> {
     for (args, why) in [("explain web", "TYPE/NAME"), ("interpret revise -f none.yaml", "revise needs --replicas")] {
-        let ended = flotilla()?.args(args.split(' ')).output()?;
+        let ended = flotilla_e2e::outcome(flotilla()?.args(args.split(' ')), "")?;
         ensure!(ended.status.code() == Some(2) && String::from_utf8(ended.stderr)?.contains(why), "{args}");
     }
     Ok(())
@@ -320,9 +326,11 @@ fn a_preview_lists_deletions_first_and_writes_nothing() -> Result<()> {
             r#"  data.k: "(hidden)" -> "(hidden)""#.to_owned(),
             format!("create ConfigMap {ns}/new on member2"),
         ];
-        ensure!(shown.lines().eq(&wanted), "{shown}");
+        let (notes, changes): (Vec<_>, Vec<_>) = shown.lines().partition(|line| line.starts_with("Note: not compared"));
+        ensure!(changes == wanted && notes.len() == 2, "{shown}");
         let unplaced = preview(&[policy(&["nowhere"])])?;
-        ensure!(unplaced.matches("Warning: ").count() == 2, "one for each template: {unplaced}");
+        ensure!(unplaced.matches("Warning: ").count() == 3, "one for the name and each template: {unplaced}");
+        ensure!(unplaced.contains("PropagationPolicy all: clusterNames lists nowhere, which is no Cluster"));
         let misspelt = policy(&BOTH).with(json!({"spec": {"placement": {"clusterAfinity": {}}}}));
         ensure!(preview(&[misspelt]).is_err_and(|error| format!("{error:#}").contains("placement.clusterAfinity")));
         ensure!(mark.writes()?.iter().all(|write| write.user != "standby"), "a preview wrote something");

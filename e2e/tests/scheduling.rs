@@ -232,6 +232,9 @@ fn a_rebalancer_moves_replicas_to_a_new_cluster_once_and_then_expires() -> Resul
             until_eq("the placement", || clusters(name), 1)?;
         }
         add_cluster(world, ns, &new, 100)?;
+        // A rebalance is made once. This fits neither cluster alone, so it shows that the scheduler knows of both.
+        world.hub.create(&objects::deployment(ns, "large", 150))?;
+        until_eq("the new cluster to be known", || clusters("large"), 2)?;
 
         let workload = |name| DEPLOYMENT.named(name).with(json!({"namespace": ns}));
         let spec = json!({"workloads": [workload("missing"), workload("first")]});

@@ -66,6 +66,36 @@ groups:
             A change would remove last copies or more than 20 objects, or --max-member-deletions was passed.
             `flotilla release-deletions` lists them. If they were not meant to go, undo the change.
             Otherwise release them as docs/deletions.md describes.
+      - alert: FlotillaRolloutFailed
+        expr: |
+          max by (job, rollout_namespace, rollout, phase) (flotilla_rollout_phase{job="flotilla", phase=~"Halted|RolledBack"}) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Rollout {{ with $labels.rollout_namespace }}{{ . }}/{{ end }}{{ $labels.rollout }} is {{ $labels.phase }}.
+          description: |
+            Its latest revision goes to no further cluster. If it is Halted, the clusters that failed still run it.
+            `flotilla rollout status` gives the cause. Fix or revert the templates, or use `flotilla rollout undo` or `retry`.
+      - alert: FlotillaRolloutSlow
+        expr: |
+          time() - max by (job, rollout_namespace, rollout) (flotilla_rollout_revision_start_timestamp_seconds{job="flotilla"}) > 24 * 3600
+            unless on (job, rollout_namespace, rollout) (flotilla_rollout_phase{job="flotilla", phase=~"Halted|RolledBack"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Rollout {{ with $labels.rollout_namespace }}{{ . }}/{{ end }}{{ $labels.rollout }} has held an edit for over a day.
+          description: |
+            Some clusters still run the revision before it.
+            `flotilla rollout status` says what the rollout waits for, and what to type.
+      - alert: FlotillaRolloutNotReady
+        expr: max by (job, rollout_namespace, rollout) (flotilla_rollout_ready{job="flotilla"}) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Rollout {{ with $labels.rollout_namespace }}{{ . }}/{{ end }}{{ $labels.rollout }} is not Ready.
+          description: |
+            It holds all edits or, if it has never stored a revision, protects nothing.
+            Its condition Ready gives the cause, such as a wrong field or a template that two rollouts select.
       - alert: FlotillaPropagationSlow
         expr: |
           histogram_quantile(0.9,
@@ -76,7 +106,7 @@ groups:
         annotations:
           summary: Changes take over a minute to reach member {{ $labels.member_cluster }}.
           description: |
-            If all members are slow and workqueue_depth is high, raise --kube-api-qps or give the hub more CPU.
+            If all members are slow and workqueue_depth is high, give the hub more CPU, or raise any --kube-api-qps.
             If only this one is, check its API server and admission webhooks, and --cluster-api-qps.
       - alert: FlotillaReconcilesFail
         expr: |
@@ -114,7 +144,8 @@ groups:
         annotations:
           summary: The hub is set up wrongly ({{ $labels.fault }}).
           description: |
-            workload_controllers: the hub starts your templates. Let it run only garbagecollector and namespace.
+            workload_controllers: the hub starts your templates. Let it run only garbagecollector, namespace,
+            clusterrole-aggregation and ttl-after-finished.
             two_detectors: Karmada's manager is alive. Stop it, or switch off detector and dependencies here.
       - alert: FlotillaUnservedObjects
         expr: max by (job, kind) (flotilla_unserved_objects{job="flotilla"}) > 0
@@ -123,5 +154,5 @@ groups:
         annotations:
           summary: Nothing acts on the hub's {{ $labels.kind }} objects.
           description: |
-            They need a controller that only Karmada's manager has.
-            Delete them if they are not needed. Otherwise hand back to Karmada and run flotilla beside it.
+            Their controller or its feature gate is off. The manager's log says which.
+            Switch it on, or delete them if they are not needed.

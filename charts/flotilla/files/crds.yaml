@@ -2,6 +2,1760 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: stagedrollouts.flotilla.io
+spec:
+  group: flotilla.io
+  names:
+    categories:
+    - flotilla
+    kind: StagedRollout
+    listKind: StagedRolloutList
+    plural: stagedrollouts
+    shortNames:
+    - sro
+    singular: stagedrollout
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.stable
+      name: Stable
+      type: integer
+    - jsonPath: .status.target
+      name: Target
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Sends each edit of some templates to the clusters stage by stage.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What is staged, and how.
+            properties:
+              checks:
+                description: >-
+                  Queries that each cluster must pass during the soak. A stage's list replaces
+                  the rollout's.
+                items:
+                  description: A Prometheus query whose every sample must lie within bounds.
+                  properties:
+                    max:
+                      description: The highest value that passes.
+                      format: double
+                      type: number
+                    min:
+                      description: The lowest value that passes.
+                      format: double
+                      type: number
+                    name:
+                      description: Names the check in messages.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                    query:
+                      description: An instant query in PromQL. ${cluster} stands for the cluster's name.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    source:
+                      description: The name of a Prometheus in the manager's flag --rollout-prometheus.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - source
+                  - query
+                  type: object
+                maxItems: 10
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              helmRelease:
+                description: Picks the objects of a Helm release, as name or namespace/name.
+                maxLength: 127
+                pattern: ^([a-z0-9][-a-z0-9]*/)?[a-z0-9][-.a-z0-9]*$
+                type: string
+              onFailure:
+                description: |-
+                  What follows when a cluster fails. Unset means Halt.
+                  - Halt: Every cluster stays on the revision that it has.
+                  - Rollback: Every cluster returns to the stable revision.
+                enum:
+                - Halt
+                - Rollback
+                type: string
+              paused:
+                description: Starts no further batch. A failure is still acted on.
+                type: boolean
+              resourceSelectors:
+                description: Picks the templates. What they take along as dependencies is staged with them.
+                items:
+                  description: "Picks templates of one kind: by name, by labels, or all of them."
+                  properties:
+                    apiVersion:
+                      description: The templates' group and version.
+                      type: string
+                    kind:
+                      description: The templates' kind.
+                      type: string
+                    labelSelector:
+                      description: Picks the templates with these labels.
+                      properties:
+                        matchExpressions:
+                          description: Further tests on labels.
+                          items:
+                            description: A test on one label or field.
+                            properties:
+                              key:
+                                description: The label or field to test.
+                                type: string
+                              operator:
+                                description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                type: string
+                              values:
+                                description: What to compare with. Empty for Exists and DoesNotExist.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must have exactly these values.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    name:
+                      description: Picks one template. The label selector is then ignored.
+                      type: string
+                    namespace:
+                      description: Empty means the policy's own namespace or, in a cluster-scoped policy, any.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  type: object
+                maxItems: 100
+                minItems: 1
+                type: array
+              soak:
+                description: How long a batch must stay healthy, such as 10m. Unset means 15s.
+                maxLength: 32
+                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                type: string
+              stages:
+                description: |-
+                  In order. A cluster is in the first stage that matches it, or else goes last. Unset means one cluster, then
+                  25% at a time.
+                items:
+                  description: A group of clusters that gets a revision after the groups before it have passed.
+                  properties:
+                    approval:
+                      description: Waits for `flotilla rollout approve` before the first batch.
+                      type: boolean
+                    atOnce:
+                      description: "The clusters in one batch: a number, or a percentage of the stage such as 25%. Unset means all."
+                      minimum: 1
+                      pattern: ^([1-9][0-9]?|100)%$
+                      x-kubernetes-int-or-string: true
+                    checks:
+                      description: >-
+                        Queries that each cluster must pass during the soak. A stage's list replaces
+                        the rollout's.
+                      items:
+                        description: A Prometheus query whose every sample must lie within bounds.
+                        properties:
+                          max:
+                            description: The highest value that passes.
+                            format: double
+                            type: number
+                          min:
+                            description: The lowest value that passes.
+                            format: double
+                            type: number
+                          name:
+                            description: Names the check in messages.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                            type: string
+                          query:
+                            description: An instant query in PromQL. ${cluster} stands for the cluster's name.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          source:
+                            description: The name of a Prometheus in the manager's flag --rollout-prometheus.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        - source
+                        - query
+                        type: object
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    clusters:
+                      description: Picks the clusters. Unset means all that no earlier stage has.
+                      properties:
+                        clusterNames:
+                          description: Only these clusters.
+                          items:
+                            type: string
+                          type: array
+                        exclude:
+                          description: Never these clusters.
+                          items:
+                            type: string
+                          type: array
+                        fieldSelector:
+                          description: Tests on the Cluster's provider, region and zones.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                Tests with the key provider, region or zone and the operator In or NotIn. All
+                                must hold.
+                              items:
+                                description: A test on one label or field.
+                                properties:
+                                  key:
+                                    description: The label or field to test.
+                                    type: string
+                                  operator:
+                                    description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                    type: string
+                                  values:
+                                    description: What to compare with. Empty for Exists and DoesNotExist.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                          type: object
+                        labelSelector:
+                          description: Tests on the Cluster's labels.
+                          properties:
+                            matchExpressions:
+                              description: Further tests on labels.
+                              items:
+                                description: A test on one label or field.
+                                properties:
+                                  key:
+                                    description: The label or field to test.
+                                    type: string
+                                  operator:
+                                    description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                    type: string
+                                  values:
+                                    description: What to compare with. Empty for Exists and DoesNotExist.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: Labels that must have exactly these values.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    name:
+                      description: Names the stage in status and approvals.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                    soak:
+                      description: How long a batch must stay healthy, such as 10m. Unset means 15s.
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                      type: string
+                    timeout:
+                      description: How long a batch may take to become healthy. Unset means 10m.
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                      type: string
+                    window:
+                      description: When a batch may start.
+                      properties:
+                        days:
+                          description: The days on which the window opens. Unset means every day.
+                          items:
+                            description: |-
+                              A day of the week.
+                              - Mon: Monday.
+                              - Tue: Tuesday.
+                              - Wed: Wednesday.
+                              - Thu: Thursday.
+                              - Fri: Friday.
+                              - Sat: Saturday.
+                              - Sun: Sunday.
+                            enum:
+                            - Mon
+                            - Tue
+                            - Wed
+                            - Thu
+                            - Fri
+                            - Sat
+                            - Sun
+                            type: string
+                          type: array
+                        from:
+                          description: When it opens, such as 09:00. Unset means 00:00.
+                          pattern: ^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$
+                          type: string
+                        timeZone:
+                          description: An IANA name such as Europe/Berlin. Unset means UTC.
+                          maxLength: 64
+                          type: string
+                        to:
+                          description: "When it closes: on the next day if that is before from. Unset means 24:00."
+                          pattern: ^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$
+                          type: string
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              timeout:
+                description: How long a batch may take to become healthy. Unset means 10m.
+                maxLength: 32
+                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: set resourceSelectors or helmRelease
+              rule: has(self.resourceSelectors) || has(self.helmRelease)
+          status:
+            description: Which revision each cluster has, and what the rollout waits for.
+            properties:
+              approvals:
+                description: The approvals of the target revision. `flotilla rollout approve` adds one.
+                items:
+                  description: Lets one revision enter one stage.
+                  properties:
+                    revision:
+                      description: The revision.
+                      format: int64
+                      type: integer
+                    stage:
+                      description: The stage.
+                      type: string
+                  required:
+                  - revision
+                  - stage
+                  type: object
+                type: array
+              behind:
+                description: The clusters that were passed over because they are unreachable or suspended.
+                items:
+                  type: string
+                type: array
+              conditions:
+                description: Ready, and StagesSkipped, ObjectsLeftOut and RequestRefused while they hold.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: |-
+                        Whether it holds.
+                        - True: It holds.
+                        - False: It does not hold.
+                        - Unknown: Nobody can tell.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: Which aspect.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - lastTransitionTime
+                  - reason
+                  - message
+                  type: object
+                type: array
+              failure:
+                description: Why the target revision is barred.
+                properties:
+                  at:
+                    description: When.
+                    format: date-time
+                    type: string
+                  cluster:
+                    description: The cluster that failed, if one did.
+                    type: string
+                  message:
+                    description: The cause, for people.
+                    type: string
+                  reason:
+                    description: The cause in one word, for programs.
+                    type: string
+                  rolledBack:
+                    description: Whether the clusters were returned to the stable revision.
+                    type: boolean
+                required:
+                - reason
+                - message
+                - at
+                type: object
+              message:
+                description: What the rollout waits for, until when, and what to type.
+                type: string
+              objects:
+                description: The templates whose edits are staged.
+                items:
+                  description: A template or an override policy.
+                  properties:
+                    apiVersion:
+                      description: Its group and version.
+                      type: string
+                    changed:
+                      description: Whether the target revision adds, changes or removes the template.
+                      type: boolean
+                    kind:
+                      description: Its kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Empty for a cluster-scoped object.
+                      type: string
+                    seen:
+                      description: >-
+                        Stands for the state of the object that the controller has acted on. Unset if
+                        the object is deleted.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              overrides:
+                description: The override policies that select those templates.
+                items:
+                  description: A template or an override policy.
+                  properties:
+                    apiVersion:
+                      description: Its group and version.
+                      type: string
+                    changed:
+                      description: Whether the target revision adds, changes or removes the template.
+                      type: boolean
+                    kind:
+                      description: Its kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Empty for a cluster-scoped object.
+                      type: string
+                    seen:
+                      description: >-
+                        Stands for the state of the object that the controller has acted on. Unset if
+                        the object is deleted.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              phase:
+                description: |-
+                  The state in one word.
+                  - Progressing: Clusters are taking a revision, or proving it.
+                  - Waiting: The rollout cannot go on yet.
+                  - Paused: A user has paused it.
+                  - Halted: A cluster has failed, and every cluster keeps the revision that it has.
+                  - RolledBack: The clusters were returned to the stable revision, which the templates are ahead of.
+                  - Complete: The stable revision is what the templates say.
+                enum:
+                - Progressing
+                - Waiting
+                - Paused
+                - Halted
+                - RolledBack
+                - Complete
+                type: string
+              pins:
+                description: The batches of clusters that were given a revision.
+                items:
+                  description: Clusters that were given a revision together.
+                  properties:
+                    clusters:
+                      description: The clusters.
+                      items:
+                        type: string
+                      type: array
+                    healthySince:
+                      description: Since when all of them are healthy on this revision.
+                      format: date-time
+                      type: string
+                    passed:
+                      description: Whether they have passed the soak and the checks.
+                      type: boolean
+                    replicas:
+                      description: >-
+                        Their replicas when they were last seen healthy. Scaling does not start the
+                        soak again.
+                      format: int64
+                      type: integer
+                    revision:
+                      description: The revision.
+                      format: int64
+                      type: integer
+                    since:
+                      description: >-
+                        When they began to prove the revision. Unset while they cannot, as when they
+                        are unreachable.
+                      format: date-time
+                      type: string
+                    stage:
+                      description: Their stage. Unset when they got the revision without one, as in a rollback.
+                      type: string
+                    unhealthySince:
+                      description: When one of them stopped being healthy. The timeout then counts from here.
+                      format: date-time
+                      type: string
+                  required:
+                  - revision
+                  - clusters
+                  type: object
+                type: array
+              request:
+                description: What a user has asked for. The controller removes it when it has acted.
+                properties:
+                  action:
+                    description: |-
+                      What to do.
+                      - Undo: Returns every cluster to the stable revision or, if none is under way, to an earlier one.
+                      - Retry: Lets a barred revision try again.
+                      - Promote: Makes the target revision stable at once, past all gates.
+                    enum:
+                    - Undo
+                    - Retry
+                    - Promote
+                    type: string
+                  revision:
+                    description: >-
+                      The target revision that the user saw. The request lapses if another has been
+                      cut.
+                    format: int64
+                    type: integer
+                  toRevision:
+                    description: For Undo, the earlier stable revision to return to. Unset means the latest.
+                    format: int64
+                    type: integer
+                required:
+                - action
+                - revision
+                type: object
+              revisions:
+                description: The stored revisions, oldest first.
+                items:
+                  description: One stored revision.
+                  properties:
+                    changes:
+                      description: >-
+                        The objects, fields and images that differ from the revision that was stable
+                        then.
+                      items:
+                        type: string
+                      type: array
+                    created:
+                      description: When it was cut.
+                      format: date-time
+                      type: string
+                    failure:
+                      description: Why it failed, if it did.
+                      type: string
+                    id:
+                      description: Ends the name of its Secret.
+                      type: string
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    wasStable:
+                      description: Whether it has been the stable revision.
+                      type: boolean
+                  required:
+                  - revision
+                  - id
+                  - created
+                  type: object
+                type: array
+              stable:
+                description: >-
+                  The revision of every cluster that has no pin. Unset until the first one is
+                  stored.
+                format: int64
+                type: integer
+              stages:
+                description: Each stage with its clusters.
+                items:
+                  description: The clusters of one stage.
+                  properties:
+                    clusters:
+                      description: The clusters that take part, in order.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: The stage.
+                      type: string
+                    skipped:
+                      description: "The clusters that get a revision only once it is stable: they have no pods, or nothing changes there."
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              target:
+                description: >-
+                  The revision that was cut from the templates last. It equals stable unless it
+                  is under way or has failed.
+                format: int64
+                type: integer
+              waitingFor:
+                description: What keeps the next batch from starting.
+                properties:
+                  reason:
+                    description: |-
+                      What is awaited.
+                      - Approval: An approval.
+                      - Window: The opening of a time window.
+                      - Clusters: More than half of a stage is unreachable or suspended.
+                      - Check: A check has no data, or its Prometheus does not answer.
+                      - NotReady: The condition Ready is false.
+                      - Deletion: The rollout is being deleted, and holds edits.
+                    enum:
+                    - Approval
+                    - Window
+                    - Clusters
+                    - Check
+                    - NotReady
+                    - Deletion
+                    type: string
+                  since:
+                    description: Since when.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: The stage that waits.
+                    type: string
+                  until:
+                    description: When the wait ends by itself, if that is known.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - since
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterstagedrollouts.flotilla.io
+spec:
+  group: flotilla.io
+  names:
+    categories:
+    - flotilla
+    kind: ClusterStagedRollout
+    listKind: ClusterStagedRolloutList
+    plural: clusterstagedrollouts
+    shortNames:
+    - csro
+    singular: clusterstagedrollout
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.stable
+      name: Stable
+      type: integer
+    - jsonPath: .status.target
+      name: Target
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Sends each edit of some templates to the clusters stage by stage.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What is staged, and how.
+            properties:
+              checks:
+                description: >-
+                  Queries that each cluster must pass during the soak. A stage's list replaces
+                  the rollout's.
+                items:
+                  description: A Prometheus query whose every sample must lie within bounds.
+                  properties:
+                    max:
+                      description: The highest value that passes.
+                      format: double
+                      type: number
+                    min:
+                      description: The lowest value that passes.
+                      format: double
+                      type: number
+                    name:
+                      description: Names the check in messages.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                    query:
+                      description: An instant query in PromQL. ${cluster} stands for the cluster's name.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    source:
+                      description: The name of a Prometheus in the manager's flag --rollout-prometheus.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - source
+                  - query
+                  type: object
+                maxItems: 10
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              helmRelease:
+                description: Picks the objects of a Helm release, as name or namespace/name.
+                maxLength: 127
+                pattern: ^([a-z0-9][-a-z0-9]*/)?[a-z0-9][-.a-z0-9]*$
+                type: string
+              onFailure:
+                description: |-
+                  What follows when a cluster fails. Unset means Halt.
+                  - Halt: Every cluster stays on the revision that it has.
+                  - Rollback: Every cluster returns to the stable revision.
+                enum:
+                - Halt
+                - Rollback
+                type: string
+              paused:
+                description: Starts no further batch. A failure is still acted on.
+                type: boolean
+              resourceSelectors:
+                description: Picks the templates. What they take along as dependencies is staged with them.
+                items:
+                  description: "Picks templates of one kind: by name, by labels, or all of them."
+                  properties:
+                    apiVersion:
+                      description: The templates' group and version.
+                      type: string
+                    kind:
+                      description: The templates' kind.
+                      type: string
+                    labelSelector:
+                      description: Picks the templates with these labels.
+                      properties:
+                        matchExpressions:
+                          description: Further tests on labels.
+                          items:
+                            description: A test on one label or field.
+                            properties:
+                              key:
+                                description: The label or field to test.
+                                type: string
+                              operator:
+                                description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                type: string
+                              values:
+                                description: What to compare with. Empty for Exists and DoesNotExist.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must have exactly these values.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    name:
+                      description: Picks one template. The label selector is then ignored.
+                      type: string
+                    namespace:
+                      description: Empty means the policy's own namespace or, in a cluster-scoped policy, any.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  type: object
+                maxItems: 100
+                minItems: 1
+                type: array
+              soak:
+                description: How long a batch must stay healthy, such as 10m. Unset means 15s.
+                maxLength: 32
+                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                type: string
+              stages:
+                description: |-
+                  In order. A cluster is in the first stage that matches it, or else goes last. Unset means one cluster, then
+                  25% at a time.
+                items:
+                  description: A group of clusters that gets a revision after the groups before it have passed.
+                  properties:
+                    approval:
+                      description: Waits for `flotilla rollout approve` before the first batch.
+                      type: boolean
+                    atOnce:
+                      description: "The clusters in one batch: a number, or a percentage of the stage such as 25%. Unset means all."
+                      minimum: 1
+                      pattern: ^([1-9][0-9]?|100)%$
+                      x-kubernetes-int-or-string: true
+                    checks:
+                      description: >-
+                        Queries that each cluster must pass during the soak. A stage's list replaces
+                        the rollout's.
+                      items:
+                        description: A Prometheus query whose every sample must lie within bounds.
+                        properties:
+                          max:
+                            description: The highest value that passes.
+                            format: double
+                            type: number
+                          min:
+                            description: The lowest value that passes.
+                            format: double
+                            type: number
+                          name:
+                            description: Names the check in messages.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                            type: string
+                          query:
+                            description: An instant query in PromQL. ${cluster} stands for the cluster's name.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          source:
+                            description: The name of a Prometheus in the manager's flag --rollout-prometheus.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        - source
+                        - query
+                        type: object
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    clusters:
+                      description: Picks the clusters. Unset means all that no earlier stage has.
+                      properties:
+                        clusterNames:
+                          description: Only these clusters.
+                          items:
+                            type: string
+                          type: array
+                        exclude:
+                          description: Never these clusters.
+                          items:
+                            type: string
+                          type: array
+                        fieldSelector:
+                          description: Tests on the Cluster's provider, region and zones.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                Tests with the key provider, region or zone and the operator In or NotIn. All
+                                must hold.
+                              items:
+                                description: A test on one label or field.
+                                properties:
+                                  key:
+                                    description: The label or field to test.
+                                    type: string
+                                  operator:
+                                    description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                    type: string
+                                  values:
+                                    description: What to compare with. Empty for Exists and DoesNotExist.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                          type: object
+                        labelSelector:
+                          description: Tests on the Cluster's labels.
+                          properties:
+                            matchExpressions:
+                              description: Further tests on labels.
+                              items:
+                                description: A test on one label or field.
+                                properties:
+                                  key:
+                                    description: The label or field to test.
+                                    type: string
+                                  operator:
+                                    description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                    type: string
+                                  values:
+                                    description: What to compare with. Empty for Exists and DoesNotExist.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: Labels that must have exactly these values.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    name:
+                      description: Names the stage in status and approvals.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                    soak:
+                      description: How long a batch must stay healthy, such as 10m. Unset means 15s.
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                      type: string
+                    timeout:
+                      description: How long a batch may take to become healthy. Unset means 10m.
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                      type: string
+                    window:
+                      description: When a batch may start.
+                      properties:
+                        days:
+                          description: The days on which the window opens. Unset means every day.
+                          items:
+                            description: |-
+                              A day of the week.
+                              - Mon: Monday.
+                              - Tue: Tuesday.
+                              - Wed: Wednesday.
+                              - Thu: Thursday.
+                              - Fri: Friday.
+                              - Sat: Saturday.
+                              - Sun: Sunday.
+                            enum:
+                            - Mon
+                            - Tue
+                            - Wed
+                            - Thu
+                            - Fri
+                            - Sat
+                            - Sun
+                            type: string
+                          type: array
+                        from:
+                          description: When it opens, such as 09:00. Unset means 00:00.
+                          pattern: ^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$
+                          type: string
+                        timeZone:
+                          description: An IANA name such as Europe/Berlin. Unset means UTC.
+                          maxLength: 64
+                          type: string
+                        to:
+                          description: "When it closes: on the next day if that is before from. Unset means 24:00."
+                          pattern: ^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$
+                          type: string
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              timeout:
+                description: How long a batch may take to become healthy. Unset means 10m.
+                maxLength: 32
+                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: set resourceSelectors or helmRelease
+              rule: has(self.resourceSelectors) || has(self.helmRelease)
+          status:
+            description: Which revision each cluster has, and what the rollout waits for.
+            properties:
+              approvals:
+                description: The approvals of the target revision. `flotilla rollout approve` adds one.
+                items:
+                  description: Lets one revision enter one stage.
+                  properties:
+                    revision:
+                      description: The revision.
+                      format: int64
+                      type: integer
+                    stage:
+                      description: The stage.
+                      type: string
+                  required:
+                  - revision
+                  - stage
+                  type: object
+                type: array
+              behind:
+                description: The clusters that were passed over because they are unreachable or suspended.
+                items:
+                  type: string
+                type: array
+              conditions:
+                description: Ready, and StagesSkipped, ObjectsLeftOut and RequestRefused while they hold.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: |-
+                        Whether it holds.
+                        - True: It holds.
+                        - False: It does not hold.
+                        - Unknown: Nobody can tell.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: Which aspect.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - lastTransitionTime
+                  - reason
+                  - message
+                  type: object
+                type: array
+              failure:
+                description: Why the target revision is barred.
+                properties:
+                  at:
+                    description: When.
+                    format: date-time
+                    type: string
+                  cluster:
+                    description: The cluster that failed, if one did.
+                    type: string
+                  message:
+                    description: The cause, for people.
+                    type: string
+                  reason:
+                    description: The cause in one word, for programs.
+                    type: string
+                  rolledBack:
+                    description: Whether the clusters were returned to the stable revision.
+                    type: boolean
+                required:
+                - reason
+                - message
+                - at
+                type: object
+              message:
+                description: What the rollout waits for, until when, and what to type.
+                type: string
+              objects:
+                description: The templates whose edits are staged.
+                items:
+                  description: A template or an override policy.
+                  properties:
+                    apiVersion:
+                      description: Its group and version.
+                      type: string
+                    changed:
+                      description: Whether the target revision adds, changes or removes the template.
+                      type: boolean
+                    kind:
+                      description: Its kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Empty for a cluster-scoped object.
+                      type: string
+                    seen:
+                      description: >-
+                        Stands for the state of the object that the controller has acted on. Unset if
+                        the object is deleted.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              overrides:
+                description: The override policies that select those templates.
+                items:
+                  description: A template or an override policy.
+                  properties:
+                    apiVersion:
+                      description: Its group and version.
+                      type: string
+                    changed:
+                      description: Whether the target revision adds, changes or removes the template.
+                      type: boolean
+                    kind:
+                      description: Its kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Empty for a cluster-scoped object.
+                      type: string
+                    seen:
+                      description: >-
+                        Stands for the state of the object that the controller has acted on. Unset if
+                        the object is deleted.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              phase:
+                description: |-
+                  The state in one word.
+                  - Progressing: Clusters are taking a revision, or proving it.
+                  - Waiting: The rollout cannot go on yet.
+                  - Paused: A user has paused it.
+                  - Halted: A cluster has failed, and every cluster keeps the revision that it has.
+                  - RolledBack: The clusters were returned to the stable revision, which the templates are ahead of.
+                  - Complete: The stable revision is what the templates say.
+                enum:
+                - Progressing
+                - Waiting
+                - Paused
+                - Halted
+                - RolledBack
+                - Complete
+                type: string
+              pins:
+                description: The batches of clusters that were given a revision.
+                items:
+                  description: Clusters that were given a revision together.
+                  properties:
+                    clusters:
+                      description: The clusters.
+                      items:
+                        type: string
+                      type: array
+                    healthySince:
+                      description: Since when all of them are healthy on this revision.
+                      format: date-time
+                      type: string
+                    passed:
+                      description: Whether they have passed the soak and the checks.
+                      type: boolean
+                    replicas:
+                      description: >-
+                        Their replicas when they were last seen healthy. Scaling does not start the
+                        soak again.
+                      format: int64
+                      type: integer
+                    revision:
+                      description: The revision.
+                      format: int64
+                      type: integer
+                    since:
+                      description: >-
+                        When they began to prove the revision. Unset while they cannot, as when they
+                        are unreachable.
+                      format: date-time
+                      type: string
+                    stage:
+                      description: Their stage. Unset when they got the revision without one, as in a rollback.
+                      type: string
+                    unhealthySince:
+                      description: When one of them stopped being healthy. The timeout then counts from here.
+                      format: date-time
+                      type: string
+                  required:
+                  - revision
+                  - clusters
+                  type: object
+                type: array
+              request:
+                description: What a user has asked for. The controller removes it when it has acted.
+                properties:
+                  action:
+                    description: |-
+                      What to do.
+                      - Undo: Returns every cluster to the stable revision or, if none is under way, to an earlier one.
+                      - Retry: Lets a barred revision try again.
+                      - Promote: Makes the target revision stable at once, past all gates.
+                    enum:
+                    - Undo
+                    - Retry
+                    - Promote
+                    type: string
+                  revision:
+                    description: >-
+                      The target revision that the user saw. The request lapses if another has been
+                      cut.
+                    format: int64
+                    type: integer
+                  toRevision:
+                    description: For Undo, the earlier stable revision to return to. Unset means the latest.
+                    format: int64
+                    type: integer
+                required:
+                - action
+                - revision
+                type: object
+              revisions:
+                description: The stored revisions, oldest first.
+                items:
+                  description: One stored revision.
+                  properties:
+                    changes:
+                      description: >-
+                        The objects, fields and images that differ from the revision that was stable
+                        then.
+                      items:
+                        type: string
+                      type: array
+                    created:
+                      description: When it was cut.
+                      format: date-time
+                      type: string
+                    failure:
+                      description: Why it failed, if it did.
+                      type: string
+                    id:
+                      description: Ends the name of its Secret.
+                      type: string
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    wasStable:
+                      description: Whether it has been the stable revision.
+                      type: boolean
+                  required:
+                  - revision
+                  - id
+                  - created
+                  type: object
+                type: array
+              stable:
+                description: >-
+                  The revision of every cluster that has no pin. Unset until the first one is
+                  stored.
+                format: int64
+                type: integer
+              stages:
+                description: Each stage with its clusters.
+                items:
+                  description: The clusters of one stage.
+                  properties:
+                    clusters:
+                      description: The clusters that take part, in order.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: The stage.
+                      type: string
+                    skipped:
+                      description: "The clusters that get a revision only once it is stable: they have no pods, or nothing changes there."
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              target:
+                description: >-
+                  The revision that was cut from the templates last. It equals stable unless it
+                  is under way or has failed.
+                format: int64
+                type: integer
+              waitingFor:
+                description: What keeps the next batch from starting.
+                properties:
+                  reason:
+                    description: |-
+                      What is awaited.
+                      - Approval: An approval.
+                      - Window: The opening of a time window.
+                      - Clusters: More than half of a stage is unreachable or suspended.
+                      - Check: A check has no data, or its Prometheus does not answer.
+                      - NotReady: The condition Ready is false.
+                      - Deletion: The rollout is being deleted, and holds edits.
+                    enum:
+                    - Approval
+                    - Window
+                    - Clusters
+                    - Check
+                    - NotReady
+                    - Deletion
+                    type: string
+                  since:
+                    description: Since when.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: The stage that waits.
+                    type: string
+                  until:
+                    description: When the wait ends by itself, if that is known.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - since
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustertaintpolicies.policy.karmada.io
+spec:
+  group: policy.karmada.io
+  names:
+    categories:
+    - karmada-io
+    kind: ClusterTaintPolicy
+    listKind: ClusterTaintPolicyList
+    plural: clustertaintpolicies
+    singular: clustertaintpolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.taints[*].key
+      name: Taints
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Adds taints to Clusters, and removes them, as the Clusters' conditions change.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which Clusters get which taints, and when.
+            properties:
+              addOnConditions:
+                description: >-
+                  The taints are added while all of these tests pass. Without any, they are never
+                  added.
+                items:
+                  description: >-
+                    A test on one condition of a Cluster. It fails if the Cluster lacks the
+                    condition.
+                  properties:
+                    conditionType:
+                      description: The condition, such as Ready.
+                      type: string
+                    operator:
+                      description: In or NotIn.
+                      type: string
+                    statusValues:
+                      description: "The statuses to compare with: True, False or Unknown."
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - conditionType
+                  - operator
+                  - statusValues
+                  type: object
+                type: array
+              removeOnConditions:
+                description: >-
+                  The taints are removed while all of these tests pass. Without any, they are
+                  never removed.
+                items:
+                  description: >-
+                    A test on one condition of a Cluster. It fails if the Cluster lacks the
+                    condition.
+                  properties:
+                    conditionType:
+                      description: The condition, such as Ready.
+                      type: string
+                    operator:
+                      description: In or NotIn.
+                      type: string
+                    statusValues:
+                      description: "The statuses to compare with: True, False or Unknown."
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - conditionType
+                  - operator
+                  - statusValues
+                  type: object
+                type: array
+              taints:
+                description: The taints. Deleting the policy leaves them in place.
+                items:
+                  description: A taint that a policy adds and removes.
+                  properties:
+                    effect:
+                      description: NoSchedule or NoExecute.
+                      type: string
+                    key:
+                      description: What tolerations match on.
+                      type: string
+                    value:
+                      description: Narrows the key.
+                      type: string
+                  required:
+                  - key
+                  - effect
+                  type: object
+                minItems: 1
+                type: array
+              targetClusters:
+                description: The Clusters that the policy covers. Unset means all.
+                properties:
+                  clusterNames:
+                    description: Only these clusters.
+                    items:
+                      type: string
+                    type: array
+                  exclude:
+                    description: Never these clusters.
+                    items:
+                      type: string
+                    type: array
+                  fieldSelector:
+                    description: Tests on the Cluster's provider, region and zones.
+                    properties:
+                      matchExpressions:
+                        description: >-
+                          Tests with the key provider, region or zone and the operator In or NotIn. All
+                          must hold.
+                        items:
+                          description: A test on one label or field.
+                          properties:
+                            key:
+                              description: The label or field to test.
+                              type: string
+                            operator:
+                              description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                              type: string
+                            values:
+                              description: What to compare with. Empty for Exists and DoesNotExist.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                    type: object
+                  labelSelector:
+                    description: Tests on the Cluster's labels.
+                    properties:
+                      matchExpressions:
+                        description: Further tests on labels.
+                        items:
+                          description: A test on one label or field.
+                          properties:
+                            key:
+                              description: The label or field to test.
+                              type: string
+                            operator:
+                              description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                              type: string
+                            values:
+                              description: What to compare with. Empty for Exists and DoesNotExist.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must have exactly these values.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+            required:
+            - taints
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: remedies.remedy.karmada.io
+spec:
+  group: remedy.karmada.io
+  names:
+    categories:
+    - karmada-io
+    kind: Remedy
+    listKind: RemedyList
+    plural: remedies
+    singular: remedy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.actions
+      name: Actions
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Lists actions in status.remedyActions of the Clusters whose conditions match.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which Clusters get which actions, and when.
+            properties:
+              actions:
+                description: The actions, such as TrafficControl.
+                items:
+                  type: string
+                type: array
+              clusterAffinity:
+                description: The Clusters that it covers. Unset means all.
+                properties:
+                  clusterNames:
+                    description: Their names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              decisionMatches:
+                description: >-
+                  It applies while any of these holds. Unset means always, and an empty list
+                  never.
+                items:
+                  description: One case in which a Remedy applies.
+                  properties:
+                    clusterConditionMatch:
+                      description: A test on one condition. It fails if the Cluster lacks the condition.
+                      properties:
+                        conditionStatus:
+                          description: "The status to compare with: True, False or Unknown."
+                          type: string
+                        conditionType:
+                          description: The condition, such as Ready.
+                          type: string
+                        operator:
+                          description: |-
+                            How its status is compared.
+                            - Equal: It must be the given status.
+                            - NotEqual: It must be any other status.
+                          enum:
+                          - Equal
+                          - NotEqual
+                          type: string
+                      required:
+                      - conditionType
+                      - operator
+                      - conditionStatus
+                      type: object
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: workloadrebalancers.apps.karmada.io
 spec:
   group: apps.karmada.io
@@ -124,6 +1878,1345 @@ spec:
                   - workload
                   type: object
                 type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: federatedhpas.autoscaling.karmada.io
+spec:
+  group: autoscaling.karmada.io
+  names:
+    categories:
+    - karmada-io
+    kind: FederatedHPA
+    listKind: FederatedHPAList
+    plural: federatedhpas
+    shortNames:
+    - fhpa
+    singular: federatedhpa
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.scaleTargetRef.kind
+      name: Reference-Kind
+      type: string
+    - jsonPath: .spec.scaleTargetRef.name
+      name: Reference-Name
+      type: string
+    - jsonPath: .spec.minReplicas
+      name: MinPods
+      type: integer
+    - jsonPath: .spec.maxReplicas
+      name: MaxPods
+      type: integer
+    - jsonPath: .status.currentReplicas
+      name: Replicas
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="ScalingActive")].reason
+      name: Metrics
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Sets the replicas of a template by the metrics of its pods on all members.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to scale, and by what.
+            properties:
+              behavior:
+                description: >-
+                  How fast the count may change. Without it, the count at most doubles in one
+                  step, or rises to 4.
+                properties:
+                  scaleDown:
+                    default: {}
+                    description: The rules for removing replicas.
+                    properties:
+                      policies:
+                        default:
+                        - periodSeconds: 15
+                          type: Percent
+                          value: 100
+                        description: Limits on the rate of change.
+                        items:
+                          description: A limit on the rate of change.
+                          properties:
+                            periodSeconds:
+                              description: The length of the period.
+                              format: int32
+                              type: integer
+                            type:
+                              description: "The unit of the value: Pods or Percent."
+                              type: string
+                            value:
+                              description: The largest change within the period.
+                              format: int32
+                              type: integer
+                          required:
+                          - type
+                          - value
+                          - periodSeconds
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      selectPolicy:
+                        default: Max
+                        description: >-
+                          Max takes the policy that allows the largest change, Min the smallest, and
+                          Disabled allows none.
+                        type: string
+                      stabilizationWindowSeconds:
+                        description: The count moves only as far as all recommendations of this many seconds agree.
+                        format: int32
+                        type: integer
+                      tolerance:
+                        description: How far a metric may be from its target without effect, such as 0.05 for 5%.
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                  scaleUp:
+                    default: {}
+                    description: The rules for adding replicas.
+                    properties:
+                      policies:
+                        default:
+                        - periodSeconds: 15
+                          type: Pods
+                          value: 4
+                        - periodSeconds: 15
+                          type: Percent
+                          value: 100
+                        description: Limits on the rate of change.
+                        items:
+                          description: A limit on the rate of change.
+                          properties:
+                            periodSeconds:
+                              description: The length of the period.
+                              format: int32
+                              type: integer
+                            type:
+                              description: "The unit of the value: Pods or Percent."
+                              type: string
+                            value:
+                              description: The largest change within the period.
+                              format: int32
+                              type: integer
+                          required:
+                          - type
+                          - value
+                          - periodSeconds
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      selectPolicy:
+                        default: Max
+                        description: >-
+                          Max takes the policy that allows the largest change, Min the smallest, and
+                          Disabled allows none.
+                        type: string
+                      stabilizationWindowSeconds:
+                        default: 0
+                        description: The count moves only as far as all recommendations of this many seconds agree.
+                        format: int32
+                        type: integer
+                      tolerance:
+                        description: How far a metric may be from its target without effect, such as 0.05 for 5%.
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                type: object
+              maxReplicas:
+                description: The most replicas. Under a Duplicated placement this counts for each cluster.
+                format: int32
+                type: integer
+              metrics:
+                default:
+                - resource:
+                    name: cpu
+                    target:
+                      averageUtilization: 80
+                      type: Utilization
+                  type: Resource
+                description: >-
+                  Each gives a replica count, and the highest wins. The default is 80% of the
+                  pods' CPU requests.
+                items:
+                  description: One metric and its target.
+                  properties:
+                    containerResource:
+                      description: What one container of each pod uses of a resource.
+                      properties:
+                        container:
+                          description: The container.
+                          type: string
+                        name:
+                          description: The resource, such as cpu.
+                          type: string
+                        target:
+                          description: What to keep it at.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type:
+                              description: Utilization, AverageValue or Value.
+                              type: string
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - type
+                          type: object
+                      required:
+                      - container
+                      - name
+                      - target
+                      type: object
+                    external:
+                      description: Not supported.
+                      properties:
+                        metric:
+                          description: Which metric.
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            selector:
+                              description: Chooses among its series.
+                              properties:
+                                matchExpressions:
+                                  description: Further tests on labels.
+                                  items:
+                                    description: A test on one label or field.
+                                    properties:
+                                      key:
+                                        description: The label or field to test.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                        type: string
+                                      values:
+                                        description: What to compare with. Empty for Exists and DoesNotExist.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels that must have exactly these values.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - name
+                          type: object
+                        target:
+                          description: What to keep it at.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type:
+                              description: Utilization, AverageValue or Value.
+                              type: string
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - type
+                          type: object
+                      required:
+                      - metric
+                      - target
+                      type: object
+                    object:
+                      description: A custom metric of one object, summed over the members.
+                      properties:
+                        describedObject:
+                          description: The object, on each member.
+                          properties:
+                            apiVersion:
+                              description: Its group and version.
+                              type: string
+                            kind:
+                              description: Its kind.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        metric:
+                          description: Which metric.
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            selector:
+                              description: Chooses among its series.
+                              properties:
+                                matchExpressions:
+                                  description: Further tests on labels.
+                                  items:
+                                    description: A test on one label or field.
+                                    properties:
+                                      key:
+                                        description: The label or field to test.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                        type: string
+                                      values:
+                                        description: What to compare with. Empty for Exists and DoesNotExist.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels that must have exactly these values.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - name
+                          type: object
+                        target:
+                          description: What to keep it at.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type:
+                              description: Utilization, AverageValue or Value.
+                              type: string
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - type
+                          type: object
+                      required:
+                      - describedObject
+                      - metric
+                      - target
+                      type: object
+                    pods:
+                      description: A custom metric of each pod.
+                      properties:
+                        metric:
+                          description: Which metric.
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            selector:
+                              description: Chooses among its series.
+                              properties:
+                                matchExpressions:
+                                  description: Further tests on labels.
+                                  items:
+                                    description: A test on one label or field.
+                                    properties:
+                                      key:
+                                        description: The label or field to test.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                        type: string
+                                      values:
+                                        description: What to compare with. Empty for Exists and DoesNotExist.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels that must have exactly these values.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - name
+                          type: object
+                        target:
+                          description: What to keep it at.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type:
+                              description: Utilization, AverageValue or Value.
+                              type: string
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - type
+                          type: object
+                      required:
+                      - metric
+                      - target
+                      type: object
+                    resource:
+                      description: What the pods use of a resource.
+                      properties:
+                        name:
+                          description: The resource, such as cpu.
+                          type: string
+                        target:
+                          description: What to keep it at.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type:
+                              description: Utilization, AverageValue or Value.
+                              type: string
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - type
+                          type: object
+                      required:
+                      - name
+                      - target
+                      type: object
+                    type:
+                      description: Resource, ContainerResource, Pods or Object. Only the field of that name is set.
+                      type: string
+                  required:
+                  - type
+                  type: object
+                type: array
+              minReplicas:
+                default: 1
+                description: The fewest replicas. Under a Duplicated placement this counts for each cluster.
+                format: int32
+                type: integer
+              scaleTargetRef:
+                description: The template. Its kind needs the scale subresource.
+                properties:
+                  apiVersion:
+                    description: Its group and version.
+                    type: string
+                  kind:
+                    description: Its kind.
+                    type: string
+                  name:
+                    description: Its name.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+            required:
+            - scaleTargetRef
+            - maxReplicas
+            type: object
+          status:
+            description: The last decision.
+            properties:
+              conditions:
+                description: AbleToScale, ScalingActive and ScalingLimited.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      type: string
+                    status:
+                      description: |-
+                        Whether it holds.
+                        - True: It holds.
+                        - False: It does not hold.
+                        - Unknown: Nobody can tell.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: Which aspect.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentMetrics:
+                description: What was measured, in the order of spec.metrics.
+                items:
+                  description: >-
+                    What was measured of one metric. It has only a type if the metric could not be
+                    read.
+                  properties:
+                    containerResource:
+                      description: For the type ContainerResource.
+                      properties:
+                        container:
+                          description: The container.
+                          type: string
+                        current:
+                          description: What was measured.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        name:
+                          description: The resource.
+                          type: string
+                      required:
+                      - container
+                      - name
+                      - current
+                      type: object
+                    external:
+                      description: Never set.
+                      properties:
+                        current:
+                          description: What was measured.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        metric:
+                          description: Which metric.
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            selector:
+                              description: Chooses among its series.
+                              properties:
+                                matchExpressions:
+                                  description: Further tests on labels.
+                                  items:
+                                    description: A test on one label or field.
+                                    properties:
+                                      key:
+                                        description: The label or field to test.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                        type: string
+                                      values:
+                                        description: What to compare with. Empty for Exists and DoesNotExist.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels that must have exactly these values.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - metric
+                      - current
+                      type: object
+                    object:
+                      description: For the type Object.
+                      properties:
+                        current:
+                          description: What was measured.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        describedObject:
+                          description: The object.
+                          properties:
+                            apiVersion:
+                              description: Its group and version.
+                              type: string
+                            kind:
+                              description: Its kind.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        metric:
+                          description: Which metric.
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            selector:
+                              description: Chooses among its series.
+                              properties:
+                                matchExpressions:
+                                  description: Further tests on labels.
+                                  items:
+                                    description: A test on one label or field.
+                                    properties:
+                                      key:
+                                        description: The label or field to test.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                        type: string
+                                      values:
+                                        description: What to compare with. Empty for Exists and DoesNotExist.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels that must have exactly these values.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - describedObject
+                      - metric
+                      - current
+                      type: object
+                    pods:
+                      description: For the type Pods.
+                      properties:
+                        current:
+                          description: What was measured.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        metric:
+                          description: Which metric.
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            selector:
+                              description: Chooses among its series.
+                              properties:
+                                matchExpressions:
+                                  description: Further tests on labels.
+                                  items:
+                                    description: A test on one label or field.
+                                    properties:
+                                      key:
+                                        description: The label or field to test.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist. Node selectors also know Gt and Lt.
+                                        type: string
+                                      values:
+                                        description: What to compare with. Empty for Exists and DoesNotExist.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: Labels that must have exactly these values.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - metric
+                      - current
+                      type: object
+                    resource:
+                      description: For the type Resource.
+                      properties:
+                        current:
+                          description: What was measured.
+                          properties:
+                            averageUtilization:
+                              description: The amount as a percentage of the pods' requests.
+                              format: int32
+                              type: integer
+                            averageValue:
+                              description: The amount for each pod.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            value:
+                              description: The amount in all.
+                              pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        name:
+                          description: The resource.
+                          type: string
+                      required:
+                      - name
+                      - current
+                      type: object
+                    type:
+                      description: As in the spec.
+                      type: string
+                  required:
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              currentReplicas:
+                description: The template's replicas before the decision.
+                format: int32
+                type: integer
+              desiredReplicas:
+                description: The template's replicas after the decision.
+                format: int32
+                type: integer
+              lastScaleTime:
+                description: When the template's replicas were last changed.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            required:
+            - desiredReplicas
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cronfederatedhpas.autoscaling.karmada.io
+spec:
+  group: autoscaling.karmada.io
+  names:
+    categories:
+    - karmada-io
+    kind: CronFederatedHPA
+    listKind: CronFederatedHPAList
+    plural: cronfederatedhpas
+    shortNames:
+    - cronfhpa
+    singular: cronfederatedhpa
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.scaleTargetRef.kind
+      name: Reference-Kind
+      type: string
+    - jsonPath: .spec.scaleTargetRef.name
+      name: Reference-Name
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Sets the replicas of a template, or the bounds of a FederatedHPA, at set times.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to scale, and when.
+            properties:
+              rules:
+                description: The times and the counts.
+                items:
+                  description: A time and a count.
+                  properties:
+                    failedHistoryLimit:
+                      default: 3
+                      description: How many failed runs the status keeps.
+                      format: int32
+                      maximum: 32
+                      minimum: 0
+                      type: integer
+                    name:
+                      description: Unique among the rules.
+                      maxLength: 32
+                      minLength: 1
+                      type: string
+                    schedule:
+                      description: Five fields as in a crontab, or a name such as @daily.
+                      type: string
+                    successfulHistoryLimit:
+                      default: 3
+                      description: How many successful runs the status keeps.
+                      format: int32
+                      maximum: 32
+                      minimum: 1
+                      type: integer
+                    suspend:
+                      default: false
+                      description: Keeps the rule from running.
+                      type: boolean
+                    targetMaxReplicas:
+                      description: The maxReplicas to give a FederatedHPA.
+                      format: int32
+                      type: integer
+                    targetMinReplicas:
+                      description: The minReplicas to give a FederatedHPA.
+                      format: int32
+                      type: integer
+                    targetReplicas:
+                      description: The replicas to give a template.
+                      format: int32
+                      type: integer
+                    timeZone:
+                      description: The schedule's time zone, such as Europe/Berlin. UTC if unset.
+                      type: string
+                  required:
+                  - name
+                  - schedule
+                  type: object
+                type: array
+              scaleTargetRef:
+                description: A FederatedHPA, or a template whose kind has the scale subresource.
+                properties:
+                  apiVersion:
+                    description: Its group and version.
+                    type: string
+                  kind:
+                    description: Its kind.
+                    type: string
+                  name:
+                    description: Its name.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+            required:
+            - scaleTargetRef
+            - rules
+            type: object
+          status:
+            description: When each rule ran, and when it runs next.
+            properties:
+              executionHistories:
+                description: One entry for each rule.
+                items:
+                  description: When one rule ran, and when it runs next.
+                  properties:
+                    failedExecutions:
+                      description: Newest first.
+                      items:
+                        description: A run that failed or was missed.
+                        properties:
+                          executionTime:
+                            description: When it was given up.
+                            format: date-time
+                            type: string
+                          message:
+                            description: Why.
+                            type: string
+                          scheduleTime:
+                            description: When it was due.
+                            format: date-time
+                            type: string
+                        required:
+                        - scheduleTime
+                        - executionTime
+                        - message
+                        type: object
+                      type: array
+                    nextExecutionTime:
+                      description: Unset while the rule is suspended or cannot run.
+                      format: date-time
+                      type: string
+                    ruleName:
+                      description: The rule.
+                      type: string
+                    successfulExecutions:
+                      description: Newest first.
+                      items:
+                        description: A run that left the target as the rule asks.
+                        properties:
+                          appliedMaxReplicas:
+                            description: The FederatedHPA's maxReplicas.
+                            format: int32
+                            type: integer
+                          appliedMinReplicas:
+                            description: The FederatedHPA's minReplicas.
+                            format: int32
+                            type: integer
+                          appliedReplicas:
+                            description: The template's replicas.
+                            format: int32
+                            type: integer
+                          executionTime:
+                            description: When it ran.
+                            format: date-time
+                            type: string
+                          scheduleTime:
+                            description: When it was due.
+                            format: date-time
+                            type: string
+                        required:
+                        - scheduleTime
+                        - executionTime
+                        type: object
+                      type: array
+                  required:
+                  - ruleName
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: federatedresourcequotas.policy.karmada.io
+spec:
+  group: policy.karmada.io
+  names:
+    categories:
+    - karmada-io
+    kind: FederatedResourceQuota
+    listKind: FederatedResourceQuotaList
+    plural: federatedresourcequotas
+    singular: federatedresourcequota
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.overall
+      name: Overall
+      type: string
+    - jsonPath: .status.overallUsed
+      name: Overall_Used
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Limits what its namespace uses across all members.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The limits.
+            properties:
+              overall:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The limits for all members together.
+                type: object
+              staticAssignments:
+                description: The parts of overall that single members enforce, each with a ResourceQuota.
+                items:
+                  description: One member's part of a quota.
+                  properties:
+                    clusterName:
+                      description: The member.
+                      type: string
+                    hard:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      description: The limits of its ResourceQuota.
+                      type: object
+                  required:
+                  - clusterName
+                  - hard
+                  type: object
+                type: array
+            required:
+            - overall
+            type: object
+          status:
+            description: What is used.
+            properties:
+              aggregatedStatus:
+                description: What each member with a static assignment reports.
+                items:
+                  description: The status of one member's ResourceQuota.
+                  properties:
+                    clusterName:
+                      description: The member.
+                      type: string
+                    hard:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      description: The limits that it enforces.
+                      type: object
+                    used:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      description: What the namespace uses there.
+                      type: object
+                  required:
+                  - clusterName
+                  type: object
+                type: array
+              overall:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The limits that this status describes.
+                type: object
+              overallUsed:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: >-
+                  With enforcement, what the scheduled replicas request. Without it, the sum of
+                  what the members report.
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: multiclusterservices.networking.karmada.io
+spec:
+  group: networking.karmada.io
+  names:
+    categories:
+    - karmada-io
+    kind: MultiClusterService
+    listKind: MultiClusterServiceList
+    plural: multiclusterservices
+    shortNames:
+    - mcs
+    singular: multiclusterservice
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="ServiceApplied")].status
+      name: Applied
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="EndpointSliceDispatched")].status
+      name: Dispatched
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="EndpointSliceDispatched")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Lets the Service of the same name reach its endpoints in other clusters.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who provides the endpoints, and who gets them.
+            properties:
+              consumerClusters:
+                description: The clusters that get those endpoints. Empty for all.
+                items:
+                  description: One cluster.
+                  properties:
+                    name:
+                      description: Its name.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              ports:
+                description: The ports of a load balancer. Has no effect on CrossCluster.
+                items:
+                  description: One port of a load balancer.
+                  properties:
+                    name:
+                      description: Its name.
+                      type: string
+                    port:
+                      description: Its number.
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                  required:
+                  - port
+                  type: object
+                type: array
+              providerClusters:
+                description: The clusters whose endpoints are collected. Empty for all.
+                items:
+                  description: One cluster.
+                  properties:
+                    name:
+                      description: Its name.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              range:
+                description: Has no effect.
+                properties:
+                  clusterNames:
+                    description: Their names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              serviceConsumptionClusters:
+                description: Has no effect; use consumerClusters.
+                items:
+                  type: string
+                type: array
+              serviceProvisionClusters:
+                description: Has no effect; use providerClusters.
+                items:
+                  type: string
+                type: array
+              types:
+                description: >-
+                  CrossCluster, or LoadBalancer, which is left to other controllers. It cannot be
+                  changed.
+                items:
+                  type: string
+                type: array
+            required:
+            - types
+            type: object
+          status:
+            description: How that went.
+            properties:
+              conditions:
+                description: ServiceApplied, EndpointSliceDispatched and EndpointsWithdrawn.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: |-
+                        Whether it holds.
+                        - True: It holds.
+                        - False: It does not hold.
+                        - Unknown: Nobody can tell.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: Which aspect.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - lastTransitionTime
+                  - reason
+                  - message
+                  type: object
+                type: array
+              loadBalancer:
+                description: Written by the controller of a load balancer.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
             type: object
         required:
         - spec
@@ -3428,6 +6521,25 @@ spec:
                 items:
                   description: A chosen cluster.
                   properties:
+                    components:
+                      description: >-
+                        The replicas of each component, if the workload has several and they go to one
+                        cluster together.
+                      items:
+                        description: The replicas that one component runs in a chosen cluster.
+                        properties:
+                          name:
+                            description: Its name in spec.components.
+                            type: string
+                          replicas:
+                            description: Its replicas there.
+                            format: int32
+                            type: integer
+                        required:
+                        - name
+                        - replicas
+                        type: object
+                      type: array
                     name:
                       description: Its name.
                       type: string
@@ -4294,6 +7406,25 @@ spec:
                       items:
                         description: A chosen cluster.
                         properties:
+                          components:
+                            description: >-
+                              The replicas of each component, if the workload has several and they go to one
+                              cluster together.
+                            items:
+                              description: The replicas that one component runs in a chosen cluster.
+                              properties:
+                                name:
+                                  description: Its name in spec.components.
+                                  type: string
+                                replicas:
+                                  description: Its replicas there.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - name
+                              - replicas
+                              type: object
+                            type: array
                           name:
                             description: Its name.
                             type: string
@@ -4546,6 +7677,25 @@ spec:
                 items:
                   description: A chosen cluster.
                   properties:
+                    components:
+                      description: >-
+                        The replicas of each component, if the workload has several and they go to one
+                        cluster together.
+                      items:
+                        description: The replicas that one component runs in a chosen cluster.
+                        properties:
+                          name:
+                            description: Its name in spec.components.
+                            type: string
+                          replicas:
+                            description: Its replicas there.
+                            format: int32
+                            type: integer
+                        required:
+                        - name
+                        - replicas
+                        type: object
+                      type: array
                     name:
                       description: Its name.
                       type: string
@@ -5412,6 +8562,25 @@ spec:
                       items:
                         description: A chosen cluster.
                         properties:
+                          components:
+                            description: >-
+                              The replicas of each component, if the workload has several and they go to one
+                              cluster together.
+                            items:
+                              description: The replicas that one component runs in a chosen cluster.
+                              properties:
+                                name:
+                                  description: Its name in spec.components.
+                                  type: string
+                                replicas:
+                                  description: Its replicas there.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - name
+                              - replicas
+                              type: object
+                            type: array
                           name:
                             description: Its name.
                             type: string
@@ -5680,6 +8849,25 @@ spec:
                 items:
                   description: A chosen cluster.
                   properties:
+                    components:
+                      description: >-
+                        The replicas of each component, if the workload has several and they go to one
+                        cluster together.
+                      items:
+                        description: The replicas that one component runs in a chosen cluster.
+                        properties:
+                          name:
+                            description: Its name in spec.components.
+                            type: string
+                          replicas:
+                            description: Its replicas there.
+                            format: int32
+                            type: integer
+                        required:
+                        - name
+                        - replicas
+                        type: object
+                      type: array
                     name:
                       description: Its name.
                       type: string
@@ -6546,6 +9734,25 @@ spec:
                       items:
                         description: A chosen cluster.
                         properties:
+                          components:
+                            description: >-
+                              The replicas of each component, if the workload has several and they go to one
+                              cluster together.
+                            items:
+                              description: The replicas that one component runs in a chosen cluster.
+                              properties:
+                                name:
+                                  description: Its name in spec.components.
+                                  type: string
+                                replicas:
+                                  description: Its replicas there.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - name
+                              - replicas
+                              type: object
+                            type: array
                           name:
                             description: Its name.
                             type: string
@@ -6798,6 +10005,25 @@ spec:
                 items:
                   description: A chosen cluster.
                   properties:
+                    components:
+                      description: >-
+                        The replicas of each component, if the workload has several and they go to one
+                        cluster together.
+                      items:
+                        description: The replicas that one component runs in a chosen cluster.
+                        properties:
+                          name:
+                            description: Its name in spec.components.
+                            type: string
+                          replicas:
+                            description: Its replicas there.
+                            format: int32
+                            type: integer
+                        required:
+                        - name
+                        - replicas
+                        type: object
+                      type: array
                     name:
                       description: Its name.
                       type: string
@@ -7664,6 +10890,25 @@ spec:
                       items:
                         description: A chosen cluster.
                         properties:
+                          components:
+                            description: >-
+                              The replicas of each component, if the workload has several and they go to one
+                              cluster together.
+                            items:
+                              description: The replicas that one component runs in a chosen cluster.
+                              properties:
+                                name:
+                                  description: Its name in spec.components.
+                                  type: string
+                                replicas:
+                                  description: Its replicas there.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - name
+                              - replicas
+                              type: object
+                            type: array
                           name:
                             description: Its name.
                             type: string
@@ -8339,6 +11584,153 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: federated-hpas.flotilla.io
+spec:
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: changed
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - autoscaling.karmada.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - federatedhpas
+  validations:
+  - expression: "[object.spec.scaleTargetRef.kind, object.spec.scaleTargetRef.name].all(part, !part.matches('^[.]{0,2}$|[/%]'))"
+    message: "spec.scaleTargetRef: kind and name must not be empty, '.' or '..', or hold '/' or '%'"
+  - expression: >-
+      object.spec.minReplicas >= 1 && object.spec.minReplicas <=
+      object.spec.maxReplicas
+    message: spec.minReplicas must be from 1 to spec.maxReplicas
+  - expression: >-
+      variables.metrics.all(m, m.type in ['Resource', 'ContainerResource', 'Pods',
+      'Object'] && has(m.resource) == (m.type == 'Resource') && has(m.pods) == (m.type ==
+      'Pods') && has(m.containerResource) == (m.type == 'ContainerResource') &&
+      has(m.object) == (m.type == 'Object'))
+    message: "spec.metrics: type must be Resource, ContainerResource, Pods or Object, with only the field of that name"
+  - expression: >-
+      variables.resources.all(r, r.name != '' && has(r.target.averageUtilization) !=
+      has(r.target.averageValue))
+    message: "spec.metrics: a resource needs a name, and exactly one of averageUtilization and averageValue"
+  - expression: >-
+      variables.metrics.all(m, !has(m.containerResource) ||
+      m.containerResource.container.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
+    message: "spec.metrics: containerResource.container must be a container's name"
+  - expression: variables.metrics.all(m, !has(m.pods) || has(m.pods.target.averageValue))
+    message: "spec.metrics: pods.target needs averageValue"
+  - expression: >-
+      variables.objects.all(o, (o.target.type == 'Value' && has(o.target.value)) ||
+      (o.target.type == 'AverageValue' && has(o.target.averageValue)))
+    message: "spec.metrics: object.target needs the type Value with value, or the type AverageValue with averageValue"
+  - expression: >-
+      variables.customs.all(c, !c.metric.name.matches('^[.]{0,2}$|[/%]')) &&
+      variables.objects.all(o, [o.describedObject.kind, o.describedObject.name].all(part,
+      !part.matches('^[.]{0,2}$|[/%]')))
+    message: "spec.metrics: a metric's name, and the kind and name of a describedObject, must not be empty, '.' or '..', or hold '/' or '%'"
+  - expression: >-
+      variables.targets.all(t, t.type in ['Utilization', 'Value', 'AverageValue'] &&
+      [t.?value.orValue(1), t.?averageValue.orValue(1),
+      t.?averageUtilization.orValue(1)] .all(amount, quantity(string(amount)).isGreaterThan(quantity('0'))))
+    message: "spec.metrics: a target's type must be Utilization, Value or AverageValue, and its amounts above 0"
+  - expression: >-
+      variables.directions.map(d, d.?stabilizationWindowSeconds.orValue(0)).all(s, s
+      >= 0 && s <= 3600)
+    message: "spec.behavior: stabilizationWindowSeconds must be from 0 to 3600"
+  - expression: variables.directions.all(d, d.selectPolicy in ['Max', 'Min', 'Disabled'])
+    message: "spec.behavior: selectPolicy must be Max, Min or Disabled"
+  - expression: >-
+      variables.directions.all(d, size(d.policies) > 0 && d.policies.all(p, p.type in
+      ['Pods', 'Percent'] && p.value > 0 && p.periodSeconds >= 1 && p.periodSeconds <=
+      1800))
+    message: "spec.behavior: each direction needs a policy, and each policy the type Pods or Percent, a value above 0 and periodSeconds from 1 to 1800"
+  - expression: >-
+      variables.directions.all(d,
+      !quantity(string(d.?tolerance.orValue(0))).isLessThan(quantity('0')))
+    message: "spec.behavior: tolerance must not be negative"
+  variables:
+  - expression: object.spec.?metrics.orValue([])
+    name: metrics
+  - expression: >-
+      variables.metrics.map(m, has(m.resource), m.resource) +
+      variables.metrics.map(m, has(m.containerResource), m.containerResource)
+    name: resources
+  - expression: variables.metrics.map(m, has(m.object), m.object)
+    name: objects
+  - expression: variables.metrics.map(m, has(m.pods), m.pods) + variables.objects
+    name: customs
+  - expression: (variables.resources + variables.customs).map(source, source.target)
+    name: targets
+  - expression: "has(object.spec.behavior) ? [object.spec.behavior.scaleUp, object.spec.behavior.scaleDown] : []"
+    name: directions
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: federated-hpas.flotilla.io
+spec:
+  policyName: federated-hpas.flotilla.io
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: cron-federated-hpas.flotilla.io
+spec:
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: changed
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - autoscaling.karmada.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - cronfederatedhpas
+  validations:
+  - expression: "[object.spec.scaleTargetRef.kind, object.spec.scaleTargetRef.name].all(part, !part.matches('^[.]{0,2}$|[/%]'))"
+    message: "spec.scaleTargetRef: kind and name must not be empty, '.' or '..', or hold '/' or '%'"
+  - expression: "!variables.setsBounds || object.spec.scaleTargetRef.kind == 'FederatedHPA'"
+    message: "spec.scaleTargetRef: in autoscaling.karmada.io only a FederatedHPA can be scaled"
+  - expression: "[object.spec.rules.map(r, r.name)].all(items, items.all(item, items.indexOf(item) == items.lastIndexOf(item)))"
+    message: "spec.rules: names must be unique"
+  - expression: >-
+      object.spec.rules.all(r,
+      r.schedule.trim().matches('^(@(yearly|annually|monthly|weekly|daily|hourly)|([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?)*[[:space:]]+([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?(,([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?)*[[:space:]]+([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?)*[[:space:]]+([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0*[1-9][0-9]*)?)*[[:space:]]+([*?]|(0?[0-7]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[0-7]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0*[1-9][0-9]*)?)*)$'))
+    message: "spec.rules: schedule must be five cron fields, each in its range and spelt as in crontab, or @yearly, @annually, @monthly, @weekly, @daily or @hourly"
+  - expression: "!variables.setsBounds || object.spec.rules.all(r, (has(r.targetMinReplicas) || has(r.targetMaxReplicas)) && r.?targetMinReplicas.orValue(1) >= 1 && r.?targetMinReplicas.orValue(1) <= r.?targetMaxReplicas.orValue(2147483647))"
+    message: "spec.rules: a rule for a FederatedHPA needs targetMinReplicas or targetMaxReplicas, each above 0, and the first not above the second"
+  - expression: >-
+      variables.setsBounds || object.spec.rules.all(r, r.?targetReplicas.orValue(-1)
+      >= 0)
+    message: "spec.rules: a rule for a workload needs targetReplicas of 0 or more"
+  variables:
+  - expression: >-
+      object.spec.scaleTargetRef.?apiVersion.orValue('') ==
+      'autoscaling.karmada.io/v1alpha1'
+    name: setsBounds
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: cron-federated-hpas.flotilla.io
+spec:
+  policyName: cron-federated-hpas.flotilla.io
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: clusters.flotilla.io
 spec:
   matchConditions:
@@ -8747,6 +12139,164 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: federated-resource-quotas.flotilla.io
+spec:
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: changed
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - policy.karmada.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - federatedresourcequotas
+  validations:
+  - expression: size(object.metadata.name) <= 63
+    message: "metadata.name: a quota's name has at most 63 characters"
+  - expression: >-
+      object.spec.overall.all(key,
+      key.matches('^((requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|requests[.]storage)$') || key in variables.counts ||
+      ((key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && key.indexOf('/') <= 253) && (key.contains('/') || key.matches('^(requests[.])?hugepages-'))))
+    message: "spec.overall: each key is a resource of a ResourceQuota, such as cpu, limits.memory, pods or example.com/gpu"
+  - expression: >-
+      variables.lists.all(amounts, amounts.all(key,
+      !quantity(string(amounts[key])).isLessThan(quantity('0'))))
+    message: "spec: no amount can be negative"
+  - expression: >-
+      variables.lists.all(amounts, amounts.all(key, !(key in variables.counts ||
+      (key.contains('/') && !key.contains('kubernetes.io/') &&
+      !key.startsWith('requests.'))) || quantity(string(amounts[key])).isInteger() ||
+      quantity(string(amounts[key])).asApproximateFloat() > 1e15 ||
+      quantity(string(amounts[key])).compareTo(quantity(string(int(quantity(string(amounts[key])).asApproximateFloat() + 0.5)))) == 0))
+    message: "spec: counts and extended resources take whole numbers"
+  - expression: >-
+      variables.assignments.all(it,
+      it.clusterName.matches('^[a-z0-9]([-a-z0-9]{0,46}[a-z0-9])?$'))
+    message: "spec.staticAssignments: clusterName is a DNS label of at most 48 characters"
+  - expression: variables.hard.all(amounts, amounts.all(key, key in object.spec.overall))
+    message: "spec.staticAssignments: each key of hard must also be in spec.overall"
+  - expression: >-
+      object.spec.overall.all(key, !variables.hard.exists(amounts, key in amounts) ||
+      variables.hard.filter(amounts, key in amounts) .map(amounts,
+      quantity(string(amounts[key])).asApproximateFloat()).sum() <=
+      quantity(string(object.spec.overall[key])).asApproximateFloat() * 1.00000000000001)
+    message: "spec.staticAssignments: together they cannot exceed spec.overall"
+  variables:
+  - expression: "['pods', 'services', 'services.nodeports', 'services.loadbalancers', 'secrets', 'configmaps', 'replicationcontrollers', 'resourcequotas', 'persistentvolumeclaims']"
+    name: counts
+  - expression: object.spec.?staticAssignments.orValue([])
+    name: assignments
+  - expression: variables.assignments.map(assignment, assignment.hard)
+    name: hard
+  - expression: "[object.spec.overall] + variables.hard"
+    name: lists
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: federated-resource-quotas.flotilla.io
+spec:
+  policyName: federated-resource-quotas.flotilla.io
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: multi-cluster-services.flotilla.io
+spec:
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: changed
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.karmada.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - multiclusterservices
+  validations:
+  - expression: object.metadata.name.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')
+    message: "metadata.name: it is that of a Service, a DNS label that begins with a letter"
+  - expression: "['CrossCluster', 'LoadBalancer'].exists(one, object.spec.types.all(it, it == one))"
+    message: "spec.types: it takes either CrossCluster or LoadBalancer"
+  - expression: oldObject == null || object.spec.types == oldObject.spec.types
+    message: spec.types cannot be changed
+  - expression: >-
+      variables.ports.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
+      && [variables.ports].all(items, items.all(item, items.indexOf(item) ==
+      items.lastIndexOf(item)))
+    message: "spec.ports: each name is a DNS label, and no two are the same"
+  - expression: >-
+      variables.clusters.all(name,
+      name.matches('^[a-z0-9]([-a-z0-9]{0,46}[a-z0-9])?$'))
+    message: "spec: the name of a provider or consumer is a DNS label of at most 48 characters"
+  variables:
+  - expression: >-
+      object.spec.?ports.orValue([]).map(it, it.?name.orValue('')).filter(name, name
+      != '')
+    name: ports
+  - expression: >-
+      (object.spec.?providerClusters.orValue([]) +
+      object.spec.?consumerClusters.orValue([])) .map(it, it.name)
+    name: clusters
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: multi-cluster-services.flotilla.io
+spec:
+  policyName: multi-cluster-services.flotilla.io
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: cluster-taint-policies.flotilla.io
+spec:
+  matchConditions:
+  - expression: oldObject == null || object.?spec != oldObject.?spec
+    name: changed
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - policy.karmada.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - clustertaintpolicies
+  validations:
+  - expression: "[variables.pairs].all(items, items.all(item, items.indexOf(item) == items.lastIndexOf(item)))"
+    message: "spec.taints: no two taints can have the same key and effect"
+  variables:
+  - expression: object.spec.taints.map(taint, taint.key + ':' + taint.effect)
+    name: pairs
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: cluster-taint-policies.flotilla.io
+spec:
+  policyName: cluster-taint-policies.flotilla.io
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: interpreter-webhooks.flotilla.io
 spec:
   matchConditions:
@@ -8866,3 +12416,187 @@ spec:
   policyName: deletion-protection.flotilla.io
   validationActions:
   - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: cluster-selector.flotilla.io
+spec:
+  matchConditions:
+  - expression: >-
+      object.metadata.?annotations[?'flotilla.io/cluster-selector'] !=
+      oldObject.metadata.?annotations[?'flotilla.io/cluster-selector']
+    name: changed
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - namespaces
+      - namespaces/status
+      - namespaces/finalize
+  validations:
+  - expression: >-
+      authorizer.group('policy.karmada.io').resource('clusterpropagationpolicies').check('update').allowed()
+    message: >-
+      only those who may update ClusterPropagationPolicies can change
+      flotilla.io/cluster-selector
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: cluster-selector.flotilla.io
+spec:
+  policyName: cluster-selector.flotilla.io
+  validationActions:
+  - Deny
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: serviceexports.multicluster.x-k8s.io
+spec:
+  group: multicluster.x-k8s.io
+  names:
+    categories:
+    - multicluster
+    kind: ServiceExport
+    listKind: ServiceExportList
+    plural: serviceexports
+    shortNames:
+    - svcex
+    singular: serviceexport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Offers the endpoints of the Service of the same name, in each cluster that this
+          object is sent to.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Stored for other controllers.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Stored for other controllers.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: serviceimports.multicluster.x-k8s.io
+spec:
+  group: multicluster.x-k8s.io
+  names:
+    categories:
+    - multicluster
+    kind: ServiceImport
+    listKind: ServiceImportList
+    plural: serviceimports
+    shortNames:
+    - svcim
+    singular: serviceimport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Makes the exported endpoints of its name reachable through a derived Service.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The derived Service.
+            properties:
+              ips:
+                description: "Has no effect: each member gives the Service an address."
+                items:
+                  type: string
+                type: array
+              ports:
+                description: The Service's ports. Their names must be those of the exported Service.
+                items:
+                  description: One port of a derived Service.
+                  properties:
+                    appProtocol:
+                      description: A hint for proxies, such as http.
+                      type: string
+                    name:
+                      description: Needed if there are several ports.
+                      type: string
+                    port:
+                      description: The number on which the Service listens.
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    protocol:
+                      description: TCP, UDP or SCTP. The default is TCP.
+                      type: string
+                  required:
+                  - port
+                  type: object
+                type: array
+              type:
+                description: |-
+                  Whether the Service has an address of its own.
+                  - ClusterSetIP: It has one in each member.
+                  - Headless: Its name resolves to the endpoints.
+                enum:
+                - ClusterSetIP
+                - Headless
+                type: string
+            required:
+            - type
+            - ports
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Stored for other controllers.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,28 +1,87 @@
 {{/* All that belongs on the hub: as part of the release, or for kubectl to put on the chart's own hub. */}}
 {{- define "flotilla.hubObjects" -}}
 {{- if eq .Values.mode "standalone" }}
-{{- include "flotilla.hubNamespaces" . }}
-{{- if .Values.crds.install }}
-{{ .Files.Get "files/crds.yaml" | replace "\nmetadata:\n" "\nmetadata:\n  annotations:\n    helm.sh/resource-policy: keep\n" }}
+{{- range append .Values.rbac.memberSecretNamespaces .Values.lease.namespace | uniq }}
+{{- include "flotilla.hubNamespace" (dict "root" $ "name" .) }}
 {{- end }}
 {{- end }}
+{{- include "flotilla.crds" . }}
+{{- include "flotilla.flowControl" . }}
 {{- if or .Values.rbac.create .Values.hub.create }}
 {{- include "flotilla.rbac" . }}
+{{- if and .Values.rbac.tenantRoles (not .Values.dryRun) }}
+{{ .Files.Get "files/tenant-roles.yaml" | splitList "\n---\n" | rest | join "\n---\n" | print "---\n" | replace "name: \"flotilla:" (printf "name: \"%s:" (include "flotilla.globalName" .)) }}
+{{- end }}
 {{- end }}
 {{- end }}
 
-{{/* Those that exist are left to whoever made them. None is ever deleted: they hold the members' credentials. */}}
-{{- define "flotilla.hubNamespaces" -}}
-{{- range append .Values.rbac.memberSecretNamespaces .Values.lease.namespace | uniq }}
-{{- if or $.Values.hub.create (not (or (eq . $.Release.Namespace) (lookup "v1" "Namespace" "" .))) }}
+{{/* What an init container puts on a hub that the release is not in. Empty if there is nothing to put there. */}}
+{{- define "flotilla.initObjects" -}}
+{{- if .Values.hub.create }}
+{{- include "flotilla.hubObjects" . }}
+{{- else if and .Values.hub.kubeconfigSecret.name (include "flotilla.addsCRDs" .) (not .Values.dryRun) }}
+{{- include "flotilla.crds" . }}
+{{- end }}
+{{- end }}
+
+{{/*
+Those objects as a JSON list of parts, each for one ConfigMap. `kubectl apply` copies an object into its annotations,
+which may hold 256 KiB.
+*/}}
+{{- define "flotilla.initParts" -}}
+{{- $parts := list }}
+{{- $part := "" }}
+{{- $size := 0 }}
+{{- range include "flotilla.initObjects" . | print "\n" | splitList "\n---\n" }}
+{{- if trim . }}
+  {{- if and $part (gt (add $size (len (toJson .))) 240000) }}
+    {{- $parts = append $parts $part }}{{ $part = "" }}{{ $size = 0 }}
+  {{- end }}
+  {{- $part = print $part "\n---\n" . }}
+  {{- $size = add $size (len (toJson .)) 8 }}
+{{- end }}
+{{- end }}
+{{- append $parts $part | compact | toJson }}
+{{- end }}
+
+{{- define "flotilla.crds" -}}
+{{- $all := .Files.Get "files/crds.yaml" | replace "\nmetadata:\n" "\nmetadata:\n  annotations:\n    helm.sh/resource-policy: keep\n" }}
+{{- if include "flotilla.addsCRDs" . }}
+{{- range splitList "\n---\n" (print "\n" $all) }}
+{{- if contains "\n  group: flotilla.io\n" . }}
+---
+{{ . }}
+{{- end }}
+{{- end }}
+{{- else if and (eq .Values.mode "standalone") .Values.crds.install }}
+{{- range splitList "\n---\n" (print "\n" $all) | compact }}
+{{- /* Other projects define these kinds too. A definition that exists is left to whoever made it. */}}
+{{- $shared := regexFind "service(ex|im)ports[.]multicluster[.]x-k8s[.]io" . }}
+{{- $found := dict }}
+{{- if and $shared (not $.Values.hub.create) }}
+{{- $found = lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $shared }}
+{{- end }}
+{{- if or (not $found) (eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $found) $.Release.Name) }}
+---
+{{ . }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* One that exists is left to whoever made it. None is ever deleted: they hold credentials and revisions. */}}
+{{- define "flotilla.hubNamespace" -}}
+{{- if or .root.Values.hub.create (not (or (eq .name .root.Release.Namespace) (lookup "v1" "Namespace" "" .name))) }}
 ---
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: {{ . | quote }}
+  name: {{ .name | quote }}
+  {{- with .labels }}
+  labels: {{ toJson . }}
+  {{- end }}
   annotations:
     helm.sh/resource-policy: keep
-{{- end }}
 {{- end }}
 {{- end }}
 
@@ -49,6 +108,11 @@ metadata:
 {{- if and (has "detector" $on) .Values.rbac.propagateRoles }}
   {{- $rules = append $rules (dict "apiGroups" (list "rbac.authorization.k8s.io") "resources" (list "roles" "clusterroles") "verbs" (list "bind" "escalate")) }}
 {{- end }}
+{{- if and (include "flotilla.addsCRDs" .) (not .Values.manager.enabled) }}
+  {{- /* For the init container of the release that runs the manager. */}}
+  {{- $names := list "stagedrollouts.flotilla.io" "clusterstagedrollouts.flotilla.io" }}
+  {{- $rules = append $rules (dict "apiGroups" (list "apiextensions.k8s.io") "resources" (list "customresourcedefinitions") "resourceNames" $names "verbs" (list "patch")) }}
+{{- end }}
 {{- include "flotilla.grant" (dict "root" . "rules" $rules) }}
 
 {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
@@ -61,6 +125,19 @@ metadata:
 {{- range .Values.rbac.memberSecretNamespaces }}
 {{- include "flotilla.grant" (dict "root" $ "namespace" . "suffix" ":members" "rules" (list $secrets)) }}
 {{- end }}
+{{- end }}
+
+{{- if has "clusterAPI" $on }}
+{{- $secrets := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get" "create" "patch") }}
+{{- include "flotilla.grant" (dict "root" . "namespace" "karmada-cluster" "suffix" ":joining" "rules" (list $secrets)) }}
+{{- end }}
+
+{{- with include "flotilla.revisionVerbs" . }}
+{{- /* Without the label, Karmada's manager would make the namespace on every member. */}}
+{{- $labels := dict "namespace.karmada.io/skip-auto-propagation" "true" }}
+{{- include "flotilla.hubNamespace" (dict "root" $ "name" "flotilla-revisions" "labels" $labels) }}
+{{- $secrets := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (splitList "," .) }}
+{{- include "flotilla.grant" (dict "root" $ "namespace" "flotilla-revisions" "suffix" ":revisions" "rules" (list $secrets)) }}
 {{- end }}
 {{- end }}
 

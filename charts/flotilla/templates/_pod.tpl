@@ -5,17 +5,31 @@ capabilities:
   drop: [ALL]
 {{- end }}
 
-{{/* The part of a pod's spec that the hub's pod shares. */}}
+{{/* The part of a pod's spec that the hub's pods share. */}}
 {{- define "flotilla.placement" -}}
 {{- $spec := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
 {{- range $key, $value := $spec }}{{ if not $value }}{{ $_ := unset $spec $key }}{{ end }}{{ end }}
 {{- set $spec "securityContext" .Values.podSecurityContext | toYaml }}
 {{- end }}
 
+{{- define "flotilla.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
 {{- define "flotilla.args" -}}
 {{- if eq .Values.mode "agent" -}}
 - agent
 - {{ printf "--cluster-name=%s" .Values.agent.clusterName | quote }}
+{{- if .Values.agent.pull }}
+- --karmada-kubeconfig=/etc/flotilla/hub/karmada-kubeconfig
+- --karmada-kubeconfig-namespace={{ .Release.Namespace }}
+- --controllers=*{{ if .Values.agent.certRotation }},certRotation{{ end }}
+- --report-secrets={{ .Values.agent.reportSecrets | default list | join "," | default "None" }}
+- --leader-elect-resource-namespace={{ .Values.lease.namespace }}
+{{- range $gate, $on := .Values.featureGates }}
+- --feature-gates={{ $gate }}={{ $on }}
+{{- end }}
+{{- end }}
 {{- else -}}
 - manager
 - --controllers={{ include "flotilla.controllers" . }}
@@ -23,6 +37,15 @@ capabilities:
 - --leader-elect-resource-namespace={{ .Values.lease.namespace }}
 {{- range $gate, $on := .Values.featureGates }}
 - --feature-gates={{ $gate }}={{ $on }}
+{{- end }}
+{{- with .Values.clusterFailoverAfter }}
+- --cluster-failover-after={{ . }}
+{{- end }}
+{{- if .Values.clusterAPI.kubeconfigSecret.name }}
+- --cluster-api-kubeconfig=/etc/flotilla/cluster-api/{{ .Values.clusterAPI.kubeconfigSecret.key }}
+{{- end }}
+{{- range $source, $url := .Values.rolloutPrometheus }}
+- {{ printf "--rollout-prometheus=%s=%s" $source $url | quote }}
 {{- end }}
 {{- end }}
 {{- if or .Values.hub.create .Values.hub.kubeconfigSecret.name }}
@@ -46,9 +69,11 @@ capabilities:
 {{- define "flotilla.pod" -}}
 {{- $name := include "flotilla.name" . }}
 {{- $hubSecret := ternary (print $name "-hub-manager") .Values.hub.kubeconfigSecret.name .Values.hub.create }}
+{{- if .Values.agent.pull }}{{ $hubSecret = "karmada-kubeconfig" }}{{ end }}
 {{- $annotations := deepCopy .Values.podAnnotations }}
-{{- if .Values.hub.create }}
-  {{- $_ := set $annotations "flotilla.io/hub-objects" (include "flotilla.hubObjects" . | sha256sum) }}
+{{- $initObjects := include "flotilla.initParts" . | fromJsonArray }}
+{{- if $initObjects }}
+  {{- $_ := set $annotations "flotilla.io/hub-objects" (join "" $initObjects | sha256sum) }}
 {{- end -}}
 metadata:
   labels:
@@ -59,7 +84,7 @@ metadata:
   {{- end }}
 spec:
   serviceAccountName: {{ $name }}
-  automountServiceAccountToken: {{ not $hubSecret }}
+  automountServiceAccountToken: {{ or (not $hubSecret) (eq .Values.mode "agent") }}
   {{- include "flotilla.placement" . | nindent 2 }}
   {{- with .Values.affinity }}
   affinity:
@@ -76,7 +101,7 @@ spec:
         matchLabels:
           {{- include "flotilla.selector" . | nindent 10 }}
   {{- end }}
-  {{- if .Values.hub.create }}
+  {{- if $initObjects }}
   # Not a hook: Helm would run that only after the manager is ready, which takes the CRDs.
   initContainers:
     - name: hub-objects
@@ -84,11 +109,19 @@ spec:
       command: [kubectl]
       args:
         - apply
+        {{- if .Values.hub.create }}
         - --server-side
         - --force-conflicts
-        - --field-manager=flotilla-chart
-        - --filename=/etc/flotilla/objects/objects.yaml
         - --kubeconfig=/etc/flotilla/admin/in-cluster
+        {{- else }}
+        # Client-side, so that it owns no field that it leaves as it is. A release on the hub may hold the same CRDs,
+        # and its next upgrade would conflict.
+        - --kubeconfig=/etc/flotilla/hub/{{ .Values.hub.kubeconfigSecret.key }}
+        {{- end }}
+        - --field-manager=flotilla-chart
+        {{- range until (len $initObjects) }}
+        - --filename=/etc/flotilla/objects/objects-{{ . }}.yaml
+        {{- end }}
         - --cache-dir=/var/cache/kubectl
       resources:
         {{- toYaml .Values.hub.kubectl.resources | nindent 8 }}
@@ -96,12 +129,16 @@ spec:
         {{- include "flotilla.containerSecurity" . | nindent 8 }}
       volumeMounts:
         - {name: objects, mountPath: /etc/flotilla/objects, readOnly: true}
+        {{- if .Values.hub.create }}
         - {name: admin, mountPath: /etc/flotilla/admin, readOnly: true}
+        {{- else }}
+        - {name: hub, mountPath: /etc/flotilla/hub, readOnly: true}
+        {{- end }}
         - {name: cache, mountPath: /var/cache/kubectl}
   {{- end }}
   containers:
     - name: {{ include "flotilla.component" . }}
-      image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+      image: {{ include "flotilla.image" . | quote }}
       imagePullPolicy: {{ .Values.image.pullPolicy }}
       command: [flotilla]
       args:
@@ -124,7 +161,7 @@ spec:
         timeoutSeconds: 5
       {{- end }}
       resources:
-        {{- include "flotilla.resources" . | nindent 8 }}
+        {{- toYaml (.Values.resources | default dict) | nindent 8 }}
       securityContext:
         {{- include "flotilla.containerSecurity" . | nindent 8 }}
       terminationMessagePolicy: FallbackToLogsOnError
@@ -135,7 +172,13 @@ spec:
         {{- if .Values.mqtt.secretName }}
         - {name: mqtt, mountPath: /etc/flotilla/mqtt, readOnly: true}
         {{- end }}
+        {{- if .Values.clusterAPI.kubeconfigSecret.name }}
+        - {name: cluster-api, mountPath: /etc/flotilla/cluster-api, readOnly: true}
+        {{- end }}
   volumes:
+    {{- with .Values.clusterAPI.kubeconfigSecret.name }}
+    - {name: cluster-api, secret: {secretName: {{ quote . }}}}
+    {{- end }}
     {{- with $hubSecret }}
     - {name: hub, secret: {secretName: {{ quote . }}}}
     {{- end }}
@@ -143,8 +186,15 @@ spec:
     - {name: mqtt, secret: {secretName: {{ quote . }}}}
     {{- end }}
     {{- if .Values.hub.create }}
-    - {name: objects, configMap: {name: {{ $name }}-hub-objects}}
     - {name: admin, secret: {secretName: {{ $name }}-hub-admin}}
+    {{- end }}
+    {{- if $initObjects }}
+    - name: objects
+      projected:
+        sources:
+          {{- range until (len $initObjects) }}
+          - configMap: {name: {{ $name }}-hub-objects-{{ . }}}
+          {{- end }}
     - {name: cache, emptyDir: {}}
     {{- end }}
 {{- end }}

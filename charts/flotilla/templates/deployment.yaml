@@ -9,6 +9,8 @@ spec:
   # A member has one agent at a time.
   replicas: 1
   strategy: {type: Recreate}
+  {{- else if .Values.hub.restore }}
+  replicas: 0
   {{- else }}
   replicas: {{ .Values.manager.replicas }}
   {{- end }}

@@ -1,11 +1,14 @@
 {{- if include "flotilla.isOnHub" . }}
 {{- include "flotilla.hubObjects" . }}
-{{- else if .Values.hub.create }}
+{{- else }}
+{{- range $index, $part := include "flotilla.initParts" . | fromJsonArray }}
+---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "flotilla.metadata" (list . "-hub-objects") | nindent 2 }}
+  {{- include "flotilla.metadata" (list $ (printf "-hub-objects-%d" $index)) | nindent 2 }}
 data:
-  objects.yaml: |
-    {{- include "flotilla.hubObjects" . | trim | nindent 4 }}
+  objects-{{ $index }}.yaml: |
+    {{- $part | trim | nindent 4 }}
+{{- end }}
 {{- end }}

@@ -248,19 +248,97 @@ tests:
   - name: FlotillaUnservedObjects fires
     interval: 1m
     input_series:
-      - series: 'flotilla_unserved_objects{job="flotilla", kind="FederatedHPA"}'
+      - series: 'flotilla_unserved_objects{job="flotilla", kind="ServiceExport"}'
         values: 1x60
     promql_expr_test:
       - expr: count by (alertname, kind) (ALERTS{alertname="FlotillaUnservedObjects", alertstate="firing"})
         eval_time: 30m
         exp_samples:
-          - {value: 1, labels: '{alertname="FlotillaUnservedObjects", kind="FederatedHPA"}'}
+          - {value: 1, labels: '{alertname="FlotillaUnservedObjects", kind="ServiceExport"}'}
   - name: FlotillaUnservedObjects stays quiet
     interval: 1m
     input_series:
-      - series: 'flotilla_unserved_objects{job="flotilla", kind="FederatedHPA"}'
+      - series: 'flotilla_unserved_objects{job="flotilla", kind="ServiceExport"}'
         values: 0x60
     promql_expr_test:
       - expr: count by (alertname, kind) (ALERTS{alertname="FlotillaUnservedObjects", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaRolloutFailed fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout_namespace="shop", rollout="web", phase="Halted"}'
+        values: 1x60
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout="global", phase="RolledBack"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname, rollout_namespace, rollout) (ALERTS{alertname="FlotillaRolloutFailed", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaRolloutFailed", rollout_namespace="shop", rollout="web"}'}
+          - {value: 1, labels: '{alertname="FlotillaRolloutFailed", rollout="global"}'}
+  - name: FlotillaRolloutFailed stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout_namespace="shop", rollout="web", phase="Halted"}'
+        values: 1x20 0x40
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout_namespace="shop", rollout="web", phase="Waiting"}'
+        values: 0x20 1x40
+    promql_expr_test:
+      - expr: count by (alertname, rollout_namespace, rollout) (ALERTS{alertname="FlotillaRolloutFailed", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  # A test's clock starts at 0, so a revision that was cut a day earlier has the timestamp -86400.
+  - name: FlotillaRolloutSlow fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_rollout_revision_start_timestamp_seconds{job="flotilla", rollout_namespace="shop", rollout="web"}'
+        values: -86400+0x60
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout_namespace="shop", rollout="web", phase="Waiting"}'
+        values: 1x60
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout_namespace="other", rollout="web", phase="Halted"}'
+        values: 1x60
+      - series: 'flotilla_rollout_revision_start_timestamp_seconds{job="flotilla", rollout="global"}'
+        values: -86400+0x60
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout="global", phase="Halted"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname, rollout_namespace, rollout) (ALERTS{alertname="FlotillaRolloutSlow", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaRolloutSlow", rollout_namespace="shop", rollout="web"}'}
+          - {value: 1, labels: '{alertname="FlotillaRolloutSlow", rollout="global"}'}
+  - name: FlotillaRolloutSlow stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_rollout_revision_start_timestamp_seconds{job="flotilla", rollout_namespace="shop", rollout="web"}'
+        values: -84000+0x60
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout_namespace="shop", rollout="web", phase="Waiting"}'
+        values: 1x60
+      - series: 'flotilla_rollout_revision_start_timestamp_seconds{job="flotilla", rollout="global"}'
+        values: -86400+0x60
+      - series: 'flotilla_rollout_phase{job="flotilla", rollout="global", phase="Halted"}'
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname, rollout_namespace, rollout) (ALERTS{alertname="FlotillaRolloutSlow", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - name: FlotillaRolloutNotReady fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_rollout_ready{job="flotilla", rollout_namespace="shop", rollout="web"}'
+        values: 0x60
+    promql_expr_test:
+      - expr: count by (alertname, rollout_namespace, rollout) (ALERTS{alertname="FlotillaRolloutNotReady", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaRolloutNotReady", rollout_namespace="shop", rollout="web"}'}
+  - name: FlotillaRolloutNotReady stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_rollout_ready{job="flotilla", rollout_namespace="shop", rollout="web"}'
+        values: 1x20 0x40
+    promql_expr_test:
+      - expr: count by (alertname, rollout_namespace, rollout) (ALERTS{alertname="FlotillaRolloutNotReady", alertstate="firing"})
         eval_time: 30m
         exp_samples: []

@@ -20,10 +20,20 @@ pub const SCHEDULED: &str = "Scheduled";
 pub const FULLY_APPLIED: &str = "FullyApplied";
 /// How the message of [`FULLY_APPLIED`] ends while the clusters' shares are those of an earlier revision.
 pub const NOT_PLACED: &str = "the scheduler has not placed the latest revision";
+/// The reason of [`FULLY_APPLIED`] while it is false only because a rollout holds clusters on an earlier revision.
+pub const HELD_BY_ROLLOUT: &str = "HeldByRollout";
 /// The condition that is present, and false, while a manifest cannot be rendered.
 pub const RENDERED: &str = "Rendered";
 /// The condition that is True while the template is deleted and a finalizer keeps it, and so its copies.
 pub const TEMPLATE_DELETING: &str = "TemplateDeleting";
+/// The condition that lists why copies are unhealthy or unknown, [by cluster](crate::by_cluster).
+pub const DIAGNOSED: &str = "Diagnosed";
+/// What [`DIAGNOSED`] and [`FULLY_APPLIED`] say of a cluster that is not Ready.
+pub const NOT_READY: &str = "the cluster is not ready";
+/// The condition that lists the images that were last applied, [by cluster](crate::by_cluster).
+pub const IMAGES_APPLIED: &str = "ImagesApplied";
+/// The reason of an eviction by application failover.
+pub const APPLICATION_FAILURE: &str = "ApplicationFailure";
 
 wire_structs! {
     /// Ties one template to the clusters chosen for it.
@@ -118,6 +128,17 @@ wire_structs! {
         required name: String,
         /// The replicas it runs.
         optional replicas: i32,
+        /// The replicas of each component, if the workload has several and they go to one cluster together.
+        optional components: Vec<TargetComponent>,
+    }
+
+    /// The replicas that one component runs in a chosen cluster.
+    #[derive(Eq, Hash, PartialOrd, Ord)]
+    pub struct TargetComponent {
+        /// Its name in spec.components.
+        required name: String,
+        /// Its replicas there.
+        required replicas: i32,
     }
 
     /// Keeps a workload in a cluster that it is leaving.
@@ -242,6 +263,14 @@ impl Binding {
             || (has_failed && was_scheduled && !self.spec.is_scaled_to_zero())
     }
 
+    /// Whether dependencies in `namespace` may follow the workload. Only a ClusterPropagationPolicy reaches beyond its
+    /// own, and not for an object that merely says that it belongs to another namespace's Helm release.
+    pub fn may_reach(&self, namespace: &str) -> bool {
+        self.metadata.namespace == namespace
+            || (self.metadata.label(keys::CLUSTER_POLICY_ID).is_some()
+                && self.metadata.annotation(keys::OUTSIDE_RELEASE_NAMESPACE).is_none())
+    }
+
     /// Whether a policy has claimed the binding, or another controller has it scheduled without one.
     pub fn is_claimed(&self) -> bool {
         let has_label = |key| self.metadata.label(key).is_some_and(|value| !value.is_empty());
@@ -285,7 +314,7 @@ impl BindingSpec {
         if self.clusters.is_empty() && self.placement.is_some() && self.is_scaled_to_zero() {
             let is_evicted = |name: &&str| self.graceful_eviction_tasks.iter().any(|task| task.from_cluster == *name);
             let names: BTreeSet<_> = with_copy.into_iter().filter(|name| !is_evicted(name)).collect();
-            self.clusters = names.into_iter().map(|name| TargetCluster { name: name.into(), replicas: 0 }).collect();
+            self.clusters = names.into_iter().map(|name| TargetCluster::new(name, 0)).collect();
         }
     }
 
@@ -297,6 +326,13 @@ impl BindingSpec {
     /// Whether the scheduler must keep away.
     pub fn suspends_scheduling(&self) -> bool {
         self.suspension.as_ref().is_some_and(|suspension| suspension.scheduling == Some(true))
+    }
+}
+
+impl TargetCluster {
+    /// A target without components.
+    pub fn new(name: &str, replicas: i32) -> Self {
+        Self { name: name.into(), replicas, components: Vec::new() }
     }
 }
 

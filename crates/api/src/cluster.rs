@@ -184,9 +184,14 @@ impl Cluster {
     /// The kind.
     pub const GVK: Gvk = Gvk::fixed("cluster.karmada.io/v1alpha1", "Cluster");
 
-    /// Whether its agent is reached through an MQTT broker. Other Pull members are served by Karmada's agent.
+    /// Whether its agent is reached through an MQTT broker.
     pub fn is_edge(&self) -> bool {
         self.spec.sync_mode == SyncMode::Pull && self.metadata.label(crate::keys::EDGE) == Some("true")
+    }
+
+    /// Whether its agent, flotilla's or Karmada's, connects to the hub itself.
+    pub fn is_pull(&self) -> bool {
+        self.spec.sync_mode == SyncMode::Pull && !self.is_edge()
     }
 
     /// Whether the published `Ready` condition is true.

@@ -54,6 +54,17 @@ impl From<bool> for ConditionStatus {
     }
 }
 
+impl ConditionStatus {
+    /// The status as it is written.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::True => "True",
+            Self::False => "False",
+            Self::Unknown => "Unknown",
+        }
+    }
+}
+
 impl Condition {
     /// A condition to hand to [`set`], which gives it its time. A long message is cut short.
     pub fn new(type_: &str, status: impl Into<ConditionStatus>, reason: &str, message: impl Into<String>) -> Self {

@@ -1,7 +1,9 @@
 //! What turns a plain API server into a hub: CRDs generated from the wire types, and admission policies.
 
+pub mod autoscaling;
 mod rules;
 mod schema;
+pub mod services;
 
 use serde_json::{Value, json};
 
@@ -11,6 +13,7 @@ use crate::{
     cluster::Cluster,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
     policy::{OverridePolicy, PropagationPolicy},
+    rollout::StagedRollout,
     work::Work,
 };
 
@@ -51,6 +54,28 @@ pub fn manifests() -> Vec<Value> {
 pub fn cluster_scoped<T: schemars::JsonSchema>(gvk: &Gvk, columns: &[(&str, &str, &str)]) -> Value {
     let columns = columns.iter().map(|(name, type_, path)| column(name, type_, path)).collect();
     definition(gvk, CLUSTER, None, version(schema::of::<T>(), columns))
+}
+
+/// Like [`cluster_scoped`], for a namespaced kind.
+pub fn namespaced<T: schemars::JsonSchema>(gvk: &Gvk, columns: &[(&str, &str, &str)]) -> Value {
+    let mut definition = cluster_scoped::<T>(gvk, columns);
+    definition["spec"]["scope"] = NAMESPACED.into();
+    definition
+}
+
+/// The CustomResourceDefinition of StagedRollout or ClusterStagedRollout.
+pub fn rollout(gvk: &Gvk) -> Value {
+    let columns = vec![
+        column("Phase", "string", ".status.phase"),
+        column("Stable", "integer", ".status.stable"),
+        column("Target", "integer", ".status.target"),
+        column("Ready", "string", &condition("Ready", "status")),
+        wide("Message", "string", ".status.message"),
+    ];
+    let (scope, short_name) = if *gvk == StagedRollout::GVK { (NAMESPACED, "sro") } else { (CLUSTER, "csro") };
+    let mut definition = definition(gvk, scope, Some(short_name), version(schema::of::<StagedRollout>(), columns));
+    definition["spec"]["names"]["categories"] = json!(["flotilla"]);
+    definition
 }
 
 fn cluster() -> Value {

@@ -13,6 +13,11 @@ pub struct Gvk {
 }
 
 impl Gvk {
+    /// Kubernetes' Namespace.
+    pub const NAMESPACE: Self = Self::fixed("v1", "Namespace");
+    /// Kubernetes' Pod.
+    pub const POD: Self = Self::fixed("v1", "Pod");
+
     /// A kind that is known at compile time.
     pub const fn fixed(api_version: &'static str, kind: &'static str) -> Self {
         Self { api_version: Cow::Borrowed(api_version), kind: Cow::Borrowed(kind) }

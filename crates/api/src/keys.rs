@@ -30,6 +30,12 @@ pub const DELETION_PROTECTED: &str = "resourcetemplate.karmada.io/deletion-prote
 pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";
 /// Label: `true` on the Work of a claim or volume that stays in a cluster where nothing asks for it any more.
 pub const LEFT_BEHIND: &str = "flotilla.io/left-behind";
+/// Label: on a Work that reports a member's EndpointSlice, the kinds that asked for it, joined by `.`.
+pub const COLLECTED_FOR: &str = "endpointslice.karmada.io/managed-by";
+/// Label: on such a Work, the name of the exported Service.
+pub const EXPORT_NAME: &str = "endpointslice.karmada.io/name";
+/// Label: a MultiClusterService's UUID, also on its Service, its binding and the Works that mark its providers.
+pub const MULTI_CLUSTER_SERVICE_ID: &str = "multiclusterservice.karmada.io/permanent-id";
 
 /// Annotation: the namespace of the claiming PropagationPolicy.
 pub const POLICY_NAMESPACE: &str = "propagationpolicy.karmada.io/namespace";
@@ -71,14 +77,30 @@ pub const FORCE_UNJOIN: &str = "flotilla.io/force-unjoin";
 pub const RELEASE_DELETIONS: &str = "flotilla.io/release-deletions";
 /// Annotation: why a Work's deletion needs no release although its template exists.
 pub const DELETION_REASON: &str = "flotilla.io/deletion-reason";
+/// Annotation: on a terminating Work of a Pull member, what the manager has decided of its objects.
+pub const DELETION_REVIEW: &str = "flotilla.io/deletion-review";
+/// Annotation: `true` on a Pull Cluster whose agent is to wait for a [`DELETION_REVIEW`] before it deletes.
+pub const REVIEW_DELETIONS: &str = "flotilla.io/review-deletions";
 /// Annotation: the template of a Work as JSON, where the manifest does not name it.
 pub const WORK_TEMPLATE: &str = "flotilla.io/template";
 /// Annotation: the UID of the binding that a Work was rendered for. A binding with another UID was restored.
 pub const BINDING_UID: &str = "flotilla.io/binding-uid";
 /// Annotation: on a restored template, the id that its policy had before the restore.
 pub const FORMER_POLICY_ID: &str = "flotilla.io/former-policy-id";
+/// Annotation: the UID of a template on which flotilla, not its user, has set [`RETAIN_REPLICAS`].
+pub const RETAINED_FOR_HPA: &str = "flotilla.io/retained-for-hpa";
 /// Annotation: on a dependency's binding, the clusters in which a workload that needs it is suspended, joined by commas.
 pub const SUSPENDED_ON: &str = "flotilla.io/suspended-on";
+/// Annotation: on a binding, the replicas that clusters keep during a rebalance; see [`crate::moves::KeptReplicas`].
+pub const KEPT_REPLICAS: &str = "flotilla.io/kept-replicas";
+/// Annotation: on a Namespace, a label selector for the Clusters that it and its objects may reach.
+pub const CLUSTER_SELECTOR: &str = "flotilla.io/cluster-selector";
+/// Annotation: on a binding, the limits that its placement has had. See [`crate::AppliedLimits`].
+pub const APPLIED_LIMITS: &str = "flotilla.io/applied-limits";
+/// Annotation: on a binding, the clusters that the scheduler has dropped for its limit. See [`crate::AppliedLimits`].
+pub const DROPPED_FOR_LIMIT: &str = "flotilla.io/dropped-for-limit";
+/// Annotation: `true` on a binding whose template is selected as part of another namespace's Helm release.
+pub const OUTSIDE_RELEASE_NAMESPACE: &str = "flotilla.io/outside-release-namespace";
 /// Start of the annotations on a binding that name the unjoined clusters in which its claim or volume stayed.
 pub const LEFT_ON_PREFIX: &str = "left-behind.flotilla.io/";
 
@@ -94,6 +116,10 @@ pub const CLUSTER_BINDING_FINALIZER: &str = "karmada.io/cluster-resource-binding
 pub const DEPENDENCIES_FINALIZER: &str = "karmada.io/binding-dependencies-distributor";
 /// Finalizer of Works.
 pub const WORK_FINALIZER: &str = "karmada.io/execution-controller";
+/// Finalizer of Works that report an EndpointSlice for a ServiceExport.
+pub const IMPORT_FINALIZER: &str = "karmada.io/endpointslice-controller";
+/// Finalizer of Works that report an EndpointSlice for a MultiClusterService.
+pub const DISPATCH_FINALIZER: &str = "karmada.io/mcs-endpointslice-dispatch-controller";
 /// Finalizer of Clusters.
 pub const CLUSTER_FINALIZER: &str = "karmada.io/cluster-controller";
 
@@ -101,6 +127,12 @@ pub const CLUSTER_FINALIZER: &str = "karmada.io/cluster-controller";
 pub const NOT_READY_TAINT: &str = "cluster.karmada.io/not-ready";
 /// Taint of a Cluster whose `Ready` condition is unknown.
 pub const UNREACHABLE_TAINT: &str = "cluster.karmada.io/unreachable";
+/// NoSchedule taint of a cordoned Cluster. `karmadactl cordon` sets the same one.
+pub const CORDON_TAINT: &str = "cluster.karmada.io/unschedulable";
+/// NoExecute taint of a Cluster that is being drained. It evicts without a feature gate.
+pub const DRAIN_TAINT: &str = "flotilla.io/drain";
+/// NoExecute taint of a Cluster that has not been Ready for `--cluster-failover-after`. It evicts without a feature gate.
+pub const FAILOVER_TAINT: &str = "flotilla.io/not-ready";
 
 /// The permanent id label of a propagation policy in `namespace`, which is empty for the cluster-scoped kind.
 pub fn policy_id(namespace: &str) -> &'static str {

@@ -11,6 +11,10 @@ use crate::{Gvk, ObjectKey, keys, syntax};
 pub const SYSTEM_NAMESPACE: &str = "karmada-system";
 /// The namespace of the members' Secrets and Leases.
 pub const CLUSTER_NAMESPACE: &str = "karmada-cluster";
+/// The namespace of the Secrets that hold the revisions of rollouts.
+pub const REVISIONS_NAMESPACE: &str = "flotilla-revisions";
+/// The Secret on a Pull member that holds its agent's kubeconfig for the hub, and the key of that file.
+pub const AGENT_KUBECONFIG: &str = "karmada-kubeconfig";
 const EXECUTION_PREFIX: &str = "karmada-es-";
 
 /// The namespace that holds the Works of `cluster`.
@@ -25,7 +29,8 @@ pub fn cluster_of(namespace: &str) -> Option<&str> {
 
 /// Whether `namespace` belongs to the control plane, so that nothing in it is a template.
 pub fn is_reserved_namespace(namespace: &str) -> bool {
-    matches!(namespace, SYSTEM_NAMESPACE | CLUSTER_NAMESPACE) || namespace.starts_with(EXECUTION_PREFIX)
+    matches!(namespace, SYSTEM_NAMESPACE | CLUSTER_NAMESPACE | REVISIONS_NAMESPACE)
+        || namespace.starts_with(EXECUTION_PREFIX)
 }
 
 /// The name of a template's binding: Karmada's, or the alternative if that would be invalid.
@@ -68,15 +73,25 @@ pub fn depended_by_label(parent: &ObjectKey) -> String {
     format!("{}{}", keys::DEPENDED_BY_PREFIX, short_hash(&format!("{}/{}", parent.namespace(), parent.name())))
 }
 
+/// The name of the Service that is derived from the ServiceImport `import`. One that would be too long ends in a hash.
+pub fn derived_service(import: &str) -> String {
+    let name = format!("derived-{import}");
+    if name.len() <= syntax::MAX_LABEL_BYTES {
+        return name;
+    }
+    let hash = format!("-{:016x}", xxh3_64(import.as_bytes()));
+    format!("{}{hash}", &name[..name.floor_char_boundary(syntax::MAX_LABEL_BYTES - hash.len())])
+}
+
 /// A new value for a permanent id label.
 pub fn new_permanent_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
-/// The permanent id of a dependency's binding. It follows from the id of a workload's policy, which a backup holds, so
-/// that the binding gets the same id again after a restore without bindings.
-pub fn dependency_binding_id(policy_id: &str, binding: &ObjectKey) -> String {
-    let hash = xxhash_rust::xxh3::xxh3_128(format!("{policy_id} {binding}").as_bytes());
+/// A permanent id for what `origin` brings about under `key`, such as a dependency's binding for the id of a workload's
+/// policy. It is the same after a restore from a backup that holds only the origin.
+pub fn derived_permanent_id(origin: &str, key: &ObjectKey) -> String {
+    let hash = xxhash_rust::xxh3::xxh3_128(format!("{origin} {key}").as_bytes());
     uuid::Builder::from_random_bytes(hash.to_be_bytes()).into_uuid().to_string()
 }
 

@@ -94,6 +94,20 @@ wire_structs! {
     }
 }
 
+impl NodeClaim {
+    /// Whether the selector and the affinity hold for the node called `name`, given a way to look up its labels.
+    pub fn selects<'a>(&self, name: &str, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        let holds = |term: &NodeSelectorTerm| {
+            let field = |key: &str| (key == "metadata.name").then_some(name);
+            !(term.match_expressions.is_empty() && term.match_fields.is_empty())
+                && term.match_expressions.iter().all(|test| test.holds_on_node(label(&test.key)))
+                && term.match_fields.iter().all(|test| test.holds_on_node(field(&test.key)))
+        };
+        self.node_selector.iter().all(|(key, wanted)| label(key) == Some(wanted))
+            && self.hard_node_affinity.as_ref().is_none_or(|affinity| affinity.node_selector_terms.iter().any(holds))
+    }
+}
+
 impl PodSpec {
     /// What a stored pod reserves: for each resource, the pod's own request or else the most that its containers ask
     /// for at one time, plus the overhead. In the form of `canonical_resources`.

@@ -82,6 +82,12 @@ impl Quantity {
         self.nanos == 0
     }
 
+    /// The amount `factor` times over, saturating.
+    #[must_use]
+    pub fn times(self, factor: i64) -> Self {
+        Self { nanos: self.nanos.saturating_mul(factor.into()), ..self }
+    }
+
     fn in_units_of(self, nanos: i128) -> i64 {
         let rounded = self.nanos / nanos + (self.nanos % nanos).signum();
         i64::try_from(rounded).unwrap_or(if rounded < 0 { i64::MIN } else { i64::MAX })

@@ -9,7 +9,10 @@ use std::fmt;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::{binding::BindingSpec, keys};
+use crate::{
+    binding::{Binding, BindingSpec},
+    keys,
+};
 
 /// On a binding: a [`TemplateRevision`].
 pub const TEMPLATE_REVISION: &str = "flotilla.io/template-revision";
@@ -77,6 +80,16 @@ impl fmt::Display for TemplateRevision {
     }
 }
 
+impl Binding {
+    /// Whether the user has edited `template` since the revision that the binding stands for: the detector has yet to
+    /// pass the edit on, or no policy claims the template any more. A copy that a watch has pruned differs too, even at
+    /// the admitted version. Karmada's detector leaves no record, and is believed.
+    pub fn has_unadmitted_edit(&self, template: &Value) -> bool {
+        TemplateRevision::recorded(self.metadata.annotation(TEMPLATE_REVISION), &self.spec.resource.resource_version)
+            .is_some_and(|admitted| admitted.authored != TemplateRevision::of(template, true).authored)
+    }
+}
+
 /// What the binding asked of a cluster when its Work was rendered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RenderedFrom {
@@ -131,7 +144,8 @@ fn hash_field(hash: &mut Xxh3, name: &str, value: &Value) {
 }
 
 fn users_entries(map: &Value) -> Map<String, Value> {
-    let is_ours = |key: &str| key.contains(".karmada.io") || key == keys::FORMER_POLICY_ID;
+    let is_ours =
+        |key: &str| key.contains(".karmada.io") || [keys::FORMER_POLICY_ID, keys::RETAINED_FOR_HPA].contains(&key);
     let is_users = |key: &str| !is_ours(key) || key == keys::SKIP_AUTO_PROPAGATION;
     let entries = map.as_object().into_iter().flatten().filter(|(key, _)| is_users(key));
     entries.map(|(key, value)| (key.clone(), value.clone())).collect()

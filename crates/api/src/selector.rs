@@ -1,5 +1,9 @@
 //! Label selectors.
 
+mod text;
+
+use std::cmp::Ordering;
+
 use crate::{StringMap, syntax, wire::wire_structs};
 
 wire_structs! {
@@ -37,6 +41,8 @@ pub enum InvalidSelector {
     MissingValues(String),
     #[error("operator {0} takes no values")]
     UnusedValues(String),
+    #[error("{0:?} is not of the form key, !key, key=value, key!=value, key in (a,b) or key notin (a,b)")]
+    Syntax(String),
 }
 
 impl LabelSelector {
@@ -71,6 +77,19 @@ impl Requirement {
             "Exists" => !present.is_empty(),
             "DoesNotExist" => present.is_empty(),
             _ => false,
+        }
+    }
+
+    /// Like [`Self::holds`], with the two operators that only node selectors have.
+    pub(crate) fn holds_on_node(&self, value: Option<&str>) -> bool {
+        let compared = || match self.values.as_slice() {
+            [bound] => Some(value?.parse::<i64>().ok()?.cmp(&bound.parse().ok()?)),
+            _ => None,
+        };
+        match self.operator.as_str() {
+            "Gt" => compared().is_some_and(Ordering::is_gt),
+            "Lt" => compared().is_some_and(Ordering::is_lt),
+            _ => self.holds(value.as_slice()),
         }
     }
 

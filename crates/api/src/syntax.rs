@@ -1,7 +1,7 @@
 //! What Kubernetes accepts as a name or a label.
 
 pub(crate) const MAX_NAME_BYTES: usize = 253;
-const MAX_LABEL_BYTES: usize = 63;
+pub(crate) const MAX_LABEL_BYTES: usize = 63;
 
 /// Whether `name` is an RFC 1123 subdomain, as the name of a custom resource must be.
 pub(crate) fn is_subdomain(name: &str) -> bool {
@@ -10,13 +10,13 @@ pub(crate) fn is_subdomain(name: &str) -> bool {
 }
 
 /// Whether `key` can be the key of a label: a name with an optional `prefix/`.
-pub(crate) fn is_label_key(key: &str) -> bool {
+pub fn is_label_key(key: &str) -> bool {
     let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
 /// Whether `value` can be the value of a label.
-pub(crate) fn is_label_value(value: &str) -> bool {
+pub fn is_label_value(value: &str) -> bool {
     value.is_empty() || (value.len() <= MAX_LABEL_BYTES && is_word(value, u8::is_ascii_alphanumeric, b"-_."))
 }
 

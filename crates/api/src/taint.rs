@@ -1,5 +1,7 @@
 //! Taints and tolerations, for clusters as for nodes.
 
+use std::fmt;
+
 use crate::{Time, wire::wire_structs};
 
 wire_structs! {
@@ -27,6 +29,14 @@ wire_structs! {
         optional effect: String,
         /// How long a NoExecute taint is accepted. Unset means for ever.
         optional toleration_seconds: Option<i64>,
+    }
+}
+
+/// As kubectl writes it: `key=value:effect` or `key:effect`.
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{}", self.key, self.value, self.effect)
     }
 }
 

@@ -13,6 +13,8 @@ pub const APPLIED: &str = "Applied";
 pub const DISPATCHING: &str = "Dispatching";
 /// The condition that is present while something on the member keeps undoing the repairs of an object.
 pub const CONTESTED: &str = "Contested";
+/// The condition that is present while the member knows why an object is unhealthy.
+pub const DIAGNOSED: &str = "Diagnosed";
 /// How many repairs in a row make an object [`CONTESTED`].
 pub const CONTESTED_REPAIRS: u32 = 3;
 

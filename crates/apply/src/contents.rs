@@ -54,7 +54,7 @@ pub async fn disposal(
         let gvk = &resource.gvk;
         match member.list(gvk, &scope).await {
             Ok(objects) => contents.extend(objects.into_iter().filter(counts)),
-            Err(error) if error.code() == Some(403) => {
+            Err(error) if error.is_forbidden() => {
                 return Ok(Disposal::Spare(format!("it may hold objects of {gvk}, which is forbidden to list")));
             }
             Err(error) => return Err(Error::from_request(Verb::Read, &target, &error)),

@@ -73,10 +73,13 @@ pub fn work_of(object: &Object) -> Option<ObjectKey> {
     Some(ObjectKey::new(&object.annotation(keys::WORK_NAMESPACE)?, &object.annotation(keys::WORK_NAME)?))
 }
 
+/// What a conflict's message says of an object that no control plane has. A Work's status has no other sign of that.
+pub const UNMANAGED: &str = "is not managed by Karmada or flotilla";
+
 /// Completes the sentence "it exists and ...", about an object that is not the owner's.
 pub(crate) fn describe_holder(object: &Object, owner: Owner<'_>) -> String {
     match work_of(object) {
-        _ if !is_managed(object) => "is not managed by Karmada or flotilla".into(),
+        _ if !is_managed(object) => UNMANAGED.into(),
         Some(work) if work != *owner.work => format!("belongs to Work {}", work.to_string().escape_debug()),
         _ => "belongs to another control plane or an earlier template".into(),
     }

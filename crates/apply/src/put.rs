@@ -105,6 +105,19 @@ pub async fn put(
     put.attempt(known).await
 }
 
+/// What [`put`] would send in place of `live`, or `None` if no write is due. Nothing is written.
+pub async fn planned_update(
+    member: &Client,
+    interpreter: &Interpreter,
+    request: Request<'_>,
+    live: &Reply,
+) -> Result<Option<Value>, Error> {
+    let manifest = flotilla_interpreter::without_time_to_live(&request.target.gvk, request.manifest);
+    let put = Put { member, interpreter, request: Request { manifest: &manifest, ..request } };
+    let evidence = Evidence { managers: Some(Managers::new(live.managed_fields())), ..Evidence::default() };
+    Ok(put.plan(&live.object, evidence).await?.filter(|plan| plan.is_due).map(|plan| plan.object))
+}
+
 struct Put<'a> {
     member: &'a Client,
     interpreter: &'a Interpreter,
@@ -159,22 +172,30 @@ impl Put<'_> {
         Ok(self.applied(object, outcome, Action::Created))
     }
 
-    async fn update(&self, live: Arc<Object>, mut evidence: Evidence) -> Result<Applied, Error> {
-        let is_ours = self.request.owner.owns(&live);
+    async fn update(&self, live: Arc<Object>, evidence: Evidence) -> Result<Applied, Error> {
+        match self.plan(&live, evidence).await? {
+            Some(plan) => self.carry_out(live, plan).await,
+            None => Box::pin(self.attempt(Known::Nothing)).await,
+        }
+    }
+
+    /// `None` if the plan needs the field managers.
+    async fn plan(&self, live: &Object, mut evidence: Evidence) -> Result<Option<Plan>, Error> {
+        let is_ours = self.request.owner.owns(live);
         if live.is_deleting() {
             return Err(self.error(Verb::Apply, Cause::Terminating));
         }
         // Only before any write of ours, so that two control planes do not take an object from each other for ever.
         let Request { manifest, owner, history, .. } = self.request;
-        let is_restored = || history.receipt.is_none() && owner::predates_restore(&live, manifest, owner);
+        let is_restored = || history.receipt.is_none() && owner::predates_restore(live, manifest, owner);
         if !is_ours && !self.request.adopts && !is_restored() {
-            return Err(self.error(Verb::Apply, Cause::Foreign(owner::describe_holder(&live, self.request.owner))));
+            return Err(self.error(Verb::Apply, Cause::Foreign(owner::describe_holder(live, self.request.owner))));
         }
         if let Some(managers) = evidence.managers.as_mut().filter(|_| !is_ours) {
             managers.succeed_author(self.request.manifest);
         }
         let history = if is_ours { self.request.history } else { &History::default() };
-        let (observed, is_strict) = (self.decode(&live)?, self.is_strict()?);
+        let (observed, is_strict) = (self.decode(live)?, self.is_strict()?);
         let desired = self.desired(&observed).await?;
         let plan = self.plan_with(evidence, |evidence| {
             let last = match history.receipt.as_ref().and_then(Receipt::items) {
@@ -183,10 +204,7 @@ impl Put<'_> {
             };
             decide(&desired, &observed, last, evidence, is_strict)
         });
-        match plan.await {
-            Some(plan) => self.carry_out(live, plan).await,
-            None => Box::pin(self.attempt(Known::Nothing)).await,
-        }
+        Ok(plan.await)
     }
 
     async fn carry_out(&self, live: Arc<Object>, plan: Plan) -> Result<Applied, Error> {

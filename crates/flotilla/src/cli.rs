@@ -30,21 +30,48 @@ struct Cli {
 enum Command {
     /// Run the controllers
     Manager(Box<manager::Flags>),
-    /// Run inside a member that the hub cannot reach, and take its workloads from an MQTT broker
+    /// Run inside a member, and take its workloads from the hub or from an MQTT broker
     Agent(Box<agent::Flags>),
     /// Print the CRDs and admission policies of a standalone hub, for `kubectl apply -f -`
-    Crds,
+    Crds {
+        /// Print only the CRDs of this API group. Those of flotilla.io are all that a Karmada hub lacks
+        #[arg(long)]
+        group: Option<String>,
+    },
     /// Print what the chart and the reference say of each controller
     #[command(hide = true)]
     Controllers,
+    /// What the Jobs of the chart's own hub run
+    #[command(hide = true, subcommand)]
+    OwnHub(commands::own_hub::Command),
     /// Make a cluster a member of the hub
     Join(commands::join::Flags),
     /// Take a member's workloads off it, and the member off the hub
     Unjoin(commands::unjoin::Flags),
+    /// Keep new workloads off a member
+    Cordon(commands::cordon::Flags),
+    /// Let a member take workloads again, after cordon or drain
+    Uncordon(commands::cordon::Flags),
+    /// Move a member's workloads to the other members, and keep new ones off it
+    Drain(commands::drain::Flags),
+    /// Schedule workloads from scratch, such as after a member has joined or returned
+    Rebalance(commands::rebalance::Flags),
     /// Show clusters, then workloads by cluster, problems first
     Status(commands::status::Flags),
     /// Tell why an object is where it is, what a policy selects, or what applying files would change
     Explain(commands::explain::Flags),
+    /// List objects as the members have them
+    Get(commands::get::Flags),
+    /// Print the logs of a workload's pods on every member
+    Logs(commands::logs::Flags),
+    /// Show how an object differs between the hub and the members
+    Diff(commands::diff::Flags),
+    /// Show the fleet, its workloads, rollouts and clusters in a browser
+    Ui(commands::ui::Flags),
+    /// Turn what members already run into templates and policies, without restarting it
+    Adopt(commands::adopt::Flags),
+    /// Follow, approve, pause or undo a staged rollout
+    Rollout(commands::rollout::Flags),
     /// List the objects on members that Karmada's manager would change after a hand-back
     CheckHandBack(commands::hand_back::Flags),
     /// List the deletions on members that are held, and let them go ahead
@@ -59,21 +86,33 @@ enum Command {
 }
 
 impl Command {
-    async fn run(self, matches: &ArgMatches) -> anyhow::Result<()> {
-        match self {
+    async fn run(self, matches: &ArgMatches) -> anyhow::Result<ExitCode> {
+        let done = match self {
             Self::Manager(flags) => manager::run(*flags, &ignored::given(matches)).await,
-            Self::Agent(flags) => agent::run(*flags).await,
-            Self::Crds => commands::descriptors::print_crds(),
+            Self::Agent(flags) => agent::run(*flags, &ignored::given(matches)).await,
+            Self::Crds { group } => commands::descriptors::print_crds(group.as_deref()),
             Self::Controllers => commands::descriptors::print_controllers(),
+            Self::OwnHub(command) => command.run().await,
             Self::Join(flags) => commands::join::run(flags).await,
             Self::Unjoin(flags) => commands::unjoin::run(flags).await,
+            Self::Cordon(flags) => commands::cordon::cordon(flags).await,
+            Self::Uncordon(flags) => commands::cordon::uncordon(flags).await,
+            Self::Drain(flags) => commands::drain::run(flags).await,
+            Self::Rebalance(flags) => commands::rebalance::run(flags).await,
             Self::Status(flags) => commands::status::run(flags).await,
             Self::Explain(flags) => commands::explain::run(flags).await,
-            Self::CheckHandBack(flags) => commands::hand_back::run(flags).await,
+            Self::Get(flags) => commands::get::run(flags).await,
+            Self::Logs(flags) => commands::logs::run(flags).await,
+            Self::Diff(flags) => return commands::diff::run(flags).await,
+            Self::Ui(flags) => commands::ui::run(flags).await,
+            Self::Adopt(flags) => commands::adopt::run(flags).await,
+            Self::Rollout(flags) => return commands::rollout::run(flags).await,
+            Self::CheckHandBack(flags) => return commands::hand_back::run(flags).await,
             Self::ReleaseDeletions(flags) => commands::release_deletions::run(flags).await,
             Self::Completion { shell } => print_completion(shell),
             Self::Interpret(flags) => commands::interpret::run(flags).await,
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -81,6 +120,7 @@ impl Command {
 fn command() -> clap::Command {
     Cli::command().mut_subcommands(|command| match command.get_name() {
         "manager" => Settings::add_flags_of(CONTROLLERS, ignored::add_to(command)),
+        "agent" => agent::complete(ignored::add_to(command)),
         _ => command,
     })
 }
@@ -96,7 +136,7 @@ pub(crate) fn run() -> ExitCode {
         result
     });
     match result {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {}", printable(&format!("{error:#}")));

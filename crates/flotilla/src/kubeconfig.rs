@@ -8,13 +8,40 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use flotilla_api::documents;
-use kube::{
-    Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use flotilla_informer::context_config;
+use kube::{Config, config::Kubeconfig};
 
 /// Reads `path`, else `$KUBECONFIG` or `~/.kube/config`, else the pod's ServiceAccount.
 pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<Config> {
+    Ok(load_with_file(path, context).await?.0)
+}
+
+/// Like [`load`], and also returns the file for its other contexts. In a pod it is empty.
+pub(crate) async fn load_with_file(path: Option<&Path>, context: Option<&str>) -> Result<(Config, Kubeconfig)> {
+    match find(path, context.is_none())? {
+        Found::InPod(config) => Ok((*config, Kubeconfig::default())),
+        Found::File(file, shown) => {
+            let unusable = || format!("cannot use the kubeconfig {shown}; check it with `kubectl config view`");
+            Ok((context_config((*file).clone(), context).await.with_context(unusable)?, *file))
+        }
+    }
+}
+
+/// The file at `path`, which needs no current context.
+pub(crate) fn read(path: &Path) -> Result<Kubeconfig> {
+    match find(Some(path), false)? {
+        Found::File(file, _) => Ok(*file),
+        Found::InPod(_) => Ok(Kubeconfig::default()),
+    }
+}
+
+enum Found {
+    /// A file, and how messages name it.
+    File(Box<Kubeconfig>, String),
+    InPod(Box<Config>),
+}
+
+fn find(path: Option<&Path>, may_be_in_pod: bool) -> Result<Found> {
     let path = path.filter(|path| !path.as_os_str().is_empty());
     let (file, shown) = match path {
         // A pipe can be read only once, and has no folder that paths in it could be relative to.
@@ -34,37 +61,20 @@ pub(crate) async fn load(path: Option<&Path>, context: Option<&str>) -> Result<C
             (Kubeconfig::read(), "in $KUBECONFIG or ~/.kube/config".to_owned())
         }
     };
-    let may_be_in_pod = path.is_none() && context.is_none();
+    let may_be_in_pod = may_be_in_pod && path.is_none();
     let file = match file {
         Ok(file) => file,
         // A parser's message would quote the file, credentials included.
         Err(kube::config::KubeconfigError::Parse(_)) => {
             bail!("the kubeconfig {shown} is malformed; check it with `kubectl config view`")
         }
-        Err(_) if may_be_in_pod && let Ok(config) = Config::incluster() => return Ok(config),
+        Err(_) if may_be_in_pod && let Ok(config) = Config::incluster() => return Ok(Found::InPod(config.into())),
         Err(error) => {
             let error = anyhow::Error::from(error);
             bail!("cannot read the kubeconfig {shown}: {}; name one with --kubeconfig", error.root_cause())
         }
     };
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-    let names_proxy = names_proxy(&file, context);
-    let unusable = || format!("cannot use the kubeconfig {shown}; check it with `kubectl config view`");
-    let mut config = Config::from_custom_kubeconfig(file, &options).await.with_context(unusable)?;
-    // kube falls back on $HTTPS_PROXY for every server. The connection chooses from the environment as kubectl does.
-    config.proxy_url.take_if(|_| !names_proxy);
-    if config.cluster_url.scheme().is_none() {
-        config.cluster_url = format!("https://{}", config.cluster_url).parse().with_context(unusable)?;
-    }
-    Ok(config)
-}
-
-/// Whether the cluster of the chosen context has a `proxy-url`.
-fn names_proxy(file: &Kubeconfig, context: Option<&str>) -> bool {
-    let chosen = context.or(file.current_context.as_deref());
-    let context = file.contexts.iter().find(|it| Some(it.name.as_str()) == chosen).and_then(|it| it.context.as_ref());
-    let cluster = file.clusters.iter().find(|it| context.is_some_and(|context| context.cluster == it.name));
-    cluster.and_then(|it| it.cluster.as_ref()?.proxy_url.as_ref()).is_some_and(|url| !url.is_empty())
+    Ok(Found::File(file.into(), shown))
 }
 
 /// kube reads a file of any size.

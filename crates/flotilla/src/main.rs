@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod controllers;
 mod kubeconfig;
+mod leadership;
 mod manager;
 mod serving;
 

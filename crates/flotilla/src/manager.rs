@@ -5,25 +5,31 @@ mod dry_run;
 mod flags;
 pub(crate) mod ignored;
 pub(crate) mod preflight;
-mod selection;
+pub(crate) mod selection;
 mod simulation;
 
 use std::time::Duration;
 
 use anyhow::Result;
-use flotilla_informer::{Client, Fence, Members};
-use flotilla_runtime::{Context, Leadership, Presence, metrics};
+use flotilla_informer::{Client, Fence, HandOver, Members};
+use flotilla_runtime::{Context, Leadership, Presence};
+use tokio::task::JoinSet;
 
 pub(crate) use self::{
     flags::Flags,
     selection::Selection,
-    simulation::{Simulation, Webhook},
+    simulation::{Purpose, Simulation},
 };
-use crate::{kubeconfig, serving};
+use crate::{
+    kubeconfig,
+    leadership::{RELEASE_DEADLINE, release},
+    serving,
+};
 
 /// How often the hub is asked whether its kinds have changed. While they have not, it answers with no body.
 const DISCOVERY_PERIOD: Duration = Duration::from_secs(5);
-const RELEASE_DEADLINE: Duration = Duration::from_secs(3);
+/// How long a new leader holds its caches for the controllers, which take those that they need as they go.
+const WARM_CACHES_LINGER: Duration = Duration::from_secs(60);
 
 pub(crate) async fn run(flags: Flags, ignored: &[&str]) -> Result<()> {
     flags.serving.init_logs();
@@ -38,11 +44,7 @@ pub(crate) async fn run(flags: Flags, ignored: &[&str]) -> Result<()> {
     let result = serving::until_stopped(manage(&flags, &chosen, &fence, &mut leadership, &mut presence)).await;
     fence.close();
     tracing::info!("stopping");
-    if let Some(leadership) = leadership
-        && let Ok(Err(error)) = tokio::time::timeout(RELEASE_DEADLINE, leadership.release()).await
-    {
-        tracing::warn!(%error, "cannot free the Lease; a standby takes over when it expires");
-    }
+    release(leadership).await;
     if let Some(presence) = presence {
         // If this fails, the Lease expires.
         let _ = tokio::time::timeout(RELEASE_DEADLINE, presence.end()).await;
@@ -57,32 +59,55 @@ async fn manage(
     leadership: &mut Option<Leadership>,
     presence: &mut Option<Presence>,
 ) -> Result<()> {
-    let election = flags.election()?;
-    let version = env!("CARGO_PKG_VERSION");
-    tracing::info!(version, controllers = %chosen.names().join(","), "starting");
-    metrics::int_gauge("karmada_build_info", "Always 1; the label gives flotilla's version.", &["git_version"])
-        .with_label_values(&[format!("flotilla-v{version}")])
-        .set(1);
+    let election = flags.election.for_lease(&flags.leader_elect_resource_name)?;
+    serving::announce_start(&chosen.names());
 
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
     let endpoints = flags.serving.endpoints().await?;
     let (hub, standalone) =
         preflight::connect(config, flags.hub_limit(), fence.clone(), preflight::START_TIMEOUT).await?;
-    endpoints.set_ready();
+    let members = Members::new(&hub, flags.member_limit(), fence.clone());
+    let cx = Context::new(hub.clone(), members, flags.settings.clone(), standalone, &chosen.names());
 
+    let (mut warm_caches, mut hand_over) = (JoinSet::new(), HandOver::default());
     if let Some(election) = election {
-        *leadership = Some(election.win(&hub, fence.clone()).await);
+        // A rolling upgrade stops the leader only once its successor is ready, and so warm.
+        let warm_up = async {
+            warm_caches = chosen.hold_warm_caches(&cx);
+            cx.caught_up().await;
+            tracing::info!("the caches are filled");
+            endpoints.set_ready();
+        };
+        let won = tokio::select! {
+            won = election.win(&hub, fence.clone(), warm_up) => won,
+            never = follow_discovery(&hub) => match never {},
+        };
+        hand_over = std::mem::take(&mut leadership.insert(won).hand_over);
     }
+    endpoints.set_ready();
+    let cx = cx.started_now();
+    let work = async {
+        hub.take_over(&hand_over).await;
+        let let_go = async move {
+            tokio::time::sleep(WARM_CACHES_LINGER).await;
+            drop(warm_caches);
+            std::future::pending().await
+        };
+        tokio::select! {
+            result = chosen.run(&cx) => result,
+            never = let_go => never,
+        }
+    };
     let lost = async {
         match leadership {
             Some(leadership) => leadership.keep().await,
-            None => match presence.insert(Presence::new(&hub, &flags.leader_elect_resource_namespace)).keep().await {},
+            None => {
+                match presence.insert(Presence::new(&hub, &flags.election.leader_elect_resource_namespace)).keep().await {}
+            }
         }
     };
-    let members = Members::new(&hub, flags.member_limit(), fence.clone());
-    let cx = Context::new(hub.clone(), members, flags.settings.clone(), standalone, &chosen.names());
     tokio::select! {
-        result = chosen.run(&cx) => result,
+        result = work => result,
         lost = lost => Err(lost.into()),
         never = follow_discovery(&hub) => match never {},
         never = advice::keep_watch(&cx, flags, chosen) => match never {},

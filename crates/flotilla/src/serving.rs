@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
-use flotilla_runtime::{BindAddress, Endpoints, LogFormat, init_logs};
+use flotilla_runtime::{BindAddress, Endpoints, LogFormat, init_logs, metrics};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(Args)]
@@ -31,6 +31,15 @@ impl Serving {
             .await
             .context("choose another --metrics-bind-address or --health-probe-bind-address")
     }
+}
+
+/// Logs the version and the controllers, and exports the version.
+pub(crate) fn announce_start(controllers: &[&str]) {
+    let version = env!("CARGO_PKG_VERSION");
+    tracing::info!(version, controllers = %controllers.join(","), "starting");
+    metrics::int_gauge("karmada_build_info", "Always 1; the label gives flotilla's version.", &["git_version"])
+        .with_label_values(&[format!("flotilla-v{version}")])
+        .set(1);
 }
 
 /// Drops `work` at SIGTERM or SIGINT, which counts as success.

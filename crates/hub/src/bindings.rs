@@ -9,7 +9,7 @@ use flotilla_informer::Object;
 
 use serde::Deserialize;
 
-use crate::{Cached, IndexedStore};
+use crate::{Cached, Index, IndexedStore};
 
 /// The store of bindings with its shared index.
 pub type Bindings = IndexedStore<Binding>;
@@ -18,6 +18,13 @@ impl Bindings {
     /// The bindings of the template with this kind, in any version, and this key.
     pub fn of_template(&self, gvk: &Gvk, key: &ObjectKey) -> Vec<Cached<Binding>> {
         self.filed_under(&template_term(gvk, key))
+    }
+
+    /// Those of [`Bindings::of_template`] that are not being deleted and have the right to place the template.
+    pub fn owning(&self, gvk: &Gvk, key: &ObjectKey) -> Vec<Cached<Binding>> {
+        let mut bindings = self.of_template(gvk, key);
+        bindings.retain(|binding| !binding.is_deleting() && ["", binding.namespace()].contains(&key.namespace()));
+        bindings
     }
 
     /// The bindings of templates of this kind, in any group and namespace, and of this name unless it is empty.
@@ -38,7 +45,11 @@ impl Bindings {
     }
 
     fn filed_under(&self, term: &str) -> Vec<Cached<Binding>> {
-        self.shared.get_or_init(|| self.index(terms)).get(term)
+        self.shared_index().get(term)
+    }
+
+    pub(crate) fn shared_index(&self) -> &Index<Binding> {
+        self.shared.get_or_init(|| self.index(terms))
     }
 }
 
@@ -91,6 +102,7 @@ fn name_term(kind: &str, name: &str) -> String {
     format!("{kind}/{name}")
 }
 
-fn template_term(gvk: &Gvk, key: &ObjectKey) -> String {
+/// The index term for a template, which is the same in every version of its kind.
+pub fn template_term(gvk: &Gvk, key: &ObjectKey) -> String {
     format!("{} {} {key}", gvk.kind(), gvk.group())
 }

@@ -119,7 +119,7 @@ mod tests {
     fn unknown_fields_survive_in_maps_and_in_the_entries_that_stay() {
         let wanted = after(|spec| {
             (spec.replicas, spec.resource.uid) = (0, "u".into());
-            spec.clusters[0] = TargetCluster { name: "d".into(), replicas: 0 };
+            spec.clusters[0] = TargetCluster::new("d", 0);
             spec.clusters[1].replicas = 7;
             spec.clusters.reverse();
         });

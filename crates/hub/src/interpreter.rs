@@ -11,13 +11,13 @@ use std::{
 use flotilla_api::{
     Gvk, ObjectKey,
     config::{ResourceInterpreterCustomization, ResourceInterpreterWebhookConfiguration},
+    services::SERVICE,
 };
-use flotilla_informer::{ListOptions, Object, Store, Subscription};
+use flotilla_informer::{Client, Error, ListOptions, Object, Store, Subscription};
 use flotilla_interpreter::{Changed, Interpreter, Operation, Options, ServiceLookup};
 use flotilla_runtime::{Context, Event, Events, Gate, Source};
 use serde::de::DeserializeOwned;
 
-const SERVICE: Gvk = Gvk::fixed("v1", "Service");
 const INVALID: &str = "InvalidInterpreter";
 
 /// The interpreter. As a [`Source`], it tells when a script or webhook changes.
@@ -48,7 +48,7 @@ impl SharedInterpreter {
         let services: ServiceLookup = Arc::new(move |key| {
             let hub = hub.clone();
             Box::pin(async move {
-                let service = hub.get(&SERVICE, &key).await.map_err(|error| error.to_string())?;
+                let service = find_service(&hub, &key).await.map_err(|error| error.to_string())?;
                 service.map(|service| service.to_value().map_err(|error| error.to_string())).transpose()
             })
         });
@@ -97,6 +97,16 @@ impl Source for SharedInterpreter {
                 handler(&change);
             }
         })]
+    }
+}
+
+/// The manager may get Services, and an agent may list them.
+async fn find_service(hub: &Client, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+    match hub.pull_member() {
+        Some(_) => {
+            Ok(hub.list(&SERVICE, &ListOptions::all().in_namespace(key.namespace()).named(key.name())).await?.pop())
+        }
+        None => hub.get(&SERVICE, key).await,
     }
 }
 

@@ -13,7 +13,7 @@ const BY_CLUSTER: &str = "flotilla.io/parting-wishes";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct PolicySpec {
+struct Spec {
     preserve_resources_on_deletion: Option<bool>,
 }
 
@@ -21,13 +21,26 @@ struct PolicySpec {
 pub async fn of_policy(hub: &Client, claimed: &ObjectMeta) -> Result<Option<bool>, Error> {
     let Some(key) = claimed.claiming_policy() else { return Ok(None) };
     let policy = hub.get(&PropagationPolicy::gvk(key.namespace()), &key).await?;
-    let spec = policy.and_then(|policy| policy.spec::<PolicySpec>().ok());
+    let spec = policy.and_then(|policy| policy.spec::<Spec>().ok());
     Ok(spec.map(|spec| spec.preserve_resources_on_deletion == Some(true)))
 }
 
-/// The value in the policy that claims `binding`, or else the binding's own.
+/// The value in the policy that claims `binding`; `None` if there is no claim. A policy that is gone has left its last
+/// value in the binding, perhaps only after `binding` was cached.
+pub async fn of_claim(hub: &Client, binding: &ObjectMeta) -> Result<Option<bool>, Error> {
+    let preserve = of_policy(hub, binding).await?;
+    if preserve.is_some() || binding.claiming_policy().is_none() {
+        return Ok(preserve);
+    }
+    let live = hub.get(&Binding::gvk(&binding.namespace), &binding.key()).await?;
+    Ok(live
+        .filter(|live| live.uid() == binding.uid)
+        .and_then(|live| live.spec::<Spec>().ok()?.preserve_resources_on_deletion))
+}
+
+/// [`of_claim`], or else the binding's own value.
 pub async fn of_binding(hub: &Client, binding: &Binding) -> Result<bool, Error> {
-    Ok(of_policy(hub, &binding.metadata).await?.or(binding.spec.preserve_resources_on_deletion) == Some(true))
+    Ok(of_claim(hub, &binding.metadata).await?.or(binding.spec.preserve_resources_on_deletion) == Some(true))
 }
 
 /// An annotation on the binding of a dependency. For each cluster that the dependency has left, it holds the value of

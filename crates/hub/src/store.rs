@@ -42,6 +42,14 @@ impl<K: Kind> Store<K> {
         Index(self.0.iter().map(|store| store.index_content(values_of.clone())).collect(), PhantomData)
     }
 
+    /// Like [`Store::index`], for values that depend on the status too. That costs more.
+    pub fn index_with_status(
+        &self,
+        values_of: impl Fn(&Object) -> Vec<String> + Clone + Send + Sync + 'static,
+    ) -> Index<K> {
+        Index(self.0.iter().map(|store| store.index(values_of.clone())).collect(), PhantomData)
+    }
+
     /// Waits until the cache is current, however long that takes.
     pub async fn synced(&self) {
         for store in self.0.iter() {
@@ -64,6 +72,11 @@ impl<K: Kind> Store<K> {
     /// Whether a list has ever completed.
     pub fn has_synced(&self) -> bool {
         self.0.iter().all(informer::Store::has_synced)
+    }
+
+    /// Whether a list has ever completed, or the hub is known not to serve the kind.
+    pub fn is_known(&self) -> bool {
+        self.0.iter().all(|store| store.has_synced() || matches!(store.state(), informer::State::NotServed))
     }
 
     fn twin(&self, namespace: &str) -> Option<&informer::Store> {

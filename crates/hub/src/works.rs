@@ -3,7 +3,7 @@
 use flotilla_api::{ObjectKey, keys, names, work::Work};
 use flotilla_informer::Object;
 
-use crate::{Cached, IndexedStore};
+use crate::{Cached, Index, IndexedStore};
 
 /// The store of Works with its shared index.
 pub type Works = IndexedStore<Work>;
@@ -20,9 +20,7 @@ impl Works {
     /// A tenant may be able to write bindings and Works in its own namespace, with any id and name on them. So a Work
     /// counts only in an execution namespace, and not if it names a binding of another namespace.
     pub fn of_binding(&self, binding: &ObjectKey, id: Option<&str>) -> Vec<Cached<Work>> {
-        let terms =
-            |work: &Object| binding_of(work).map(|key| name_term(&key)).into_iter().chain(id_on(work)).collect();
-        let index = self.shared.get_or_init(|| self.index(terms));
+        let index = self.shared_index();
         let mut works = index.get(&name_term(binding));
         works.extend(id.into_iter().flat_map(|id| index.get(id)));
         let is_foreign = |work: &Cached<Work>| work.binding().is_some_and(|key| key.namespace() != binding.namespace());
@@ -30,6 +28,12 @@ impl Works {
         works.sort_by(|left, right| left.key().cmp(right.key()));
         works.dedup_by(|left, right| left.key() == right.key());
         works
+    }
+
+    pub(crate) fn shared_index(&self) -> &Index<Work> {
+        let terms =
+            |work: &Object| binding_of(work).map(|key| name_term(&key)).into_iter().chain(id_on(work)).collect();
+        self.shared.get_or_init(|| self.index(terms))
     }
 }
 

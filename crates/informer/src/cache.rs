@@ -74,6 +74,10 @@ impl Cache {
         (self.entries.len(), self.bytes)
     }
 
+    pub(crate) fn watched(&self) -> u64 {
+        self.watched
+    }
+
     pub(crate) fn listed_once(&self) -> bool {
         self.listed_once
     }

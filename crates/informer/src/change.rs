@@ -13,17 +13,22 @@ pub struct Change {
     last: Arc<Object>,
     deleted: bool,
     initial: bool,
+    recent: bool,
     merged: bool,
     author: Option<u64>,
 }
 
 impl Change {
     pub(crate) fn written(old: Option<Arc<Object>>, new: Arc<Object>, initial: bool) -> Self {
-        Self { old, last: new, deleted: false, initial, merged: false, author: None }
+        Self { old, last: new, deleted: false, initial, recent: false, merged: false, author: None }
+    }
+
+    pub(crate) fn cached(object: Arc<Object>, recent: bool) -> Self {
+        Self { recent, ..Self::written(None, object, true) }
     }
 
     pub(crate) fn deleted(old: Arc<Object>, last: Arc<Object>) -> Self {
-        Self { old: Some(old), last, deleted: true, initial: false, merged: false, author: None }
+        Self { old: Some(old), last, deleted: true, initial: false, recent: false, merged: false, author: None }
     }
 
     pub(crate) fn merge(&mut self, later: Self) {
@@ -42,6 +47,11 @@ impl Change {
     /// The [reconcile](crate::reconciling) in this process whose write this is. `None` if the watch told of it first.
     pub fn author(&self) -> Option<u64> {
         self.author
+    }
+
+    /// Whether this initial state is newer than the former leader has seen, so that somebody may be waiting for it.
+    pub fn is_recent(&self) -> bool {
+        self.recent
     }
 
     /// The object before, if there was one, and [`Change::last`].

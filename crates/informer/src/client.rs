@@ -1,6 +1,10 @@
 //! One API server: its discovery, its caches and live reads. Watches are in `watcher`, and writes in `writes`.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use flotilla_api::{Gvk, ObjectKey};
@@ -15,6 +19,7 @@ use crate::{
     connection::{Call, Connection, Lane},
     discovery_cache::DiscoveryCache,
     dry_run::Place,
+    hand_over::NewestRevisions,
     outage::Outage,
     page::{PAGE_SIZE, Page},
     store::WeakStore,
@@ -32,10 +37,12 @@ pub struct Client {
 
 struct SharedClient {
     member: Option<String>,
+    agent_of: OnceLock<String>,
     connection: Connection,
     discovery: DiscoveryCache,
     outage: Arc<Outage>,
     stores: Mutex<HashMap<Gvk, HashMap<ListOptions, WeakStore>>>,
+    newest: NewestRevisions,
 }
 
 /// A client that is not kept alive by being known.
@@ -60,8 +67,8 @@ impl Client {
 
     fn new(member: Option<String>, endpoint: &Endpoint, limit: RateLimit, fence: Fence) -> Result<Self, Error> {
         let connection = Connection::new(endpoint, limit, fence)?;
-        let (discovery, outage, stores) = Default::default();
-        let shared = SharedClient { member, connection, discovery, outage, stores };
+        let (agent_of, discovery, outage, stores, newest) = Default::default();
+        let shared = SharedClient { member, agent_of, connection, discovery, outage, stores, newest };
         Ok(Self { shared: Arc::new(shared), vital: None })
     }
 
@@ -70,9 +77,24 @@ impl Client {
         Self { shared: self.shared.clone(), vital: Some(deadline) }
     }
 
+    /// Where the server is, and the credentials in use.
+    pub fn endpoint(&self) -> Endpoint {
+        self.connection().reconnections().borrow().endpoint.clone()
+    }
+
+    /// Goes on with other credentials or another address. Every watch lists again.
+    pub fn reconnect(&self, endpoint: &Endpoint) -> Result<(), Error> {
+        self.connection().reconnect(endpoint)
+    }
+
     /// Whether the [`Fence`] is open now. Ask before acting on a member by any other way than a `Client`.
     pub fn may_write(&self) -> bool {
         self.connection().fence.is_open()
+    }
+
+    /// This client's fence, for a connection that [`crate::Members`] does not make.
+    pub fn fence(&self) -> Fence {
+        self.connection().fence.clone()
     }
 
     /// Whether writes are only pretended.
@@ -85,11 +107,11 @@ impl Client {
         self.shared.member.as_deref().unwrap_or("hub")
     }
 
-    /// Whether any cache is still waiting for its first list to end, well or not.
+    /// Whether any cache is still waiting for its first list to end, well or not, or to reach its subscribers.
     pub fn is_listing(&self) -> bool {
         let stores = self.shared.stores.lock();
         let mut stores = stores.values().flat_map(HashMap::values).filter_map(WeakStore::upgrade);
-        stores.any(|store| matches!(store.state(), State::Syncing))
+        stores.any(|store| matches!(store.state(), State::Syncing) || store.handler().is_busy())
     }
 
     /// Discovery as it was last read.
@@ -120,10 +142,13 @@ impl Client {
         if let Some(pretended) = self.connection().dry_run().and_then(|dry_run| dry_run.get(&self.place(gvk), key)) {
             return Ok(pretended);
         }
+        if self.hides(key.namespace()) {
+            return Ok(None);
+        }
         let resource = self.resource(gvk).await?;
         match self.send(&Call::get(resource.object_path(key)?, self.lane(&resource)), key).await {
             Ok(reply) => read_object(&resource, reply.body()).map(Some),
-            Err(error) if error.says_absent(key.name()) => Ok(None),
+            Err(error) if error.says_absent(key.name()) || self.overlooks(gvk, &error) => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -146,21 +171,27 @@ impl Client {
         most: usize,
         wanted: impl Fn(&Object) -> bool,
     ) -> Result<Vec<Arc<Object>>, Error> {
-        let resource = self.resource(gvk).await?;
-        let request = Request::new(resource.collection_path(options.namespace().unwrap_or_default())?);
-        let mut params = ListParams::default().limit(most.clamp(1, PAGE_SIZE as usize) as u32);
-        (params.label_selector, params.field_selector) = options.selectors()?;
+        let (resource, options) = (self.resource(gvk).await?, &self.narrowed(gvk, options.clone()));
         let mut objects = Vec::new();
-        loop {
-            let request = request.list(&params).map_err(|error| Error::BadRequest(error.to_string()))?;
-            let reply = self.connection().send(&Call::get(request.uri().to_string(), self.lane(&resource))).await?;
-            let page = Page::read(reply.body())?;
-            for item in page.items() {
-                let object = read_object(&resource, item.as_bytes())?;
-                objects.extend((objects.len() < most && wanted(&object)).then_some(object));
+        for namespace in self.namespaces_of(&resource, options) {
+            let request = Request::new(resource.collection_path(namespace)?);
+            let mut params = ListParams::default().limit(most.clamp(1, PAGE_SIZE as usize) as u32);
+            (params.label_selector, params.field_selector) = options.selectors()?;
+            loop {
+                let request = request.list(&params).map_err(|error| Error::BadRequest(error.to_string()))?;
+                let call = Call::get(request.uri().to_string(), self.lane(&resource));
+                let reply = match self.connection().send(&call).await {
+                    Err(error) if self.overlooks(gvk, &error) => break,
+                    reply => reply?,
+                };
+                let page = Page::read(reply.body())?;
+                for item in page.items() {
+                    let object = read_object(&resource, item.as_bytes())?;
+                    objects.extend((objects.len() < most && wanted(&object)).then_some(object));
+                }
+                let Some(token) = page.continue_token().filter(|_| objects.len() < most) else { break };
+                params = params.continue_token(token);
             }
-            let Some(token) = page.continue_token().filter(|_| objects.len() < most) else { break };
-            params = params.continue_token(token);
         }
         if let Some(dry_run) = self.connection().dry_run() {
             dry_run.overlay_list(&self.place(gvk), options, &mut objects);
@@ -228,8 +259,16 @@ impl Client {
         &self.shared.connection
     }
 
+    pub(crate) fn agent_of(&self) -> &OnceLock<String> {
+        &self.shared.agent_of
+    }
+
     pub(crate) fn outage(&self) -> &Arc<Outage> {
         &self.shared.outage
+    }
+
+    pub(crate) fn newest(&self) -> &NewestRevisions {
+        &self.shared.newest
     }
 
     pub(crate) fn member_name(&self) -> Option<String> {

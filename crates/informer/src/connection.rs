@@ -117,8 +117,14 @@ impl Connection {
     }
 
     /// Opens a watch. Only its start has a deadline.
-    pub(crate) async fn watch(&self, path: String) -> Result<UnsyncBoxBody<Bytes, hyper::Error>, Error> {
-        let call = &Call::get(path, Lane::Vital(DEADLINE));
+    pub(crate) async fn watch(
+        &self,
+        path: String,
+        accept: Option<HeaderValue>,
+    ) -> Result<UnsyncBoxBody<Bytes, hyper::Error>, Error> {
+        let mut call = Call::get(path, Lane::Vital(DEADLINE));
+        call.headers.extend(accept.map(|accept| (header::ACCEPT, accept)));
+        let call = &call;
         let start = |transport: Arc<Transport>| async move {
             let (channel, slot) = transport.watch_channel();
             Ok(dispatch(channel, &transport.host, call).await?.map(|events| (events, slot)))

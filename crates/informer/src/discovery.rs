@@ -23,6 +23,8 @@ pub struct Resource {
     pub plural: String,
     /// Names that kubectl accepts for it, such as `deploy`.
     pub short_names: Vec<String>,
+    /// Names that stand for it together with other kinds, such as `all`.
+    pub categories: Vec<String>,
     /// Whether its objects live in namespaces.
     pub namespaced: bool,
     /// Whether status is written through `/status`. If not, it is an ordinary field.
@@ -59,7 +61,7 @@ impl Resource {
 }
 
 /// Servers decode a path before they route it, so no escape makes these names safe.
-fn segment(name: &str) -> Result<String, Error> {
+pub(crate) fn segment(name: &str) -> Result<String, Error> {
     if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
         return Err(Error::BadRequest(format!("{name:?} is no valid name")));
     }

@@ -84,7 +84,7 @@ async fn read_root(connection: &Connection, path: &str, known: &Root, etag: Opti
     call.headers.extend(etag.clone().map(|etag| (header::IF_NONE_MATCH, etag)));
     let (reading, etag) = match connection.send(&call).await {
         Ok(reply) if reply.status() == StatusCode::NOT_MODIFIED => return (None, etag),
-        Ok(reply) => match serde_json::from_slice(reply.body()) {
+        Ok(reply) => match Document::read(reply.body()) {
             Ok(Document { items: Some(groups), .. }) => {
                 (Ok(aggregated(groups)), reply.headers().get(header::ETAG).cloned())
             }
@@ -104,6 +104,14 @@ struct Document {
     items: Option<Vec<APIGroupDiscovery>>,
     groups: Option<Vec<APIGroup>>,
     versions: Option<Vec<String>>,
+}
+
+impl Document {
+    /// A custom metrics API lists `pods/<metric>` without `pods`. The server then makes up an entry for `pods` whose
+    /// verbs are null, which kube's types refuse.
+    fn read(body: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_str(&String::from_utf8_lossy(body).replace(r#""verbs":null"#, r#""verbs":[]"#))
+    }
 }
 
 fn aggregated(groups: Vec<APIGroupDiscovery>) -> Versions {
@@ -129,6 +137,7 @@ fn aggregated_resource(group_version: &str, entry: APIResourceDiscovery) -> Opti
         gvk: Arc::new(Gvk::new(group_version, kind)),
         plural: entry.resource?,
         short_names: entry.short_names,
+        categories: entry.categories,
         namespaced: entry.scope.as_deref() == Some("Namespaced"),
         serves_status: serves("status"),
         serves_proxy: serves("proxy"),
@@ -159,6 +168,7 @@ fn listed_resources(group_version: &str, list: &APIResourceList) -> Vec<Arc<Reso
         gvk: Arc::new(Gvk::new(group_version, &entry.kind)),
         plural: entry.name.clone(),
         short_names: entry.short_names.clone().unwrap_or_default(),
+        categories: entry.categories.clone().unwrap_or_default(),
         namespaced: entry.namespaced,
         serves_status: serves(&entry.name, "status"),
         serves_proxy: serves(&entry.name, "proxy"),
@@ -176,6 +186,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_resource_without_verbs_does_not_make_discovery_unreadable() {
+        let pods = json!({"resource": "pods", "responseKind": {"kind": ""}, "verbs": null});
+        let body =
+            json!({"items": [{"metadata": {"name": "g"}, "versions": [{"version": "v1", "resources": [pods]}]}]});
+        let versions = aggregated(Document::read(body.to_string().as_bytes()).unwrap().items.unwrap());
+        assert_eq!(versions["g/v1"], Version { resources: Vec::new(), preferred: true, stale: false });
+    }
 
     #[test]
     fn both_forms_of_discovery_give_the_same_resources() {

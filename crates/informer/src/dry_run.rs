@@ -2,6 +2,7 @@
 //!
 //! The real controllers run unchanged on top of this, so a preview cannot disagree with the manager.
 
+mod confinement;
 mod effect;
 
 use std::{
@@ -23,6 +24,7 @@ const FIRST_VERSION: u64 = 1 << 62;
 pub struct DryRun {
     pretended: Arc<Mutex<Pretended>>,
     overlays: Arc<Mutex<Vec<Weak<Overlay>>>>,
+    confinement: Option<Arc<confinement::Confinement>>,
 }
 
 /// A member (`None` for the hub) and a kind.
@@ -112,7 +114,8 @@ impl DryRun {
         }
     }
 
-    /// Does to `stores` what the write would do to the `real` object. Returns the object as the server would.
+    /// Does to `stores`, and to watches of metadata, what the write would do to the `real` object. Returns the object
+    /// as the server would.
     pub(crate) fn write(
         &self,
         place: Place,
@@ -125,16 +128,19 @@ impl DryRun {
         state.writes += 1;
         let version = FIRST_VERSION + state.writes;
         let member = place.0.clone();
-        let objects = state.objects.entry(place).or_default();
+        let objects = state.objects.entry(place.clone()).or_default();
         let unchanged = || Difference { member, before: real.clone(), after: real };
         let mut difference = objects.get(key).cloned().unwrap_or_else(unchanged);
         let (stored, remains) = effect::of((verb, resource, key), difference.after.as_ref(), body, version)?;
         difference.after = remains.then(|| stored.clone());
         objects.insert(key.clone(), difference);
-        for (options, store) in stores {
+        let overlays = self.overlays();
+        let of_metadata = overlays.iter().filter(|it| it.place == place && it.options.is_metadata_only());
+        let handlers = stores.iter().map(|(options, store)| (options, store.handler()));
+        for (options, handler) in handlers.chain(of_metadata.map(|it| (&it.options, &*it.handler))) {
             match remains && options.surely_holds(&stored) {
-                true => store.handler().applied(stored.json()),
-                false => store.handler().deleted(stored.json()),
+                true => handler.applied(stored.json()),
+                false => handler.deleted(stored.json()),
             }
         }
         Ok(stored)

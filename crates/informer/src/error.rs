@@ -1,8 +1,13 @@
 //! What can go wrong with a request, with the connection to a member, or with an object's content.
 
-use std::{error::Error as StdError, time::Duration};
+use std::{
+    error::Error as StdError,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use flotilla_api::{Gvk, identity::Refusal};
+use kube::client::AuthError;
 use serde::Deserialize;
 
 /// A request that did not succeed.
@@ -59,6 +64,11 @@ impl Error {
         }
     }
 
+    /// The server refuses: the user lacks a right, or admission objects.
+    pub fn is_forbidden(&self) -> bool {
+        self.code() == Some(403)
+    }
+
     /// The object, its namespace or its path does not exist.
     pub fn is_not_found(&self) -> bool {
         self.code() == Some(404)
@@ -102,8 +112,27 @@ impl Error {
     }
 }
 
+static HIDES_PLUGIN_STDERR: AtomicBool = AtomicBool::new(false);
+
+/// From now on no error quotes a credential plugin's standard error. For a process whose errors leave the terminal.
+pub fn hide_plugin_stderr() {
+    HIDES_PLUGIN_STDERR.store(true, Ordering::Relaxed);
+}
+
 /// An error and its sources on one line.
 pub(crate) fn describe(error: &(dyn StdError + 'static)) -> String {
+    // kube quotes what a credential plugin printed, which may be the credential.
+    match std::iter::successors(Some(error), |error| (*error).source()).find_map(|error| error.downcast_ref()) {
+        Some(AuthError::AuthExecRun { cmd, out }) if HIDES_PLUGIN_STDERR.load(Ordering::Relaxed) => {
+            return format!("the credential plugin {cmd} ended with {}; run kubectl to see why", out.status);
+        }
+        Some(AuthError::AuthExecRun { cmd, out }) => {
+            let complaint = String::from_utf8_lossy(&out.stderr);
+            return format!("the credential plugin {cmd} ended with {} {}", out.status, complaint.trim()).trim().into();
+        }
+        Some(AuthError::AuthExecParse(_)) => return "the credential plugin printed no valid ExecCredential".into(),
+        _ => {}
+    }
     let mut text = error.to_string();
     for source in std::iter::successors(error.source(), |error| (*error).source()).map(ToString::to_string) {
         if !text.contains(&source) {

@@ -25,6 +25,8 @@ pub trait Handler: Send + Sync + 'static {
     fn applied(&self, json: &str);
     /// The list is complete: whatever it did not hold is gone.
     fn list_finished(&self);
+    /// The revision that the list was taken at, just after [`Handler::list_finished`].
+    fn listed_at(&self, _revision: u64) {}
     /// The last state of an object that was deleted or no longer matches the list options.
     fn deleted(&self, json: &str);
     /// The state of the list and watch changed.

@@ -35,6 +35,19 @@ struct Watched {
     subscription: Option<Subscription>,
 }
 
+/// One need for a kind, which ends when this is dropped.
+pub struct KindWatch {
+    /// The kind's cache.
+    pub store: Store,
+    kinds: Kinds,
+}
+
+impl Drop for KindWatch {
+    fn drop(&mut self) {
+        self.kinds.release(self.store.gvk());
+    }
+}
+
 impl Kinds {
     /// An empty set.
     pub fn new(client: &Client, options: ListOptions) -> Self {
@@ -81,6 +94,11 @@ impl Kinds {
                 inner.watched.lock().retain(|watched, kind| *watched != gvk || kind.needs > 0);
             }
         })));
+    }
+
+    /// Like [`Kinds::acquire`], with the release left to the result.
+    pub fn hold(&self, gvk: &Gvk) -> KindWatch {
+        KindWatch { store: self.acquire(gvk), kinds: self.clone() }
     }
 
     /// Moves the needs of one changed object from the kinds that it named to those that it names now.

@@ -2,14 +2,18 @@
 
 mod access;
 mod admission;
+mod own;
 mod precedence;
 mod registry;
 
 use std::sync::Arc;
 
-use flotilla_api::identity::Identity;
+use flotilla_api::{
+    cluster::{Cluster, SyncMode},
+    identity::Identity,
+};
 
-use self::registry::Registry;
+use self::{own::OwnMember, registry::Registry};
 use crate::{Client, ConnectError, Fence, Object, RateLimit};
 
 /// Hands out one [`Client`] per Cluster. When its endpoint, proxy or Secret changes, that handle and all its watches
@@ -17,42 +21,74 @@ use crate::{Client, ConnectError, Fence, Object, RateLimit};
 ///
 /// A handle is pointed at an endpoint only once that is known to be neither the hub nor another Cluster's member.
 #[derive(Clone)]
-pub struct Members(Arc<Registry>);
+pub struct Members(Reach);
+
+#[derive(Clone)]
+enum Reach {
+    /// The manager's.
+    Push(Arc<Registry>),
+    /// An agent's.
+    Pull(Arc<OwnMember>),
+}
 
 impl Members {
     /// Members of `hub`, each with its own rate limit, and all behind `fence`.
     pub fn new(hub: &Client, limit: RateLimit, fence: Fence) -> Self {
-        Self(Arc::new(Registry::new(hub, limit, fence)))
+        Self(Reach::Push(Arc::new(Registry::new(hub, limit, fence))))
+    }
+
+    /// Only `member`, for its own agent. No Secret is read.
+    pub fn only(member: Client) -> Self {
+        Self(Reach::Pull(Arc::new(OwnMember { client: member, identity: Default::default() })))
+    }
+
+    /// Whether this process is the one to work on `cluster`: the manager on Push members, an agent on its Pull member.
+    pub fn serves(&self, cluster: &Cluster) -> bool {
+        match &self.0 {
+            Reach::Push(_) => cluster.spec.sync_mode == SyncMode::Push,
+            Reach::Pull(own) => cluster.is_pull() && cluster.metadata.name == own.client.name(),
+        }
     }
 
     /// The member's client. This reads only caches unless the endpoint or the credentials are new, and says nothing
     /// about whether the member answers.
     pub async fn get(&self, name: &str) -> Result<Client, ConnectError> {
-        match self.0.unchanged(name) {
-            Some(client) => Ok(client),
-            None => Box::pin(self.0.connect(name, false)).await,
+        match &self.0 {
+            Reach::Push(registry) => match registry.unchanged(name) {
+                Some(client) => Ok(client),
+                None => Box::pin(registry.connect(name, false)).await,
+            },
+            Reach::Pull(own) => Box::pin(own.connect(name, false)).await,
         }
     }
 
     /// Like [`Members::get`], but asks the endpoint again which cluster it is: an address can come to lead elsewhere.
     pub async fn confirm(&self, name: &str) -> Result<Client, ConnectError> {
-        self.0.connect(name, true).await
+        match &self.0 {
+            Reach::Push(registry) => registry.connect(name, true).await,
+            Reach::Pull(own) => own.connect(name, true).await,
+        }
     }
 
     /// Lets `cluster` stand for the member that its agent has identified, unless that is the hub or another Cluster's.
     pub async fn admit(&self, cluster: &Arc<Object>, identity: Identity) -> Result<(), ConnectError> {
-        self.0.clusters().settled().await;
-        self.0.admit(cluster, identity).await
+        let Reach::Push(registry) = &self.0 else { return Err(ConnectError::NoCluster(cluster.name().to_owned())) };
+        registry.clusters().settled().await;
+        registry.admit(cluster, identity).await
     }
 
     /// The member that this process has last let `cluster` stand for.
     pub fn identity(&self, cluster: &Object) -> Option<Identity> {
-        self.0.admissions.identity(cluster)
+        match &self.0 {
+            Reach::Push(registry) => registry.admissions.identity(cluster),
+            Reach::Pull(own) => own.identity.lock().clone(),
+        }
     }
 
     /// Ends when a Cluster that was not refused is.
     pub async fn newly_refused(&self, name: &str) {
-        let mut refused = self.0.admissions.refused.subscribe();
+        let Reach::Push(registry) = &self.0 else { return std::future::pending().await };
+        let mut refused = registry.admissions.refused.subscribe();
         for wanted in [false, true] {
             // The sender is part of `self`, so waiting cannot fail.
             let _ = refused.wait_for(|names| names.contains(name) == wanted).await;

@@ -1,6 +1,9 @@
 //! The shared cache of one kind on one server.
 
-use std::sync::{Arc, Weak};
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use flotilla_api::{Gvk, ObjectKey};
 use parking_lot::{Mutex, RwLock};
@@ -74,17 +77,30 @@ struct SharedStore {
     mailboxes: Mutex<Vec<Weak<Mailbox>>>,
     state: watch::Sender<State>,
     metrics: CacheMetrics,
+    /// The revision of the last complete list, and the newest one that a change has had since that list began.
+    listed_at: AtomicU64,
+    newest: Arc<AtomicU64>,
+    /// Cached objects with a later revision are [recent](Change::is_recent).
+    recent_after: AtomicU64,
 }
 
 impl Store {
     /// A store that `watch` fills. `role` labels its metrics.
-    pub(crate) fn start(role: &'static str, gvk: &Gvk, watch: impl FnOnce(Arc<dyn Handler>) -> Watcher) -> Self {
+    pub(crate) fn start(
+        role: &'static str,
+        gvk: &Gvk,
+        newest: Arc<AtomicU64>,
+        watch: impl FnOnce(Arc<dyn Handler>) -> Watcher,
+    ) -> Self {
         let shared = Arc::new(SharedStore {
             gvk: Arc::new(gvk.clone()),
             cache: RwLock::default(),
             mailboxes: Mutex::default(),
             state: watch::Sender::new(State::Syncing),
             metrics: CacheMetrics::new(role, gvk),
+            listed_at: AtomicU64::new(0),
+            newest,
+            recent_after: AtomicU64::new(u64::MAX),
         });
         Self { watcher: Arc::new(watch(shared.clone())), shared }
     }
@@ -152,7 +168,10 @@ impl Store {
     pub fn subscribe(&self, handler: impl FnMut(&Change) + Send + 'static) -> Subscription {
         let mailbox = Arc::new(Mailbox::default());
         let cache = self.shared.cache.read();
-        cache.objects().for_each(|object| mailbox.post(Change::written(None, object.clone(), true)));
+        let recent_after = self.shared.recent_after.load(Relaxed);
+        for object in cache.objects() {
+            mailbox.post(Change::cached(object.clone(), object.revision() > Some(recent_after)));
+        }
         self.shared.mailboxes.lock().push(Arc::downgrade(&mailbox));
         let store = self.clone();
         Subscription::start(move || store.has_synced(), mailbox, handler)
@@ -185,6 +204,14 @@ impl Store {
         self.state()
     }
 
+    pub(crate) fn has_reached(&self, revision: u64) -> bool {
+        self.shared.listed_at.load(Relaxed).max(self.shared.cache.read().watched()) >= revision
+    }
+
+    pub(crate) fn set_recent_after(&self, revision: Option<u64>) {
+        self.shared.recent_after.store(revision.unwrap_or(u64::MAX), Relaxed);
+    }
+
     pub(crate) fn handler(&self) -> &dyn Handler {
         &*self.shared
     }
@@ -207,6 +234,7 @@ impl SharedStore {
         self.metrics.resized(before, cache.size());
         let mut mailboxes = self.mailboxes.lock();
         for change in changes {
+            self.newest.fetch_max(change.last().revision().unwrap_or(0), Relaxed);
             mailboxes.retain(|mailbox| mailbox.upgrade().map(|mailbox| mailbox.post(change.clone())).is_some());
         }
     }
@@ -223,6 +251,12 @@ impl SharedStore {
 impl Handler for SharedStore {
     fn list_started(&self) {
         self.cache.write().start_list();
+        // The server may have been restored.
+        self.newest.store(0, Relaxed);
+    }
+
+    fn listed_at(&self, revision: u64) {
+        self.listed_at.store(revision, Relaxed);
     }
 
     fn applied(&self, json: &str) {

@@ -39,6 +39,14 @@ impl From<kube::Config> for Endpoint {
     }
 }
 
+impl Endpoint {
+    /// The same server with the credentials of `user`.
+    pub fn with_user(mut self, user: kube::config::AuthInfo) -> Self {
+        self.config.auth_info = user;
+        self
+    }
+}
+
 /// One HTTP/2 connection, opened on first use and again after it breaks. Without HTTP/2 it is a pool.
 pub(crate) type Channel = BoxCloneSyncService<Request<Full<Bytes>>, Response<Incoming>, BoxError>;
 

@@ -3,6 +3,7 @@
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb<'a> {
     Apply { manager: &'a str, force: bool },
+    Approve,
     Create,
     Replace,
     DryRunReplace,

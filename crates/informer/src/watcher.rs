@@ -35,8 +35,9 @@ const PROBE_DEADLINE: Duration = Duration::from_secs(10);
 impl Client {
     /// The shared cache of `gvk` within `options`, started if nobody holds it yet. The kind need not exist yet.
     pub fn watch(&self, gvk: &Gvk, options: ListOptions) -> Store {
+        let options = self.narrowed(gvk, options);
         let watch = |handler| self.watch_with(gvk, options.clone(), handler);
-        self.store_or(gvk, &options, || Store::start(self.role(), gvk, watch))
+        self.store_or(gvk, &options, || Store::start(self.role(), gvk, self.newest().of(gvk, &options), watch))
     }
 
     /// Lists and watches `gvk` into `handler`, keeping nothing: for kinds that are only summed.
@@ -45,9 +46,13 @@ impl Client {
             Some(dry_run) => dry_run.overlay(self.place(gvk), &options, handler),
             None => handler,
         };
+        if self.confinement().is_some() {
+            return Watcher::new(tokio::spawn(self.clone().list_into(gvk.clone(), options, handler)));
+        }
         let watch_loop = WatchLoop {
             client: self.clone(),
             gvk: gvk.clone(),
+            feeds_decisions: !options.is_metadata_only(),
             service: WatchService::new(self, options),
             handler,
             state: State::Syncing,
@@ -64,6 +69,8 @@ impl Client {
 struct WatchLoop {
     client: Client,
     gvk: Gvk,
+    /// No write rests on a watch of metadata, so none waits for it after an outage.
+    feeds_decisions: bool,
     service: Arc<WatchService>,
     handler: Arc<dyn Handler>,
     /// What the handler was last told.
@@ -115,7 +122,7 @@ impl WatchLoop {
                 error
             }
             Interruption::WatchRefused(error) | Interruption::WatchBroke(error) => {
-                self.broken = Some(self.client.outage().watch_broke());
+                self.broken = self.feeds_decisions.then(|| self.client.outage().watch_broke());
                 error
             }
         };
@@ -139,6 +146,7 @@ impl WatchLoop {
                 Ok(Event::Delete(object)) => self.handler.deleted(object.json()),
                 Ok(Event::InitDone) => {
                     self.handler.list_finished();
+                    self.handler.listed_at(self.service.list_revision());
                     self.has_listed = true;
                     self.leave_outage();
                     self.set_state(State::Synced);

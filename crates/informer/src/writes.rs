@@ -10,14 +10,20 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::{
-    Client, Error, Object, Reply, client::read_object, connection::Call, error::without_values, merge_patch, verb::Verb,
+    Client, Error, Object, Reply,
+    client::read_object,
+    connection::{Call, Lane},
+    error::without_values,
+    merge_patch, pull,
+    verb::Verb,
 };
 
 /// The hub's admission policies tell our writes from a user's by this name.
 pub(crate) const FIELD_MANAGER: &str = "flotilla";
 /// Room for most objects, so that encoding one seldom has to grow its buffer.
 const USUAL_SIZE: usize = 4096;
-const JSON: &str = "application/json";
+const REVIEW_DEADLINE: Duration = Duration::from_secs(10);
+pub(crate) const JSON: &str = "application/json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 
 impl Client {
@@ -37,6 +43,16 @@ impl Client {
     pub async fn create_in_full(&self, object: &Value) -> Result<Reply, Error> {
         let (gvk, key) = identify(object)?;
         self.exchange(Verb::Create, &gvk, &key, encode(object)?).await?
+    }
+
+    /// What the server would store for a create of `object`, after its defaults and admission. It stores nothing.
+    pub async fn try_create(&self, object: &Value) -> Result<Arc<Object>, Error> {
+        let (gvk, key) = identify(object)?;
+        let resource = self.resource(&gvk).await?;
+        let path = format!("{}?fieldManager={FIELD_MANAGER}&dryRun=All", resource.home_of(&key)?);
+        let (headers, body, lane) = (content_type(JSON), encode(object)?, self.lane(&resource));
+        let reply = self.send(&Call { method: Method::POST, path, headers, body, lane }, &key).await?;
+        read_object(&resource, reply.body())
     }
 
     /// Like [`Client::replace`], with the whole answer. In a dry run the server stores nothing.
@@ -97,7 +113,11 @@ impl Client {
 
     /// Applies a JSON merge patch, which conflicts unless the object is still in the state of `current`.
     pub async fn merge_patch(&self, current: &Object, patch: Value) -> Result<Arc<Object>, Error> {
-        self.write(Verb::Patch, current.gvk(), current.key(), &guarded(current, patch)?).await
+        let (gvk, key, patch) = (current.gvk(), current.key(), guarded(current, patch)?);
+        match self.may_patch(gvk) {
+            true => self.write(Verb::Patch, gvk, key, &patch).await,
+            false => Ok(self.exchange(Verb::Replace, gvk, key, pull::patched(current, &patch)?).await??.object),
+        }
     }
 
     /// Applies a JSON merge patch whatever the object's state: only for fields that nobody else writes.
@@ -152,6 +172,23 @@ impl Client {
         granted.status.ok_or_else(|| Error::BadReply("it holds no token".into()))
     }
 
+    /// Replaces the conditions of a CertificateSigningRequest, through `/approval`. Its `resourceVersion` guards that.
+    pub async fn approve(&self, request: &Value) -> Result<Arc<Object>, Error> {
+        let (gvk, key) = identify(request)?;
+        require_version(&gvk, &key, metadata(request, "resourceVersion"))?;
+        self.write(Verb::Approve, &gvk, &key, request).await
+    }
+
+    /// Whether the server allows what the spec of a SubjectAccessReview asks. Nothing is stored, so no fence applies.
+    pub async fn allows(&self, review: &Value) -> Result<bool, Error> {
+        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews".to_owned();
+        let (body, lane) = (encode(&json!({"spec": review}))?, Lane::Vital(REVIEW_DEADLINE));
+        let call = Call { method: Method::POST, path, headers: content_type(JSON), body, lane };
+        let reply = self.connection().send(&call).await?;
+        let answer: Value = serde_json::from_slice(reply.body()).map_err(|error| Error::bad_reply(&error))?;
+        Ok(answer["status"]["allowed"] == true)
+    }
+
     async fn write(&self, verb: Verb<'_>, gvk: &Gvk, key: &ObjectKey, body: &Value) -> Result<Arc<Object>, Error> {
         Ok(self.exchange(verb, gvk, key, encode(body)?).await??.object)
     }
@@ -183,12 +220,14 @@ impl Client {
         if self.member_name().is_none() && self.outage().affects_this_reconcile() {
             return Err(Error::Unreachable("the hub is being listed again after an outage".into()));
         }
+        let verb = if verb == Verb::Create && self.creates_by_name(gvk) { Verb::Replace } else { verb };
         let path = if verb == Verb::Create { resource.home_of(key)? } else { resource.object_path(key)? };
         let (method, format, path) = match verb {
             Verb::Create => (Method::POST, JSON, format!("{path}?fieldManager={FIELD_MANAGER}")),
             Verb::Replace => (Method::PUT, JSON, format!("{path}?fieldManager={FIELD_MANAGER}")),
             Verb::DryRunReplace => (Method::PUT, JSON, format!("{path}?fieldManager={FIELD_MANAGER}&dryRun=All")),
             Verb::ReplaceStatus => (Method::PUT, JSON, format!("{path}/status?fieldManager={FIELD_MANAGER}")),
+            Verb::Approve => (Method::PUT, JSON, format!("{path}/approval?fieldManager={FIELD_MANAGER}")),
             Verb::Patch => (Method::PATCH, MERGE_PATCH, format!("{path}?fieldManager={FIELD_MANAGER}")),
             Verb::Apply { manager, force } => {
                 let manager = utf8_percent_encode(manager, NON_ALPHANUMERIC);
@@ -214,7 +253,7 @@ impl Client {
     }
 }
 
-fn content_type(format: &'static str) -> HeaderMap {
+pub(crate) fn content_type(format: &'static str) -> HeaderMap {
     HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(format))])
 }
 

@@ -3,10 +3,14 @@
 use std::collections::BTreeSet;
 
 use flotilla_api::{
+    Gvk, Kind,
     binding::BindingSpec,
     cluster::Cluster,
-    policy::{ClusterAffinity, OverridePolicy, Placement, Suspension},
+    policy::{ClusterAffinity, OverridePolicy, Placement, PropagationPolicy, Suspension},
 };
+use flotilla_runtime::did_you_mean;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::Problem;
 
@@ -39,7 +43,26 @@ pub(crate) fn in_binding(spec: &BindingSpec, clusters: &[&str]) -> Vec<Problem> 
 pub(crate) fn in_override(policy: &OverridePolicy, clusters: &[&str]) -> Vec<Problem> {
     let metadata = &policy.metadata;
     let owner = format!("{} {}: ", OverridePolicy::gvk(&metadata.namespace).kind(), metadata.name);
-    unknown(policy.spec.rules().filter_map(|(target, _)| target).flat_map(names), &owner, clusters)
+    unknown(targets(policy), &owner, clusters)
+}
+
+/// The same for a file's document, as warnings. There are none unless it is a valid policy.
+pub(crate) fn in_document(document: &Value, clusters: &[&str]) -> Vec<String> {
+    let Some(gvk) = Gvk::of(document) else { return Vec::new() };
+    let problems = if PropagationPolicy::GVKS.contains(&gvk) {
+        let policy = PropagationPolicy::deserialize(document);
+        policy.map(|it| in_policy(&it.spec.placement, it.spec.suspension.as_ref(), clusters))
+    } else if OverridePolicy::GVKS.contains(&gvk) {
+        OverridePolicy::deserialize(document).map(|policy| unknown(targets(&policy), "", clusters))
+    } else {
+        return Vec::new();
+    };
+    let name = document["metadata"]["name"].as_str().unwrap_or_default();
+    problems.into_iter().flatten().map(|problem| format!("{} {name}: {}", gvk.kind(), problem.what)).collect()
+}
+
+fn targets(policy: &OverridePolicy) -> impl Iterator<Item = (&'static str, &String)> {
+    policy.spec.rules().filter_map(|(target, _)| target).flat_map(names)
 }
 
 fn names(affinity: &ClusterAffinity) -> impl Iterator<Item = (&'static str, &String)> {
@@ -53,8 +76,10 @@ fn unknown<'a>(
     clusters: &[&str],
 ) -> Vec<Problem> {
     let unknown: BTreeSet<_> = listed.filter(|(_, name)| !clusters.contains(&name.as_str())).collect();
-    let problem = |(field, name)| {
-        Problem::new(format!("{owner}{field} lists {name}, which is no Cluster"), "fix the name, or join that cluster")
+    let problem = |(field, name): (&str, &String)| {
+        let suggestion = did_you_mean(name, clusters.iter().copied());
+        let what = format!("{owner}{field} lists {name}, which is no Cluster{suggestion}");
+        Problem::new(what, "fix the name, or join that cluster")
     };
     unknown.into_iter().map(problem).collect()
 }
@@ -64,6 +89,14 @@ mod tests {
     use serde_json::{from_value, json};
 
     use super::*;
+
+    #[test]
+    fn a_file_is_told_the_nearest_name() {
+        let policy = json!({"apiVersion": "policy.karmada.io/v1alpha1", "kind": "OverridePolicy", "metadata": {"name": "p"},
+            "spec": {"overrideRules": [{"targetCluster": {"clusterNames": ["east", "wets"]}, "overriders": {}}]}});
+        let warning = r#"OverridePolicy p: clusterNames lists wets, which is no Cluster; did you mean "west"?"#;
+        assert_eq!(in_document(&policy, &["east", "west"]), [warning]);
+    }
 
     #[test]
     fn every_field_that_names_clusters_is_checked() {

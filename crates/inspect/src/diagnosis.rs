@@ -4,17 +4,20 @@ use std::slice;
 
 use flotilla_api::{
     Condition, Taint, Time,
-    binding::{AggregatedStatusItem, Binding, FULLY_APPLIED, NOT_PLACED, RENDERED, SCHEDULED, TEMPLATE_DELETING},
+    binding::{
+        AggregatedStatusItem, Binding, FULLY_APPLIED, NOT_PLACED, NOT_READY, RENDERED, SCHEDULED, TEMPLATE_DELETING,
+    },
     cluster::{
         Cluster, DELETIONS_HELD, INVALID_API_ENABLEMENTS, ORPHANED_OBJECTS, READY, STALE_RESOURCE_SUMMARY, UNJOINING,
     },
     conditions, keys,
+    moves::HeldEvictions,
     work::Health,
 };
 use flotilla_placement::eviction_time;
 use serde_json::Value;
 
-use crate::{Problem, WorkloadState};
+use crate::{Problem, WorkloadState, cluster_limits, reported};
 
 /// Conditions of a Cluster that are a problem while they are True, each with its remedy.
 const PROBLEM_CONDITIONS: [(&str, &str); 5] = [
@@ -29,6 +32,8 @@ const PROBLEM_CONDITIONS: [(&str, &str); 5] = [
 ];
 
 const SUSPENDED: &str = "dispatching is suspended";
+/// Begins the cause that `FullyApplied` gives for a cluster that a rollout holds back.
+pub(crate) const HELD: &str = "held at revision";
 
 pub(crate) fn cluster_problems(cluster: &Cluster) -> Vec<Problem> {
     let conditions = &cluster.status.conditions;
@@ -39,6 +44,7 @@ pub(crate) fn cluster_problems(cluster: &Cluster) -> Vec<Problem> {
             match cluster.is_edge() {
                 _ if cluster.is_refused() => "delete this Cluster, or point it at a cluster of its own",
                 true => "check the member's agent and API server, and the broker",
+                false if cluster.is_pull() => "check the member's agent and API server, and the way to the hub",
                 false => "check the member's API server, and the Cluster's endpoint and Secret",
             },
         )),
@@ -58,6 +64,10 @@ pub(crate) fn remedy(state: WorkloadState, message: &str) -> &'static str {
     }
     if state == WorkloadState::NotApplied && message.starts_with(SUSPENDED) {
         return WorkloadState::Suspended.remedy();
+    }
+    if state == WorkloadState::NotRendered && message.contains(keys::CLUSTER_SELECTOR) {
+        let is_outside = message.contains("excludes the cluster");
+        return if is_outside { cluster_limits::PLACED_OUTSIDE_REMEDY } else { cluster_limits::REMEDY };
     }
     state.remedy()
 }
@@ -99,7 +109,8 @@ pub(crate) fn state_in(binding: &Binding, name: &str, cluster: Option<&Cluster>)
         (WorkloadState::NotEvicted, taint),
     ];
     let others = others.into_iter().filter_map(|(state, message)| Some((state, message?)));
-    let mut all: Vec<_> = [delivery].into_iter().chain(others).filter(|(state, _)| state.is_problem()).collect();
+    let mut all: Vec<_> = [delivery].into_iter().chain(others).collect();
+    all.retain(|(state, _)| *state != WorkloadState::Healthy);
     all.sort_by_key(|(state, _)| *state);
     let messages: Vec<_> = all.iter().map(|(_, message)| message.as_str()).collect();
     (all.first().map_or(WorkloadState::Healthy, |(state, _)| *state), messages.join("; "))
@@ -126,11 +137,16 @@ fn while_suspended(
 
 /// Names the NoExecute taints of `cluster` for which the workload should have left by now.
 fn ignored_taint(binding: &Binding, cluster: &Cluster) -> Option<String> {
+    if let Some(reason) = HeldEvictions::reason(binding, &cluster.metadata.name) {
+        return Some(format!("it is not evicted, because {reason}"));
+    }
     let is_scheduled = binding.spec.clusters.iter().any(|target| target.name == cluster.metadata.name);
     let tolerations = &binding.spec.placement.as_ref().filter(|_| is_scheduled)?.cluster_tolerations;
     let is_due =
         |taint: &&Taint| eviction_time(slice::from_ref(taint), tolerations).is_some_and(|due| due <= Time::now());
-    let keys: Vec<_> = cluster.spec.taints.iter().filter(is_due).map(|taint| taint.key.as_str()).collect();
+    let mut keys: Vec<_> = cluster.spec.taints.iter().filter(is_due).map(|taint| taint.key.as_str()).collect();
+    // These two taints are meant to leave some copies in place.
+    keys.retain(|key| *key != keys::FAILOVER_TAINT && (*key != keys::DRAIN_TAINT || binding.spec.is_workload()));
     (!keys.is_empty())
         .then(|| format!("it is not evicted, although the cluster has the NoExecute taint {}", keys.join(", ")))
 }
@@ -149,7 +165,7 @@ fn delivery_state(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (
         return (WorkloadState::Evicting, task.reason.clone());
     }
     if !cluster.is_some_and(Cluster::is_ready) {
-        return (WorkloadState::Unknown, "the cluster is not ready".into());
+        return (WorkloadState::Unknown, NOT_READY.into());
     }
     if spec.suspends_dispatching(name) {
         return (WorkloadState::Suspended, SUSPENDED.into());
@@ -167,21 +183,20 @@ fn delivery_state(binding: &Binding, name: &str, cluster: Option<&Cluster>) -> (
         Some(item) if item.applied => match item.health {
             _ if let Some(failure) = job_failure(binding, item.status.as_ref()) => (WorkloadState::Unhealthy, failure),
             Some(Health::Healthy) => match why_outdated(fully_applied, render_fault, name) {
+                Some(why) if why.starts_with(HELD) => (WorkloadState::Held, why),
                 Some(why) => (WorkloadState::Pending, format!("the copy is healthy, but {why}")),
                 None => (WorkloadState::Healthy, String::new()),
             },
-            Some(Health::Unhealthy) => (WorkloadState::Unhealthy, why_unhealthy(item.status.as_ref())),
+            Some(Health::Unhealthy) => {
+                (WorkloadState::Unhealthy, reported::why_unhealthy(binding, name, item.status.as_ref()))
+            }
             _ => (WorkloadState::Pending, "it is applied, but its health is not known".into()),
         },
-        _ => (WorkloadState::Pending, "the latest revision has not been reported yet".into()),
-    }
-}
-
-fn why_unhealthy(reported: Option<&Value>) -> String {
-    let mut conditions = reported.and_then(|status| status["conditions"].as_array()).into_iter().flatten();
-    match conditions.any(|condition| condition["reason"] == "ProgressDeadlineExceeded") {
-        true => "it is applied, but not healthy: its rollout has exceeded its progress deadline".into(),
-        false => "it is applied, but not healthy".into(),
+        // A held cluster has no copy of an object that a later revision adds.
+        _ => match why_outdated(fully_applied.filter(|it| is_current(it)), None, name) {
+            Some(why) if why.starts_with(HELD) => (WorkloadState::Held, why),
+            _ => (WorkloadState::Pending, "the latest revision has not been reported yet".into()),
+        },
     }
 }
 
@@ -259,8 +274,14 @@ mod tests {
             state_in(&serde_json::from_value(binding).unwrap(), "a", Some(&cluster)).0
         };
         let item = |health: &str, message: &str| json!({"aggregatedStatus": [{"clusterName": "a", "applied": true, "health": health, "appliedMessage": message}]});
+        let mut held = condition(FULLY_APPLIED, "False");
+        held["message"] = json!("for a: held at revision 6 by StagedRollout shop/web");
+        let held = |items: &Value| json!({"status": {"conditions": [held], "aggregatedStatus": items}});
         let suspended = |status: Value| json!({"spec": {"suspension": {"dispatching": true}}, "status": status});
         for (change, expected) in [
+            (held(&item("Healthy", "")["aggregatedStatus"]), WorkloadState::Held),
+            (held(&json!([])), WorkloadState::Held),
+            (held(&item("Unhealthy", "")["aggregatedStatus"]), WorkloadState::Unhealthy),
             (suspended(json!({})), WorkloadState::Suspended),
             (suspended(item("Unhealthy", "")), WorkloadState::Unhealthy),
             (suspended(item("Unknown", "")), WorkloadState::NotApplied),

@@ -1,28 +1,37 @@
 //! The objects on members that Karmada's manager would change if it took over.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use flotilla_api::{conditions, job, keys, names, work::Work};
+use flotilla_api::{conditions, job, keys, names, policy::PropagationPolicy, work::Work};
 use flotilla_informer::ListOptions;
+use flotilla_runtime::Settings;
 use flotilla_work::{Manifest, WorkView, conditions::FIELDS_KEPT};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::HubReader;
+use crate::{
+    HubReader,
+    rollout::{self, Overview},
+};
 
 /// What handing the hub back to Karmada's manager would change.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HandBackReport {
     /// The objects that would change.
     pub at_risk: Vec<Risk>,
     /// The Services whose IP families are their member's choice, by cluster.
-    pub own_ip_families: std::collections::BTreeMap<String, Vec<String>>,
+    pub own_ip_families: BTreeMap<String, Vec<String>>,
+    /// The rollouts, and whether they allow a hand-back.
+    #[serde(rename = "stagedRollouts")]
+    pub rollouts: Overview,
 }
 
 /// One change to one object.
 #[derive(Serialize)]
 pub struct Risk {
-    /// The member's name.
+    /// The member's name, or `*` for a policy.
     pub cluster: String,
     /// Its kind and key.
     pub object: String,
@@ -30,12 +39,22 @@ pub struct Risk {
     pub risk: String,
 }
 
-/// Checks every Work on the hub.
-pub async fn check(hub: &HubReader) -> Result<HandBackReport> {
-    let mut report = HandBackReport::default();
+/// Checks every Work, policy and rollout on the hub.
+pub async fn check(hub: &HubReader, settings: &Settings) -> Result<HandBackReport> {
+    let rollouts = rollout::overview(hub, settings, None).await?;
+    let mut report = HandBackReport { at_risk: Vec::new(), own_ip_families: BTreeMap::new(), rollouts };
     for work in hub.list_raw(&Work::GVK, &ListOptions::all()).await? {
         if let Some(cluster) = names::cluster_of(work.namespace()) {
             report.add(cluster, &WorkView::read(&work)?);
+        }
+    }
+    for gvk in [PropagationPolicy::CLUSTER_GVK, PropagationPolicy::GVK] {
+        for policy in hub.list::<PropagationPolicy>(&gvk, &ListOptions::all()).await? {
+            if let Some(selector) = policy.spec.resource_selectors.iter().find(|selector| selector.spans_kinds()) {
+                let risk = format!("Karmada knows no {} selector, so edits would stop reaching members", selector.kind);
+                let object = format!("{} {}", gvk.kind(), policy.metadata.key());
+                report.at_risk.push(Risk { cluster: "*".into(), object, risk });
+            }
         }
     }
     Ok(report)

@@ -46,6 +46,11 @@ impl HeldDeletion {
         Some(Self { work: work.clone(), cluster, objects, binding: view.binding(), why })
     }
 
+    /// Names this deletion as it was listed. The same Work with other objects to delete has another id.
+    pub fn id(&self) -> String {
+        format!("{}@{}", self.work.uid(), self.work.generation())
+    }
+
     /// Lets exactly this deletion go ahead.
     pub async fn release(&self, hub: &HubReader) -> Result<()> {
         let work = &self.work;

@@ -1,14 +1,20 @@
-//! Claims and volumes that stay on a member, with their data, after their workload has left.
+//! What stays on a member that its binding has left: claims, volumes, and copies outside their namespace's limit.
 
 use anyhow::Result;
-use flotilla_api::{binding::Binding, keys, names, work::Work};
+use flotilla_api::{Gvk, binding::Binding, keys, names, work::Work};
 use flotilla_apply::Target;
 use flotilla_informer::ListOptions;
-use flotilla_work::WorkView;
+use flotilla_work::{Manifest, WorkView};
 
 use crate::HubReader;
 
-const LEFT_BEHIND: &str = "it is left behind with its data; to remove it,";
+fn left_behind(kind: &Gvk, removal: &str) -> String {
+    let how = match kind.holds_data() {
+        true => "with its data",
+        false => "by the limit of its namespace, and gets no edits until it is scheduled there again",
+    };
+    format!("it is left behind {how}; to remove it, {removal}")
+}
 
 /// The clusters in which the binding's claim or volume is left behind, each with the way to remove it.
 pub(crate) fn of_binding(binding: &Binding) -> impl Iterator<Item = (&str, String)> {
@@ -26,7 +32,7 @@ pub(crate) fn of_binding(binding: &Binding) -> impl Iterator<Item = (&str, Strin
             ),
             work => removal_of(work, cluster),
         };
-        Some((cluster, format!("{LEFT_BEHIND} {removal}")))
+        Some((cluster, left_behind(&binding.spec.resource.gvk(), &removal)))
     })
 }
 
@@ -38,8 +44,10 @@ pub(crate) async fn without_binding(hub: &HubReader, bindings: &[Binding]) -> Re
             let view = WorkView::outline(&work)?;
             let is_listed = bindings.iter().any(|binding| view.binding() == Some(binding.metadata.key()));
             let Some(cluster) = names::cluster_of(work.namespace()).filter(|_| !is_listed) else { continue };
-            let removal = format!("{LEFT_BEHIND} {}", removal_of(work.name(), cluster));
-            left.extend(view.manifests.into_iter().map(|it| (cluster.to_owned(), it.target, removal.clone())));
+            for Manifest { target, .. } in view.manifests {
+                let message = left_behind(&target.gvk, &removal_of(work.name(), cluster));
+                left.push((cluster.to_owned(), target, message));
+            }
         }
     }
     Ok(left)

@@ -1,25 +1,37 @@
 //! What applying files would change on members.
 //!
 //! The caller runs the real controllers in a dry run, gives the files to [`apply`], and then reads a [`Preview`] from
-//! the writes that the controllers would have made.
+//! the writes that the controllers would have made. It then compares that with what the members have.
 
 mod applying;
+mod confined;
+mod defaults;
+mod ineffective;
+mod live;
+mod rollouts;
 mod spelling;
+mod stages;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys, names, work::Work};
+use flotilla_apply::Target;
 use flotilla_informer::{Client, Difference, Object};
+use flotilla_manifest::field_changes::FieldChange;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::applying::{LAST_APPLIED, applied, with_policy_defaults};
-pub use self::spelling::check as check_spelling;
-use crate::{
-    diagnosis,
-    field_changes::{self, FieldChange},
+pub(crate) use self::stages::gates;
+pub use self::{
+    confined::Scope,
+    ineffective::{overruled_edits, unknown_clusters},
+    rollouts::{RolloutPlan, plans as rollout_plans},
+    spelling::check as check_spelling,
+    stages::StagePlan,
 };
+use crate::{content, diagnosis, members::Unseen};
 
 /// Annotations that change with every edit and tell a reader nothing.
 const BOOKKEEPING: [&str; 4] =
@@ -30,8 +42,29 @@ const BOOKKEEPING: [&str; 4] =
 pub struct Preview {
     /// The changes on members, deletions first.
     pub changes: Vec<MemberChange>,
-    /// What the controllers would warn of.
+    /// What the controllers would warn of, and what the files say in vain.
     pub warnings: Vec<String>,
+    /// How the rollouts that cover the edited objects would stage the changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rollouts: Vec<RolloutPlan>,
+    /// The members whose objects could not be read. Changes there are against what the hub has sent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unseen: Vec<Unseen>,
+    /// What else could not be seen.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The kinds of policies that the user may not read.
+    #[serde(skip)]
+    pub hidden_policies: Vec<Gvk>,
+    /// The bindings that would change.
+    #[serde(skip)]
+    pub(crate) bindings: Vec<Binding>,
+}
+
+/// An object on the hub that a file creates or changes.
+pub struct Edit {
+    before: Option<Arc<Object>>,
+    after: Arc<Object>,
 }
 
 /// A change to one object on one member.
@@ -47,6 +80,18 @@ pub struct MemberChange {
     pub suspended: bool,
     /// The fields that an update would change. A Secret's values are hidden.
     pub fields: Vec<FieldChange>,
+    /// Whether the member's own object was read. If not, the change is against what the hub has sent.
+    pub compared: bool,
+    /// Whether those fields make the member replace the object's pods.
+    #[serde(rename = "restartsPods")]
+    pub restarts_pods: bool,
+    /// Why the member would refuse the update.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    #[serde(skip)]
+    manifest: Arc<Object>,
+    #[serde(skip)]
+    work: Arc<Object>,
 }
 
 /// What would happen to an object on a member, in the order in which changes are listed.
@@ -57,15 +102,19 @@ pub enum Action {
     Delete,
     /// The object stays on the member, no longer managed.
     Release,
+    /// Somebody else's object of that name stays as it is. The fields are those that taking it over would change.
+    Conflict,
+    /// Somebody else's object of that name is taken over.
+    Adopt,
     /// Some of its fields change.
     Update,
     /// The object is created.
     Create,
 }
 
-/// Applies `file` through the client of a dry run, and returns whether it differs from what the hub has. `asked` is the
+/// Applies `file` through the client of a dry run, and returns the edit unless the hub has the same. `asked` is the
 /// namespace that the user named, and `fallback` the one for a file that names none.
-pub async fn apply(hub: &Client, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<bool> {
+pub async fn apply(hub: &Client, mut file: Value, asked: Option<&str>, fallback: &str) -> Result<Option<Edit>> {
     ensure!(hub.is_dry_run(), "a preview needs the client of a dry run");
     let gvk = Gvk::of(&file).context("a document has no apiVersion or kind")?;
     let text = |field: &str| file["metadata"][field].as_str().filter(|text| !text.is_empty());
@@ -80,16 +129,16 @@ pub async fn apply(hub: &Client, mut file: Value, asked: Option<&str>, fallback:
     let key = ObjectKey::new(if namespaced { namespace } else { "" }, name);
     json_patch::merge(&mut file, &json!({"metadata": {"namespace": namespaced.then(|| key.namespace())}}));
 
-    let live = hub.get(&gvk, &key).await.with_context(|| format!("cannot read {shown}"))?;
-    let live = live.map(|live| live.to_value()).transpose()?;
+    let before = hub.get(&gvk, &key).await.with_context(|| format!("cannot read {shown}"))?;
+    let live = before.as_ref().map(|live| live.to_value()).transpose()?;
     let wanted = with_policy_defaults(applied(live.as_ref(), &file), &gvk, key.namespace())
         .with_context(|| format!("{shown} has an invalid spec"))?;
-    match live {
-        Some(live) if live == wanted => return Ok(false),
+    let after = match live {
+        Some(live) if live == wanted => return Ok(None),
         Some(_) => hub.replace(&wanted).await?,
         None => hub.create(&wanted).await?,
     };
-    Ok(true)
+    Ok(Some(Edit { before, after }))
 }
 
 /// Whether the binding's condition, or an Event on the template, says the same as `event`.
@@ -111,21 +160,50 @@ impl Preview {
                 let binding: Binding = object.decode()?;
                 let template = format!("{} {}", binding.spec.resource.kind, binding.spec.resource.key());
                 preview.warnings.extend(diagnosis::scheduling_fault(&binding).map(|why| format!("{template}: {why}")));
+                let was_claimed =
+                    before.as_ref().is_some_and(|it| it.decode::<Binding>().is_ok_and(|it| it.is_claimed()));
+                if was_claimed && binding.is_released() {
+                    let fate = "no policy would select it any more; its copies stay, but no edit reaches them";
+                    preview.warnings.push(format!("{template}: {fate}"));
+                }
+                preview.bindings.push(binding);
             } else if gvk.kind() == "Event" && !is_repetition(&object.to_value()?) {
                 preview.warnings.extend(event_warning(object)?);
             }
         }
-        preview.changes.sort_by_key(|change| (change.action, change.cluster.clone(), change.object.clone()));
+        preview.sort();
         Ok(preview)
+    }
+
+    fn sort(&mut self) {
+        self.changes.sort_by_key(|change| (change.action, change.cluster.clone(), change.object.clone()));
     }
 }
 
-fn change(latest: &Object, before: Option<&Arc<Object>>, after: Option<&Arc<Object>>) -> Result<Option<MemberChange>> {
+impl MemberChange {
+    pub(crate) fn target(&self) -> Target {
+        Target::from(&*self.manifest)
+    }
+}
+
+/// Whether the controller of `object` replaces its pods when these `fields` change.
+fn restarts_pods(object: &Value, fields: &[FieldChange]) -> bool {
+    let spec = &object["spec"];
+    let rolls = matches!(object["kind"].as_str(), Some("Deployment" | "StatefulSet" | "DaemonSet"));
+    let waits = spec["paused"] == true || spec["updateStrategy"]["type"] == "OnDelete";
+    rolls && !waits && fields.iter().any(|field| field.is_within("spec.template"))
+}
+
+fn change(
+    latest: &Arc<Object>,
+    before: Option<&Arc<Object>>,
+    after: Option<&Arc<Object>>,
+) -> Result<Option<MemberChange>> {
     let work: Work = latest.decode()?;
     let (old, new) = (manifest(before)?, manifest(after)?);
     let Some(identity) = new.as_ref().or(old.as_ref()).map(Object::from_value).transpose()? else { return Ok(None) };
     let (action, fields) = match (&old, &new) {
-        (Some(old), Some(new)) => (Action::Update, fields(old, new, identity.gvk().kind() == "Secret")),
+        (Some(old), Some(new)) => (Action::Update, fields(old, new)),
         (None, _) => (Action::Create, Vec::new()),
         (_, None) if work.spec.preserve_resources_on_deletion == Some(true) => (Action::Release, Vec::new()),
         (_, None) => (Action::Delete, Vec::new()),
@@ -135,7 +213,12 @@ fn change(latest: &Object, before: Option<&Arc<Object>>, after: Option<&Arc<Obje
         cluster: names::cluster_of(latest.namespace()).unwrap_or_default().to_owned(),
         object: identity.to_string(),
         suspended: new.is_some() && work.spec.suspend_dispatching == Some(true),
+        restarts_pods: new.as_ref().is_some_and(|new| restarts_pods(new, &fields)),
         fields,
+        compared: false,
+        refusal: None,
+        manifest: identity,
+        work: latest.clone(),
     }))
 }
 
@@ -145,14 +228,9 @@ fn manifest(work: Option<&Arc<Object>>) -> Result<Option<Value>> {
     Ok(work.decode::<Work>()?.spec.workload.manifests.into_iter().next())
 }
 
-fn fields(old: &Value, new: &Value, is_secret: bool) -> Vec<FieldChange> {
-    let mut changes = field_changes::between(old, new);
+fn fields(old: &Value, new: &Value) -> Vec<FieldChange> {
+    let mut changes = content::changes(old, new);
     changes.retain(|change| BOOKKEEPING.iter().all(|key| change.path != format!("metadata.annotations[{key:?}]")));
-    if is_secret {
-        for value in changes.iter_mut().flat_map(|change| change.before.iter_mut().chain(&mut change.after)) {
-            *value = json!("(hidden)");
-        }
-    }
     changes
 }
 

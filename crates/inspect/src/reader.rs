@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use flotilla_api::{Gvk, ObjectKey, cluster::Cluster};
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster, names};
 use flotilla_informer::{Client, ListOptions, Object};
 use serde::de::DeserializeOwned;
 
@@ -25,8 +25,34 @@ impl HubReader {
         self.list(&Cluster::GVK, &ListOptions::all()).await
     }
 
+    /// Whether the user is forbidden to list the workloads of all namespaces, as a tenant is.
+    pub async fn is_confined(&self) -> bool {
+        self.client.list_some(&Binding::GVK, &ListOptions::all(), 1).await.is_err_and(|error| error.is_forbidden())
+    }
+
+    /// The binding of `template`, under either of its names. That of an earlier namesake does not count.
+    pub(crate) async fn binding_of(&self, template: &Object) -> Result<Option<Binding>> {
+        let (gvk, key) = (template.gvk(), template.key());
+        for name in [names::binding(gvk, key), names::alternative_binding(gvk, key)] {
+            let found =
+                self.get::<Binding>(&Binding::gvk(key.namespace()), &ObjectKey::new(key.namespace(), &name)).await?;
+            if let Some(binding) = found.filter(|binding| binding.spec.resource.uid == template.uid()) {
+                return Ok(Some(binding));
+            }
+        }
+        Ok(None)
+    }
+
     pub(crate) async fn list<T: DeserializeOwned>(&self, gvk: &Gvk, options: &ListOptions) -> Result<Vec<T>> {
         decode_all(&self.list_raw(gvk, options).await?)
+    }
+
+    /// The objects that can be decoded, of a kind that the hub need not have.
+    pub(crate) async fn list_if_served<T: DeserializeOwned>(&self, gvk: &Gvk, options: &ListOptions) -> Result<Vec<T>> {
+        if self.client.discovery().resource(gvk).is_err() {
+            return Ok(Vec::new());
+        }
+        Ok(self.list_raw(gvk, options).await?.iter().filter_map(|object| object.decode().ok()).collect())
     }
 
     pub(crate) async fn get_raw(&self, gvk: &Gvk, key: &ObjectKey) -> Result<Option<Arc<Object>>> {

@@ -29,10 +29,12 @@ pub enum WorkloadState {
     Evicting,
     /// The deletion of the copy waits for a release.
     DeletionHeld,
-    /// A claim or volume was kept with its data.
+    /// A claim or volume was kept with its data, or a copy outside the limit of its namespace.
     LeftBehind,
     /// The latest revision has not been reported as healthy yet.
     Pending,
+    /// A rollout keeps the cluster on an earlier revision.
+    Held,
     /// The latest revision is applied and healthy.
     Healthy,
 }
@@ -46,7 +48,7 @@ impl fmt::Display for WorkloadState {
 impl WorkloadState {
     /// Whether the state needs attention.
     pub fn is_problem(self) -> bool {
-        self != Self::Healthy
+        !matches!(self, Self::Held | Self::Healthy)
     }
 
     pub(crate) const fn remedy(self) -> &'static str {
@@ -55,7 +57,9 @@ impl WorkloadState {
             Self::NotRendered => "fix the override or interpreter that is named; until then nothing new is sent",
             Self::NotApplied => "fix what the member objects to, in the template, an override or on the member",
             Self::Unknown => "bring the member back; delivery catches up by itself",
-            Self::Unhealthy => "look at the object on the member with `kubectl describe`",
+            Self::Unhealthy => {
+                "fix the cause, if one is named; else look at the object on the member with `kubectl describe`"
+            }
             Self::Terminating => {
                 "let the finalizer's controller on the hub finish, or remove the finalizer from the template"
             }
@@ -64,15 +68,15 @@ impl WorkloadState {
                  the other writer, or keep its field with a Retain hook"
             }
             Self::NotEvicted => {
-                "eviction needs --feature-gates=Failover=true, --enable-no-execute-taint-eviction and another cluster \
-                 that can take it; or move it through the policy, or remove the taint"
+                "make room on another cluster that its policy allows, or remove the taint; a taint of your own evicts \
+                 only with --feature-gates=Failover=true and --enable-no-execute-taint-eviction"
             }
             Self::Suspended => "remove the policy's spec.suspension to let changes flow",
-            Self::Evicting => "wait until the workload is healthy elsewhere",
+            Self::Evicting => "wait until the workload is healthy elsewhere, and fix it if it fails there too",
             Self::Pending => "wait a moment; if it stays so, check that the manager runs and holds its Lease",
             Self::DeletionHeld => "undo the change, or if it is meant, run `flotilla release-deletions`",
             Self::LeftBehind => "remove it once its data is no longer needed; a workload that returns takes it up",
-            Self::Healthy => "",
+            Self::Held | Self::Healthy => "",
         }
     }
 }

@@ -1,5 +1,8 @@
 //! The state of all clusters and workloads, once or as it changes.
 
+mod causes;
+mod filter;
+mod polled;
 mod report;
 
 use std::{
@@ -7,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use flotilla_api::{Gvk, binding::Binding, cluster::Cluster};
 use flotilla_informer::{ListOptions, State, Store};
 use serde::de::DeserializeOwned;
@@ -16,11 +19,17 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use self::report::Polled;
-pub use self::report::{ClusterRow, StatusReport, WorkloadRow};
+use self::polled::Polled;
+pub use self::{
+    causes::CauseGroup,
+    filter::{Filter, Filtering},
+    report::{ClusterRow, StatusReport, WorkloadRow},
+};
 use crate::{
-    HubReader,
+    HubReader, NotSeen,
     leader::ManagerState,
+    lists::Lists,
+    not_seen::{self, is_forbidden},
     reader::{decode_all, within},
 };
 
@@ -33,42 +42,89 @@ const POLL_PERIOD: Duration = Duration::from_secs(30);
 
 /// The report for `namespace`, or else for all namespaces and the cluster-scoped workloads.
 pub async fn read(hub: &HubReader, namespace: Option<&str>) -> Result<StatusReport> {
-    let mut bindings = Vec::new();
+    read_filtered(hub, namespace, &Filter::default()).await
+}
+
+/// The part of what [`read`] returns that passes `filter`.
+pub async fn read_filtered(hub: &HubReader, namespace: Option<&str>, filter: &Filter) -> Result<StatusReport> {
+    let (mut bindings, mut not_seen) = (Vec::new(), NotSeen::default());
     for (gvk, options) in binding_lists(namespace) {
-        bindings.extend(hub.list::<Binding>(&gvk, &options).await?);
+        let listed = hub.list::<Binding>(&gvk, &options).await;
+        bindings.extend(unless_forbidden(listed, &gvk, namespace, &mut not_seen)?.unwrap_or_default());
     }
-    let clusters = hub.clusters().await?;
-    let polled = Polled::read(hub, namespace, &clusters).await;
-    Ok(StatusReport::read(hub, &clusters, bindings, &polled, namespace).await)
+    let clusters = not_seen.unless_forbidden(hub.clusters().await, not_seen::CLUSTERS)?;
+    let polled = Polled::read(hub, namespace, clusters.as_deref(), &not_seen).await;
+    let report =
+        StatusReport::read(hub, clusters.as_deref(), bindings, &polled, &mut Lists::once(hub), namespace).await;
+    filter.apply(report, &mut Lists::once(hub), namespace).await
 }
 
 /// Gives `show` what [`read`] returns: at once, after each change, and every few seconds. Reports may repeat.
 pub async fn watch(
     hub: &HubReader,
     namespace: Option<&str>,
+    show: impl FnMut(StatusReport) -> Result<()>,
+) -> Result<()> {
+    watch_filtered(hub, namespace, &Filter::default(), show).await
+}
+
+/// Like [`watch`], for what [`read_filtered`] returns.
+pub async fn watch_filtered(
+    hub: &HubReader,
+    namespace: Option<&str>,
+    filter: &Filter,
     mut show: impl FnMut(StatusReport) -> Result<()>,
 ) -> Result<()> {
-    let clusters = [hub.client.watch(&Cluster::GVK, ListOptions::all())];
-    let bindings: Vec<_> = binding_lists(namespace).map(|(gvk, options)| hub.client.watch(&gvk, options)).collect();
+    let (mut bindings, mut not_seen) = (Vec::new(), NotSeen::default());
+    for (gvk, options) in binding_lists(namespace) {
+        let probe = hub.client.list_some(&gvk, &options, 1).await;
+        let probe = probe.with_context(|| format!("cannot list each {}", gvk.kind()));
+        let is_allowed = unless_forbidden(probe, &gvk, namespace, &mut not_seen)?.is_some();
+        bindings.extend(is_allowed.then(|| hub.client.watch(&gvk, options)));
+    }
+    let first = not_seen.unless_forbidden(hub.clusters().await, not_seen::CLUSTERS)?;
+    let clusters = Vec::from_iter(first.as_ref().map(|_| hub.client.watch(&Cluster::GVK, ListOptions::all())));
     let changed = Arc::new(Notify::new());
     let subscribe = |store: &Store| {
         let changed = changed.clone();
         store.subscribe(move |_| changed.notify_one())
     };
     let _subscriptions: Vec<_> = clusters.iter().chain(&bindings).map(subscribe).collect();
-    let mut polled = Polled::read(hub, namespace, &current(&clusters).await?).await;
+    let mut polled = Polled::read(hub, namespace, first.as_deref(), &not_seen).await;
     let (mut all_read, mut leader_read) = (Instant::now(), Instant::now());
+    let (mut rollouts, mut templates) = (Lists::watched(hub), Lists::watched(hub));
     loop {
-        let clusters = current(&clusters).await?;
+        let listed = current(&clusters).await?;
+        let clusters = first.as_ref().map(|_| listed.as_slice());
         if all_read.elapsed() > POLL_PERIOD {
-            polled = Polled::read(hub, namespace, &clusters).await;
+            polled = Polled::read(hub, namespace, clusters, &not_seen).await;
             (all_read, leader_read) = (Instant::now(), Instant::now());
         } else if leader_read.elapsed() > LEADER_PERIOD {
             (polled.leader, leader_read) = (ManagerState::find(hub).await, Instant::now());
         }
-        show(StatusReport::read(hub, &clusters, current(&bindings).await?, &polled, namespace).await)?;
+        let bindings = current(&bindings).await?;
+        let report = StatusReport::read(hub, clusters, bindings, &polled, &mut rollouts, namespace).await;
+        show(filter.apply(report, &mut templates, namespace).await?)?;
         let _ = timeout(LONGEST_WAIT, changed.notified()).await;
         sleep(DEBOUNCE).await;
+    }
+}
+
+/// Without ResourceBindings there is nothing to show, so only their cluster-scoped twins may be forbidden.
+fn unless_forbidden<T>(
+    listed: Result<T>,
+    gvk: &Gvk,
+    namespace: Option<&str>,
+    not_seen: &mut NotSeen,
+) -> Result<Option<T>> {
+    match listed {
+        Err(error) if *gvk == Binding::GVK && is_forbidden(&error) => Err(error.context(match namespace {
+            Some(namespace) => {
+                format!("you may not see the workloads of the namespace {namespace}; name yours with -n")
+            }
+            None => "you may not see the workloads of all namespaces; name yours with -n".to_owned(),
+        })),
+        listed => not_seen.unless_forbidden(listed, not_seen::BINDINGS),
     }
 }
 

@@ -10,6 +10,7 @@ mod phases;
 mod retention;
 mod workloads;
 
+pub use deployment::fail_deployment;
 use flotilla_api::{Gvk, Time, binding::AggregatedStatusItem, config::DependentObjectReference};
 use serde_json::Value;
 
@@ -130,6 +131,9 @@ pub(crate) fn rules_for(kind: &Gvk) -> &'static dyn Rules {
         },
         ("autoscaling", "HorizontalPodAutoscaler") if kind.version() == "v2" => {
             &BuiltIn { reflect: counters::reflect_autoscaler, aggregate: Some(counters::aggregate_autoscaler), ..OTHER }
+        }
+        ("apiregistration.k8s.io", "APIService") => {
+            &BuiltIn { health: Some(|service| conditions::is_true(&service["status"], "Available")), ..OTHER }
         }
         ("multicluster.x-k8s.io", "ServiceImport") => {
             &BuiltIn { dependencies: Some(dependencies::of_service_import), ..OTHER }

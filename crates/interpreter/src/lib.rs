@@ -28,6 +28,7 @@ mod rules;
 mod webhook;
 
 pub use answer::Replicas;
+pub use builtin::fail_deployment;
 pub use completion::{can_finish, has_finished, job_failure, without_time_to_live};
 pub use error::{Error, Source};
 pub use hooks::{Changed, Changes, Options};

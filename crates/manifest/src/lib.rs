@@ -1,11 +1,12 @@
 //! Turns a template into the manifest for one cluster. Everything here is a pure function of JSON values.
 //!
 //! ```text
-//! template --apply_overrides (cluster policies, then namespaced ones)--> overridden --seal--> manifest in a Work
+//! template --apply_all_overrides (cluster policies, then namespaced ones)--> overridden --seal--> manifest in a Work
 //! ```
 //!
 //! No error quotes a manifest, which may be a Secret.
 
+pub mod field_changes;
 mod json_text;
 pub mod metadata;
 mod originals;
@@ -16,7 +17,9 @@ mod seal;
 mod yaml;
 
 pub use originals::{drop_last_applied, drop_replaced_secret_values};
-pub use overrides::{AppliedOverrides, AppliedRule, Bounds, OverrideError, apply_overrides};
+pub use overrides::{
+    AppliedOverrides, AppliedRule, Bounds, OverrideError, apply_all_overrides, apply_overrides, override_selects,
+};
 pub use prune::prune;
 pub use seal::{WorkIdentity, seal, stamp};
 

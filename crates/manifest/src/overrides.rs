@@ -6,6 +6,8 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 pub use bounds::Bounds;
 use flotilla_api::{
     Gvk, ObjectKey,
@@ -30,11 +32,32 @@ pub struct OverrideError {
     fault: Box<Fault>,
 }
 
+/// Applies the ClusterOverridePolicies, then the OverridePolicies of the namespace that `manifest` has by then, whose
+/// selectors see the first result. Returns the rules that applied, in the same order.
+///
+/// `candidates` gives the policies of a namespace that may select a manifest; for the empty one, the cluster-scoped.
+pub fn apply_all_overrides<E: From<OverrideError>>(
+    manifest: &mut Value,
+    cluster: &Cluster,
+    candidates: impl Fn(&str, &Value) -> Result<Vec<Arc<OverridePolicy>>, E>,
+    dialect: Dialect,
+) -> Result<[AppliedOverrides; 2], E> {
+    let apply = |namespace: &str, manifest: &mut Value| -> Result<_, E> {
+        let policies = candidates(namespace, manifest)?;
+        Ok(apply_overrides(manifest, cluster, policies.iter().map(Arc::as_ref), dialect)?)
+    };
+    let cluster_scoped = apply("", manifest)?;
+    let namespaced = match metadata::key(manifest).namespace() {
+        "" => AppliedOverrides::default(),
+        namespace => apply(namespace, manifest)?,
+    };
+    Ok([cluster_scoped, namespaced])
+}
+
 /// Applies those of `policies` that select `manifest`: by rising specificity, then by name, so that the most specific
 /// one writes last. The order in which they are given does not matter.
 ///
-/// Call it twice: with the ClusterOverridePolicies, then with the OverridePolicies of the manifest's
-/// namespace, whose selectors see the first call's result. After an error `manifest` is half done and must be dropped.
+/// This is one pass of [`apply_all_overrides`]. After an error `manifest` is half done and must be dropped.
 ///
 /// OverridePolicies fail if their result has other [`Bounds`] than `manifest` came with, by whatever overrider.
 pub fn apply_overrides<'a>(
@@ -76,6 +99,11 @@ pub fn apply_overrides<'a>(
     out_of_bounds.map_or(Ok(applied), Err)
 }
 
+/// Whether the selectors of `policy` match `manifest`, whatever the namespaces of the two.
+pub fn override_selects(policy: &OverridePolicy, manifest: &Value) -> bool {
+    rank(policy, manifest).is_some()
+}
+
 fn rank(policy: &OverridePolicy, manifest: &Value) -> Option<Rank> {
     match policy.spec.resource_selectors.as_slice() {
         [] => Some(Rank::Kind),
@@ -96,7 +124,8 @@ pub struct AppliedOverrides {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AppliedRule {
-    policy_name: String,
+    /// The name of its policy.
+    pub policy_name: String,
     overriders: Overriders,
 }
 

@@ -9,8 +9,10 @@ use flotilla_api::cluster::Cluster;
 use flotilla_api::policy::ClusterAffinityTerm;
 
 use crate::candidate::Candidate;
+use crate::estimate::Limit;
+use crate::fleet::FleetCluster;
 use crate::refusal::{ExclusionReason, Failure};
-use crate::request::{Request, Strategy};
+use crate::request::Request;
 use crate::{assign, capacity, filter, spread};
 
 /// Bounds the search for a placement that prefers itself; one repeat nearly always finds it.
@@ -74,7 +76,7 @@ fn single_pass<'a>(
     let (mut candidates, mut refusals) = (Vec::new(), Vec::new());
     for member in &request.fleet.clusters {
         match filter::admit(request, &tiers, member) {
-            Ok(tier) => candidates.push(candidate(request, &member.cluster, tier)),
+            Ok(tier) => candidates.push(candidate(request, member, tier)),
             Err(refusal) => refusals.push((member.name(), refusal)),
         }
     }
@@ -91,27 +93,41 @@ fn single_pass<'a>(
     })
 }
 
-fn candidate<'a>(request: &Request, cluster: &'a Cluster, tier: usize) -> Candidate<'a> {
-    let name = cluster.metadata.name.as_str();
+fn candidate<'a>(request: &Request, member: &'a FleetCluster, tier: usize) -> Candidate<'a> {
+    let (name, cluster) = (member.name(), &member.cluster);
     let held = request.targets.get(name).copied();
     let unknown_room = if request.hopeful && held.is_some() { i32::MAX } else { 0 };
-    let room = room(request, cluster).unwrap_or(unknown_room);
-    Candidate { name, region: &cluster.spec.region, tier, held, room, weight: static_weight(request, cluster) }
+    let is_closed = filter::unready_taint(request, cluster).or_else(|| filter::drain_taint(request, cluster)).is_some();
+    let room = if is_closed { 0 } else { room(request, member).unwrap_or(unknown_room) };
+    // A set of components has no replicas in its target, so the set that runs there is counted as room.
+    let room = room.saturating_add(i32::from(held == Some(0) && spread::places_whole_sets(request)));
+    Candidate {
+        name,
+        region: &cluster.spec.region,
+        tier,
+        held,
+        room,
+        is_closed,
+        weight: static_weight(request, cluster),
+    }
 }
 
-/// Returns `None` when room matters and the cluster has not reported it.
-pub(crate) fn room(request: &Request, cluster: &Cluster) -> Option<i32> {
-    let spec = request.spec;
-    let divides_by_room = matches!(request.strategy(), Strategy::DynamicWeight | Strategy::Aggregated);
-    let takes_room = spec.replicas > 0 || !spec.components.is_empty();
-    if !takes_room || !(divides_by_room || request.spreads()) {
-        Some(i32::MAX)
-    } else if spread::places_whole_sets(request) {
-        capacity::for_components(cluster, &spec.components, request.options.resource_models)
-    } else {
-        let needs = spec.replica_requirements.as_ref().map(|needs| &needs.resource_request);
-        capacity::for_replicas(cluster, needs, request.options.resource_models)
+/// Whether room matters and the cluster has not reported it.
+pub(crate) fn is_room_unknown(request: &Request, member: &FleetCluster) -> bool {
+    request.needs_room() && member.cluster.status.resource_summary.is_none()
+}
+
+/// Returns `None` when [`is_room_unknown`].
+fn room(request: &Request, member: &FleetCluster) -> Option<i32> {
+    match request.needs_room() {
+        true => capacity::room(&member.cluster, &member.estimate, request.unit(), request.options.resource_models),
+        false => Some(i32::MAX),
     }
+}
+
+/// The limit of the estimate that leaves `member` no more room than it has, if one does.
+pub(crate) fn binding_limit<'a>(request: &Request, member: &'a FleetCluster) -> Option<&'a Limit> {
+    member.estimate.tightest().filter(|limit| room(request, member).map(i64::from) == Some(limit.room))
 }
 
 pub(crate) fn static_weight(request: &Request, cluster: &Cluster) -> i64 {
@@ -121,10 +137,16 @@ pub(crate) fn static_weight(request: &Request, cluster: &Cluster) -> i64 {
 
 /// What to say of a cluster that passed the filters of a placement that failed.
 fn shortcoming(request: &Request, candidate: &Candidate, failure: &Failure) -> ExclusionReason {
-    let has_reported = |name| request.fleet.get(name).is_some_and(|member| room(request, &member.cluster).is_some());
+    let Some(member) = request.fleet.get(candidate.name) else { return ExclusionReason::NotEnough };
+    if let Some(taint) = filter::unready_taint(request, &member.cluster) {
+        return ExclusionReason::Unready(taint);
+    } else if filter::drain_taint(request, &member.cluster).is_some() {
+        return ExclusionReason::TooSmall(candidate.assigned(), Some("while it is being drained".into()));
+    }
     match failure {
-        Failure::NoRoom { .. } | Failure::NoRoomWithinSpread { .. } if has_reported(candidate.name) => {
-            ExclusionReason::TooSmall(candidate.available())
+        Failure::NoRoom { .. } | Failure::NoRoomWithinSpread { .. } if !is_room_unknown(request, member) => {
+            let scope = binding_limit(request, member).map(|limit| limit.scope.clone());
+            ExclusionReason::TooSmall(candidate.available(), scope)
         }
         Failure::NoRoom { .. } | Failure::NoRoomWithinSpread { .. } => ExclusionReason::CapacityUnknown,
         _ => ExclusionReason::NotEnough,

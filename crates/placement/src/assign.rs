@@ -25,7 +25,7 @@ pub(crate) fn assign(request: &Request, selected: &[Candidate], overflow: bool) 
     let shares = shares.ok_or(Failure::NoRoom { replicas })?;
 
     let keeps_empty = !request.counts_replicas() || request.options.propagate_empty_workloads;
-    let target = |name: &str| TargetCluster { name: name.into(), replicas: shares.get(name).copied().unwrap_or(0) };
+    let target = |name: &str| TargetCluster::new(name, shares.get(name).copied().unwrap_or(0));
     let mut targets: Vec<TargetCluster> = selected.iter().map(|candidate| target(candidate.name)).collect();
     // A workload that is scaled to zero stays where it is, or else moves to where its policy now allows.
     let stays = |target: &TargetCluster| request.targets.contains_key(target.name.as_str());
@@ -55,13 +55,27 @@ fn fill_tiers<'a>(request: &Request, selected: &[Candidate<'a>], replicas: i32) 
 fn divide<'a>(request: &Request, clusters: &[Candidate<'a>], replicas: i32) -> Option<Shares<'a>> {
     match request.strategy() {
         Strategy::Duplicated => Some(clusters.iter().map(|cluster| (cluster.name, replicas)).collect()),
-        Strategy::StaticWeight => {
-            let none_weighted = clusters.iter().all(|cluster| cluster.weight <= 0);
-            let weights = clusters.iter().map(|cluster| (cluster.name, if none_weighted { 1 } else { cluster.weight }));
-            Some(webster::divide(replicas, weights, &request.spec.resource.uid).into_iter().collect())
-        }
+        Strategy::StaticWeight => divide_by_weight(request, clusters, replicas),
         Strategy::DynamicWeight | Strategy::Aggregated => divide_by_capacity(request, clusters, replicas),
     }
+}
+
+/// A closed cluster keeps at most what it has, and the others share the rest.
+fn divide_by_weight<'a>(request: &Request, clusters: &[Candidate<'a>], mut replicas: i32) -> Option<Shares<'a>> {
+    let none_weighted = clusters.iter().all(|cluster| cluster.weight <= 0);
+    let weight = |cluster: &Candidate| if none_weighted { 1 } else { cluster.weight };
+    let (mut open, mut shares) = (clusters.to_vec(), Shares::new());
+    while replicas == 0 || open.iter().any(|cluster| weight(cluster) > 0) {
+        let weights = open.iter().map(|cluster| (cluster.name, weight(cluster)));
+        shares.extend(webster::divide(replicas, weights, &request.spec.resource.uid));
+        let gains = |it: &Candidate| shares.get(it.name).is_some_and(|&share| i64::from(share) > it.assigned());
+        let Some(position) = open.iter().position(|it| it.is_closed && gains(it)) else { return Some(shares) };
+        let full = open.remove(position);
+        let kept = full.held.unwrap_or(0).max(0);
+        shares.insert(full.name, kept);
+        replicas -= kept;
+    }
+    None
 }
 
 /// Moves no replica that could stay, unless a fresh division was asked for.

@@ -15,6 +15,8 @@ pub(crate) struct Candidate<'a> {
     pub(crate) held: Option<i32>,
     /// How many further replicas fit.
     pub(crate) room: i32,
+    /// Whether it is not Ready or is being drained, and so gets no further replicas, whatever its weight.
+    pub(crate) is_closed: bool,
     /// The largest static weight among the rules that match; 0 when none does.
     pub(crate) weight: i64,
 }

@@ -1,89 +1,67 @@
-//! How many more replicas a cluster can hold, by its resource summary or its resource models.
-
-use std::collections::BTreeMap;
+//! How much more a cluster can hold, by its resource summary, its resource models and its estimate.
 
 use flotilla_api::admission::{default_cluster, default_resource_models};
-use flotilla_api::binding::Component;
 use flotilla_api::cluster::{Cluster, ClusterSpec, ResourceSummary};
-use flotilla_api::{Quantity, ResourceList, Time};
+use flotilla_api::{ResourceList, Time};
 
-const PODS: &str = "pods";
+use crate::demand::{Amounts, PODS, PodSet, amount};
+use crate::estimate::Estimate;
+use crate::packing::{Host, MAX_SIMULATED, pack};
+
 const PODS_PER_MODEL_NODE: i64 = 110;
-/// Bounds the simulation of components. The count only ranks clusters, so more than this makes no difference.
-const MAX_SIMULATED: i64 = 10_000;
 
-/// Positive amounts by resource: cpu in millicores, the rest in whole units.
-type Amounts = BTreeMap<String, i64>;
-
-/// Room for replicas that each ask for `request`. `None` when the cluster has reported no summary.
-pub(crate) fn for_replicas(cluster: &Cluster, request: Option<&ResourceList>, use_models: bool) -> Option<i32> {
+/// How many more times `unit` fits. `None` when the cluster has reported no summary.
+///
+/// `use_models` counts the nodes of the resource models where there are any.
+pub(crate) fn room(cluster: &Cluster, estimate: &Estimate, unit: &[PodSet], use_models: bool) -> Option<i32> {
     let summary = cluster.status.resource_summary.as_ref()?;
-    let slots = free(summary, PODS);
-    let Some(request) = request.map(amounts) else { return Some(narrow(slots)) };
-    let fitting = match model_nodes(cluster, summary).filter(|_| use_models) {
-        Some(grades) => {
-            let in_grade = |(node, count): &(Amounts, i64)| fit_on_node(node, &request).saturating_mul(*count);
-            grades.iter().map(in_grade).fold(0, i64::saturating_add)
-        }
-        None => fit_in_summary(summary, &request),
-    };
-    Some(narrow(slots.min(fitting)))
+    let mut total = PodSet::total(unit);
+    total.entry(PODS.into()).or_insert(1);
+    let grades = (use_models && !estimate.replaces_models).then(|| grades(cluster, summary)).flatten();
+    let is_graded = |name: &String| grades.iter().flatten().any(|(node, _)| node.0.contains_key(name));
+    if !total.keys().all(|name| summary.allocatable.contains_key(name) || is_graded(name)) {
+        return Some(0);
+    }
+    // For one pod the models replace the summary, but they know of no reservations.
+    let is_left_to_models = |name| is_one_pod(unit) && is_graded(name) && !estimate.reserved.contains_key(name);
+    let summed = total.iter().filter(|(name, _)| !is_left_to_models(*name));
+    let by_summary = summed.map(|(name, each)| free(summary, &estimate.reserved, name) / each);
+    let by_models = grades.as_ref().map(|grades| room_in_grades(grades, unit));
+    let least = by_summary.chain(by_models).chain(estimate.tightest().map(|limit| limit.room)).min()?;
+    Some(i32::try_from(least).unwrap_or(i32::MAX))
 }
 
-/// Room for whole sets of `components`. `None` when the cluster has reported no summary.
-pub(crate) fn for_components(cluster: &Cluster, components: &[Component], use_models: bool) -> Option<i32> {
-    let summary = cluster.status.resource_summary.as_ref()?;
-    let parts: Vec<(Amounts, i64)> = components.iter().filter(|part| part.replicas > 0).map(demand).collect();
-    let pods: i64 = parts.iter().map(|(_, replicas)| replicas).sum();
-    if pods == 0 {
-        return Some(narrow(free(summary, PODS)));
+fn is_one_pod(unit: &[PodSet]) -> bool {
+    matches!(unit, [set] if set.pods == 1)
+}
+
+/// A cluster may report any count of nodes. One pod is packed once for each grade and multiplied. Several pods may
+/// span nodes, so they are packed into a bounded number of them.
+fn room_in_grades(grades: &[(ModelNode, i64)], unit: &[PodSet]) -> i64 {
+    if is_one_pod(unit) {
+        let in_grade = |(node, count): &(ModelNode, i64)| pack(&[node], &[], unit).units.saturating_mul(*count);
+        return grades.iter().map(in_grade).fold(0, i64::saturating_add);
+    }
+    let nodes = grades.iter().flat_map(|(node, count)| (0..*count).map(move |_| node));
+    pack(&Vec::from_iter(nodes.take(MAX_SIMULATED as usize)), &[], unit).units
+}
+
+/// A node that is as small as its grade allows.
+struct ModelNode(Amounts);
+
+impl Host for &ModelNode {
+    /// Models say nothing of the resources that they do not grade, such as GPUs. The summary bounds those.
+    fn free(&self, resource: &str) -> i64 {
+        self.0.get(resource).copied().unwrap_or(if resource == PODS { PODS_PER_MODEL_NODE } else { i64::MAX })
     }
 
-    let mut per_set = Amounts::new();
-    for (request, replicas) in &parts {
-        for (resource, amount) in request {
-            let total = per_set.entry(resource.clone()).or_default();
-            *total = total.saturating_add(amount.saturating_mul(*replicas));
-        }
+    fn admits(&self, _: &PodSet) -> bool {
+        true
     }
-    let sets = (free(summary, PODS) / pods).min(fit_in_summary(summary, &per_set));
-    Some(narrow(match model_nodes(cluster, summary).filter(|_| use_models) {
-        Some(grades) => pack(&grades, &parts, sets.min(MAX_SIMULATED)),
-        None => sets,
-    }))
 }
 
-fn demand(component: &Component) -> (Amounts, i64) {
-    let request = component.replica_requirements.as_ref().map(|needs| amounts(&needs.resource_request));
-    (request.unwrap_or_default(), component.replicas.into())
-}
-
-/// Puts set after set on the first nodes with room, and returns how many of at most `limit` fitted whole.
-fn pack(grades: &[(Amounts, i64)], parts: &[(Amounts, i64)], limit: i64) -> i64 {
-    let copies = |(node, count): &(Amounts, i64)| vec![node.clone(); (*count).min(MAX_SIMULATED) as usize];
-    let mut nodes: Vec<Amounts> = grades.iter().flat_map(copies).take(MAX_SIMULATED as usize).collect();
-    // Nodes only fill up, so each part goes on where it left off.
-    let mut cursors = vec![0; parts.len()];
-    for packed in 0..limit {
-        for ((request, replicas), cursor) in parts.iter().zip(&mut cursors) {
-            let mut homeless = *replicas;
-            while homeless > 0 {
-                let Some(node) = nodes.get_mut(*cursor) else { return packed };
-                let housed = fit_on_node(node, request).min(homeless);
-                for (resource, free) in node {
-                    let each = if resource == PODS { 1 } else { request.get(resource).copied().unwrap_or(0) };
-                    *free = free.saturating_sub(each.saturating_mul(housed)).max(0);
-                }
-                homeless -= housed;
-                *cursor += usize::from(homeless > 0);
-            }
-        }
-    }
-    limit
-}
-
-/// One node of each grade, as small as the grade allows, with the number of such nodes; lowest grade first.
-fn model_nodes(cluster: &Cluster, summary: &ResourceSummary) -> Option<Vec<(Amounts, i64)>> {
+/// One node of each grade, with the number of such nodes; lowest grade first.
+fn grades(cluster: &Cluster, summary: &ResourceSummary) -> Option<Vec<(ModelNode, i64)>> {
     let counts = &summary.allocatable_modelings;
     if counts.is_empty() || counts.iter().any(|modeling| modeling.count < 0) {
         return None;
@@ -98,39 +76,17 @@ fn model_nodes(cluster: &Cluster, summary: &ResourceSummary) -> Option<Vec<(Amou
         let of_grade = counts.iter().filter(|modeling| modeling.grade == model.grade);
         let count = of_grade.map(|modeling| modeling.count).fold(0, i64::saturating_add);
         if count > 0 {
-            let mut node = amounts(&model.ranges.into_iter().map(|range| (range.name, range.min)).collect());
-            node.insert(PODS.into(), PODS_PER_MODEL_NODE);
-            grades.push((node, count));
+            let least = model.ranges.iter().map(|range| (range.name.clone(), amount(&range.name, range.min)));
+            grades.push((ModelNode(least.collect()), count));
         }
     }
     Some(grades)
 }
 
-fn fit_on_node(node: &Amounts, request: &Amounts) -> i64 {
-    let free = |resource: &str| node.get(resource).copied().unwrap_or(0);
-    request.iter().map(|(resource, each)| free(resource) / each).fold(free(PODS), i64::min)
-}
-
-fn fit_in_summary(summary: &ResourceSummary, request: &Amounts) -> i64 {
-    request.iter().map(|(resource, each)| free(summary, resource) / each).fold(i64::MAX, i64::min)
-}
-
-fn free(summary: &ResourceSummary, resource: &str) -> i64 {
+fn free(summary: &ResourceSummary, reserved: &Amounts, resource: &str) -> i64 {
     let of = |list: &ResourceList| list.get(resource).copied().unwrap_or_default();
-    amount(resource, of(&summary.allocatable) - of(&summary.allocated) - of(&summary.allocating)).max(0)
-}
-
-fn amounts(list: &ResourceList) -> Amounts {
-    let all = list.iter().map(|(resource, quantity)| (resource.clone(), amount(resource, *quantity)));
-    all.filter(|(_, amount)| *amount > 0).collect()
-}
-
-fn amount(resource: &str, quantity: Quantity) -> i64 {
-    if resource == "cpu" { quantity.milli_value() } else { quantity.value() }
-}
-
-fn narrow(count: i64) -> i32 {
-    i32::try_from(count).unwrap_or(i32::MAX)
+    let unused = amount(resource, of(&summary.allocatable) - of(&summary.allocated) - of(&summary.allocating));
+    unused.saturating_sub(reserved.get(resource).copied().unwrap_or(0)).max(0)
 }
 
 #[cfg(test)]
@@ -138,7 +94,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::fixtures::typed;
+    use crate::{Limit, fixtures::typed};
 
     fn cluster(models: Value, counts: Value) -> Cluster {
         typed(json!({"spec": {"resourceModels": models}, "status": {"resourceSummary": {
@@ -150,7 +106,11 @@ mod tests {
     }
 
     fn room(cluster: &Cluster, request: Value) -> Option<i32> {
-        for_replicas(cluster, typed::<Option<ResourceList>>(request).as_ref(), true)
+        super::room(cluster, &Estimate::default(), &replica(request), true)
+    }
+
+    fn replica(request: Value) -> [PodSet; 1] {
+        [PodSet::replicas(&typed(json!({"replicaRequirements": {"resourceRequest": request}})), 1)]
     }
 
     #[test]
@@ -173,7 +133,7 @@ mod tests {
         let modelled = cluster(Value::Null, json!([{"grade": 1, "count": 4}, {"grade": 2, "count": 3}]));
         let request = json!({"cpu": "1500m"});
         assert_eq!(room(&modelled, request.clone()), Some(3));
-        assert_eq!(for_replicas(&modelled, Some(&typed(request)), false), Some(5));
+        assert_eq!(super::room(&modelled, &Estimate::default(), &replica(request), false), Some(5));
     }
 
     #[test]
@@ -187,10 +147,39 @@ mod tests {
     fn components_count_in_whole_sets() {
         let part =
             |replicas, cpu| json!({"replicas": replicas, "replicaRequirements": {"resourceRequest": {"cpu": cpu}}});
-        let components: Vec<Component> = typed(json!([part(1, "1500m"), part(2, "250m")]));
-        assert_eq!(for_components(&cluster(Value::Null, Value::Null), &components, true), Some(4));
+        let components = PodSet::components(&typed(json!({"components": [part(1, "1500m"), part(2, "250m")]})));
+        let sets = |cluster| super::room(cluster, &Estimate::default(), &components, true);
+        let plain = cluster(Value::Null, Value::Null);
+        assert_eq!(sets(&plain), Some(4));
 
         let modelled = cluster(Value::Null, json!([{"grade": 1, "count": 9}, {"grade": 2, "count": 2}]));
-        assert_eq!(for_components(&modelled, &components, true), Some(2));
+        assert_eq!(sets(&modelled), Some(2));
+    }
+
+    #[test]
+    fn the_summary_counts_what_the_models_do_not_grade() {
+        let mut modelled = cluster(Value::Null, json!([{"grade": 2, "count": 3}]));
+        let request = json!({"cpu": "500m", "example.com/gpu": "2"});
+        assert_eq!(room(&modelled, request.clone()), Some(0));
+        let summary = modelled.status.resource_summary.as_mut().unwrap();
+        summary.allocatable.insert("example.com/gpu".into(), "9".parse().unwrap());
+        assert_eq!(room(&modelled, request), Some(4));
+    }
+
+    #[test]
+    fn the_least_of_the_summary_the_models_and_the_estimate_counts() {
+        let modelled = cluster(Value::Null, json!([{"grade": 2, "count": 3}]));
+        let limit = |room| vec![Limit { room, scope: String::new(), is_particular: false }];
+        for (estimate, wanted) in [
+            (Estimate::default(), 6),
+            (Estimate { limits: limit(2), ..Estimate::default() }, 2),
+            (Estimate { limits: limit(7), ..Estimate::default() }, 6),
+            (Estimate { limits: limit(7), replaces_models: true, ..Estimate::default() }, 7),
+            (Estimate { limits: limit(99), replaces_models: true, ..Estimate::default() }, 8),
+            (Estimate { reserved: [("cpu".into(), 5000)].into(), ..Estimate::default() }, 3),
+        ] {
+            let room = super::room(&modelled, &estimate, &replica(json!({"cpu": "1"})), true);
+            assert_eq!(room, Some(wanted), "{estimate:?}");
+        }
     }
 }

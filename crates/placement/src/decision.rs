@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use flotilla_api::binding::{Binding, TargetCluster};
+use flotilla_api::binding::{Binding, Component, TargetCluster, TargetComponent};
+use flotilla_api::moves::RoomLimits;
 use flotilla_api::policy::ClusterAffinityTerm;
 
 use crate::algorithm::{self, Placed, Unplaced};
-use crate::filter;
 use crate::fleet::{Fleet, FleetCluster};
 use crate::options::Options;
 use crate::refusal::{ExclusionReason, Failure};
 use crate::request::{Request, Strategy, by_name};
 use crate::trigger::{self, Trigger};
+use crate::{filter, limit, spread};
+
+/// Keeps the binding small in a fleet of any size.
+const MAX_ROOM_LIMITS: usize = 20;
 
 /// Where a binding belongs, and why nowhere else.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +32,27 @@ pub struct Decision {
     pub trigger: Option<Trigger>,
     /// Whether `clusters` answers the binding's present placement, and not an earlier one.
     pub(crate) applies_placement: bool,
+    /// The clusters whose nodes or quotas held the workload back.
+    pub(crate) room_limits: RoomLimits,
+    /// The binding's clusters that its namespace's limit excludes.
+    pub(crate) outside_limit: Vec<String>,
+}
+
+impl Decision {
+    /// Whether it gives `binding` other clusters or other shares than it has.
+    pub fn moves(&self, binding: &Binding) -> bool {
+        by_name(&binding.spec.clusters) != by_name(&self.clusters)
+    }
+
+    /// What holds instead when a quota refuses this decision: `binding` keeps the clusters that are still joined.
+    #[must_use]
+    pub fn refused_by_quota(self, binding: &Binding, fleet: &Fleet, refusal: String) -> Self {
+        let mut clusters = binding.spec.clusters.clone();
+        clusters.retain(|target| !fleet.has_lost(&target.name));
+        clusters.sort();
+        let failure = Some(Failure::QuotaExceeded(refusal.trim_end_matches('.').into()));
+        Self { clusters, failure, affinity_name: None, refused: BTreeMap::new(), applies_placement: false, ..self }
+    }
 }
 
 /// Decides what the scheduler does with `binding` now. Deciding again after that is done changes nothing.
@@ -89,7 +114,7 @@ fn check_losses_are_certain(request: &Request, placed: &Placed) -> Result<(), Un
         return Ok(());
     }
     let mut refused = refusals(request, hoped.term);
-    let silent = target_members(request).filter(|member| algorithm::room(request, &member.cluster).is_none());
+    let silent = target_members(request).filter(|member| algorithm::is_room_unknown(request, member));
     refused.extend(silent.map(|member| (member.name().into(), ExclusionReason::CapacityUnknown)));
     Err(Unplaced { failure: Failure::Waiting, refused })
 }
@@ -124,10 +149,12 @@ fn succeed<'a>(request: &Request<'a>, trigger: Option<Trigger>, placed: Placed<'
     Decision {
         refused: refusals(&request.starting_from(&placed.clusters), placed.term),
         affinity_name: placed.term.map(|term| term.affinity_name.clone()),
-        clusters: placed.clusters,
+        room_limits: room_limits(request, &placed.clusters),
+        clusters: with_components(request, placed.clusters),
         failure: None,
         trigger,
         applies_placement: trigger.is_some(),
+        outside_limit: limit::excluded_targets(request.binding, request.fleet),
     }
 }
 
@@ -149,7 +176,28 @@ fn fail(request: &Request, trigger: Option<Trigger>, Unplaced { mut failure, ref
             applies_placement = clusters.is_empty();
         }
     }
-    Decision { clusters, affinity_name: None, failure: Some(failure), refused, trigger, applies_placement }
+    let (clusters, room_limits) = (with_components(request, clusters), RoomLimits::default());
+    let (failure, outside_limit) = (Some(failure), limit::excluded_targets(request.binding, request.fleet));
+    Decision { clusters, affinity_name: None, failure, refused, trigger, applies_placement, room_limits, outside_limit }
+}
+
+/// Karmada v1.19 repeats the components of a whole set in each target.
+fn with_components(request: &Request, mut clusters: Vec<TargetCluster>) -> Vec<TargetCluster> {
+    if request.spec.components.len() > 1 && spread::places_whole_sets(request) {
+        let share = |it: &Component| TargetComponent { name: it.name.clone(), replicas: it.replicas };
+        clusters.iter_mut().for_each(|target| target.components = request.spec.components.iter().map(share).collect());
+    }
+    clusters
+}
+
+fn room_limits(request: &Request, targets: &[TargetCluster]) -> RoomLimits {
+    let limited = |member: &FleetCluster| {
+        let limit = algorithm::binding_limit(request, member).filter(|limit| {
+            limit.room == 0 || (limit.is_particular && targets.iter().any(|it| it.name == member.name()))
+        })?;
+        Some((member.name().into(), format!("had room for {} more {}", limit.room, limit.scope)))
+    };
+    RoomLimits(request.fleet.clusters.iter().filter_map(limited).take(MAX_ROOM_LIMITS).collect())
 }
 
 /// Why each cluster that is no target is none.
@@ -160,7 +208,7 @@ fn refusals<'a>(request: &Request<'a>, term: Option<&'a ClusterAffinityTerm>) ->
     let refusal = |member: &FleetCluster| match filter::admit(request, &tiers, member) {
         Err(refusal) => refusal,
         Ok(_) if goes_by_weight && !is_weighted(member) => ExclusionReason::NoWeight,
-        Ok(_) if algorithm::room(request, &member.cluster).is_none() => ExclusionReason::CapacityUnknown,
+        Ok(_) if algorithm::is_room_unknown(request, member) => ExclusionReason::CapacityUnknown,
         Ok(_) if request.spreads() && !request.targets.is_empty() => ExclusionReason::NotSelected,
         Ok(_) => ExclusionReason::NoShare,
     };
@@ -171,7 +219,7 @@ fn refusals<'a>(request: &Request<'a>, term: Option<&'a ClusterAffinityTerm>) ->
 /// The present targets, less those that the user has unjoined.
 fn kept(request: &Request) -> Vec<TargetCluster> {
     let present = request.targets.iter().filter(|(name, _)| !request.fleet.has_lost(name));
-    present.map(|(&name, &replicas)| TargetCluster { name: name.into(), replicas }).collect()
+    present.map(|(&name, &replicas)| TargetCluster::new(name, replicas)).collect()
 }
 
 fn target_members<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a FleetCluster> {

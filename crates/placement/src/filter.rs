@@ -65,7 +65,7 @@ fn check_newcomer(request: &Request, member: &FleetCluster) -> Result<(), Exclus
     let tolerations = &request.placement.cluster_tolerations;
     let mut repelling = member.cluster.spec.taints.iter().filter(|taint| taint.repels(tolerations));
     if let Some(taint) = repelling.clone().find(|taint| !marks_unready(taint)) {
-        return Err(ExclusionReason::Taint(describe(taint)));
+        return Err(ExclusionReason::Taint(taint.to_string()));
     }
     check_peers(request, member.name())?;
 
@@ -74,23 +74,37 @@ fn check_newcomer(request: &Request, member: &FleetCluster) -> Result<(), Exclus
         (Api::Unreported, _) if !request.hopeful => Err(ExclusionReason::ApisUnreported),
         // A division made in this moment has to remember the cluster. Copies reach it anyway.
         (_, Some(taint)) if member.cluster.is_ready() && !request.follows_fleet() => {
-            Err(ExclusionReason::Recovering(describe(taint)))
+            Err(ExclusionReason::Recovering(taint.to_string()))
         }
-        (_, Some(taint)) => Err(ExclusionReason::Unready(describe(taint))),
+        (_, Some(taint)) => Err(ExclusionReason::Unready(taint.to_string())),
         (Api::Unknown, None) if !request.hopeful => Err(ExclusionReason::ApiUnknown(request.kind.clone())),
         _ => Ok(()),
     }
 }
 
-fn marks_unready(taint: &Taint) -> bool {
-    [keys::NOT_READY_TAINT, keys::UNREACHABLE_TAINT].contains(&taint.key.as_str())
+/// The taint for which a cluster that is not Ready gets no more of the Divided replicas than it has.
+pub(crate) fn unready_taint(request: &Request, cluster: &Cluster) -> Option<String> {
+    closing_taint(request, cluster, |taint| marks_unready(taint) && !cluster.is_ready())
 }
 
-fn describe(taint: &Taint) -> String {
-    match taint.value.as_str() {
-        "" => format!("{}:{}", taint.key, taint.effect),
-        value => format!("{}={value}:{}", taint.key, taint.effect),
-    }
+/// The taint for which a cluster that is being drained gets no more of the Divided replicas than it has.
+pub(crate) fn drain_taint(request: &Request, cluster: &Cluster) -> Option<String> {
+    closing_taint(request, cluster, |taint| taint.key == keys::DRAIN_TAINT)
+}
+
+fn closing_taint(request: &Request, cluster: &Cluster, closes: impl Fn(&Taint) -> bool) -> Option<String> {
+    let is_divided = request.counts_replicas() && !request.follows_fleet();
+    let tolerations = &request.placement.cluster_tolerations;
+    cluster
+        .spec
+        .taints
+        .iter()
+        .find(|taint| is_divided && closes(taint) && taint.repels(tolerations))
+        .map(Taint::to_string)
+}
+
+fn marks_unready(taint: &Taint) -> bool {
+    [keys::NOT_READY_TAINT, keys::UNREACHABLE_TAINT, keys::FAILOVER_TAINT].contains(&taint.key.as_str())
 }
 
 fn check_peers(request: &Request, cluster: &str) -> Result<(), ExclusionReason> {

@@ -1,13 +1,16 @@
 //! A hub in miniature for tests: some clusters and one binding.
 
+use std::collections::BTreeMap;
+
 use flotilla_api::Time;
 use flotilla_api::binding::Binding;
+use flotilla_api::cluster::Cluster;
 use flotilla_informer::Object;
 use proptest::test_runner::{Config, RngSeed};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Decision, Fleet, Options, decide, edit};
+use crate::{Decision, Estimate, Estimator, Fleet, Options, PodSet, decide, edit};
 
 pub(crate) fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -51,7 +54,14 @@ pub(crate) struct Hub {
     pub(crate) binding: Binding,
     pub(crate) peers: Vec<Binding>,
     pub(crate) options: Options,
+    pub(crate) estimates: BTreeMap<String, Estimate>,
     clock: i64,
+}
+
+impl Estimator for Hub {
+    fn estimate(&self, cluster: &Cluster, _: &str, _: &[PodSet]) -> Estimate {
+        self.estimates.get(&cluster.metadata.name).cloned().unwrap_or_default()
+    }
 }
 
 impl Hub {
@@ -65,11 +75,13 @@ impl Hub {
                 "placement": placement,
             },
         }));
-        Self { clusters: clusters.into_iter().collect(), binding, peers: vec![], options: Options::default(), clock: 1 }
+        let (peers, options, estimates) = Default::default();
+        Self { clusters: clusters.into_iter().collect(), binding, peers, options, estimates, clock: 1 }
     }
 
     pub(crate) fn fleet(&self) -> Fleet {
         Fleet::read(&self.clusters.iter().map(|cluster| Object::from_value(cluster).unwrap()).collect::<Vec<_>>())
+            .estimated(&self.binding, &self.options, self)
     }
 
     pub(crate) fn decide(&self) -> Decision {

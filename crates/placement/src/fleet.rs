@@ -6,6 +6,8 @@ use flotilla_api::cluster::{COMPLETE_API_ENABLEMENTS, Cluster, INVALID_API_ENABL
 use flotilla_api::{Gvk, ObjectMeta, Time, conditions};
 use flotilla_informer::Object;
 
+use crate::estimate::Estimate;
+
 /// Every Cluster on the hub. It must be complete: a target that it lacks counts as gone.
 #[derive(Clone, Debug, Default)]
 pub struct Fleet {
@@ -19,6 +21,8 @@ pub struct FleetCluster {
     pub(crate) cluster: Arc<Cluster>,
     /// False for a Cluster that could not be decoded; `cluster` then holds its name and deletion mark only.
     pub readable: bool,
+    /// Its room for the binding at hand.
+    pub(crate) estimate: Estimate,
 }
 
 /// What a cluster has said about one kind.
@@ -36,11 +40,11 @@ impl FleetCluster {
     /// Reads a Cluster object, even one that cannot be decoded.
     pub fn read(object: &Object) -> Self {
         if let Ok(cluster) = object.memo::<Cluster>() {
-            return Self { cluster, readable: true };
+            return cluster.into();
         }
         let deletion_timestamp = object.is_deleting().then(Time::default);
         let metadata = ObjectMeta { name: object.name().into(), deletion_timestamp, ..ObjectMeta::default() };
-        Self { cluster: Arc::new(Cluster { metadata, ..Cluster::default() }), readable: false }
+        Self { readable: false, ..Arc::new(Cluster { metadata, ..Cluster::default() }).into() }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -77,6 +81,12 @@ impl FleetCluster {
     }
 }
 
+impl From<Arc<Cluster>> for FleetCluster {
+    fn from(cluster: Arc<Cluster>) -> Self {
+        Self { cluster, readable: true, estimate: Estimate::default() }
+    }
+}
+
 impl Fleet {
     /// Reads Cluster objects. One that cannot be decoded stays in the fleet, as a cluster of which nothing is known.
     pub fn read(clusters: &[Arc<Object>]) -> Self {
@@ -102,6 +112,6 @@ impl Fleet {
 
 impl FromIterator<Arc<Cluster>> for Fleet {
     fn from_iter<I: IntoIterator<Item = Arc<Cluster>>>(clusters: I) -> Self {
-        Self::of(clusters.into_iter().map(|cluster| FleetCluster { cluster, readable: true }).collect())
+        Self::of(clusters.into_iter().map(FleetCluster::from).collect())
     }
 }

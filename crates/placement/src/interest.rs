@@ -13,6 +13,7 @@ use flotilla_api::{Gvk, ObjectKey};
 use crate::decision::Decision;
 use crate::filter;
 use crate::fleet::{Fleet, FleetCluster};
+use crate::limit;
 use crate::options::Options;
 use crate::refusal::ExclusionReason;
 use crate::request::Request;
@@ -46,7 +47,7 @@ impl Interest {
         let mut refusals = decision.refused.values();
         Self(if decision.failure.is_some() {
             if refusals.any(ExclusionReason::is_eligible) { Subject::Room } else { Subject::Traits }
-        } else if request.follows_fleet() || refusals.any(ExclusionReason::is_unknown) {
+        } else if request.follows_fleet() || limit::of(binding).is_some() || refusals.any(ExclusionReason::is_unknown) {
             let affinities = request.open_affinities().into_iter().cloned().collect();
             Subject::Selected(Selection { kind: request.kind, affinities })
         } else {
@@ -85,6 +86,11 @@ impl Interests {
     /// How many bindings could not be placed as they ask.
     pub fn unplaced(&self) -> usize {
         self.room.len() + self.traits.len()
+    }
+
+    /// The bindings that more room in some cluster could help.
+    pub fn short_of_room(&self) -> Vec<ObjectKey> {
+        self.room.iter().cloned().collect()
     }
 
     /// Replaces what is known about `binding`.
@@ -167,7 +173,7 @@ mod tests {
             interests.begin(&ObjectKey::global(name));
             interests.set(&ObjectKey::global(name), Interest::of(&hub.binding, &fleet, &hub.options, &decision));
         }
-        let member = |value| FleetCluster { cluster: typed(value), readable: true };
+        let member = |value| FleetCluster::from(typed::<Arc<_>>(value));
         let keys = interests.concerned(Some(&member(cluster("a", 5))), &member(merged(cluster("a", 5), patch)));
         let mut names: Vec<String> = keys.iter().map(ToString::to_string).collect();
         names.sort();

@@ -1,9 +1,10 @@
 //! The settings that bear on placement.
 
 use clap::Args;
+use flotilla_api::binding::Binding;
 use flotilla_runtime::{Gate, Settings, StartError, flag::GoBool};
 
-pub(crate) const DEFAULT_SCHEDULER: &str = "default-scheduler";
+const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
 /// The flags that [`Options`] are made from.
 #[derive(Clone, Debug, Args)]
@@ -39,6 +40,14 @@ impl Options {
             workload_affinity: settings.enabled(Gate::WorkloadAffinity),
             resource_models: settings.enabled(Gate::CustomizedClusterResourceModeling),
         })
+    }
+
+    /// Whether `binding` names the scheduler that has these options.
+    pub fn serves(&self, binding: &Binding) -> bool {
+        match binding.spec.scheduler_name.as_str() {
+            "" => self.scheduler_name == DEFAULT_SCHEDULER,
+            name => self.scheduler_name == name,
+        }
     }
 }
 

@@ -37,8 +37,8 @@ pub enum ExclusionReason {
     #[error("it has not reported its capacity")]
     CapacityUnknown,
 
-    #[error("it can hold {0}")]
-    TooSmall(i64),
+    #[error("it can hold {0}{scope}", scope = .1.as_ref().map(|scope| format!(" {scope}")).unwrap_or_default())]
+    TooSmall(i64, Option<String>),
     #[error("it fits, but the placement as a whole does not")]
     NotEnough,
     #[error("it fits, but no rule in staticWeightList matches it")]
@@ -58,7 +58,7 @@ impl ExclusionReason {
     /// Whether the cluster passed every filter.
     pub(crate) fn is_eligible(&self) -> bool {
         use ExclusionReason::{CapacityUnknown, NoShare, NoWeight, NotEnough, NotSelected, TooSmall};
-        matches!(self, CapacityUnknown | TooSmall(_) | NotEnough | NoWeight | NotSelected | NoShare)
+        matches!(self, CapacityUnknown | TooSmall(..) | NotEnough | NoWeight | NotSelected | NoShare)
     }
 
     /// Whether the refusal stands until somebody changes a policy, a cluster or another workload.
@@ -89,6 +89,8 @@ pub enum Failure {
     UnsupportedSpread,
     #[error("The placement has an invalid labelSelector: {0}")]
     InvalidSelector(InvalidSelector),
+    #[error("{0}")]
+    QuotaExceeded(String),
 }
 
 impl Failure {
@@ -98,6 +100,7 @@ impl Failure {
             Self::NoClusterFit { .. } => "NoClusterFit",
             Self::Waiting => "WaitingForClusters",
             Self::NoRoom { .. } => "Unschedulable",
+            Self::QuotaExceeded(_) => flotilla_api::quota::QUOTA_EXCEEDED,
             _ => "SchedulerError",
         }
     }

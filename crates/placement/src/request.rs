@@ -1,5 +1,6 @@
 //! One binding's question to the scheduler.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use flotilla_api::Gvk;
@@ -8,8 +9,10 @@ use flotilla_api::policy::{
     ClusterAffinity, ClusterAffinityTerm, Placement, ReplicaDivisionPreference, ReplicaSchedulingType, WeightPreference,
 };
 
+use crate::demand::PodSet;
 use crate::fleet::Fleet;
 use crate::options::Options;
+use crate::spread;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Strategy {
@@ -17,6 +20,33 @@ pub(crate) enum Strategy {
     StaticWeight,
     DynamicWeight,
     Aggregated,
+}
+
+impl Strategy {
+    fn of(placement: &Placement) -> Self {
+        let scheduling = placement.replica_scheduling.as_ref();
+        if placement.scheduling_type() == ReplicaSchedulingType::Duplicated {
+            Self::Duplicated
+        } else if scheduling.and_then(|it| it.replica_division_preference)
+            == Some(ReplicaDivisionPreference::Aggregated)
+        {
+            Self::Aggregated
+        } else if scheduling.and_then(|it| it.weight_preference.as_ref()).is_some_and(|it| it.dynamic_weight.is_some())
+        {
+            Self::DynamicWeight
+        } else {
+            Self::StaticWeight
+        }
+    }
+
+    fn goes_by_room(self) -> bool {
+        matches!(self, Self::DynamicWeight | Self::Aggregated)
+    }
+}
+
+/// Whether the clusters' room decides how the replicas of `binding` are divided.
+pub fn divides_by_room(binding: &Binding) -> bool {
+    binding.spec.placement.as_ref().is_some_and(|placement| Strategy::of(placement).goes_by_room())
 }
 
 #[derive(Clone)]
@@ -32,6 +62,7 @@ pub(crate) struct Request<'a> {
     pub(crate) targets: BTreeMap<&'a str, i32>,
     /// Asks what would happen if everything that is not known turned out well.
     pub(crate) hopeful: bool,
+    pub(crate) unit: OnceCell<Vec<PodSet>>,
 }
 
 impl<'a> Request<'a> {
@@ -45,7 +76,18 @@ impl<'a> Request<'a> {
         let spec = &binding.spec;
         let placement = spec.placement.as_ref()?;
         let (kind, targets) = (spec.resource.gvk(), by_name(&spec.clusters));
-        Some(Self { binding, spec, placement, kind, fleet, peers, options, targets, hopeful: false })
+        Some(Self {
+            binding,
+            spec,
+            placement,
+            kind,
+            fleet,
+            peers,
+            options,
+            targets,
+            hopeful: false,
+            unit: OnceCell::new(),
+        })
     }
 
     /// The same question, asked once the binding is placed on `clusters`.
@@ -54,16 +96,7 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn strategy(&self) -> Strategy {
-        let preference = self.placement.replica_scheduling.as_ref().and_then(|it| it.replica_division_preference);
-        if self.placement.scheduling_type() == ReplicaSchedulingType::Duplicated {
-            Strategy::Duplicated
-        } else if preference == Some(ReplicaDivisionPreference::Aggregated) {
-            Strategy::Aggregated
-        } else if self.weights().is_some_and(|weights| weights.dynamic_weight.is_some()) {
-            Strategy::DynamicWeight
-        } else {
-            Strategy::StaticWeight
-        }
+        Strategy::of(self.placement)
     }
 
     pub(crate) fn weights(&self) -> Option<&'a WeightPreference> {
@@ -85,6 +118,20 @@ impl<'a> Request<'a> {
         let is_weighted_by_hand = self.strategy() == Strategy::StaticWeight
             && self.weights().is_none_or(|weights| !weights.static_weight_list.is_empty());
         !self.placement.spread_constraints.is_empty() && !is_weighted_by_hand
+    }
+
+    /// Whether the clusters' room bears on the result.
+    pub(crate) fn needs_room(&self) -> bool {
+        (self.spec.replicas > 0 || !self.spec.components.is_empty())
+            && (self.strategy().goes_by_room() || self.spreads())
+    }
+
+    /// What room is counted in: one replica, or one set of components.
+    pub(crate) fn unit(&self) -> &[PodSet] {
+        self.unit.get_or_init(|| match spread::places_whole_sets(self) {
+            true => PodSet::components(self.spec),
+            false => vec![PodSet::replicas(self.spec, 1)],
+        })
     }
 
     /// Whether the user asked for a division that disregards the last one.

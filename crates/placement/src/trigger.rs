@@ -4,7 +4,8 @@ use flotilla_api::binding::{Binding, SCHEDULED};
 use flotilla_api::policy::Placement;
 use flotilla_api::{conditions, keys};
 
-use crate::options::{DEFAULT_SCHEDULER, Options};
+use crate::limit;
+use crate::options::Options;
 use crate::request::{Request, Strategy};
 
 /// In the message of a true `Scheduled` condition, this precedes the clusters that have yet to report.
@@ -19,7 +20,7 @@ pub enum Trigger {
     Replicas,
     /// `rescheduleTriggeredAt` asks for it.
     Fresh,
-    /// A target is being unjoined or is gone.
+    /// A target is being unjoined, is gone, or was relabelled out of the namespace's limit.
     TargetLost,
     /// Nothing was asked for, but copies go wherever the policy matches now.
     Follow,
@@ -27,17 +28,10 @@ pub enum Trigger {
     Unsettled,
 }
 
-pub(crate) fn names_this_scheduler(binding: &Binding, options: &Options) -> bool {
-    match binding.spec.scheduler_name.as_str() {
-        "" => options.scheduler_name == DEFAULT_SCHEDULER,
-        name => options.scheduler_name == name,
-    }
-}
-
 /// A binding whose policy has let go of it stays where it is, and so does one that is suspended.
 pub(crate) fn is_in_scope(binding: &Binding, options: &Options) -> bool {
     binding.is_claimed()
-        && names_this_scheduler(binding, options)
+        && options.serves(binding)
         && !binding.spec.suspends_scheduling()
         && !binding.metadata.is_deleting()
 }
@@ -50,7 +44,9 @@ pub(crate) fn trigger(request: &Request) -> Option<Trigger> {
         Some(Trigger::Replicas)
     } else if request.is_fresh() {
         Some(Trigger::Fresh)
-    } else if request.targets.keys().any(|name| request.fleet.has_lost(name)) {
+    } else if request.targets.keys().any(|name| request.fleet.has_lost(name))
+        || !limit::excluded_targets(request.binding, request.fleet).is_empty()
+    {
         Some(Trigger::TargetLost)
     } else if request.follows_fleet() {
         Some(Trigger::Follow)

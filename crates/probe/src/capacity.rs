@@ -2,6 +2,7 @@
 
 mod nodes;
 mod pods;
+mod pool;
 mod summary;
 mod sums;
 
@@ -14,28 +15,58 @@ use flotilla_api::{Gvk, cluster::ResourceModel};
 use flotilla_informer::{Client, Handler, ListOptions, State, Watcher};
 use parking_lot::Mutex;
 
-pub use self::summary::Capacity;
+pub use self::{nodes::NodeRoom, pods::UnschedulablePod, summary::Capacity};
 use self::{nodes::Nodes, pods::Pods, sums::Sums};
 
 const NODE: Gvk = Gvk::fixed("v1", "Node");
-const POD: Gvk = Gvk::fixed("v1", "Pod");
 
 /// Keeps the sums of one member until it is dropped.
 pub struct CapacityWatcher {
     nodes: Arc<SumsHandler<Nodes>>,
     pods: Arc<SumsHandler<Pods>>,
-    _watchers: [Watcher; 2],
+    _watchers: Vec<Watcher>,
+}
+
+/// Why a member's nodes and pods cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unlisted {
+    /// Their first lists are under way.
+    NotYet,
+    /// They cannot be listed, or what was listed is too old.
+    Failing,
 }
 
 impl CapacityWatcher {
     /// Calls `on_listed` whenever a list is complete.
     pub fn start(member: &Client, on_listed: impl Fn() + Clone + Send + Sync + 'static) -> Self {
-        let (nodes, pods) = (SumsHandler::new(NODE, on_listed.clone()), SumsHandler::new(POD, on_listed));
-        let watchers = [
+        let (nodes, pods) = (SumsHandler::new(NODE, on_listed.clone()), SumsHandler::new(Gvk::POD, on_listed));
+        let watchers = vec![
             member.watch_with(&NODE, ListOptions::all(), nodes.clone()),
-            member.watch_with(&POD, ListOptions::all(), pods.clone()),
+            member.watch_with(&Gvk::POD, ListOptions::all(), pods.clone()),
         ];
         Self { nodes, pods, _watchers: watchers }
+    }
+
+    /// One that holds these nodes and pods, as JSON, and watches nothing.
+    pub fn of_lists(nodes: &[String], pods: &[String]) -> Self {
+        Self {
+            nodes: SumsHandler::of_list(NODE, nodes),
+            pods: SumsHandler::of_list(Gvk::POD, pods),
+            _watchers: Vec::new(),
+        }
+    }
+
+    /// Calls `read` with all nodes. While a list is repeated or fails, the last state serves for up to `max_age`.
+    pub fn with_nodes<T>(&self, max_age: Duration, read: impl FnOnce(Vec<NodeRoom<'_>>) -> T) -> Result<T, Unlisted> {
+        let (nodes, pods) = (self.nodes.totals.lock(), self.pods.totals.lock());
+        nodes.check(max_age).and(pods.check(max_age))?;
+        Ok(read(nodes.sums.rooms(&pods.sums).collect()))
+    }
+
+    /// The pods of ReplicaSets that find no node. There are none while the pods are not current.
+    pub fn unschedulable_pods(&self) -> Vec<UnschedulablePod> {
+        let pods = self.pods.totals.lock();
+        pods.sums.unschedulable().filter(|_| pods.staleness.is_none()).cloned().collect()
     }
 
     /// The capacity, if it is known. An error says why it has been unknown for at least `timeout`.
@@ -58,6 +89,15 @@ struct Totals<L> {
     sums: L,
     /// Present while the sums may be incomplete or out of date.
     staleness: Option<Staleness>,
+    /// Present until a list has been completed.
+    unlisted: Option<Unlisted>,
+}
+
+impl<L> Totals<L> {
+    fn check(&self, max_age: Duration) -> Result<(), Unlisted> {
+        let is_too_old = self.staleness.as_ref().is_some_and(|staleness| staleness.since.elapsed() > max_age);
+        self.unlisted.or(is_too_old.then_some(Unlisted::Failing)).map_or(Ok(()), Err)
+    }
 }
 
 struct Staleness {
@@ -73,8 +113,16 @@ impl Staleness {
 
 impl<L: Sums> SumsHandler<L> {
     fn new(gvk: Gvk, on_listed: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
-        let totals = Mutex::new(Totals { sums: L::default(), staleness: Some(Staleness::unlisted(&gvk)) });
+        let (staleness, unlisted) = (Some(Staleness::unlisted(&gvk)), Some(Unlisted::NotYet));
+        let totals = Mutex::new(Totals { sums: L::default(), staleness, unlisted });
         Arc::new(Self { gvk, totals, on_listed: Box::new(on_listed) })
+    }
+
+    fn of_list(gvk: Gvk, objects: &[String]) -> Arc<Self> {
+        let handler = Self::new(gvk, || ());
+        objects.iter().for_each(|json| handler.applied(json));
+        handler.list_finished();
+        handler
     }
 
     fn decode(&self, json: &str) -> Option<L::Item> {
@@ -102,7 +150,7 @@ impl<L: Sums> Handler for SumsHandler<L> {
     fn list_finished(&self) {
         let mut totals = self.totals.lock();
         totals.sums.end_list();
-        totals.staleness = None;
+        (totals.staleness, totals.unlisted) = (None, None);
         drop(totals);
         (self.on_listed)();
     }
@@ -123,6 +171,7 @@ impl<L: Sums> Handler for SumsHandler<L> {
             State::Failing(_) => "the member does not answer".to_owned(),
         };
         let mut totals = self.totals.lock();
+        totals.unlisted = totals.unlisted.and(Some(Unlisted::Failing));
         let staleness = totals.staleness.get_or_insert_with(|| Staleness::unlisted(&self.gvk));
         staleness.cause = format!("cannot list or watch {}s: {cause}", self.gvk.kind());
     }

@@ -12,7 +12,7 @@ mod plan;
 mod readiness;
 mod self_check;
 
-pub use capacity::{Capacity, CapacityWatcher};
+pub use capacity::{Capacity, CapacityWatcher, NodeRoom, Unlisted, UnschedulablePod};
 pub use enablements::Discovered;
 pub use plan::{Findings, plan};
 pub use readiness::{PROBE_DEADLINE, Probe, Streak, Thresholds};

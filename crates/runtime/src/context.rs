@@ -40,7 +40,7 @@ impl Context {
     /// A context for the controllers that are named in `running`. Must be called within the async runtime.
     pub fn new(hub: Client, members: Members, settings: Settings, standalone: bool, running: &[&'static str]) -> Self {
         Self {
-            events: Events::start(hub.clone()),
+            events: Events::start(hub.clone(), settings.routine_events),
             hub,
             members,
             settings: Arc::new(settings),
@@ -55,6 +55,14 @@ impl Context {
     /// Whether this process runs the controller of that name.
     pub fn runs(&self, name: &str) -> bool {
         self.running.contains(&name)
+    }
+
+    /// The member that this process is the agent of; `None` in the manager.
+    ///
+    /// An agent's stores of Clusters and Works hold only that member's, and it may read no binding, policy or template.
+    /// [`Members::serves`] tells in either process whether to work on a Cluster.
+    pub fn pull_member(&self) -> Option<&str> {
+        self.hub.pull_member()
     }
 
     /// The one `T` of this process, such as an index that several controllers read. The first caller makes it.
@@ -86,9 +94,19 @@ impl Context {
     /// Work that nobody is waiting for starts after this, so that the first edits get through sooner.
     pub async fn after_start_up(&self) {
         if !self.hub.is_dry_run() {
-            let is_done = || !self.hub.is_listing() && !self.activity.is_working();
-            let _ = timeout_at(self.started + LONGEST_START_UP, twice_in_a_row(is_done)).await;
+            let _ = timeout_at(self.started + LONGEST_START_UP, self.caught_up()).await;
         }
+    }
+
+    /// Waits until the hub's objects have been listed, and no queue has work to do.
+    pub async fn caught_up(&self) {
+        twice_in_a_row(|| !self.hub.is_listing() && !self.activity.is_working()).await;
+    }
+
+    /// The same context for controllers that start now, in a process that has stood by.
+    #[must_use]
+    pub fn started_now(&self) -> Self {
+        Self { started: Instant::now(), ..self.clone() }
     }
 
     /// Waits until the controllers would write nothing more: they are idle, and retrying what has failed changes nothing.

@@ -114,6 +114,11 @@ impl<K: Key> Enqueue<'_, K> {
         keys.into_iter().for_each(|key| self.add(key));
     }
 
+    /// Whether keys are waiting for a worker.
+    pub fn has_backlog(self) -> bool {
+        self.queue.depth() > 0
+    }
+
     /// The same queue with another priority.
     #[must_use]
     pub fn with_priority(self, priority: Priority) -> Self {

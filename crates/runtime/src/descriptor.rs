@@ -28,11 +28,22 @@ pub struct Descriptor {
     pub kinds: &'static [CustomResource],
     /// What it does on the hub, beyond reading the control plane's kinds and recording Events.
     pub rights: Rights,
+    /// The caches that take long to fill, which a standby keeps for it.
+    pub warm_caches: &'static [WarmCache],
     /// Runs it until the future is dropped. An error ends the manager.
     pub start: Start,
 }
 
 type Start = fn(Context) -> BoxFuture<'static, Result<(), StartError>>;
+
+/// Some caches that a standby keeps filled.
+#[derive(Clone, Copy)]
+pub struct WarmCache {
+    /// Several controllers may name the same caches.
+    pub name: &'static str,
+    /// Holds them until the future is dropped. It writes nothing.
+    pub hold: fn(Context) -> BoxFuture<'static, ()>,
+}
 
 impl Descriptor {
     /// One that is on by default and has no gate, flags, kinds or rights.
@@ -47,6 +58,7 @@ impl Descriptor {
             check: |_| Ok(()),
             kinds: &[],
             rights: Rights::to(&[]),
+            warm_caches: &[],
             start,
         }
     }
@@ -110,7 +122,7 @@ pub struct Resources(pub &'static str, pub &'static [&'static str]);
 impl Resources {
     /// The rule that allows `verbs` on them.
     pub const fn allow(self, verbs: &'static [&'static str]) -> Rule {
-        Rule { api_groups: [self.0], resources: self.1, verbs }
+        Rule { api_groups: [self.0], resources: self.1, resource_names: &[], verbs }
     }
 }
 
@@ -120,5 +132,14 @@ impl Resources {
 pub struct Rule {
     api_groups: [&'static str; 1],
     resources: &'static [&'static str],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    resource_names: &'static [&'static str],
     verbs: &'static [&'static str],
+}
+
+impl Rule {
+    /// The same rule for the objects of these names alone.
+    pub const fn named(self, resource_names: &'static [&'static str]) -> Self {
+        Self { resource_names, ..self }
+    }
 }

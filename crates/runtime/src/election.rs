@@ -7,12 +7,14 @@ pub(crate) mod presence;
 mod record;
 
 use std::{
+    pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use flotilla_api::{Gvk, ObjectKey};
-use flotilla_informer::{Client, Error, Fence, ListOptions, Object, Subscription, metrics::int_gauge};
+use flotilla_api::{Gvk, ObjectKey, names::SYSTEM_NAMESPACE};
+use flotilla_informer::{Client, Error, Fence, HandOver, ListOptions, Object, Subscription, metrics::int_gauge};
+use futures::{FutureExt, future::FusedFuture};
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::{
@@ -21,6 +23,9 @@ use tokio::{
 };
 
 use self::record::{Observer, Record};
+
+/// Annotation: on a Lease that was freed, its last holder's [`Client::newest_revisions`] as JSON.
+const REVISIONS: &str = "flotilla.io/newest-revisions";
 
 /// Which Lease to compete for, and how patiently.
 #[derive(Clone, Debug)]
@@ -49,6 +54,8 @@ pub struct Leadership {
     lease: Arc<Object>,
     /// When the last successful write was sent.
     renewed: Instant,
+    /// How far the holder before this one has come.
+    pub hand_over: HandOver,
 }
 
 struct Candidate {
@@ -58,7 +65,8 @@ struct Candidate {
     identity: String,
     /// Signals each write to the Lease that leaves it in other hands, or in none. Without it, polling still tells.
     others_wrote: Arc<Notify>,
-    _watch: Subscription,
+    /// An agent may not watch Leases.
+    _watch: Option<Subscription>,
 }
 
 impl Election {
@@ -68,9 +76,16 @@ impl Election {
     /// The name of the Lease of Karmada's manager.
     pub const KARMADA_LEASE: &str = "karmada-controller-manager";
 
+    /// With a Pull member's name after it, the name of the Lease of that member's agents.
+    pub const AGENT_LEASE_PREFIX: &str = "karmada-agent-";
+
     /// Waits until the Lease is ours. From then on `fence` is open for as long as that is certain.
-    pub async fn win(self, hub: &Client, fence: Fence) -> Leadership {
+    ///
+    /// `warm_up` runs only if the first try fails. Until it ends, a Lease that is freed is left to other standbys, for up
+    /// to one retry period.
+    pub async fn win(self, hub: &Client, fence: Fence, warm_up: impl Future<Output = ()>) -> Leadership {
         fence.close();
+        let mut warm_up = pin!(warm_up.fuse());
         let leading = int_gauge("leader_election_master_status", "1 while this process holds the Lease.", &["name"])
             .with_label_values(&[self.lease.name()]);
         leading.set(0);
@@ -79,11 +94,11 @@ impl Election {
         loop {
             let sent = Instant::now();
             let wait = match candidate.try_to_take(&mut observer).await {
-                Ok(Ok(lease)) => {
+                Ok(Ok((lease, hand_over))) => {
                     tracing::info!(lease = %election.lease, identity = candidate.identity, "leading");
                     leading.set(1);
                     candidate.fence.open_until(sent + election.renew_deadline);
-                    return Leadership { candidate, lease, renewed: sent };
+                    return Leadership { candidate, lease, renewed: sent, hand_over };
                 }
                 Ok(Err(remaining)) => remaining,
                 Err(error) if error.is_conflict() || error.is_already_exists() => Duration::ZERO,
@@ -92,13 +107,23 @@ impl Election {
                     election.retry_period
                 }
             };
-            candidate.pause(wait.min(election.retry_period)).await;
+            match wait.min(election.retry_period) {
+                wait if warm_up.is_terminated() => candidate.pause(wait).await,
+                wait => drop(timeout(wait, &mut warm_up).await),
+            }
         }
     }
 
     /// Whether `holder`, the `holderIdentity` of a Lease, is a flotilla process.
     pub fn is_flotilla(holder: &str) -> bool {
         holder.contains("_flotilla-")
+    }
+
+    /// Whether Karmada's manager was the last to hold its usual Lease.
+    pub async fn is_won_by_karmada(hub: &Client) -> Result<bool, Error> {
+        let lease = hub.get(&Self::LEASE, &ObjectKey::new(SYSTEM_NAMESPACE, Self::KARMADA_LEASE)).await?;
+        let record = lease.map(|lease| Record::of(&lease)).transpose()?.unwrap_or_default();
+        Ok(!record.holder().is_empty() && !Self::is_flotilla(record.holder()))
     }
 }
 
@@ -107,11 +132,12 @@ impl Candidate {
         let identity = new_identity();
         let others_wrote = Arc::new(Notify::new());
         let (key, us, signal) = (election.lease.clone(), identity.clone(), others_wrote.clone());
-        let leases = hub.watch(&Election::LEASE, ListOptions::all().in_namespace(key.namespace()));
-        let watch = leases.subscribe(move |change| {
-            if *change.key() == key && !change.new().is_some_and(|lease| is_held_by(lease, &us)) {
-                signal.notify_one();
-            }
+        let watch = hub.pull_member().is_none().then(|| {
+            hub.watch(&Election::LEASE, ListOptions::all().in_namespace(key.namespace())).subscribe(move |change| {
+                if *change.key() == key && !change.new().is_some_and(|lease| is_held_by(lease, &us)) {
+                    signal.notify_one();
+                }
+            })
         });
         Self { hub: hub.for_lease(election.renew_deadline / 2), election, fence, identity, others_wrote, _watch: watch }
     }
@@ -122,7 +148,7 @@ impl Candidate {
     }
 
     /// Returns the Lease if it is now ours, or else how long its holder has left.
-    async fn try_to_take(&self, observer: &mut Observer) -> Result<Result<Arc<Object>, Duration>, Error> {
+    async fn try_to_take(&self, observer: &mut Observer) -> Result<Result<(Arc<Object>, HandOver), Duration>, Error> {
         let key = &self.election.lease;
         let Some(lease) = self.hub.get(&Election::LEASE, key).await? else {
             // A Lease that was deleted under its holder is still that holder's, who needs time to notice.
@@ -130,7 +156,7 @@ impl Candidate {
                 return Ok(Err(remaining));
             }
             let record = Record::default().held_by(&self.identity, self.election.lease_duration, Timestamp::now());
-            return create(&self.hub, key, &record).await.map(Ok);
+            return create(&self.hub, key, &record).await.map(|lease| Ok((lease, HandOver::default())));
         };
         let record = Record::of(&lease)?;
         if record.holder() != self.identity {
@@ -141,7 +167,9 @@ impl Candidate {
                 return Ok(Err(remaining));
             }
         }
-        self.hold(&lease).await.map(Ok)
+        let revisions = lease.annotation(REVISIONS).filter(|_| record.holder().is_empty());
+        let revisions = revisions.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        Ok(Ok((self.hold(&lease).await?, HandOver { revisions, last_sign: lease.resource_version().parse().ok() })))
     }
 
     async fn hold(&self, lease: &Object) -> Result<Arc<Object>, Error> {
@@ -216,7 +244,11 @@ impl Leadership {
     pub async fn release(self) -> Result<(), Error> {
         self.candidate.fence.close();
         if let Some(lease) = self.candidate.still_ours().await? {
-            let freed = json!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}});
+            let revisions = json!(self.candidate.hub.newest_revisions()).to_string();
+            let freed = json!({
+                "metadata": {"annotations": {REVISIONS: revisions}},
+                "spec": {"holderIdentity": "", "leaseDurationSeconds": 1},
+            });
             self.candidate.hub.merge_patch(&lease, freed).await?;
         }
         Ok(())

@@ -8,6 +8,7 @@ use std::{
 
 use flotilla_api::{Gvk, ObjectKey, names::fnv1a};
 use flotilla_informer::{Client, Error, Object, metrics::counter};
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::IntCounterVec;
@@ -16,6 +17,8 @@ use tokio::sync::mpsc;
 
 const EVENT: Gvk = Gvk::fixed("v1", "Event");
 const BACKLOG: usize = 1000;
+/// Controllers write in parallel, so on a slow hub one writer of Events would fall minutes behind them.
+const WRITERS: usize = 16;
 const LONGEST_MESSAGE: usize = 1024;
 /// Within this time an object's Event is not repeated, and the object gets at most [`MOST_PER_OBJECT`].
 const WINDOW: Duration = Duration::from_secs(300);
@@ -30,23 +33,35 @@ static EVENTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
 pub struct Events {
     backlog: mpsc::Sender<Value>,
     recent: Arc<Mutex<Recent>>,
+    /// Present with `--routine-events`. They are counted apart, so that they use up no object's share of Warnings.
+    recent_routine: Option<Arc<Mutex<Recent>>>,
+    /// How much of the backlog is left to more important Events.
+    spared: usize,
 }
 
 impl Events {
-    pub(crate) fn start(hub: Client) -> Self {
+    pub(crate) fn start(hub: Client, records_routine: bool) -> Self {
         let (backlog, mut events) = mpsc::channel(BACKLOG);
         EVENTS.with_label_values(&["written"]);
-        tokio::spawn(async move {
-            while let Some(event) = events.recv().await {
+        tokio::spawn(stream::poll_fn(move |cx| events.poll_recv(cx)).for_each_concurrent(WRITERS, move |event| {
+            let hub = hub.clone();
+            async move {
                 let result = write(&hub, &event).await.inspect_err(|error| tracing::debug!(%error, "an Event is lost"));
                 EVENTS.with_label_values(&[if result.is_ok() { "written" } else { "failed" }]).inc();
             }
-        });
-        Self { backlog, recent: Arc::default() }
+        }));
+        Self { backlog, recent: Arc::default(), recent_routine: records_routine.then(Arc::default), spared: 0 }
     }
 
     pub(crate) fn is_idle(&self) -> bool {
         self.backlog.capacity() == BACKLOG
+    }
+
+    /// The recorder for steps that succeed, if `--routine-events` asks for those. Use it only after a write, so that a
+    /// manager at rest records nothing.
+    pub fn routine(&self) -> Option<Self> {
+        let recent = self.recent_routine.clone()?;
+        Some(Self { recent, spared: BACKLOG / 2, ..self.clone() })
     }
 
     /// Records a transition.
@@ -63,7 +78,8 @@ impl Events {
         let message = &message[..message.floor_char_boundary(LONGEST_MESSAGE)];
         let id = fnv1a(&format!("{} {reason} {message}", about.uid()));
         // Room is taken first, so that an Event which is dropped is not taken for a repeat when it comes again.
-        let Ok(room) = self.backlog.try_reserve() else { return EVENTS.with_label_values(&["dropped"]).inc() };
+        let room = self.backlog.try_reserve().ok().filter(|_| self.backlog.capacity() >= self.spared);
+        let Some(room) = room else { return EVENTS.with_label_values(&["dropped"]).inc() };
         if self.recent.lock().admit(about.uid(), id, Instant::now()) {
             room.send(event(about, id, severity, reason, message));
         }
@@ -96,13 +112,17 @@ async fn write(hub: &Client, event: &Value) -> Result<(), Error> {
         other => return other.map(drop),
     }
     let text = |pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let Some(first) = hub.get(&EVENT, &ObjectKey::new(text("/metadata/namespace"), text("/metadata/name"))).await?
-    else {
-        return hub.create(event).await.map(drop);
+    let key = ObjectKey::new(text("/metadata/namespace"), text("/metadata/name"));
+    let mut patch = json!({"lastTimestamp": text("/lastTimestamp")});
+    let first = match hub.pull_member() {
+        // An agent may not read Events, but the answer to a patch tells the count too.
+        Some(_) => Some(hub.merge_patch_unguarded(&EVENT, &key, &patch).await?),
+        None => hub.get(&EVENT, &key).await?,
     };
+    let Some(first) = first else { return hub.create(event).await.map(drop) };
     let count = first.to_value().ok().and_then(|first| first.get("count")?.as_i64()).unwrap_or(1);
-    hub.merge_patch(&first, json!({"count": count.saturating_add(1), "lastTimestamp": text("/lastTimestamp")})).await?;
-    Ok(())
+    patch["count"] = count.saturating_add(1).into();
+    hub.merge_patch(&first, patch).await.map(drop)
 }
 
 /// The Events of the current window, by the UID that they are about.

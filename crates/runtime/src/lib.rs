@@ -10,6 +10,7 @@
 mod activity;
 mod context;
 mod controller;
+mod counted;
 mod descriptor;
 mod election;
 mod endpoints;
@@ -20,6 +21,7 @@ mod per_key;
 mod printable;
 mod priority;
 mod queue;
+mod quiet;
 mod settings;
 mod source;
 mod suggestion;
@@ -27,7 +29,8 @@ mod suggestion;
 pub use activity::Busy;
 pub use context::Context;
 pub use controller::{Controller, Enqueue, WatchFn};
-pub use descriptor::{Descriptor, Resources, Rights, Rule};
+pub use counted::Counted;
+pub use descriptor::{Descriptor, Resources, Rights, Rule, WarmCache};
 pub use election::{
     Election, Leadership, LostLeadership,
     presence::{Presence, is_any_manager_running},
@@ -41,6 +44,7 @@ pub use per_key::PerKey;
 pub use printable::{printable, printable_json};
 pub use priority::Priority;
 pub use queue::{Key, Queue, QueueBuilder};
+pub use quiet::{QuietPeriod, QuietTimer};
 pub use settings::{Gate, Settings, flag};
 pub use source::{Event, Every, Source};
 pub use suggestion::did_you_mean;

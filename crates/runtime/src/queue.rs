@@ -17,7 +17,10 @@ use flotilla_informer::Backoff;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 
-use self::{metrics::QueueMetrics, schedule::Schedule};
+use self::{
+    metrics::QueueMetrics,
+    schedule::{Line, Schedule},
+};
 use crate::{
     Events, PerKey, Priority,
     activity::{Activity, Progress},
@@ -29,6 +32,7 @@ pub trait Key: Clone + Debug + Eq + Hash + Send + Sync + 'static {}
 impl<K: Clone + Debug + Eq + Hash + Send + Sync + 'static> Key for K {}
 
 type LaneFn<K> = Box<dyn Fn(&K) -> u64 + Send + Sync>;
+type RankFn<K> = Box<dyn Fn(&K) -> i32 + Send + Sync>;
 type ForgetFn<K> = Box<dyn Fn(&K) + Send + Sync>;
 
 /// A queue's settings, from [`crate::Context::queue`].
@@ -38,6 +42,7 @@ pub struct QueueBuilder<K> {
     workers: usize,
     backoff: Backoff,
     lane_of: LaneFn<K>,
+    rank_of: RankFn<K>,
     events: Option<Events>,
     activity: Arc<Activity>,
 }
@@ -52,6 +57,13 @@ impl<K> QueueBuilder<K> {
     /// `lane_of` is called when a key is added, and may read stores. Lanes should be far fewer than keys.
     pub fn lanes<L: Hash>(self, lane_of: impl Fn(&K) -> L + Send + Sync + 'static) -> Self {
         Self { lane_of: Box::new(move |key| hash(lane_of(key))), ..self }
+    }
+
+    /// Starts keys of a higher rank first, whatever their [`Priority`].
+    ///
+    /// `rank_of` is called when a key is added, and may read stores.
+    pub fn ranked(self, rank_of: impl Fn(&K) -> i32 + Send + Sync + 'static) -> Self {
+        Self { rank_of: Box::new(rank_of), ..self }
     }
 
     /// Replaces the backoff, for reconciles that cost too much to be retried at once. The flag's longest delay still holds.
@@ -88,7 +100,8 @@ impl<K: Key> Queue<K> {
     /// Begins a queue in a process that has no hub, and so no [`crate::Context`] and no Events.
     pub fn builder(name: &'static str, workers: usize, backoff: Backoff) -> QueueBuilder<K> {
         let (events, activity) = Default::default();
-        QueueBuilder { name, workers: workers.max(1), backoff, lane_of: Box::new(|_| 0), events, activity }
+        let (lane_of, rank_of): (LaneFn<K>, RankFn<K>) = (Box::new(|_| 0), Box::new(|_| 0));
+        QueueBuilder { name, workers: workers.max(1), backoff, lane_of, rank_of, events, activity }
     }
 
     /// Has `key` reconciled soon, also if it is backing off; again afterwards if it is running now.
@@ -102,8 +115,8 @@ impl<K: Key> Queue<K> {
         if self.0.schedule.lock().is_waiting(&key, priority) {
             return;
         }
-        let lane = (self.0.options.lane_of)(&key);
-        self.0.schedule.lock().add(key, lane, priority, delay, Instant::now());
+        let line = Line { lane: (self.0.options.lane_of)(&key), rank: (self.0.options.rank_of)(&key) };
+        self.0.schedule.lock().add(key, line, priority, delay, Instant::now());
         self.0.wake.notify_one();
     }
 
@@ -113,6 +126,10 @@ impl<K: Key> Queue<K> {
         let values = state.clone();
         self.0.states.lock().push(Box::new(move |key| drop(values.lock().remove(key))));
         state
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.0.schedule.lock().depth()
     }
 
     /// What marks the writes of this key's reconciles.
@@ -127,7 +144,7 @@ impl<K: Key> Progress for Inner<K> {
     }
 
     fn has_delayed_work(&self) -> bool {
-        self.schedule.lock().has_delayed_work()
+        self.schedule.lock().due() > 0
     }
 
     fn retry_now(&self) {

@@ -11,7 +11,11 @@ use flotilla_api::{Gvk, names};
 use regex::Regex;
 
 pub use self::gates::Gate;
-use self::{flag::period, gates::Gates, skipped::SkippedApis};
+use self::{
+    flag::{GoBool, period},
+    gates::Gates,
+    skipped::SkippedApis,
+};
 use crate::StartError;
 
 /// Flags and feature gates, as parsed.
@@ -31,6 +35,10 @@ pub struct Settings {
     /// Patterns of namespaces that are never propagated, nor their objects
     #[arg(long, value_name = "PATTERNS", default_value = "kube-.*", value_delimiter = ',', value_parser = skipped::pattern)]
     skipped_propagating_namespaces: Vec<Regex>,
+
+    /// Also record an Event for each step that succeeds, as Karmada does
+    #[arg(long, default_value = "false", go_bool())]
+    pub(crate) routine_events: bool,
 
     /// The pause after an object's first failure; it doubles with each further one
     #[arg(long, value_name = "DURATION", default_value = "5ms", value_parser = period)]

@@ -12,6 +12,8 @@ pub const REMOVAL_PENDING: &str = "RemovalPending";
 pub use flotilla_apply::FIELDS_KEPT;
 /// The reason of [`REMOVAL_PENDING`] while the deletion waits for a release.
 pub const DELETION_HELD: &str = "DeletionHeld";
+/// The reason of [`REMOVAL_PENDING`] while an agent waits for the manager's review.
+pub const WAITING_FOR_REVIEW: &str = "WaitingForReview";
 /// The reasons of `Applied` when it is true, and when it is false.
 pub const APPLIED_REASONS: (&str, &str) = ("AppliedSuccessful", "AppliedFailed");
 /// The message of `Applied` when it is true.

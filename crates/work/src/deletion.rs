@@ -8,17 +8,20 @@ use flotilla_api::{
     cluster::Cluster,
     keys,
     policy::Placement,
+    services::{ENDPOINT_SLICE, SERVICE, ServiceExport, ServiceImport},
 };
 use flotilla_apply::Target;
 use flotilla_informer::{Client, Error, Object};
 use flotilla_runtime::{Result, ResultExt};
+use serde::{Deserialize, Serialize};
 
 use crate::{WorkView, is_being_uninstalled, read_template, template_of};
 
-const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
+/// The kinds of the templates that deleting flotilla's CRDs deletes, or has the garbage collector delete.
+static GO_WITH_OUR_CRDS: [Gvk; 4] = [ServiceExport::GVK, ServiceImport::GVK, SERVICE, ENDPOINT_SLICE];
 
 /// Why objects are to leave a member.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     /// They are not: the Work is about to be made again, and its successor takes the objects as they are.
     Successor,
@@ -29,6 +32,7 @@ pub enum Reason {
     /// The template exists, and somebody asked for this: by an eviction, an unjoin, or deleting a released binding.
     Requested,
     /// The template exists, and its placement no longer includes the member.
+    #[serde(skip)]
     Displaced(Displacement),
 }
 
@@ -49,18 +53,35 @@ impl Reason {
         if cluster.is_deleting() && is_being_uninstalled(hub, cluster).await.context(step)? {
             return Ok(Self::Uninstall);
         }
-        if work.object.label(keys::LEFT_BEHIND).is_some() && work.object.annotation(keys::RELEASE_DELETIONS).is_some() {
-            return Ok(Self::Deleted);
-        }
-        if !cluster.is_deleting() && has_live_namespace(hub, work).await? {
-            return Ok(Self::Successor);
+        if let Some(reason) = Self::evident(hub, work, cluster).await? {
+            return Ok(reason);
         }
         match work.binding().zip(template_of(work)) {
+            Some((_, template))
+                if GO_WITH_OUR_CRDS.contains(&template.gvk())
+                    && is_being_uninstalled(hub, &work.object).await.context(step)? =>
+            {
+                Ok(Self::Uninstall)
+            }
             Some((binding, template)) => Self::of_rendered(hub, work, cluster, binding, &template).await,
             None if cluster.is_deleting() => Ok(Self::Requested),
             None if is_being_uninstalled(hub, &work.object).await.context(step)? => Ok(Self::Uninstall),
             None => Ok(Self::Deleted),
         }
+    }
+
+    /// The reason for an agent that no manager helps. It cannot tell whether a template exists, so it assumes that.
+    pub async fn assumed(hub: &Client, work: &WorkView, cluster: &Object) -> Result<Self> {
+        let otherwise = if work.binding().is_some() || cluster.is_deleting() { Self::Requested } else { Self::Deleted };
+        Ok(Self::evident(hub, work, cluster).await?.unwrap_or(otherwise))
+    }
+
+    /// The reason, if the Work and the hub's Namespaces tell it.
+    async fn evident(hub: &Client, work: &WorkView, cluster: &Object) -> Result<Option<Self>> {
+        if work.object.label(keys::LEFT_BEHIND).is_some() && work.object.annotation(keys::RELEASE_DELETIONS).is_some() {
+            return Ok(Some(Self::Deleted));
+        }
+        Ok((!cluster.is_deleting() && has_live_namespace(hub, work).await?).then_some(Self::Successor))
     }
 
     async fn of_rendered(
@@ -143,9 +164,9 @@ async fn read_binding(hub: &Client, key: &ObjectKey) -> Result<Option<Arc<Object
 /// Whether the Work copies a Namespace whose name the hub still has. A restored one has another UID.
 async fn has_live_namespace(hub: &Client, work: &WorkView) -> Result<bool> {
     let metadata: ObjectMeta = work.object.metadata()?;
-    let owner = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == NAMESPACE);
+    let owner = metadata.controller().filter(|owner| Gvk::new(&owner.api_version, &owner.kind) == Gvk::NAMESPACE);
     let Some(owner) = owner else { return Ok(false) };
-    let namespace = hub.get(&NAMESPACE, &ObjectKey::global(&owner.name)).await;
+    let namespace = hub.get(&Gvk::NAMESPACE, &ObjectKey::global(&owner.name)).await;
     let namespace = namespace.context("cannot read the Work's Namespace")?;
     Ok(namespace.is_some_and(|namespace| !namespace.is_deleting()))
 }

@@ -29,8 +29,8 @@ use prometheus::IntGaugeVec;
 pub use self::ledger::Hold;
 use self::ledger::{Ledger, MOST_OBJECTS, Move};
 use crate::{
-    Displacement, Reason, WorkFlags, WorkView,
-    conditions::{DELETION_HELD, REMOVAL_PENDING, set_on_cluster},
+    Displacement, Reason, Review, WorkFlags, WorkView,
+    conditions::{DELETION_HELD, REMOVAL_PENDING, WAITING_FOR_REVIEW, set_on_cluster},
     view::named_binding,
 };
 
@@ -52,8 +52,8 @@ pub struct Guard {
     ledgers: Mutex<HashMap<String, Ledger>>,
     clusters: Store<Cluster>,
     works: Works,
-    bindings: Bindings,
-    policies: Store<PropagationPolicy>,
+    /// `None` in an agent, which may read neither. It is asked about no move, so only its brake holds anything.
+    placements: Option<(Bindings, Store<PropagationPolicy>)>,
 }
 
 impl Guard {
@@ -74,8 +74,7 @@ impl Guard {
             ledgers: Mutex::default(),
             clusters: Store::watch(&cx.hub),
             works: Works::of(cx),
-            bindings: Bindings::of(cx),
-            policies: Store::watch(&cx.hub),
+            placements: cx.pull_member().is_none().then(|| (Bindings::of(cx), Store::watch(&cx.hub))),
         })
     }
 
@@ -83,8 +82,10 @@ impl Guard {
     pub async fn run(self: &Arc<Self>) {
         // A release must work even if one of these kinds cannot be listed.
         self.works.settled().await;
-        self.bindings.settled().await;
-        self.policies.settled().await;
+        if let Some((bindings, policies)) = &self.placements {
+            bindings.settled().await;
+            policies.settled().await;
+        }
         let controller = Controller::new(self, &self.members).watches(&self.clusters, |_, change, queue| {
             queue.with_priority(Priority::Normal).add(change.key().name().into());
         });
@@ -93,8 +94,7 @@ impl Guard {
 
     /// Whether `work` may now delete the object that `id` stands for. If not, the Work is queued when that may change.
     pub fn admit(&self, cluster: &Cluster, work: &WorkView, reason: &Reason, id: &str) -> Result<(), Hold> {
-        let release = work.object.annotation(RELEASE_DELETIONS);
-        if release.is_some_and(|value| value == "true" || value == work.object.generation().to_string()) {
+        if work.is_released() {
             return Ok(());
         }
         let moved = match reason {
@@ -108,6 +108,11 @@ impl Guard {
     /// Takes back an admission that deleted nothing.
     pub fn refund(&self, cluster: &Cluster, id: &str) {
         self.with(cluster, |ledger| ledger.refund(id));
+    }
+
+    /// Whether the Cluster's annotation has released `work`, which has yet to finish.
+    pub fn has_released(&self, cluster: &Cluster, work: &ObjectKey) -> bool {
+        self.with(cluster, |ledger| ledger.is_released(work))
     }
 
     /// Notes that `work` has nothing left to delete.
@@ -167,7 +172,9 @@ impl Guard {
             }
             return Ok(Outcome::Done);
         };
-        if object.annotation(RELEASE_DELETIONS).is_some_and(|value| value != "false") {
+        // An agent may not remove the annotation. The manager does, and annotates the held Works instead.
+        let is_agent = self.cx.pull_member().is_some();
+        if !is_agent && object.annotation(RELEASE_DELETIONS).is_some_and(|value| value != "false") {
             return self.release(&object, &cluster).await.map(|()| Outcome::Wait(Duration::ZERO));
         }
         self.wake_due(&cluster);
@@ -175,6 +182,8 @@ impl Guard {
         HELD.with_label_values(&[&name]).set(holds.len().try_into().unwrap_or(i64::MAX));
         let says_held = conditions::is_true(&cluster.status.conditions, DELETIONS_HELD);
         let condition = match holds.into_iter().max() {
+            // The manager may hold other deletions on this member, and has the last word.
+            Some(_) if is_agent && says_held => return Ok(next),
             Some(hold) => Condition::new(DELETIONS_HELD, true, hold.reason(), self.describe(hold, &name)),
             // After a restart, the Works that were held have yet to ask again.
             None if says_held && self.may_yet_ask(&cluster) => {
@@ -194,19 +203,21 @@ impl Guard {
 
     /// Queues the Works whose wait may be over.
     fn wake_due(&self, cluster: &Cluster) {
+        let Some((bindings, policies)) = &self.placements else { return };
         let now = Instant::now();
         let mut due = Vec::new();
         if let Some(batch) = self.with(cluster, |ledger| ledger.due_batch(now)) {
-            let objects = forecast::objects_leaving(&self.works, &self.bindings, &self.policies, cluster, &batch);
+            let objects = forecast::objects_leaving(&self.works, bindings, policies, cluster, &batch);
             due = self.with(cluster, |ledger| ledger.record_size(&batch, objects));
         }
-        let version = |key: &ObjectKey| Some(self.bindings.get(key).found()?.resource_version().to_owned());
+        let version = |key: &ObjectKey| Some(bindings.get(key).found()?.resource_version().to_owned());
         due.extend(self.with(cluster, |ledger| ledger.take_outdated(version, now)));
         due.into_iter().for_each(|work| self.deliveries.add(work, Priority::Normal));
     }
 
     async fn release(&self, object: &Cached<Cluster>, cluster: &Cluster) -> Result<()> {
-        let held = self.removing(cluster).into_iter().filter(|(_, status)| is_held(status)).map(|(work, _)| work);
+        let held = self.removing(cluster).into_iter().filter(|(_, status)| is_held(status));
+        let held = held.map(|(work, _)| work.key().clone());
         // The annotation goes first: left behind, it would release deletions that nobody has seen.
         let patched =
             object.patch(&self.cx.hub, |cluster| drop(cluster.metadata.annotations.remove(RELEASE_DELETIONS)));
@@ -221,13 +232,11 @@ impl Guard {
     }
 
     fn may_yet_ask(&self, cluster: &Cluster) -> bool {
-        let is_undecided = |status| is_held(status) || !conditions::is_true(&status.conditions, REMOVAL_PENDING);
-        let removing = self.removing(cluster);
-        removing.iter().any(|(_, status)| !cluster.is_ready() || is_undecided(status))
+        self.removing(cluster).iter().any(|(work, status)| !cluster.is_ready() || is_undecided(work, status))
     }
 
     /// The member's Works that have something to remove, whether or not they have asked this process yet.
-    fn removing(&self, cluster: &Cluster) -> Vec<(ObjectKey, WorkStatus)> {
+    fn removing(&self, cluster: &Cluster) -> Vec<(Cached<Work>, WorkStatus)> {
         let works = self.works.in_cluster(&cluster.metadata.name);
         let removing = |work: &Cached<Work>| {
             let status: WorkStatus = work.status().ok()?;
@@ -235,7 +244,7 @@ impl Guard {
                 true => work.has_finalizer(keys::WORK_FINALIZER),
                 false => conditions::is_true(&status.conditions, REMOVAL_PENDING),
             };
-            is_removing.then(|| (work.key().clone(), status))
+            is_removing.then(|| (work.clone(), status))
         };
         works.iter().filter_map(removing).collect()
     }
@@ -246,9 +255,11 @@ impl Guard {
             (Hold::Mass, _) => format!("one change would take more than {MOST_OBJECTS} objects off it"),
             _ => "they would remove the last copies of templates that still exist".to_owned(),
         };
+        let by_kubectl = format!(", or kubectl annotate cluster {member} {RELEASE_DELETIONS}=true");
+        let by_kubectl = if self.cx.pull_member().is_some() { "" } else { &by_kubectl };
         format!(
             "Deletions on this member are held, as {cause}. Undo the change to call them off. To see them and let them \
-             go ahead: flotilla release-deletions {member}, or kubectl annotate cluster {member} {RELEASE_DELETIONS}=true"
+             go ahead: flotilla release-deletions {member}{by_kubectl}"
         )
     }
 }
@@ -285,6 +296,13 @@ fn next_check(ledger: &Ledger) -> Outcome {
 
 fn is_held(status: &WorkStatus) -> bool {
     conditions::find(&status.conditions, REMOVAL_PENDING).is_some_and(|pending| pending.reason == DELETION_HELD)
+}
+
+/// An agent's ledger lacks what its manager holds, so the manager's review counts too.
+fn is_undecided(work: &Cached<Work>, status: &WorkStatus) -> bool {
+    let pending = conditions::find(&status.conditions, REMOVAL_PENDING).filter(|pending| pending.is_true());
+    pending.is_none_or(|pending| [DELETION_HELD, WAITING_FOR_REVIEW].contains(&pending.reason.as_str()))
+        || (work.annotation(RELEASE_DELETIONS).is_none() && Review::recorded(work).is_some_and(|it| it.hold.is_some()))
 }
 
 /// A copy that has refused a later edit is still a copy.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::{
-    conditions,
+    Condition, conditions,
     work::{APPLIED, DISPATCHING, Health, Work, WorkStatus},
 };
 use flotilla_hub::Cached;
@@ -29,6 +29,9 @@ pub async fn publish(
             (entry.status, entry.health) = (None, Some(Health::Unknown));
         }
         written = write(cx, work, &status).await;
+    }
+    if let (Ok(Some(_)), Some(events)) = (&written, cx.events.routine()) {
+        announce_routine(&events, work, member, &status);
     }
     written.inspect(|_| announce_transitions(&cx.events, work, member, &status))
 }
@@ -57,10 +60,37 @@ fn announce_transitions(events: &Events, work: &WorkView, member: &str, status: 
     if before.map_or(after.is_true(), |before| before.message == after.message) {
         return;
     }
-    let message = format!("Cluster {member}: {}", after.message);
+    announce_applied(events, work, member, after);
+}
+
+/// Emits Events for the first successes, which are no transitions, and for each new report.
+fn announce_routine(events: &Events, work: &WorkView, member: &str, status: &WorkStatus) {
+    let first = |type_| {
+        let is_first = conditions::find(&work.status.conditions, type_).is_none();
+        conditions::find(&status.conditions, type_).filter(|condition| is_first && condition.is_true())
+    };
+    if let Some(dispatching) = first(DISPATCHING) {
+        events.normal(&work.object, "WorkDispatching", &dispatching.message);
+    }
+    if let Some(applied) = first(APPLIED) {
+        announce_applied(events, work, member, applied);
+    }
+    for entry in status.manifest_statuses.iter().filter(|entry| !work.status.manifest_statuses.contains(entry)) {
+        let object = format!("{} {}", entry.identifier.kind, entry.identifier.name);
+        if entry.status.is_some() {
+            events.normal(&work.object, "ReflectStatusSucceed", format!("the status of {object} is stored"));
+        }
+        if let Some(health) = entry.health.filter(|health| *health != Health::Unknown) {
+            events.normal(&work.object, "InterpretHealthSucceed", format!("{object} is {health:?}"));
+        }
+    }
+}
+
+fn announce_applied(events: &Events, work: &WorkView, member: &str, applied: &Condition) {
+    let message = format!("Cluster {member}: {}", applied.message);
     let templates = work.manifests.iter().filter_map(event_subject);
     for object in templates.chain([work.object.clone()]) {
-        match after.is_true() {
+        match applied.is_true() {
             true => events.normal(&object, "SyncSucceed", &message),
             false => events.warning(&object, "SyncFailed", &message),
         }

@@ -90,6 +90,12 @@ impl WorkView {
         self.object.has_finalizer(keys::WORK_FINALIZER) && self.object.label(keys::WORK_ID).as_ref() == Some(&self.id)
     }
 
+    /// Whether a user has let the deletions of this state of the Work go ahead.
+    pub fn is_released(&self) -> bool {
+        let release = self.object.annotation(keys::RELEASE_DELETIONS);
+        release.is_some_and(|value| value == "true" || value == self.object.generation().to_string())
+    }
+
     /// Prunes, labels and annotates each manifest for the member. This changes nothing in a rendered one.
     ///
     /// The result is not stored, so that the author of a hand-written Work finds its spec as written.

@@ -48,8 +48,7 @@ fn main() -> Result<()> {
     world.collector.kill()?;
     let broker = Broker::start(world.site())?;
     let config = broker.config("both", json!({}))?;
-    // The rate limit is not what is measured.
-    let flags = [format!("--mqtt-config={}", config.display()), "--kube-api-qps=0".into()];
+    let flags = [format!("--mqtt-config={}", config.display())];
     world.manager = Manager::new(&world.hub, "manager", &flags)?;
     let measured = within(PATIENCE_SECONDS, || {
         let agents = tokio::runtime::Runtime::new()?;

@@ -24,10 +24,14 @@ static HUB: Shared<ApiServer> = Shared::new(|| {
 const PROTECTION: &str = "resourcetemplate.karmada.io/deletion-protected";
 
 /// Each holds an `object` that is valid, and patches that keep it so (`accepted`) or not (`refused`, by message).
-const CASES: [&str; 4] = [
+const CASES: [&str; 8] = [
+    include_str!("autoscalers.yaml"),
     include_str!("clusters.yaml"),
     include_str!("overrides.yaml"),
     include_str!("propagation.yaml"),
+    include_str!("quotas.yaml"),
+    include_str!("services.yaml"),
+    include_str!("taint-policies.yaml"),
     include_str!("webhooks.yaml"),
 ];
 
@@ -90,8 +94,8 @@ fn each_rule_refuses_a_fault_and_lets_valid_objects_through() -> Result<()> {
         let rules = printed.iter().flat_map(|policy| items(&policy["spec"]["validations"]));
         let mut untried: BTreeSet<_> = rules.filter_map(|rule| rule["message"].as_str()).collect();
         untried.retain(|message| !heard.iter().any(|refusal| refusal.contains(message)));
-        let tested_below = ["cannot be changed", PROTECTION, "256 KiB"];
-        untried.retain(|message| !tested_below.iter().any(|words| message.contains(words)));
+        let tested_elsewhere = ["cannot be changed", PROTECTION, "256 KiB", "can change flotilla.io/cluster-selector"];
+        untried.retain(|message| !tested_elsewhere.iter().any(|words| message.contains(words)));
         ensure!(untried.is_empty(), "no case for {untried:#?}");
         Ok(())
     })

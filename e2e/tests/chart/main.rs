@@ -2,12 +2,19 @@
 
 mod generated;
 mod helm;
+mod hub_faults;
+mod hub_keys;
+mod hub_pods;
+mod image;
 mod job;
+mod karmada_hub;
 mod modes;
 mod monitoring;
+mod network;
 mod own_hub;
 mod pod;
 mod reference;
+mod rollout;
 mod standalone;
 
 use std::path::{Path, PathBuf};

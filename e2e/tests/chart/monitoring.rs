@@ -1,13 +1,10 @@
 //! The ServiceMonitor, the alerts and the dashboard, against a real Prometheus.
 
-use std::{
-    fs::{self, File},
-    process::Command,
-};
+use std::{fs, process::Command};
 
 use anyhow::{Context, ensure};
 use flotilla_e2e::{
-    ApiServer, Kind, Result, free_port,
+    ApiServer, Kind, Result,
     kinds::{CONFIG_MAP, SERVICE},
     objects::custom_kind,
     output, pages, until,
@@ -18,13 +15,11 @@ use crate::{
     helm::Release,
     in_repository,
     pod::{Pod, items, selects, text},
-    reference,
+    reference, rollout,
 };
 
 const SERVICE_MONITOR: Kind = Kind::new("monitoring.coreos.com/v1", "ServiceMonitor");
 const PROMETHEUS_RULE: Kind = Kind::new("monitoring.coreos.com/v1", "PrometheusRule");
-/// A kind that flotilla has no controller for, so that the series for those is exported.
-const UNSERVED: Kind = Kind::new("autoscaling.karmada.io/v1alpha1", "FederatedHPA");
 
 /// Series that break Prometheus' naming rules, because Karmada's do and dashboards know them so.
 const KARMADAS_NAMES: [&str; 4] =
@@ -48,13 +43,11 @@ fn each_alert_fires_when_it_should_and_says_what_to_do() -> Result<()> {
 }
 
 pub(crate) fn install_crds(server: &ApiServer) -> Result<()> {
-    [SERVICE_MONITOR, PROMETHEUS_RULE, UNSERVED]
-        .into_iter()
-        .try_for_each(|kind| server.install(&custom_kind(kind, false)))
+    [SERVICE_MONITOR, PROMETHEUS_RULE].into_iter().try_for_each(|kind| server.install(&custom_kind(kind, false)))
 }
 
 /// `manager` must have done the main job, so that each series has had its first use.
-pub(crate) fn check(release: &Release, manager: &Pod) -> Result<()> {
+pub(crate) fn check(release: &Release, manager: &Pod, member: &ApiServer) -> Result<()> {
     let (host, ns, site) = (release.server, release.namespace, release.server.site());
     let port = monitored_port(release, manager)?;
     let rules = host.field(PROMETHEUS_RULE, ns, &release.name, "/spec")?;
@@ -65,11 +58,12 @@ pub(crate) fn check(release: &Release, manager: &Pod) -> Result<()> {
         "scrape_configs": [{"job_name": release.name, "static_configs": [target]}],
     });
     site.write("prometheus.yaml", config.to_string())?;
-    let address = format!("127.0.0.1:{}", free_port()?);
+    let address = text(&release.values["rolloutPrometheus"]["main"])?.replace("http://", "");
     let mut prometheus = Command::new("prometheus");
     prometheus.current_dir(site.dir()).arg(format!("--web.listen-address={address}"));
     prometheus.args(["--config.file=prometheus.yaml", "--storage.tsdb.path=prometheus"]);
     let _prometheus = site.spawn("prometheus", prometheus)?;
+    rollout::halt(host, member)?;
 
     let dashboard = host.field(CONFIG_MAP, ns, &format!("{}-dashboard", release.name), "/data/flotilla.json")?;
     let queries = [dashboard_queries(text(&dashboard)?, &release.name)?, selectors_in(&rules)?];
@@ -80,8 +74,7 @@ pub(crate) fn check(release: &Release, manager: &Pod) -> Result<()> {
 
     let metrics = manager.get(&port, "/metrics")?;
     reference::ensure_documented(&metrics)?;
-    let file = File::open(site.write("metrics.txt", metrics)?)?;
-    let lint = Command::new("promtool").args(["check", "metrics"]).stdin(file).output()?;
+    let lint = flotilla_e2e::outcome(Command::new("promtool").args(["check", "metrics"]), &metrics)?;
     let findings = String::from_utf8(lint.stderr)?;
     let mut ours = findings.lines().filter(|line| !KARMADAS_NAMES.iter().any(|name| line.starts_with(name)));
     ensure!(ours.next().is_none(), "promtool finds fault with the metrics:\n{findings}");

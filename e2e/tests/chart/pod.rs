@@ -1,6 +1,10 @@
 //! Stands in for a kubelet: turns the containers of a stored pod template into commands.
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -8,11 +12,11 @@ use flotilla_e2e::{
     ApiServer, Client, Kind, Result, flotilla,
     kinds::{CONFIG_MAP, NAMESPACE, POD, SECRET, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET},
     objects::{With, object},
-    until,
+    output, until,
 };
 use serde_json::{Value, json};
 
-use crate::helm::Release;
+use crate::{helm::Release, network};
 
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
@@ -26,27 +30,60 @@ pub(crate) fn decoded(value: &Value) -> Result<String> {
     Ok(String::from_utf8(BASE64_STANDARD.decode(text(value)?)?)?)
 }
 
+/// Below `etcd`, which the site removes even when it keeps the logs.
+pub(crate) fn claim_dir(server: &ApiServer, namespace: &str, claim: &str) -> PathBuf {
+    server.site().dir().join("etcd").join(format!("{namespace}-{claim}"))
+}
+
 pub(crate) struct Pod<'a> {
     server: &'a ApiServer,
     namespace: &'a str,
     template: Value,
+    workload: String,
+    /// Which of the workload's pods it is.
+    number: usize,
 }
 
 impl<'a> Pod<'a> {
     /// The pod of the release's workload whose name ends in `suffix`. It must meet the restricted security standard.
     pub(crate) fn of(release: &Release<'a>, kind: Kind, suffix: &str) -> Result<Self> {
-        let (server, namespace) = (release.server, release.namespace);
-        let template = server.field(kind, namespace, &format!("{}{suffix}", release.name), "/spec/template")?;
-        let pod = Self { server, namespace, template };
+        let workload = format!("{}{suffix}", release.name);
+        let template = release.server.field(kind, release.namespace, &workload, "/spec/template")?;
+        Self::from_template(release, &workload, template)
+    }
+
+    pub(crate) fn from_template(release: &Release<'a>, workload: &str, template: Value) -> Result<Self> {
+        let pod = Self {
+            server: release.server,
+            namespace: release.namespace,
+            template,
+            workload: workload.into(),
+            number: 0,
+        };
         pod.ensure_restricted()?;
         Ok(pod)
+    }
+
+    pub(crate) fn number(self, number: usize) -> Self {
+        Self { number, ..self }
+    }
+
+    fn name(&self) -> String {
+        format!("{}-{}", self.workload, self.number)
+    }
+
+    fn is_in_hubs_network(&self) -> bool {
+        let component = self.template["metadata"]["labels"]["app.kubernetes.io/component"].as_str();
+        matches!(component, Some("hub" | "hub-snapshot" | "hub-restore"))
     }
 
     fn ensure_restricted(&self) -> Result<()> {
         let mut spec = self.template["spec"].clone();
         let mut volumes: Vec<Value> = items(&spec["volumes"]).cloned().collect();
         // What a StatefulSet's controller would add.
-        volumes.push(json!({"name": "data", "persistentVolumeClaim": {"claimName": "data"}}));
+        if !volumes.iter().any(|volume| volume["name"] == "data") {
+            volumes.push(json!({"name": "data", "persistentVolumeClaim": {"claimName": "data"}}));
+        }
         spec["volumes"] = volumes.into();
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         self.server.patch(NAMESPACE, "", self.namespace, json!({"metadata": {"labels": labels}}))?;
@@ -59,23 +96,67 @@ impl<'a> Pod<'a> {
         admit(&spec).map(drop)
     }
 
+    fn containers(&self) -> impl Iterator<Item = &Value> {
+        items(&self.template["spec"]["initContainers"]).chain(items(&self.template["spec"]["containers"]))
+    }
+
+    pub(crate) fn container_names(&self) -> Result<Vec<String>> {
+        self.containers().map(|container| Ok(text(&container["name"])?.to_owned())).collect()
+    }
+
     fn container(&self, name: &str) -> Result<&Value> {
-        let spec = &self.template["spec"];
-        let mut all = items(&spec["initContainers"]).chain(items(&spec["containers"]));
-        all.find(|container| container["name"] == name).with_context(|| format!("no container {name}"))
+        self.containers().find(|container| container["name"] == name).with_context(|| format!("no container {name}"))
+    }
+
+    /// Runs each container to its end, and returns what the last one printed.
+    pub(crate) fn run(&self) -> Result<String> {
+        self.container_names()?.iter().try_fold(String::new(), |_, name| output(&mut self.command(name)?, ""))
+    }
+
+    /// `texts` with the container's variables, volumes and addresses replaced by what stands for them.
+    fn localized<'t>(&self, name: &str, texts: impl Iterator<Item = &'t Value>) -> Result<Vec<String>> {
+        let container = self.container(name)?;
+        let mut texts = texts.map(|it| Ok(text(it)?.to_owned())).collect::<Result<Vec<_>>>()?;
+        for variable in
+            items(&container["env"]).filter(|it| it["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.name")
+        {
+            let reference = format!("$({})", text(&variable["name"])?);
+            texts.iter_mut().for_each(|it| *it = it.replace(&reference, &self.name()));
+        }
+        if self.is_in_hubs_network() {
+            texts = network::routed(self.server, self.namespace, self.number, &texts)?;
+        }
+        for mount in items(&container["volumeMounts"]) {
+            let (inside, dir) = (text(&mount["mountPath"])?, self.mount(name, text(&mount["name"])?)?);
+            for it in &mut texts {
+                let start = it.find('=').map_or(0, |at| at + 1);
+                if it[start..].starts_with(inside) {
+                    it.replace_range(start..start + inside.len(), &dir.to_string_lossy());
+                }
+            }
+        }
+        Ok(texts)
+    }
+
+    /// What `kubectl exec` would run in the container.
+    pub(crate) fn exec(&self, name: &str, program: &str) -> Result<Command> {
+        let variables = Vec::from_iter(items(&self.container(name)?["env"]).filter(|it| it["value"].is_string()));
+        let values = self.localized(name, variables.iter().map(|it| &it["value"]))?;
+        let mut command = Command::new(program);
+        command.envs(variables.iter().filter_map(|it| it["name"].as_str()).zip(values));
+        Ok(command)
     }
 
     /// The container's command, with its volumes as directories and its listeners on loopback.
     pub(crate) fn command(&self, name: &str) -> Result<Command> {
         let container = self.container(name)?;
-        let mut args = items(&container["args"]).map(|arg| Ok(text(arg)?.to_owned())).collect::<Result<Vec<_>>>()?;
-        for mount in items(&container["volumeMounts"]) {
-            let dir = self.server.site().dir().join(format!("{}-{name}-{}", self.namespace, text(&mount["name"])?));
-            self.fill(&dir, &mount["name"])?;
-            let (inside, outside) = (format!("={}", text(&mount["mountPath"])?), format!("={}", dir.display()));
-            args.iter_mut().for_each(|arg| *arg = arg.replace(&inside, &outside));
+        let mut args = self.localized(name, items(&container["args"]))?;
+        let mut program = text(&container["command"][0])?;
+        // In etcd 3.4, etcdctl restores snapshots, and it cannot raise their revision.
+        if program == "etcdutl" && output(Command::new(program).arg("version"), "").is_err() {
+            args.retain(|arg| !arg.starts_with("--bump-revision=") && arg != "--mark-compacted");
+            program = "etcdctl";
         }
-        let program = text(&container["command"][0])?;
         let mut command = if program == "flotilla" { flotilla()? } else { Command::new(program) };
         command.args(args.iter().map(|arg| arg.replace("-address=:", "-address=127.0.0.1:")));
         if program == "kube-apiserver" {
@@ -94,11 +175,24 @@ impl<'a> Pod<'a> {
         Ok(text(&self.server.call("POST", &path, Some(&json!({"spec": {}})))?["status"]["token"])?.to_owned())
     }
 
+    /// The directory that stands for a volume.
+    pub(crate) fn mount(&self, container: &str, name: &str) -> Result<PathBuf> {
+        let volume = items(&self.template["spec"]["volumes"]).find(|volume| volume["name"] == name);
+        let dir = match volume.map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str()) {
+            // A StatefulSet's controller adds this one.
+            None => claim_dir(self.server, self.namespace, &format!("{name}-{}", self.name())),
+            Some(Some(claim)) => claim_dir(self.server, self.namespace, claim),
+            Some(None) => {
+                self.server.site().dir().join(format!("{}-{}-{container}-{name}", self.namespace, self.name()))
+            }
+        };
+        fs::create_dir_all(&dir)?;
+        volume.map_or(Ok(()), |volume| self.fill(&dir, volume)).map(|()| dir)
+    }
+
     fn fill(&self, dir: &Path, volume: &Value) -> Result<()> {
-        fs::create_dir_all(dir)?;
-        let volumes = &self.template["spec"]["volumes"];
-        let Some(volume) = items(volumes).find(|found| found["name"] == *volume) else { return Ok(()) };
-        if let Some(name) = volume["configMap"]["name"].as_str() {
+        for source in items(&volume["projected"]["sources"]).chain([volume]) {
+            let Some(name) = source["configMap"]["name"].as_str() else { continue };
             let data = self.server.field(CONFIG_MAP, self.namespace, name, "/data")?;
             for (key, value) in data.as_object().into_iter().flatten() {
                 fs::write(dir.join(key), text(value)?)?;
@@ -133,14 +227,27 @@ impl<'a> Pod<'a> {
     /// Waits until the container's liveness and readiness probes pass over plain HTTP.
     pub(crate) fn wait_probes(&self, name: &str) -> Result<()> {
         for probe in ["livenessProbe", "readinessProbe"] {
-            let request = &self.container(name)?[probe]["httpGet"];
-            until(probe, || self.get(&request["port"], text(&request["path"])?).map(|_| true))?;
+            ensure!(self.container(name)?[probe].is_object(), "{name} has no {probe}");
+            until(probe, || self.probe(name, probe).map(|()| true))?;
         }
         Ok(())
     }
 
+    /// Runs a probe over plain HTTP, if the pod has it.
+    pub(crate) fn probe(&self, name: &str, probe: &str) -> Result<()> {
+        let Some(request) = self.container(name).ok().and_then(|it| it[probe].get("httpGet")) else { return Ok(()) };
+        let client =
+            Client::new(&format!("http://{}", self.address(&request["port"])?), self.server.site().pki(), "nobody")?;
+        client.call("GET", text(&request["path"])?, None).map(drop)
+    }
+
     pub(crate) fn address(&self, port: &Value) -> Result<String> {
-        Ok(format!("127.0.0.1:{}", port_named(&self.template, port)?))
+        let port = port_named(&self.template, port)?.as_u64().context("no port")?;
+        let is_routed = self.is_in_hubs_network();
+        Ok(format!(
+            "127.0.0.1:{}",
+            if is_routed { network::port_of(self.namespace, self.number, port)?.into() } else { port }
+        ))
     }
 
     pub(crate) fn get(&self, port: &Value, path: &str) -> Result<String> {
@@ -171,7 +278,7 @@ pub(crate) fn selects(selector: &Value, object: &Value) -> bool {
     selector.as_object().is_some_and(|labels| labels.iter().all(has))
 }
 
-fn port_named(template: &Value, name: &Value) -> Result<Value> {
+pub(crate) fn port_named(template: &Value, name: &Value) -> Result<Value> {
     let mut ports = items(&template["spec"]["containers"]).flat_map(|container| items(&container["ports"]));
     Ok(ports.find(|port| port["name"] == *name).with_context(|| format!("no port {name}"))?["containerPort"].clone())
 }

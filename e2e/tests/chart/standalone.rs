@@ -7,22 +7,28 @@ use flotilla_e2e::{
     Client, Kind, Process, Refusal, Result, free_port,
     kinds::{CLUSTER, CLUSTER_ROLE, CONFIG_MAP, CRD, DEPLOYMENT, JOB, NAMESPACE, POLICY, SECRET},
     objects::{self, With, object},
-    output, until, until_eq,
+    output,
+    rollouts::REVISIONS,
+    until, until_eq,
 };
 use serde_json::{Value, json};
 
-use crate::{CLUSTERS, Clusters, helm::Release, job, monitoring, pod::Pod};
+use crate::{CLUSTERS, Clusters, helm::Release, job, monitoring, pod::Pod, rollout};
 
-const CONTROLLERS: [&str; 11] = [
+const CONTROLLERS: [&str; 15] = [
     "binding",
     "bindingStatus",
     "cluster",
     "clusterStatus",
+    "cronFederatedHorizontalPodAutoscaler",
     "dependencies",
     "detector",
     "execution",
+    "federatedHorizontalPodAutoscaler",
     "gracefulEviction",
+    "hpaScaleTargetMarker",
     "namespace",
+    "rollout",
     "scheduler",
     "workStatus",
 ];
@@ -33,24 +39,30 @@ fn a_release_does_the_main_job_with_its_own_rights_and_leaves_its_crds_behind() 
     CLUSTERS.test(|clusters, ns| {
         let Clusters { host, member } = clusters;
         monitoring::install_crds(host)?;
+        // Another project's definition of this kind stays as it is.
+        host.install(&objects::custom_kind(Kind::new("multicluster.x-k8s.io/v1alpha1", "ServiceExport"), false))?;
         let mut release = Release::new(host, ns, "flotilla", values()?);
         install_an_older_chart_and_upgrade(&mut release)?;
+        assert!(host.field(CRD, "", "serviceexports.multicluster.x-k8s.io", "/spec/names/shortNames")?.is_null());
         let _collector = host.start_collector()?;
 
         let (pod, manager) = start_manager(&release)?;
         job::join(host, member)?;
         job::run(host, member, "one-process")?;
         a_role_is_propagated(clusters)?;
-        monitoring::check(&release, &pod)?;
+        monitoring::check(&release, &pod, member)?;
         pod.ensure_never_forbidden()?;
         drop(manager);
 
         a_dry_run_needs_and_has_only_the_rights_to_read(&mut release)?;
         release.uninstall()?;
         ensure!(!host.has(CLUSTER_ROLE, "", &format!("{ns}:flotilla"))?, "the rights outlived the release");
-        for (kind, namespace, name) in
-            [(CRD, "", CLUSTERS_CRD), (CLUSTER, "", "member1"), (NAMESPACE, "", "karmada-cluster")]
-        {
+        for (kind, namespace, name) in [
+            (CRD, "", CLUSTERS_CRD),
+            (CLUSTER, "", "member1"),
+            (NAMESPACE, "", "karmada-cluster"),
+            (NAMESPACE, "", REVISIONS),
+        ] {
             let kept = host.get(kind, namespace, name)?;
             ensure!(kept["metadata"]["deletionTimestamp"].is_null(), "uninstalling deleted {name}");
         }
@@ -69,6 +81,7 @@ fn values() -> Result<Value> {
     Ok(json!({
         "rbac": {"templates": templates},
         "featureGates": {"Failover": true, "PropagateDeps": true},
+        "rolloutPrometheus": {"main": format!("http://127.0.0.1:{}", free_port()?)},
         "extraArgs": ["--enable-no-execute-taint-eviction"],
         "ports": {"metrics": free_port()?, "probes": free_port()?},
         "monitoring": {"serviceMonitor": on, "prometheusRule": on, "dashboard": on},
@@ -131,6 +144,10 @@ fn each_controller_needs_only_its_own_rights(Clusters { host, member }: &Cluster
         let name = format!("flotilla-{}", controller.to_lowercase());
         let mut values = values()?;
         values["controllers"] = CONTROLLERS.into_iter().map(|other| (other, other == controller)).collect();
+        // Every other release would get the members' Secrets through these two.
+        for collector in ["serviceExport", "endpointsliceCollect"] {
+            values["controllers"][collector] = false.into();
+        }
         values["lease"] = json!({"name": name});
         values["crds"] = json!({"install": false});
         let release = Release::new(host, ns, &name, values);
@@ -138,11 +155,18 @@ fn each_controller_needs_only_its_own_rights(Clusters { host, member }: &Cluster
         let (pod, process) = start_manager(&release)?;
 
         let account = Client::new(host.url(), host.site().pki(), &pod.token()?)?;
-        let connects_to_members = ["clusterStatus", "execution", "workStatus"].contains(&controller);
+        let connects_to_members =
+            ["clusterStatus", "execution", "federatedHorizontalPodAutoscaler", "workStatus"].contains(&controller);
         assert_eq!(account.get(SECRET, "karmada-cluster", "member1").is_ok(), connects_to_members, "{controller}");
+        let code = |answer: Result<Value>| answer.err()?.downcast_ref::<Refusal>().map(|no| no.code);
+        let reads_revisions = ["binding", "dependencies", "detector", "rollout"].contains(&controller);
+        assert_eq!(code(account.get(SECRET, REVISIONS, "any")), (!reads_revisions).then_some(403), "{controller}");
+        let write = account.patch(SECRET, REVISIONS, "any", json!({}));
+        assert_eq!(code(write), Some(if controller == "rollout" { 404 } else { 403 }), "{controller}");
         managers.push((pod, process));
     }
     job::run(host, member, "many-processes")?;
+    rollout::mend_and_delete(host, member)?;
     host.delete(CLUSTER, "", member.name())?;
     until_eq("the member to be unjoined", || host.has(CLUSTER, "", member.name()), false)?;
     managers.iter().try_for_each(|(pod, _)| pod.ensure_never_forbidden())

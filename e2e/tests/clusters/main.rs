@@ -11,6 +11,8 @@ use serde_json::Value;
 
 static WORLD: Shared<World> = Shared::new(|| {
     let flags = [
+        // A test writes `remedyActions` in place of that controller.
+        "--controllers=*,scheduler,-remedy",
         "--feature-gates=Failover=true",
         "--enable-no-execute-taint-eviction",
         "--resource-eviction-rate=20",

@@ -63,7 +63,7 @@ fn each_fault_of_the_secret_is_named() -> Result<()> {
         let spec = json!({"syncMode": "Push", "apiEndpoint": endpoint, "secretRef": secret});
         world.hub.create(&object(CLUSTER, "", name).with_spec(spec))?;
         says("does not exist")?;
-        assert_eq!(taint_keys(world, name)?, ["cluster.karmada.io/not-ready"]);
+        until_eq("the taint", || taint_keys(world, name), ["cluster.karmada.io/not-ready"])?;
         assert_eq!(world.manager.metric("cluster_ready_state", &[("member_cluster", name)])?, Some(0.0));
 
         world.hub.create(&object(SECRET, "karmada-cluster", name))?;

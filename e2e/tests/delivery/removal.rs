@@ -154,23 +154,31 @@ fn a_namespace_goes_when_its_contents_go_at_the_same_time() -> Result<()> {
 }
 
 #[test]
-fn unjoining_obeys_a_wish_to_preserve_that_no_binding_has_heard_of() -> Result<()> {
-    WORLD.exclusive(|world, ns| {
-        let member = world.spare_server(ns)?;
-        world.join(ns, member.url(), "manager")?;
-        for name in ["kept", "plain"] {
-            world.hub.create(&policy(ns, name, &[CONFIG_MAP.named(name)], &[ns]))?;
-            world.hub.create(&empty_config_map(ns, name))?;
-            until("delivery", || member.has(CONFIG_MAP, ns, name))?;
+fn a_collected_slice_is_never_written_or_deleted_on_its_member() -> Result<()> {
+    const SLICE: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice");
+    const EXECUTION: &str = "karmada.io/execution-controller";
+    WORLD.test(|world, ns| {
+        let member = &world.members[0];
+        wait_for_namespace(world, ns)?;
+        // Its labels would pass for those of a copy that the Work delivered.
+        let labels = json!({"karmada.io/managed": "true", "work.karmada.io/permanent-id": ns});
+        let slice = |address: &str| {
+            let body = json!({"addressType": "IPv4", "endpoints": [{"addresses": [address]}]});
+            object(SLICE, ns, "web-1").with_labels(labels.clone()).with(body)
+        };
+        let live = member.create(&slice("10.1.0.1"))?;
+
+        for (is_suspended, finalizers) in [(true, json!([])), (true, json!([EXECUTION])), (false, json!([EXECUTION]))] {
+            let labels = json!({"endpointslice.karmada.io/managed-by": "MultiClusterService",
+                "work.karmada.io/permanent-id": ns});
+            let collected = work(ns, &[slice("10.1.0.2")]).with(json!({
+                "metadata": {"labels": labels, "finalizers": finalizers}, "spec": {"suspendDispatching": is_suspended},
+            }));
+            world.hub.create(&collected)?;
+            until_eq("the condition", || Ok(work_condition(world, ns, "Dispatching")?["status"].clone()), "False")?;
+            ensure!(world.hub.field(WORK, WORKS, ns, "/metadata/finalizers/0")?.is_null());
+            delete_work(world, ns)?;
         }
-
-        world.manager.restart(&["--controllers=cluster,execution"])?;
-        world.hub.patch(POLICY, ns, "kept", json!({"spec": {"preserveResourcesOnDeletion": true}}))?;
-        world.hub.delete(CLUSTER, "", ns)?;
-
-        until("the Works gone", || Ok(world.hub.list(WORK, &format!("karmada-es-{ns}"))?.is_empty()))?;
-        ensure!(member.has(CONFIG_MAP, ns, "kept")? && !member.has(CONFIG_MAP, ns, "plain")?);
-        world.manager.restart(&[])?;
-        until_eq("the Cluster gone", || world.hub.has(CLUSTER, "", ns), false)
+        world.stays("the member's slice", || member.get(SLICE, ns, "web-1"), live)
     })
 }

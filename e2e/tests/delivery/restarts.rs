@@ -24,11 +24,11 @@ fn a_restart_writes_for_what_changed_meanwhile_and_for_nothing_else() -> Result<
         deliver(world, &same, &[terse_deployment(ns, "same"), service, secret])?;
         deliver(world, &changed, &[terse_deployment(ns, "drifted"), padded, empty_config_map(ns, "dropped")])?;
 
-        world.manager.kill()?;
+        world.deliverer().kill()?;
         kubectl_patch(member, ns, "deployment/drifted", json!({"spec": {"minReadySeconds": 9}}))?;
         set_manifests(world, &changed, &[terse_deployment(ns, "drifted"), lean])?;
         let mark = world.mark();
-        world.manager.restart(&[])?;
+        world.deliverer().restart(&[])?;
 
         wait_applied(world, &changed)?;
         for name in ["drifted", "edited"] {
@@ -48,13 +48,13 @@ fn what_karmada_delivered_is_taken_over_without_a_write() -> Result<()> {
     WORLD.exclusive(|world, ns| {
         let member = &world.members[0];
         deliver(world, ns, &[terse_deployment(ns, ns)])?;
-        world.manager.kill()?;
+        world.deliverer().kill()?;
         let as_karmada_writes = |type_| Ok(work_condition(world, ns, type_)?.with(json!({"observedGeneration": null})));
         let conditions: Result<Vec<_>> = ["Dispatching", "Applied"].map(as_karmada_writes).into_iter().collect();
         world.hub.patch_status(WORK, WORKS, ns, json!({"conditions": conditions?}))?;
 
         let mark = world.mark();
-        world.manager.restart(&[])?;
+        world.deliverer().restart(&[])?;
         deliver(world, &format!("{ns}-later"), &[deployment(ns, "later", 1)])?;
         world.stays("no write", || Ok(mark.writes()?.iter().any(|write| write.name == ns)), false)?;
 
@@ -89,11 +89,11 @@ fn each_half_runs_alone() -> Result<()> {
         let member = &world.members[0];
         let entry = || world.hub.field(WORK, WORKS, ns, "/status/manifestStatuses/0");
         wait_for_namespace(world, ns)?;
-        world.manager.restart(&["--controllers=execution"])?;
+        world.deliverer().restart(&["--controllers=execution"])?;
         deliver(world, ns, &[deployment(ns, "web", 2)])?;
         ensure!(entry()?.is_null());
 
-        world.manager.restart(&["--controllers=workStatus"])?;
+        world.deliverer().restart(&["--controllers=workStatus"])?;
         let mark = member.mark();
         member.patch(DEPLOYMENT, ns, "web", json!({"spec": {"replicas": 3}}))?;
         member.report_ready(DEPLOYMENT, ns, "web")?;

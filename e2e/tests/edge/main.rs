@@ -5,6 +5,7 @@ mod finished;
 mod outages;
 mod ownership;
 mod restores;
+mod rollouts;
 mod safety;
 
 use std::{path::PathBuf, process::Command};

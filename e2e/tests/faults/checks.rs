@@ -24,7 +24,7 @@ pub(crate) const FOREIGN: &str = "members-own";
 /// Waits until the members, the Works, the bindings and the templates' status are as wished, with nothing besides.
 pub(crate) fn converged(world: &World, desired: &Desired) -> Result<()> {
     converged_within(TIMEOUT_SECONDS, world, desired)?;
-    world.manager.process()?.ensure_running()
+    world.programs().try_for_each(|program| program.process()?.ensure_running())
 }
 
 pub(crate) fn converged_within(seconds: u64, world: &World, desired: &Desired) -> Result<()> {

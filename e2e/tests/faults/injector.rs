@@ -1,10 +1,10 @@
-//! The faults, and a world in which the manager reaches every server through a proxy.
+//! The faults, and a world in which the manager and the agent reach every server through a proxy.
 
 use std::fs;
 
 use anyhow::Result;
 use fastrand::Rng;
-use flotilla_e2e::{AggregatedApi, ApiServer, World, objects::custom_kind, until};
+use flotilla_e2e::{AggregatedApi, ApiServer, PULL_MEMBER, World, objects::custom_kind, until};
 use tokio::runtime::Runtime;
 
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
 pub(crate) enum Fault {
     BreakAggregatedApi,
     KillManager,
+    KillAgent,
     StopMember,
     FreezeMember,
     CompactEtcd,
@@ -40,11 +41,11 @@ impl Fault {
         Self::Proxy(Mischief::FailDiscovery),
         Self::Proxy(Mischief::EmptyDiscovery),
         Self::CutConnections,
-        Self::CutConnections,
+        Self::KillAgent,
     ];
 }
 
-/// The test itself talks to the servers directly, so that faults hit only the manager.
+/// The test itself talks to the servers directly, so that faults hit only the manager and the agent.
 pub(crate) struct Injector<'a> {
     pub(crate) world: &'a World,
     pub(crate) tally: Tally,
@@ -52,6 +53,7 @@ pub(crate) struct Injector<'a> {
     proxies: Vec<Proxy>,
     aggregated_api: AggregatedApi<'a>,
     kubeconfig_flag: String,
+    agent_flags: [String; 2],
     _runtime: Runtime,
 }
 
@@ -63,20 +65,35 @@ impl<'a> Injector<'a> {
         let proxies = world.servers().map(|server| runtime.block_on(Proxy::start(server, tally.clone())));
         let proxies = proxies.collect::<Result<Vec<_>>>()?;
 
-        let direct = fs::read_to_string(world.hub.kubeconfig("manager")?)?;
-        let proxied = world.site().write("proxied.kubeconfig", direct.replace(world.hub.url(), &proxies[0].url()))?;
-        let kubeconfig_flag = format!("--kubeconfig={}", proxied.display());
+        let proxied = |flag: &str, server: &ApiServer, proxy: &Proxy, token: &str| {
+            let config = fs::read_to_string(server.kubeconfig(token)?)?.replace(server.url(), &proxy.url());
+            let file = world.site().write(&format!("proxied-{}-{token}.kubeconfig", server.name()), config)?;
+            anyhow::Ok(format!("--{flag}={}", file.display()))
+        };
+        let kubeconfig_flag = proxied("kubeconfig", &world.hub, &proxies[0], "manager")?;
+        let agent_flags = [
+            proxied("karmada-kubeconfig", &world.hub, &proxies[0], "agent")?,
+            proxied("kubeconfig", &world.members[0], &proxies[1], "manager")?,
+        ];
 
         world.install_everywhere(&custom_kind(GADGET, false))?;
         let aggregated_api = AggregatedApi::register(&world.members[0], "meters.example.io")?;
         world.manager.restart(&[&kubeconfig_flag])?;
-        let injector = Self { world, tally, proxies, aggregated_api, kubeconfig_flag, _runtime: runtime };
+        let injector = Self { world, tally, proxies, aggregated_api, kubeconfig_flag, agent_flags, _runtime: runtime };
         injector.join_members().map(|()| injector)
     }
 
+    /// Needs a running manager.
     pub(crate) fn join_members(&self) -> Result<()> {
         let mut members = self.world.members.iter().zip(&self.proxies[1..]);
-        members.try_for_each(|(member, proxy)| self.world.join(member.name(), &proxy.url(), "manager"))
+        members.try_for_each(|(member, proxy)| match self.world.agent.is_some() && member.name() == PULL_MEMBER {
+            true => self.world.register_agent(&self.agent_flags()),
+            false => self.world.join(member.name(), &proxy.url(), "manager"),
+        })
+    }
+
+    fn agent_flags(&self) -> [&str; 2] {
+        self.agent_flags.each_ref().map(String::as_str)
     }
 
     /// Begins `faults`, which last until the outage is ended.
@@ -89,6 +106,7 @@ impl<'a> Injector<'a> {
             match *fault {
                 Fault::BreakAggregatedApi => self.aggregated_api.set_broken(true)?,
                 Fault::KillManager => self.world.manager.kill()?,
+                Fault::KillAgent => self.world.agent.iter().try_for_each(|agent| agent.kill())?,
                 Fault::StopMember => self.world.members[to_stop].stop()?,
                 Fault::FreezeMember => self.world.members[to_freeze].freeze()?,
                 Fault::CompactEtcd => self.world.servers().try_for_each(ApiServer::compact_etcd)?,
@@ -111,15 +129,18 @@ pub(crate) struct Outage<'a> {
 }
 
 impl Outage<'_> {
-    /// Starts a killed manager while the other fault still goes on.
+    /// Starts a killed manager or agent while the other fault still goes on.
     pub(crate) fn revive_manager(&self) -> Result<()> {
         if self.faults.contains(&Fault::KillManager) {
             self.injector.world.manager.launch(&[&self.injector.kubeconfig_flag])?;
         }
+        if let Some(agent) = self.injector.world.agent.as_ref().filter(|_| self.faults.contains(&Fault::KillAgent)) {
+            agent.launch(&self.injector.agent_flags())?;
+        }
         Ok(())
     }
 
-    /// Mends everything. A manager may give up on a faulty hub as it starts, but never once it runs.
+    /// Mends everything. A manager may give up on a faulty hub as it starts, but never once it runs. An agent never does.
     pub(crate) fn end(self) -> Result<()> {
         let Injector { world, proxies, aggregated_api, .. } = self.injector;
         proxies.iter().for_each(Proxy::behave);
@@ -137,6 +158,6 @@ impl Outage<'_> {
                 world.manager.restart(&[&self.injector.kubeconfig_flag])?;
             }
         }
-        world.manager.process()?.ensure_running()
+        world.programs().try_for_each(|program| program.process()?.ensure_running())
     }
 }

@@ -8,13 +8,17 @@
 //! |---|---|---|
 //! | `FLOTILLA_FAULT_SEED` | The first seed. Later runs count up from it. | 1 |
 //! | `FLOTILLA_FAULT_SECONDS` | Further seeds are started until this much time has passed. | 0 |
+//! | `FLOTILLA_FAULT_PULL` | With 0, `member1` is a Push member too. | 1 |
 
 mod checks;
 mod desired;
 mod hung_lists;
 mod injector;
+mod pins;
 mod proxy;
+mod release;
 mod restores;
+mod rollouts;
 mod sabotage;
 mod slips;
 mod tally;
@@ -35,12 +39,15 @@ use crate::{
 };
 
 const PAUSE_BETWEEN_CHANGES: Duration = Duration::from_millis(200);
+const EVICTION: [&str; 3] =
+    ["--feature-gates=Failover=true", "--enable-no-execute-taint-eviction", "--resource-eviction-rate=10"];
 
 #[test]
 fn faults_lose_nothing_and_leave_nothing() -> Result<()> {
     let first_seed = setting("FLOTILLA_FAULT_SEED", 1)?;
     let duration = Duration::from_secs(setting("FLOTILLA_FAULT_SECONDS", 0)?);
-    let world = flotilla_e2e::World::builder().members(2).start_idle()?;
+    let pull = setting("FLOTILLA_FAULT_PULL", 1)? != 0;
+    let world = flotilla_e2e::World::builder().members(2).pull(pull).flags(&EVICTION).start_idle()?;
     let injector = Injector::set_up(&world).with_context(|| world.site().keep_logs())?;
 
     let started = Instant::now();
@@ -84,7 +91,7 @@ fn run(injector: &Injector<'_>, seed: u64) -> Result<()> {
     }
 
     slips.undo_all().context("after the slips")?;
-    let outage = injector.strike(&[Fault::KillManager], &mut dice)?;
+    let outage = injector.strike(&[Fault::KillManager, Fault::KillAgent], &mut dice)?;
     injector.tally.count(format!("slip: {}", slips.restore(&mut dice)?));
     outage.revive_manager()?;
     outage.end()?;
@@ -100,6 +107,9 @@ fn run(injector: &Injector<'_>, seed: u64) -> Result<()> {
     checks::converged(world, &desired).context("after deleting everything")?;
     before.nothing_was_lost(world, &desired).context("after deleting everything")?;
 
+    let started = Instant::now();
+    rollouts::obey_their_pins(injector, seed, &mut dice).context("with rollouts")?;
+    println!("the rollouts of seed {seed} took {:.0?}", started.elapsed());
     restores::are_followed(injector, seed, &mut dice)
 }
 

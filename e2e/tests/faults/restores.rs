@@ -68,9 +68,9 @@ fn rebuild_hub(injector: &Injector<'_>, namespace: &str, dice: &mut Rng) -> Resu
     let world = injector.world;
     beside_a_fault(injector, "rebuild", &world.hub, dice, || {
         world.rebuild_hub()?;
-        world.hub.install(&custom_kind(GADGET, false))?;
-        injector.join_members()
+        world.hub.install(&custom_kind(GADGET, false))
     })?;
+    injector.join_members()?;
     delivered(injector, namespace, dice)?;
     world.settle()
 }
@@ -85,7 +85,7 @@ fn edit(injector: &Injector<'_>, desired: &mut Desired) -> Result<()> {
     checks::converged(injector.world, desired)
 }
 
-/// Half of the time the manager is paused until the server has passed its former resource version.
+/// Half of the time the manager and the agent are paused until the server has passed its former resource version.
 fn beside_a_fault(
     injector: &Injector<'_>,
     name: &str,
@@ -96,15 +96,16 @@ fn beside_a_fault(
     let (fault, is_unseen) = (ACCOMPANYING[dice.usize(..ACCOMPANYING.len())], dice.bool());
     let how = if is_unseen { ", past its old versions and unseen" } else { "" };
     injector.tally.count(format!("fault: {name} {}{how}", server.name()));
-    let (outage, manager) = (injector.strike(&[fault], dice)?, injector.world.manager.process()?);
+    let outage = injector.strike(&[fault], dice)?;
+    let signal = |signal| injector.world.programs().try_for_each(|program| program.process()?.signal(signal));
     let reached = server.advance_to(0)?;
     if is_unseen {
-        manager.signal(Signal::STOP)?;
+        signal(Signal::STOP)?;
     }
     replace_data()?;
     if is_unseen {
         server.advance_to(reached)?;
-        manager.signal(Signal::CONT)?;
+        signal(Signal::CONT)?;
     }
     outage.revive_manager()?;
     // The other fault goes on while the manager lists again.

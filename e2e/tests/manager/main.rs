@@ -2,6 +2,7 @@
 
 mod load;
 mod restores;
+mod standby;
 mod upgraded_crds;
 
 use std::{collections::BTreeSet, process::Command};
@@ -27,7 +28,7 @@ fn manager_command(flags: &[&str]) -> Result<Command> {
 
 /// What the manager says as it refuses to run.
 fn refusal(flags: &[&str]) -> Result<String> {
-    let ended = manager_command(flags)?.output()?;
+    let ended = flotilla_e2e::outcome(&mut manager_command(flags)?, "")?;
     ensure!(!ended.status.success(), "the manager accepted {flags:?}");
     Ok(String::from_utf8(ended.stderr)?)
 }
@@ -77,7 +78,7 @@ fn karmadas_arguments_start_it_and_idle_ones_are_named_in_json() -> Result<()> {
     WORLD.exclusive(|world, ns| {
         world.manager.kill()?;
         let flags = [
-            "--controllers=*,scheduler,hpaScaleTargetMarker",
+            "--controllers=*,scheduler,unifiedAuth",
             "--feature-gates=AllAlpha=true,AllBeta=true",
             "--enable-no-execute-taint-eviction=true",
             "--logging-format=json",
@@ -95,7 +96,7 @@ fn karmadas_arguments_start_it_and_idle_ones_are_named_in_json() -> Result<()> {
 
         let log = manager.log()?.split_off(earlier);
         let lines = log.lines().map(serde_json::from_str).collect::<Result<Vec<Value>, _>>()?;
-        for idle in ["--log-dir", "--logtostderr", "hpaScaleTargetMarker", "MultiClusterService"] {
+        for idle in ["--log-dir", "--logtostderr", "ControllerPriorityQueue"] {
             let count =
                 lines.iter().filter(|line| line["message"].as_str().is_some_and(|text| text.contains(idle))).count();
             ensure!(count == 1, "{idle} is named {count} times");
@@ -142,23 +143,11 @@ fn a_hub_that_runs_workload_controllers_is_pointed_out() -> Result<()> {
 }
 
 #[test]
-fn a_standby_waits_and_takes_over_after_a_clean_stop() -> Result<()> {
-    WORLD.exclusive(|world, ns| {
-        // The Lease outlasts the test's patience, so only its release can let the standby in.
-        let flags = ["--leader-elect=true", "--leader-elect-lease-duration=10m", "--leader-elect-resource-name=own"];
-        world.manager.restart(&flags)?;
-        deliver(world, ns, "first")?;
-        let (first, standby, mark) =
-            (holder(world, "own")?, Manager::new(&world.hub, "standby", &flags)?, world.mark());
-        standby.restart(&[])?;
-        deliver(world, ns, "second")?;
-        ensure!(mark.writes()?.iter().all(|write| write.user != "standby") && holder(world, "own")? == first);
-
-        world.manager.process()?.signal(Signal::TERM)?;
-        ensure!(world.manager.process()?.wait()?.success());
-        deliver(world, ns, "third")?;
-        ensure!(standby.metric("leader_election_master_status", &[])? == Some(1.0));
-        standby.kill()
+fn an_identity_that_the_hub_does_not_limit_is_pointed_out() -> Result<()> {
+    WORLD.exclusive(|world, _| {
+        let earlier = world.manager.log()?.len();
+        world.manager.restart(&[])?;
+        until("the warning", || Ok(world.manager.log()?[earlier..].contains("Priority and Fairness exempts")))
     })
 }
 
@@ -211,17 +200,16 @@ fn a_leader_whose_lease_is_taken_does_not_wait_for_its_next_renewal() -> Result<
 #[test]
 fn objects_that_nobody_serves_are_pointed_out_whenever_they_come() -> Result<()> {
     WORLD.exclusive(|world, ns| {
-        const AUTOSCALER: Kind = Kind::new("autoscaling.karmada.io/v1alpha1", "FederatedHPA");
-        let count = || world.manager.metric("flotilla_unserved_objects", &[("kind", AUTOSCALER.name)]);
+        const GATED: Kind = Kind::new("networking.karmada.io/v1alpha1", "MultiClusterService");
+        let count = || world.manager.metric("flotilla_unserved_objects", &[("kind", GATED.name)]);
         until_eq("the count", count, Some(0.0))?;
-        world.hub.install(&objects::custom_kind(AUTOSCALER, false))?;
-        world.hub.create(&objects::object(AUTOSCALER, ns, "web"))?;
+        world.hub.create(&objects::object(GATED, ns, "web").with(json!({"spec": {"types": ["CrossCluster"]}})))?;
         until_eq("the count", count, Some(1.0))?;
-        let warning = format!("flotilla has no controller for FederatedHPA {ns}/web");
+        let warning = format!("nothing serves MultiClusterService {ns}/web and others of its kind: the feature gate");
         until("the warning", || Ok(world.manager.log()?.contains(&warning)))?;
         let hub = format!("--kubeconfig={}", world.hub.kubeconfig("standby")?.display());
         says(&output(&mut manager_command(&[&hub, "--dry-run"])?, "")?, &[&warning])?;
-        world.hub.delete(AUTOSCALER, ns, "web")?;
+        world.hub.delete(GATED, ns, "web")?;
         until_eq("the count", count, Some(0.0))
     })
 }
@@ -259,7 +247,7 @@ fn a_dry_run_that_cannot_see_the_works_does_not_say_that_nothing_would_change() 
         says(&refusal(&[&hub, "--dry-run"])?, &cause)?;
 
         let file = world.site().write(ns, objects::config_map(ns, "new", json!({})).to_string())?;
-        let preview = flotilla()?.args([&hub, "explain", "-f"]).arg(file).output()?;
+        let preview = flotilla_e2e::outcome(flotilla()?.args([&hub, "explain", "-f"]).arg(file), "")?;
         ensure!(preview.status.code() == Some(1) && preview.stdout.is_empty());
         says(&String::from_utf8(preview.stderr)?, &cause)
     })

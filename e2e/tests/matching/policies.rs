@@ -40,10 +40,9 @@ fn a_policy_gets_its_defaults_and_an_id_of_its_own() -> Result<()> {
 fn what_has_no_effect_is_named_in_events() -> Result<()> {
     WORLD.test(|world, ns| {
         let selectors = [Kind::new("v1", "LimitRange").all(), CONFIG_MAP.labelled(json!({"not a key": "x"}))];
-        let failover = json!({"propagateDeps": true, "failover": {"application": {"decisionConditions": {}}}});
-        world.hub.create(&policy(ns, "p", &selectors, &["east"]).with_spec(failover))?;
+        world.hub.create(&policy(ns, "p", &selectors, &["east"]).with_spec(json!({"association": true})))?;
         for (reason, subject) in [
-            ("UnsupportedField", "spec.failover.application"),
+            ("UnsupportedField", "spec.association"),
             ("SelectorMatchesNothing", "LimitRange"),
             ("InvalidPolicy", "resourceSelectors[1].labelSelector"),
         ] {

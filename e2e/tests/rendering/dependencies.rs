@@ -54,6 +54,25 @@ fn a_dependency_follows_through_its_whole_life() -> Result<()> {
 }
 
 #[test]
+fn workloads_that_disagree_about_a_dependency_are_reported_in_karmadas_phrases() -> Result<()> {
+    WORLD.test(|world, ns| {
+        world.hub.create(&objects::config_map(ns, "c", json!({})))?;
+        spread_workload(world, ns, "one", "c", &["member1"])?;
+        let other =
+            json!({"propagateDeps": true, "conflictResolution": "Overwrite", "preserveResourcesOnDeletion": true});
+        spread(world, &objects::deployment(ns, "two", 1).with(mounting("c")), &["member1"], other)?;
+        let phrases = [
+            "ConflictResolution conflicted (Overwrite vs Abort)",
+            "PreserveResourcesOnDeletion conflicted (true vs false)",
+        ];
+        until("the Event", || {
+            let messages = world.hub.events(ns, "c-configmap", "DependencyPolicyConflict")?;
+            Ok(messages.iter().any(|message| phrases.iter().all(|phrase| message.contains(phrase))))
+        })
+    })
+}
+
+#[test]
 fn a_shared_dependency_goes_with_the_last_workload() -> Result<()> {
     WORLD.test(|world, ns| {
         world.hub.create(&objects::config_map(ns, "c", json!({})))?;

@@ -1,14 +1,17 @@
-//! Overrides, Works and dependencies on real API servers.
+//! Overrides, Works, dependencies, quotas and Events on real API servers.
 
 mod dependencies;
+mod events;
 mod overrides;
+mod quotas;
 mod tenants;
 mod works;
 
 use flotilla_e2e::{Kind, Result, Shared, World, objects, objects::With, until_eq};
 use serde_json::Value;
 
-static WORLD: Shared<World> = Shared::new(|| World::builder().members(2).start());
+static WORLD: Shared<World> =
+    Shared::new(|| World::builder().members(2).flags(&["--feature-gates=FederatedQuotaEnforcement=true"]).start());
 
 const BOTH: [&str; 2] = ["member1", "member2"];
 const NOWHERE: [&str; 0] = [];

@@ -91,8 +91,12 @@ fn bindings_and_works_that_are_deleted_by_hand_are_made_again() -> Result<()> {
     WORLD.exclusive(|world, ns| {
         application(world, ns, &BOTH)?;
         let (before, marks) = (uids(world, ns)?, Vec::from_iter(world.members.iter().map(ApiServer::mark)));
-        for (round, arguments) in [(3, vec!["web-deployment"]), (4, vec!["--all"]), (5, vec!["--all"])] {
-            world.hub.kubectl(&[vec!["delete", "resourcebindings", "-n", ns], arguments].concat())?;
+        for (round, which) in [(3, "web-deployment"), (4, "--all"), (5, "--all")] {
+            // kubectl's own wait can miss an object that is made again at once, and then never ends.
+            world.hub.kubectl(&["delete", "resourcebindings", "-n", ns, which, "--wait=false"])?;
+            until("the deleted bindings to go", || {
+                Ok(world.hub.list(BINDING, ns)?.iter().all(|it| it["metadata"]["deletionTimestamp"].is_null()))
+            })?;
             if round == 5 {
                 let selector = "--selector=resourcebinding.karmada.io/permanent-id";
                 world.hub.kubectl(&["delete", "works", "-n", "karmada-es-member1", selector, "--wait=false"])?;

@@ -27,6 +27,10 @@ pub fn check_propagation_policy(spec: &PropagationSpec, namespace: &str) -> Vec<
 pub fn check_override_policy(spec: &OverrideSpec, namespace: &str) -> Vec<Violation> {
     let mut found = Findings::default();
     found.resource_selectors(&spec.resource_selectors, namespace);
+    for (index, _) in spec.resource_selectors.iter().enumerate().filter(|(_, selector)| selector.spans_kinds()) {
+        let message = "matches nothing: an override policy selects one kind, or all objects if it has no selector";
+        found.add(format!("spec.resourceSelectors[{index}]"), message.into());
+    }
     if let Some(affinity) = &spec.target_cluster {
         found.affinity("spec.targetCluster", affinity);
     }
@@ -55,7 +59,10 @@ impl Findings {
             if !namespace.is_empty() && !selector.namespace.is_empty() && selector.namespace != namespace {
                 self.add(format!("{at}.namespace"), "matches nothing: it is not the policy's own namespace".into());
             }
-            if selector.name.is_empty() {
+            if let Some(cause) = selector.incompleteness(namespace) {
+                self.add(at.clone(), format!("matches nothing: {cause}"));
+            }
+            if selector.name.is_empty() || selector.is_release() {
                 self.label_selector(&at, selector.label_selector.as_ref());
             }
         }

@@ -4,10 +4,14 @@
 //! run on every write of a binding, which shares its types with policies. The expressions keep to the CEL of
 //! Kubernetes 1.30. They see objects before flotilla has filled in defaults, so they accept what defaulting fixes.
 
+mod autoscaling;
 mod cel;
 mod cluster;
 mod overrides;
 mod propagation;
+mod quota;
+mod services;
+mod taint_policy;
 mod webhooks;
 
 use serde_json::{Value, json};
@@ -16,9 +20,24 @@ use self::cel::{AdmissionPolicy, bound};
 use crate::keys;
 
 pub(super) fn policies() -> Vec<Value> {
-    let policies =
-        [cluster::policy(), propagation::policy(), propagation::identity(), overrides::policy(), webhooks::policy()];
-    policies.iter().map(AdmissionPolicy::manifests).chain([deletion_protection()]).flatten().collect()
+    let policies = [
+        autoscaling::federated(),
+        autoscaling::cron(),
+        cluster::policy(),
+        propagation::policy(),
+        propagation::identity(),
+        overrides::policy(),
+        quota::policy(),
+        services::policy(),
+        taint_policy::policy(),
+        webhooks::policy(),
+    ];
+    policies
+        .iter()
+        .map(AdmissionPolicy::manifests)
+        .chain([deletion_protection(), cluster_selector()])
+        .flatten()
+        .collect()
 }
 
 fn deletion_protection() -> [Value; 2] {
@@ -37,4 +56,25 @@ fn deletion_protection() -> [Value; 2] {
         }],
     });
     bound("deletion-protection", spec)
+}
+
+/// A RoleBinding to a role with wildcards lets its subjects edit the Namespace that it is in.
+fn cluster_selector() -> [Value; 2] {
+    let key = keys::CLUSTER_SELECTOR;
+    let changed = format!("object.metadata.?annotations[?'{key}'] != oldObject.metadata.?annotations[?'{key}']");
+    let spec = json!({
+        "matchConstraints": {
+            "resourceRules": [{
+                "operations": ["UPDATE"], "apiGroups": [""], "apiVersions": ["v1"],
+                "resources": ["namespaces", "namespaces/status", "namespaces/finalize"],
+            }],
+        },
+        "matchConditions": [{ "name": "changed", "expression": changed }],
+        "validations": [{
+            "expression": "authorizer.group('policy.karmada.io').resource('clusterpropagationpolicies').check('update').allowed()",
+            "reason": "Forbidden",
+            "message": format!("only those who may update ClusterPropagationPolicies can change {key}"),
+        }],
+    });
+    bound("cluster-selector", spec)
 }

@@ -6,11 +6,12 @@ use serde_json::{Map, Value, json};
 type Node = Map<String, Value>;
 
 /// The keywords that a CRD takes as they are. Kubernetes' own extensions pass too.
-const KEYWORDS: [&str; 12] = [
+const KEYWORDS: [&str; 13] = [
     "default",
     "description",
     "enum",
     "format",
+    "maxItems",
     "maxLength",
     "maximum",
     "minItems",

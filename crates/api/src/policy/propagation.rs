@@ -164,6 +164,28 @@ wire_enums! {
     }
 }
 
+impl PurgeMode {
+    /// The same mode by its new name. Karmada v1.19 knows no other.
+    #[must_use]
+    pub fn respelt(self) -> Self {
+        match self {
+            Self::Immediately => Self::Directly,
+            Self::Graciously => Self::Gracefully,
+            mode => mode,
+        }
+    }
+}
+
+impl Failover {
+    /// The same settings with the new names of purge modes.
+    #[must_use]
+    pub fn respelt(&self) -> Self {
+        let mut failover = self.clone();
+        failover.application.iter_mut().for_each(|it| it.purge_mode = it.purge_mode.map(PurgeMode::respelt));
+        failover
+    }
+}
+
 impl Kind for PropagationPolicy {
     const GVKS: &'static [Gvk] = &[Self::GVK, Self::CLUSTER_GVK];
 }

@@ -21,8 +21,12 @@ wire_structs! {
 /// How specific the selector was that matched. Greater is more specific.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
+    /// It takes every object of the namespace.
+    Namespace,
     /// It takes every object of the kind.
     Kind,
+    /// It takes every object of the Helm release.
+    Release,
     /// It matched the object's labels.
     Labels,
     /// It names the object.

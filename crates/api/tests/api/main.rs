@@ -1,6 +1,7 @@
 //! The crate's behaviour, through its public interface.
 #![cfg(test)]
 
+mod across_kinds;
 mod admission;
 mod conditions;
 mod documents;

@@ -19,8 +19,9 @@ use std::{sync::Arc, time::Duration};
 
 use clap::Args;
 use flotilla_api::ObjectKey;
-use flotilla_hub::{Bindings, SharedInterpreter, Store, Works, flags::BindingFlags, rights};
+use flotilla_hub::{Bindings, SharedInterpreter, Store, Works, flags::BindingFlags, rights, warm};
 use flotilla_informer::{Kinds, ListOptions};
+use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Rights, StartError, metrics};
 
 use crate::state::State;
@@ -33,6 +34,7 @@ pub const BINDING_STATUS: Descriptor = Descriptor {
     flags: BindingFlags::augment_args,
     rights: Rights::to(&[rights::UPDATE_BINDING_STATUS, rights::LIST_REPLICA_SETS, rights::LIST_PODS])
         .on_templates(&["get", "list", "watch", "update", "patch"]),
+    warm_caches: &[warm::TEMPLATES, warm::WORKS],
     ..Descriptor::new("bindingStatus", "Sums the Works' status into the binding and the template", |cx| {
         Box::pin(run(cx))
     })
@@ -57,8 +59,10 @@ async fn run(cx: Context) -> Result<(), StartError> {
         bindings: Bindings::of(&cx),
         works: Works::of(&cx),
         clusters: Store::watch(&cx.hub),
+        rollouts: Rollouts::of(&cx).await,
         templates: Kinds::new(&cx.hub, ListOptions::all()),
         memories: queue.state(),
+        first_deliveries: Default::default(),
         interpreter: SharedInterpreter::of(&cx).await,
         cx,
     });
@@ -67,6 +71,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
         .watches(&*state.bindings, watches::binding_changed)
         .watches(&*state.works, watches::work_changed)
         .watches(&state.clusters, watches::cluster_changed)
+        .watches_without_waiting(&state.rollouts, watches::rollout_changed)
         .watches(&state.templates, watches::template_changed)
         .watches(&state.interpreter, watches::interpreter_changed);
     controller.run(reconcile::reconcile).await;

@@ -2,5 +2,8 @@
 
 pub(crate) mod binding;
 mod cluster;
+mod details;
+mod images;
 mod job_shares;
+pub(crate) mod staged;
 pub(crate) mod template;

@@ -21,6 +21,7 @@ use serde_json::Value;
 use crate::{
     plan::{
         binding::BindingState,
+        staged::StagedEdit,
         template::{Aggregation, Template},
     },
     state::{LastAggregation, State, is_reachable},
@@ -50,10 +51,15 @@ async fn report(state: &State, binding: &Cached<Binding>) -> Result<Outcome> {
     if spec.is_scaled_to_zero() {
         spec.keep_clusters_at_zero(works.iter().filter(|work| !work.is_deleting()).filter_map(|work| work.cluster()));
     }
+    spec.keep_replicas(binding.annotation(flotilla_api::keys::KEPT_REPLICAS).as_deref());
     let is_as_bound =
         |it: &&CachedTemplate| !it.inline && it.object.resource_version() == spec.resource.resource_version;
     let generation = template.as_ref().filter(is_as_bound).map(|template| template.object.generation());
-    let current = BindingState::of(binding, &spec, &works, &unreachable_clusters(state, &spec)?, generation)?;
+    let mut current = BindingState::of(binding, &spec, &works, &unreachable_clusters(state, &spec)?, generation)?;
+    let rollout = state.rollouts.of_template(&spec.resource)?;
+    if let Some(edit) = rollout.as_ref().and_then(|rollout| StagedEdit::of(rollout, &spec.resource)) {
+        current.stage(edit);
+    }
 
     let time_to_wait = state.memories.update(binding.key(), |memory| {
         memory.outstanding.set(&state.outstanding, current.is_outstanding());
@@ -68,6 +74,7 @@ async fn report(state: &State, binding: &Cached<Binding>) -> Result<Outcome> {
             return Ok(Outcome::Done);
         }
         binding.update_status(hub, |status| *status = wanted).await.context("cannot write the binding's status")?;
+        announce(state, binding);
     }
     let Some(template) = template else { return Ok(Outcome::Done) };
     aggregate(state, binding.key(), &current, &template).await.warn_on(&template.object, FAILED)
@@ -126,7 +133,7 @@ async fn aggregate(state: &State, key: &ObjectKey, binding: &BindingState, cache
     let after = match aggregation.plan(&state.interpreter).await.context("cannot sum the members' status")? {
         Some(status) => {
             let written = write_template(&state.cx.hub, cached, with_status(template.object, status)).await;
-            written.context("cannot write the template's status")?
+            written.context("cannot write the template's status")?.inspect(|template| announce(state, template))
         }
         None => Some(stored.clone()),
     };
@@ -135,6 +142,12 @@ async fn aggregate(state: &State, key: &ObjectKey, binding: &BindingState, cache
     let last = LastAggregation { resource_version, generation, edited_generation, fingerprint, epoch };
     state.memories.update(key, |memory| memory.last_aggregation = Some(last));
     Ok(Outcome::Done)
+}
+
+fn announce(state: &State, written: &Object) {
+    if let Some(events) = state.cx.events.routine() {
+        events.normal(written, "AggregateStatusSucceed", "its status has what the members report");
+    }
 }
 
 /// The template after the write; `None` if its kind has gained or lost `/status`, so that the plan was wrong.

@@ -7,9 +7,10 @@ use flotilla_api::{
     cluster::{Cluster, READY},
     conditions,
 };
-use flotilla_hub::{self as hub, Bindings, Cached, SharedInterpreter, Works};
-use flotilla_informer::{Kinds, Store};
-use flotilla_runtime::{Context, PerKey};
+use flotilla_hub::{self as hub, Bindings, Cached, FirstDeliveries, SharedInterpreter, Works};
+use flotilla_informer::{KindWatch, Kinds, Store};
+use flotilla_revisions::Rollouts;
+use flotilla_runtime::{Context, Counted, PerKey};
 use prometheus::IntGauge;
 
 /// How long a revision may be on its way before the binding says that it is not applied.
@@ -21,9 +22,11 @@ pub(crate) struct State {
     pub(crate) bindings: Bindings,
     pub(crate) works: Works,
     pub(crate) clusters: hub::Store<Cluster>,
+    pub(crate) rollouts: Rollouts,
     /// The kinds of template that have a rule for aggregating status.
     pub(crate) templates: Kinds,
     pub(crate) memories: PerKey<ObjectKey, Memory>,
+    pub(crate) first_deliveries: FirstDeliveries,
     pub(crate) outstanding: IntGauge,
     pub(crate) unhealthy: IntGauge,
 }
@@ -40,7 +43,7 @@ pub(crate) struct Memory {
     waiting_since: Option<Instant>,
     pub(crate) outstanding: Counted,
     pub(crate) unhealthy: Counted,
-    watch: Option<Watch>,
+    watch: Option<KindWatch>,
     pub(crate) last_aggregation: Option<LastAggregation>,
 }
 
@@ -70,36 +73,8 @@ impl Memory {
     /// Keeps the templates of `gvk` watched for this binding, or none.
     pub(crate) fn watch(&mut self, kinds: &Kinds, gvk: Option<&Gvk>) -> Option<Store> {
         if self.watch.as_ref().map(|watch| watch.store.gvk()) != gvk {
-            self.watch = gvk.map(|gvk| Watch { store: kinds.acquire(gvk), kinds: kinds.clone() });
+            self.watch = gvk.map(|gvk| kinds.hold(gvk));
         }
         self.watch.as_ref().map(|watch| watch.store.clone())
-    }
-}
-
-/// One in a gauge, until it is unset or dropped.
-#[derive(Default)]
-pub(crate) struct Counted(Option<IntGauge>);
-
-impl Counted {
-    pub(crate) fn set(&mut self, gauge: &IntGauge, counts: bool) {
-        gauge.add(i64::from(counts) - i64::from(self.0.is_some()));
-        self.0 = counts.then(|| gauge.clone());
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        self.0.iter().for_each(IntGauge::dec);
-    }
-}
-
-struct Watch {
-    kinds: Kinds,
-    store: Store,
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.kinds.release(self.store.gvk());
     }
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster, work::Work};
-use flotilla_hub::{Change, InterpreterChange};
+use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster, rollout::StagedRollout, work::Work};
+use flotilla_hub::{Cached, Change, InterpreterChange};
 use flotilla_interpreter::Operation;
+use flotilla_revisions::{covered_bindings, repinned};
 use flotilla_runtime::{Enqueue, Priority};
 
 use crate::state::{State, is_reachable};
@@ -26,14 +27,11 @@ fn behind_reports<'a>(change: &flotilla_informer::Change, queue: Enqueue<'a, Obj
     queue.with_priority(Priority::of(change).min(Priority::Normal)).debounced(DEBOUNCE)
 }
 
-pub(crate) fn work_changed(_: &State, change: &Change<Work>, queue: Enqueue<'_, ObjectKey>) {
+pub(crate) fn work_changed(state: &State, change: &Change<Work>, queue: Enqueue<'_, ObjectKey>) {
     if change.is_initial() {
         return;
     }
-    // First reports come in bulk with new objects. A later report corrects what the binding says, so it goes first.
-    let is_first_report =
-        change.last().generation() <= 1 && change.old().is_none_or(|old| old.status_json().is_empty());
-    let priority = if is_first_report { Priority::Normal } else { Priority::Urgent };
+    let priority = state.first_deliveries.note(change);
     queue.with_priority(priority).debounced(DEBOUNCE).add_all(change.states().filter_map(|work| work.binding()));
 }
 
@@ -42,6 +40,14 @@ pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: En
         let works = state.works.in_cluster(change.key().name());
         queue.with_priority(Priority::Urgent).debounced(DEBOUNCE).add_all(works.iter().filter_map(|it| it.binding()));
     }
+}
+
+pub(crate) fn rollout_changed(state: &State, change: &Change<StagedRollout>, queue: Enqueue<'_, ObjectKey>) {
+    let outcome = |rollout: &Cached<StagedRollout>| {
+        rollout.shared().ok().map(|it| (it.status.failure.clone(), it.status.objects.clone()))
+    };
+    let bindings = if change.differs(outcome) { covered_bindings } else { repinned }(&state.bindings, change);
+    queue.debounced(DEBOUNCE).add_all(bindings.iter().map(|binding| binding.key().clone()));
 }
 
 pub(crate) fn interpreter_changed(state: &State, change: &InterpreterChange, queue: Enqueue<'_, ObjectKey>) {

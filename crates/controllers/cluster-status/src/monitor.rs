@@ -1,7 +1,7 @@
-//! The task that keeps finding out about one Push member.
+//! The task that keeps finding out about one member.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -10,6 +10,7 @@ use flotilla_api::{
     cluster::{Cluster, READY},
     conditions,
 };
+use flotilla_estimator::MemberWatches;
 use flotilla_hub::{Cached, flags::ClusterFlags};
 use flotilla_informer::{Client, ConnectError, Object};
 use flotilla_runtime::{Busy, Context, Gate, Priority, Queue};
@@ -17,7 +18,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::watch, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use flotilla_probe::{CapacityWatcher, Discovered, Findings, PROBE_DEADLINE, Probe, Streak};
+use flotilla_probe::{Discovered, Findings, PROBE_DEADLINE, Probe, Streak};
 
 use crate::metrics;
 
@@ -43,7 +44,7 @@ struct Collector {
     cluster: Cached<Cluster>,
     queue: Queue<ObjectKey>,
     findings: Mutex<Findings>,
-    capacity: OnceLock<CapacityWatcher>,
+    watches: Arc<MemberWatches>,
 }
 
 impl Monitor {
@@ -53,11 +54,11 @@ impl Monitor {
         cx: &Context,
         flags: &ClusterFlags,
         cluster: &Cached<Cluster>,
+        watches: Arc<MemberWatches>,
         queue: &Queue<ObjectKey>,
     ) -> Self {
-        let (findings, capacity) = Default::default();
         let (cx, flags, cluster, queue) = (cx.clone(), flags.clone(), cluster.clone(), queue.clone());
-        let collector = Arc::new(Collector { cx, flags, cluster, queue, findings, capacity });
+        let collector = Arc::new(Collector { cx, flags, cluster, queue, findings: Mutex::default(), watches });
         let watched = Arc::clone(&collector);
         let first_round = collector.cx.busy();
         let task = tokio::spawn(async move {
@@ -76,10 +77,10 @@ impl Monitor {
 
     /// What is known now, with nodes graded by the models of `cluster`.
     pub(crate) fn findings(&self, cluster: &Cluster) -> MutexGuard<'_, Findings> {
-        let Collector { cx, flags, capacity, findings, .. } = &*self.collector;
+        let Collector { cx, flags, watches, findings, .. } = &*self.collector;
         let graded = cx.settings.enabled(Gate::CustomizedClusterResourceModeling);
         let models = if graded { cluster.spec.resource_models.as_slice() } else { &[] };
-        let capacity = capacity.get().and_then(|capacity| capacity.read(models, flags.cluster_failure_threshold));
+        let capacity = watches.capacity().and_then(|capacity| capacity.read(models, flags.cluster_failure_threshold));
         let mut findings = findings.lock();
         findings.capacity = capacity;
         findings.identity = cx.members.identity(&self.collector.cluster);
@@ -159,16 +160,20 @@ impl Collector {
         move || queue.add_after(key.clone(), Priority::Normal, WRITE_DELAY)
     }
 
-    /// Listing all pods is the heaviest part of a start, so a stored summary has to last a little longer.
+    /// Listing all pods is the heaviest part of a start, so a stored summary has to last a little longer, unless a
+    /// workload waits for an estimate.
     async fn watch_capacity(&self, mut healthy: watch::Receiver<Option<Client>>) {
         if !self.flags.enable_cluster_resource_modeling {
             return;
         }
         if self.cluster.shared().is_ok_and(|cluster| cluster.status.resource_summary.is_some()) {
-            self.cx.after_start_up().await;
+            tokio::select! {
+                () = self.cx.after_start_up() => {}
+                () = self.watches.wanted() => {}
+            }
         }
         if let Some(server) = healthy.wait_for(Option::is_some).await.ok().and_then(|server| server.clone()) {
-            self.capacity.get_or_init(|| CapacityWatcher::start(&server, self.announcer()));
+            self.watches.start(&server, self.announcer());
         }
     }
 

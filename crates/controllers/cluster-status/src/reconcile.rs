@@ -1,13 +1,14 @@
-//! Keeps a monitor for each Push member, and writes what it finds.
+//! Keeps a monitor for each member that this process serves, and writes what it finds.
 
 use std::{collections::HashMap, sync::Arc};
 
 use flotilla_api::{
     ObjectKey, Time,
-    cluster::{Cluster, ClusterStatus, READY, SyncMode},
+    cluster::{Cluster, ClusterStatus, READY},
     conditions,
     keys::CLUSTER_FINALIZER,
 };
+use flotilla_estimator::MemberEstimator;
 use flotilla_hub::{Cached, Store, flags::ClusterFlags};
 use flotilla_informer::Object;
 use flotilla_probe::{Thresholds, plan};
@@ -20,6 +21,7 @@ pub(crate) struct State {
     pub(crate) cx: Context,
     pub(crate) flags: ClusterFlags,
     pub(crate) clusters: Store<Cluster>,
+    pub(crate) estimator: MemberEstimator,
     pub(crate) queue: Queue<ObjectKey>,
     /// Not the queue's own per-key state: a monitor holds the queue, so it would outlive the controller there.
     pub(crate) monitors: Mutex<HashMap<ObjectKey, Arc<Monitor>>>,
@@ -55,10 +57,12 @@ impl State {
     fn monitor(&self, object: &Cached<Cluster>, cluster: &Cluster) -> Option<Arc<Monitor>> {
         let mut monitors = self.monitors.lock();
         let running = monitors.remove(object.key()).filter(|monitor| monitor.is_for(object));
-        if cluster.spec.sync_mode != SyncMode::Push || !object.has_finalizer(CLUSTER_FINALIZER) {
+        if !self.cx.members.serves(cluster) || !object.has_finalizer(CLUSTER_FINALIZER) {
             return None;
         }
-        let monitor = running.unwrap_or_else(|| Arc::new(Monitor::start(&self.cx, &self.flags, object, &self.queue)));
+        let start =
+            || Monitor::start(&self.cx, &self.flags, object, self.estimator.register(object.name()), &self.queue);
+        let monitor = running.unwrap_or_else(|| Arc::new(start()));
         monitors.insert(object.key().clone(), Arc::clone(&monitor));
         Some(monitor)
     }

@@ -66,7 +66,7 @@ impl MemberCaches {
         if let Some(cache) = running.get(&key).and_then(Weak::upgrade) {
             return cache;
         }
-        let store = member.watch(gvk, ListOptions::all().labelled(keys::MANAGED, "true"));
+        let store = watch_managed(member, gvk);
         // The handlers' queues own the caches, so a cache must not own the handlers.
         let (shared, name) = (Arc::downgrade(&self.0), Arc::<str>::from(member.name()));
         let tell = move |event: MemberEvent| {
@@ -86,6 +86,10 @@ impl MemberCaches {
         running.insert(key, Arc::downgrade(&cache));
         cache
     }
+}
+
+pub(crate) fn watch_managed(member: &Client, gvk: &Gvk) -> Store {
+    member.watch(gvk, ListOptions::all().labelled(keys::MANAGED, "true"))
 }
 
 impl MemberCache {
@@ -115,7 +119,7 @@ async fn report_failures(store: Store, member: Arc<str>, tell: impl Fn(MemberEve
     let is_behind = |state: &State| matches!(state, State::Syncing | State::Failing(_));
     let mut states = store.states();
     while states.wait_for(is_behind).await.is_ok() {
-        let is_forbidden = matches!(store.state(), State::Failing(error) if error.code() == Some(403));
+        let is_forbidden = matches!(store.state(), State::Failing(error) if error.is_forbidden());
         let grace = if is_forbidden { REFUSAL_GRACE } else { SYNC_GRACE };
         if timeout(grace, states.wait_for(|state| !is_behind(state))).await.is_err() {
             tell(MemberEvent::Unwatched(member.clone(), store.gvk().clone()));

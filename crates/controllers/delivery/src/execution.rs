@@ -7,7 +7,6 @@ mod plan;
 mod reconcile;
 mod remove;
 mod state;
-mod waiting;
 mod watches;
 
 pub(crate) use self::{reconcile::reconcile, state::Execution, watches::controller};

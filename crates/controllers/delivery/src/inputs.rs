@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use flotilla_api::{
-    Gvk, ObjectKey,
-    cluster::{Cluster, SyncMode},
-    names,
-};
+use flotilla_api::{Gvk, ObjectKey, cluster::Cluster, names};
 use flotilla_hub::{Cached, SharedInterpreter, Store, Works};
 use flotilla_informer::Object;
 use flotilla_runtime::{Context, Queue, Result};
@@ -27,19 +23,20 @@ pub(crate) struct Inputs {
 
 /// Where a Work is meant to go.
 pub(crate) enum Destination {
-    Push(PushCluster),
-    /// An agent delivers there, or the Work is in no execution namespace.
+    /// A Push member for the manager, and its own member for an agent.
+    Served(ServedCluster),
+    /// Another process delivers there, or the Work is in no execution namespace.
     NotOurs,
     /// The cache has no such Cluster.
     Missing,
 }
 
-pub(crate) struct PushCluster {
+pub(crate) struct ServedCluster {
     pub object: Cached<Cluster>,
     pub cluster: Arc<Cluster>,
 }
 
-impl PushCluster {
+impl ServedCluster {
     pub(crate) fn name(&self) -> &str {
         self.object.name()
     }
@@ -63,9 +60,9 @@ impl Inputs {
             return Ok(Destination::Missing);
         };
         let cluster = object.shared()?;
-        Ok(match cluster.spec.sync_mode {
-            SyncMode::Push => Destination::Push(PushCluster { object, cluster }),
-            SyncMode::Pull => Destination::NotOurs,
+        Ok(match self.cx.members.serves(&cluster) {
+            true => Destination::Served(ServedCluster { object, cluster }),
+            false => Destination::NotOurs,
         })
     }
 }

@@ -1,4 +1,6 @@
-//! `execution` and `workStatus`: apply Works on Push members, repair drift and report their status.
+//! `execution` and `workStatus`: apply Works on members, repair drift and report their status.
+//!
+//! The manager runs them for Push members, and the agent of a Pull member for that member.
 //!
 //! ```text
 //! Work --execution--> member object        the member's cache of managed objects wakes both queues
@@ -12,12 +14,16 @@
 
 mod caches;
 mod conditions;
+mod diagnosis;
 mod execution;
 mod inputs;
 mod metrics;
 mod orphans;
 mod record;
 mod retry;
+mod review;
+mod waiting;
+mod warm;
 mod watches;
 mod work_status;
 
@@ -25,13 +31,14 @@ use std::sync::Arc;
 
 use clap::Args;
 use flotilla_hub::{flags::ClusterFlags, rights};
-use flotilla_runtime::{Context, Descriptor, Rights, StartError};
+use flotilla_runtime::{Context, Descriptor, Rights, StartError, WarmCache};
 use flotilla_work::WorkFlags;
 
 use crate::{inputs::Inputs, work_status::Reporter};
 
 const EXECUTION_NAME: &str = "execution";
 const WORK_STATUS_NAME: &str = "workStatus";
+const WARM_CACHES: &[WarmCache] = &[flotilla_hub::warm::WORKS, warm::MEMBERS];
 
 /// Writes to members, and keeps a Work's conditions and finalizer.
 pub const EXECUTION: Descriptor = Descriptor {
@@ -44,15 +51,24 @@ pub const EXECUTION: Descriptor = Descriptor {
     ])
     .on_templates(&["get"])
     .with_member_secrets(),
+    warm_caches: WARM_CACHES,
     ..Descriptor::new(EXECUTION_NAME, "Applies Works on Push members, repairs drift and guards deletions", |cx| {
         Box::pin(run_execution(cx))
     })
+};
+
+/// The manager's part in the deletions on Pull members.
+pub const DELETION_REVIEW: Descriptor = Descriptor {
+    flags: WorkFlags::augment_args,
+    rights: Rights::to(&[rights::WORKS.allow(&["create", "delete"])]),
+    ..Descriptor::new(EXECUTION_NAME, "Reviews the deletions of Pull members' agents", |cx| Box::pin(review::run(cx)))
 };
 
 /// Keeps a Work's `manifestStatuses`.
 pub const WORK_STATUS: Descriptor = Descriptor {
     flags: SharedFlags::augment_args,
     rights: Rights::to(&[rights::UPDATE_WORK_STATUS]).with_member_secrets(),
+    warm_caches: WARM_CACHES,
     ..Descriptor::new(WORK_STATUS_NAME, "Reports the status of Push members' objects in their Works", |cx| {
         Box::pin(run_work_status(cx))
     })
@@ -87,6 +103,7 @@ async fn run_execution(cx: Context) -> Result<(), StartError> {
     tokio::join!(
         executor.run(execution::reconcile),
         reporter.run(work_status::reconcile),
+        diagnosis::run(&inputs, cx.runs(WORK_STATUS_NAME)),
         execution.guard.run(),
         orphans::run(&inputs, clusters.concurrent_cluster_syncs),
     );
@@ -100,6 +117,6 @@ async fn run_work_status(cx: Context) -> Result<(), StartError> {
     let SharedFlags { works, clusters } = cx.settings.flags()?;
     let inputs = Inputs::new(&cx, works).await;
     let status = Arc::new(Reporter::new(&inputs, None, true, &clusters));
-    work_status::controller(&status).run(work_status::reconcile).await;
+    tokio::join!(work_status::controller(&status).run(work_status::reconcile), diagnosis::run(&inputs, true));
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Searches Push members for copies whose Work the hub does not have.
+//! Searches members for copies whose Work the hub does not have.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -6,6 +6,7 @@ use flotilla_api::{Gvk, ObjectMeta, cluster::ORPHANED_OBJECTS, conditions, keys,
 use flotilla_apply::Target;
 use flotilla_informer::{Client, ListOptions, Lookup, Object};
 use flotilla_runtime::{Backoff, Controller, Enqueue, Outcome, PerKey, Priority, Result};
+use flotilla_work::is_hub_only;
 
 use crate::{
     inputs::{Destination, Inputs},
@@ -34,8 +35,8 @@ pub(crate) async fn run(inputs: &Inputs, workers: usize) {
             }
         })
         .watches(&*inputs.works, |state, change, queue| {
-            // Only a restore of the hub makes a Work vanish without a deletion.
-            let has_vanished = change.new().is_none() && !change.last().is_deleting();
+            // Only a restore of the hub makes a delivered Work vanish without a deletion.
+            let has_vanished = change.new().is_none() && !change.last().is_deleting() && !is_hub_only(change.last());
             if let Some(member) = change.last().cluster().filter(|_| has_vanished) {
                 search_all_kinds(state, member, queue);
             }
@@ -53,7 +54,7 @@ fn search_all_kinds(state: &Orphans, member: &str, queue: Enqueue<'_, String>) {
 async fn reconcile(state: Arc<Orphans>, name: String) -> Result<Outcome> {
     let inputs = &state.inputs;
     inputs.works.synced().await;
-    let is_searchable = |destination| matches!(destination, Destination::Push(member) if member.cluster.is_ready());
+    let is_searchable = |destination| matches!(destination, Destination::Served(member) if member.cluster.is_ready());
     if !is_searchable(inputs.destination(&name)?) {
         return Ok(Outcome::Done);
     }
@@ -67,7 +68,7 @@ async fn reconcile(state: Arc<Orphans>, name: String) -> Result<Outcome> {
     if let Some(entry) = state.found.lock().get_mut(&name) {
         entry.clone_from(&found);
     }
-    let Destination::Push(member) = inputs.destination(&name)? else { return Ok(Outcome::Done) };
+    let Destination::Served(member) = inputs.destination(&name)? else { return Ok(Outcome::Done) };
     let was_reported = conditions::is_true(&member.cluster.status.conditions, ORPHANED_OBJECTS);
     if earlier.is_none() && !found.is_empty() && !was_reported {
         return Ok(Outcome::Wait(CONFIRMATION));

@@ -80,6 +80,8 @@ pub(crate) enum ApplyResult {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum BlockedReason {
     MemberNotReady,
+    /// An agent waits for the manager to review the deletion.
+    Review,
     Held(Hold),
     /// A Namespace or CRD still holds objects that are on their way out.
     Contents(String),

@@ -49,7 +49,7 @@ pub(crate) fn inputs<S: Send + Sync + 'static>(
 
 /// Whether the Cluster came or went, or changed its readiness or its sync mode.
 pub(crate) fn is_access_changed(change: &Change<Cluster>) -> bool {
-    change.differs(|cluster| cluster.shared().ok().map(|it| (it.is_ready(), it.spec.sync_mode)))
+    change.differs(|cluster| cluster.shared().ok().map(|it| (it.is_ready(), it.spec.sync_mode, it.is_edge())))
 }
 
 /// The Works that a changed object of `cluster` names.

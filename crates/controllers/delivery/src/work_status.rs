@@ -7,7 +7,7 @@ mod reconcile;
 use std::sync::Arc;
 
 use flotilla_api::ObjectKey;
-use flotilla_runtime::{Controller, Event, Priority};
+use flotilla_runtime::{Controller, Priority};
 
 pub(crate) use self::reconcile::{Reporter, reconcile};
 use crate::{caches::MemberEvent, watches};
@@ -19,12 +19,15 @@ pub(crate) fn controller(state: &Arc<Reporter>) -> Controller<Reporter, ObjectKe
         .reads(&inputs.clusters)
         .watches(&state.collects_status.then(|| inputs.caches.clone()), |state, event, queue| {
             if let MemberEvent::Changed(cluster, change) = event {
-                let works = watches::works_named(&state.inputs.works, cluster, change);
-                queue.with_priority(change.priority().max(Priority::Normal)).add_all(works);
+                let named = watches::works_named(&state.inputs.works, cluster, change);
+                for work in named.iter().filter_map(|key| state.inputs.works.get(key).found()) {
+                    queue.with_priority(state.first_deliveries.priority_of(&work)).add(work.key().clone());
+                }
             }
         })
         .skips_echoes()
-        .watches(&*inputs.works, |_, change, queue| {
+        .watches(&*inputs.works, |state, change, queue| {
+            state.first_deliveries.note(change);
             if change.old().is_some() && change.status_changed() {
                 queue.with_priority(Priority::Normal).add(change.key().clone());
             }

@@ -24,6 +24,7 @@ use clap::Args;
 use flotilla_api::ObjectKey;
 use flotilla_hub::{Bindings, SharedInterpreter, Store};
 use flotilla_informer::{Kinds, ListOptions};
+use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Gate, Resources, Rights, StartError};
 
 use self::{references::Dependency, state::Distributor, works::ParentWorks};
@@ -62,6 +63,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
         by_reference: Bindings::of(&cx).index(state::reference_terms),
         templates: Kinds::new(&cx.hub, ListOptions::all()),
         works: ParentWorks::new(&cx, &dependencies),
+        rollouts: Rollouts::of(&cx).await,
         policies: Store::watch(&cx.hub),
         predecessors: dependencies.state(),
         parent_queue: parents.clone(),
@@ -74,6 +76,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
     // `binding_changed` queues a parent, after it has started the watch of its kind.
     let parents = Controller::new(&state, &parents)
         .reads(&*state.bindings)
+        .watches_without_waiting(&state.rollouts, watches::rollout_changed)
         .watches(&state.interpreter, watches::interpreter_changed);
     // A policy only tells of a suspension sooner than its binding does, so a list that fails must not hold up the work.
     state.policies.settled().await;

@@ -41,11 +41,6 @@ pub(crate) fn takes_dependencies_along(parent: &Binding) -> bool {
     parent.spec.propagate_deps && !parent.metadata.is_deleting()
 }
 
-/// Whether `parent` may take along objects of `namespace`. Only a ClusterPropagationPolicy reaches beyond its own.
-pub(crate) fn may_reach(parent: &Binding, namespace: &str) -> bool {
-    parent.metadata.namespace == namespace || parent.metadata.label(keys::CLUSTER_POLICY_ID).is_some()
-}
-
 /// The need as far as the parent's binding tells it. For a former reference, the clusters are yet to be filled in.
 pub(crate) fn need(parent: &Binding, dependency: &Dependency, labels: Option<&StringMap>) -> Need {
     if !takes_dependencies_along(parent) {
@@ -53,7 +48,7 @@ pub(crate) fn need(parent: &Binding, dependency: &Dependency, labels: Option<&St
     }
     let references = References::recorded(parent.metadata.annotation(keys::DEPENDENCIES));
     match references.and_then(|references| references.include(dependency, labels)) {
-        Some(true) if may_reach(parent, dependency.key.namespace()) => Need::Everywhere,
+        Some(true) if parent.may_reach(dependency.key.namespace()) => Need::Everywhere,
         Some(false) => Need::StillIn(BTreeSet::new()),
         Some(true) | None => Need::Unknown,
     }
@@ -190,7 +185,7 @@ fn running_in(parent: &Binding) -> Vec<TargetCluster> {
     let mut clusters = parent.spec.clusters.clone();
     for task in parent.spec.graceful_eviction_tasks.iter().filter(|task| !task.purges_directly()) {
         if clusters.iter().all(|cluster| cluster.name != task.from_cluster) {
-            clusters.push(TargetCluster { name: task.from_cluster.clone(), replicas: task.replicas.unwrap_or(0) });
+            clusters.push(TargetCluster::new(&task.from_cluster, task.replicas.unwrap_or(0)));
         }
     }
     clusters
@@ -214,13 +209,14 @@ impl ParentSettings {
 
     /// What the parents disagree on and what wins, if they disagree.
     pub(crate) fn disagreement(&self) -> Option<String> {
-        let fields = match (self.overwrite.len() > 1, self.preserve.len() > 1) {
-            (false, false) => return None,
-            (true, false) => "conflictResolution (Overwrite wins)",
-            (false, true) => "preserveResourcesOnDeletion (true wins)",
-            (true, true) => "conflictResolution (Overwrite wins) and preserveResourcesOnDeletion (true wins)",
-        };
-        Some(format!("the policies of the workloads that need this object disagree on {fields}"))
+        // Tools look for the part before each comma, which is Karmada's phrase.
+        let fields = [
+            (&self.overwrite, "ConflictResolution conflicted (Overwrite vs Abort), and Overwrite wins"),
+            (&self.preserve, "PreserveResourcesOnDeletion conflicted (true vs false), and true wins"),
+        ];
+        let conflicts: Vec<_> = fields.iter().filter(|(values, _)| values.len() > 1).map(|(_, text)| *text).collect();
+        (!conflicts.is_empty())
+            .then(|| format!("the policies of the workloads that need this object disagree: {}", conflicts.join("; ")))
     }
 }
 

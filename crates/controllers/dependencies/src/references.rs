@@ -63,6 +63,15 @@ impl References {
         self.0.iter().all(|it| other.0.contains(it)) && other.0.iter().all(|it| self.0.contains(it))
     }
 
+    /// Adds those of `other` that are missing.
+    pub(crate) fn merge(&mut self, other: Self) {
+        for reference in other.0 {
+            if !self.0.contains(&reference) {
+                self.0.push(reference);
+            }
+        }
+    }
+
     pub(crate) fn kinds(&self) -> impl Iterator<Item = Gvk> {
         self.0.iter().map(|reference| Gvk::new(&reference.api_version, &reference.kind))
     }

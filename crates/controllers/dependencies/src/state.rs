@@ -3,6 +3,7 @@
 use flotilla_api::{Gvk, ObjectKey, binding::Binding, config::DependentObjectReference, policy::PropagationPolicy};
 use flotilla_hub::{BindingSummary, Bindings, Cached, Index, SharedInterpreter, Store};
 use flotilla_informer::{Kinds, Object};
+use flotilla_revisions::{Rollouts, template_id};
 use flotilla_runtime::{Context, PerKey, Queue, Result};
 use serde_json::Value;
 
@@ -24,6 +25,7 @@ pub(crate) struct Distributor {
     /// The kinds of parents, and those that they refer to.
     pub(crate) templates: Kinds,
     pub(crate) works: ParentWorks,
+    pub(crate) rollouts: Rollouts,
     pub(crate) policies: Store<PropagationPolicy>,
     /// The deleted bindings of dependencies, until their successors are stored.
     pub(crate) predecessors: PerKey<Dependency, Binding>,
@@ -33,9 +35,30 @@ pub(crate) struct Distributor {
 impl Distributor {
     /// What `object` refers to; `None` if its kind has no rule for that.
     pub(crate) async fn references(&self, object: &Value, namespace: &str) -> Result<Option<References>> {
-        let Some(references) = self.interpreter.dependencies(object).await?.map(References) else { return Ok(None) };
+        Ok(self.interpreter.dependencies(object).await?.map(|references| self.scoped(references, namespace)))
+    }
+
+    /// What the template of `parent` refers to in the revisions that its rollout uses. A failover or a rollback may
+    /// send any of them to any cluster. `None` if that cannot be told.
+    pub(crate) async fn staged_references(&self, parent: &Binding) -> Result<Option<References>> {
+        let (resource, mut references) = (&parent.spec.resource, Vec::new());
+        if !self.rollouts.are_known() || self.rollouts.reaching(&resource.namespace)?.iter().any(|it| it.lacks_status())
+        {
+            return Ok(None);
+        }
+        if let Some(rollout) = self.rollouts.of_template(resource)? {
+            let id = template_id(&resource.gvk(), &resource.key());
+            for number in rollout.status.revisions_in_use() {
+                let Some(revision) = self.rollouts.revision(&rollout, number).await? else { return Ok(None) };
+                references.extend(revision.get(&id).into_iter().flat_map(|entry| entry.references.clone()));
+            }
+        }
+        Ok(Some(self.scoped(references, &parent.metadata.namespace)))
+    }
+
+    fn scoped(&self, references: Vec<DependentObjectReference>, namespace: &str) -> References {
         let discovery = self.cx.hub.discovery();
-        Ok(Some(references.scoped(namespace, |gvk| discovery.resource(gvk).ok().map(|resource| resource.namespaced))))
+        References(references).scoped(namespace, |gvk| discovery.resource(gvk).ok().map(|resource| resource.namespaced))
     }
 
     /// The parents that name this object, or select objects of its kind in its namespace.

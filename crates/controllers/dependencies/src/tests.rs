@@ -112,7 +112,7 @@ fn a_shared_dependency_goes_with_its_last_parent() {
         ParentSettings::of(&shared, &[web.clone(), db.clone()].into())
             .disagreement()
             .unwrap()
-            .contains("conflictResolution")
+            .ends_with(": ConflictResolution conflicted (Overwrite vs Abort), and Overwrite wins")
     );
 
     let alone = following(&shared, [web]);
@@ -213,4 +213,13 @@ proptest! {
             prop_assert_eq!(&following(&binding, parents), &binding);
         }
     }
+}
+
+#[test]
+fn an_object_outside_the_namespace_of_its_release_reaches_no_other() {
+    let mut binding = blank();
+    binding.metadata.labels.insert(keys::CLUSTER_POLICY_ID.into(), "id".into());
+    assert!(binding.may_reach("other"));
+    binding.metadata.annotations.insert(keys::OUTSIDE_RELEASE_NAMESPACE.into(), "true".into());
+    assert_eq!(["shop", "other", ""].map(|it| binding.may_reach(it)), [true, false, false]);
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys};
+use flotilla_api::{Gvk, ObjectKey, binding::Binding, keys, rollout::StagedRollout};
 use flotilla_hub::{BindingSummary, Cached, Change, InterpreterChange};
 use flotilla_informer::{self as informer, Object};
 use flotilla_interpreter::Operation;
+use flotilla_revisions::repinned;
 use flotilla_runtime::{Enqueue, Priority};
 
 use crate::{
@@ -67,6 +68,12 @@ pub(crate) fn interpreter_changed(state: &Distributor, change: &InterpreterChang
             queue.add(binding.key().clone());
         }
     }
+}
+
+pub(crate) fn rollout_changed(state: &Distributor, change: &Change<StagedRollout>, queue: Enqueue<'_, ObjectKey>) {
+    let covered = repinned(&state.bindings, change);
+    let parents = covered.iter().filter(|it| !it.namespace().is_empty() && is_parent(it, &it.summary()));
+    queue.add_all(parents.map(|parent| parent.key().clone()));
 }
 
 fn is_parent(binding: &Object, summary: &BindingSummary) -> bool {

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use flotilla_api::{ObjectKey, work::Work};
+use flotilla_api::{ObjectKey, keys, work::Work};
 use flotilla_hub::{Cached, Change, Works};
 use flotilla_informer::Subscription;
 use flotilla_runtime::{Context, Priority, Queue, Source};
@@ -40,7 +40,9 @@ impl ParentWorks {
     /// Like [`ParentWorks::of`], and their next change queues `dependency`.
     pub(crate) async fn follow(&self, parent: &ObjectKey, dependency: &Dependency) -> Vec<Cached<Work>> {
         self.waiting.lock().entry(parent.clone()).or_default().insert(dependency.clone());
-        let works = self.of(parent).await;
+        let mut works = self.of(parent).await;
+        // Where a workload is left behind, the `binding` controller does the same to its dependencies in that namespace.
+        works.retain(|work| work.label(keys::LEFT_BEHIND).is_none() || dependency.home != parent.namespace());
         // Other dependencies may still be waiting to hear that the last Work has gone.
         if works.is_empty()
             && let Entry::Occupied(mut waiting) = self.waiting.lock().entry(parent.clone())

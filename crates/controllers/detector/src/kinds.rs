@@ -48,7 +48,7 @@ impl Event for TemplateEvent {}
 
 type Handler = Arc<dyn Fn(&TemplateEvent) + Send + Sync>;
 
-/// A kind is watched while a policy names it, and after that until its last claim is gone.
+/// A kind is watched while a policy names it or selects one of its objects, and after that until its last claim is gone.
 pub(crate) struct TemplateKinds {
     hub: Client,
     handler: OnceLock<Handler>,
@@ -118,14 +118,18 @@ impl TemplateKinds {
     }
 
     /// Ends the watches that have had no selector and no claim, made or `being_claimed`, at two calls in a row.
-    pub(crate) fn stop_idle(&self, being_claimed: impl Fn(&Gvk) -> bool) {
+    /// A store that `holds_selected` objects stays too.
+    pub(crate) fn stop_idle(&self, being_claimed: impl Fn(&Gvk) -> bool, holds_selected: impl Fn(&Store) -> bool) {
         let discovery = self.hub.discovery();
         self.kinds.lock().retain(|gvk, watched| {
             let may_have_claims = || {
                 let is_listable = discovery.resource(gvk).is_ok_and(|resource| resource.propagatable);
                 let claims = &watched.claims;
                 is_listable
-                    && (being_claimed(gvk) || !claims.store.has_synced() || claims.with_policy_id().next().is_some())
+                    && (being_claimed(gvk)
+                        || !claims.store.has_synced()
+                        || claims.with_policy_id().next().is_some()
+                        || holds_selected(&claims.store))
             };
             let is_idle = watched.selectors == 0 && !may_have_claims();
             !(std::mem::replace(&mut watched.was_idle, is_idle) && is_idle)

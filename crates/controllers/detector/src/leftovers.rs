@@ -50,11 +50,9 @@ async fn reconcile(state: Arc<Detector>, gvk: Gvk) -> Result<Outcome> {
     if !state.kinds.matching(|watched| *watched == gvk).is_empty() {
         return Ok(Outcome::Done);
     }
-    // A watch on another version shows the same objects.
-    let is_same_kind = |it: &Gvk| (it.group(), it.kind()) == (gvk.group(), gvk.kind()) && state.propagates(it);
     for label in [keys::POLICY_ID, keys::CLUSTER_POLICY_ID] {
         match state.cx.hub.list_some(&gvk, &ListOptions::all().having_label(label), 1).await {
-            Ok(found) if found.is_empty() || !state.kinds.matching(is_same_kind).is_empty() => {}
+            Ok(found) if found.is_empty() || state.is_cached(&gvk) => {}
             Ok(_) => state.kinds.acquire(&gvk, 0),
             // What we cannot list, we cannot have claimed.
             Err(error) if matches!(error, Error::NotServed(_)) || matches!(error.code(), Some(403..=405)) => break,

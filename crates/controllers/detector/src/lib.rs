@@ -17,13 +17,15 @@ mod metrics;
 mod plan;
 mod reconcile;
 mod state;
+mod unselected;
 mod watches;
 
 use std::{sync::Arc, time::Duration};
 
 use clap::Args;
 use flotilla_api::ObjectKey;
-use flotilla_hub::{SharedInterpreter, rights};
+use flotilla_hub::{SharedInterpreter, rights, warm};
+use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Context, Controller, Descriptor, Every, Resources, Rights, StartError};
 
 use self::{plan::template::TemplateId, state::Detector};
@@ -52,6 +54,7 @@ pub const DETECTOR: Descriptor = Descriptor {
         rights::LIST_PODS,
     ])
     .on_templates(&["get", "list", "watch", "patch"]),
+    warm_caches: &[warm::POLICIES, warm::OVERRIDES, warm::NAMESPACES, warm::TEMPLATES],
     ..Descriptor::new("detector", "Matches templates to policies, and keeps their bindings", |cx| Box::pin(run(cx)))
 };
 
@@ -76,7 +79,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
     let workers = flags.concurrent_propagation_policy_syncs.max(flags.concurrent_cluster_propagation_policy_syncs);
     let [policies, overrides] = ["propagationPolicy reconciler", "overridePolicy reconciler"]
         .map(|name| cx.queue(name, workers).lanes(|key: &ObjectKey| key.namespace().to_owned()).build());
-    let state = Arc::new(Detector::new(&cx, SharedInterpreter::of(&cx).await, &policies));
+    let state = Arc::new(Detector::new(&cx, SharedInterpreter::of(&cx).await, Rollouts::of(&cx).await, &policies));
 
     let templates = Controller::new(&state, &templates)
         // First, because the handler of policies starts the watches of templates.
@@ -84,11 +87,16 @@ async fn run(cx: Context) -> Result<(), StartError> {
         .watches(&state.policies, watches::policy_changed)
         .watches(&state.overrides, watches::override_changed)
         .watches(&*state.bindings, watches::binding_changed)
+        .watches(&state.limits.store, watches::namespace_changed)
         .watches_without_waiting(&state.priority_classes, watches::priority_class_changed)
+        .watches_without_waiting(&state.rollouts, watches::rollout_changed)
+        .watches_without_waiting(&state.quotas.store, watches::quota_changed)
         .watches(&state.interpreter, watches::interpreter_changed)
         .watches(&Every(CLEAN_UP_PERIOD), |state, (), _| {
             state.memory.forget_old_claims();
-            state.kinds.stop_idle(|gvk| state.memory.is_claiming(|id, _| id.is_a(gvk)));
+            let being_claimed = |gvk: &_| state.memory.is_claiming(|id, _| id.is_a(gvk));
+            state.kinds.stop_idle(being_claimed, |store| state.selects_across_kinds_in(store));
+            state.unselected.review(state);
         });
     // The handlers above queue a policy, after they have put it into the index.
     let policies = Controller::new(&state, &policies).reads(&state.policies);
@@ -99,6 +107,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
         policies.run(reconcile::policy::reconcile),
         overrides.run(reconcile::policy::reconcile_override),
         leftovers::run(&state),
+        unselected::run(&state),
     );
     Ok(())
 }

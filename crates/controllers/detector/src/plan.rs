@@ -9,5 +9,6 @@ pub(crate) mod explain;
 #[cfg(test)]
 mod fixtures;
 pub(crate) mod index;
+pub(crate) mod limits;
 pub(crate) mod policy;
 pub(crate) mod template;

@@ -4,6 +4,7 @@ mod apply;
 mod claims;
 pub(crate) mod finalizers;
 pub(crate) mod policy;
+mod quota;
 pub(crate) mod template;
 
 use std::time::Duration;

@@ -8,15 +8,24 @@ use flotilla_api::{
     keys,
     policy::{OverridePolicy, PropagationPolicy},
 };
-use flotilla_hub::{Bindings, Cached, Index, SharedInterpreter, Store};
+use flotilla_hub::{Bindings, Cached, ClusterLimits, Index, Quotas, SharedInterpreter, Store};
 use flotilla_informer::{self as informer, ListOptions, Object};
+use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Context, Gate, Queue, Result};
 use parking_lot::RwLock;
 
 use crate::{
     kinds::{TemplateKinds, claim_term},
     memory::Memory,
-    plan::{binding, choice::Hub, claim::Claim, index::Policies, policy::Policy, template::TemplateId},
+    plan::{
+        binding,
+        choice::{Hub, is_selected_across_kinds},
+        claim::Claim,
+        index::Policies,
+        policy::Policy,
+        template::{Template, TemplateId},
+    },
+    unselected::UnselectedKinds,
 };
 
 const PRIORITY_CLASS: Gvk = Gvk::fixed("scheduling.k8s.io/v1", "PriorityClass");
@@ -33,12 +42,21 @@ pub(crate) struct Detector {
     pub(crate) bindings: Bindings,
     bindings_by_claim: Index<Binding>,
     pub(crate) priority_classes: Option<informer::Store>,
+    pub(crate) rollouts: Rollouts,
+    pub(crate) quotas: Quotas,
+    pub(crate) limits: ClusterLimits,
     pub(crate) kinds: TemplateKinds,
+    pub(crate) unselected: UnselectedKinds,
     pub(crate) memory: Memory,
 }
 
 impl Detector {
-    pub(crate) fn new(cx: &Context, interpreter: SharedInterpreter, policy_queue: &Queue<ObjectKey>) -> Self {
+    pub(crate) fn new(
+        cx: &Context,
+        interpreter: SharedInterpreter,
+        rollouts: Rollouts,
+        policy_queue: &Queue<ObjectKey>,
+    ) -> Self {
         let (policies, bindings) = (Store::watch(&cx.hub), Bindings::of(cx));
         let has_priorities = cx.settings.enabled(Gate::PriorityBasedScheduling);
         Self {
@@ -52,7 +70,11 @@ impl Detector {
             bindings_by_claim: bindings.index(|it| Claim::on(it).iter().map(|it| claim_term(&it.policy)).collect()),
             bindings,
             priority_classes: has_priorities.then(|| cx.hub.watch(&PRIORITY_CLASS, ListOptions::all())),
+            rollouts,
+            quotas: Quotas::of(cx),
+            limits: ClusterLimits::watch(&cx.hub),
             kinds: TemplateKinds::new(&cx.hub),
+            unselected: UnselectedKinds::new(cx),
             memory: Memory::default(),
         }
     }
@@ -99,6 +121,19 @@ impl Detector {
     pub(crate) fn find_binding(&self, id: &TemplateId) -> Option<Cached<Binding>> {
         let named = binding::possible_names(id).map(|name| self.binding_named(id, &name));
         named.into_iter().flatten().find(|binding| binding::subject(binding).as_ref() == Some(id))
+    }
+
+    /// Whether the kind has a cache. One of another version shows the same objects.
+    pub(crate) fn is_cached(&self, gvk: &Gvk) -> bool {
+        let is_same_kind = |it: &Gvk| (it.group(), it.kind()) == (gvk.group(), gvk.kind()) && self.propagates(it);
+        !self.kinds.matching(is_same_kind).is_empty()
+    }
+
+    pub(crate) fn selects_across_kinds_in(&self, store: &informer::Store) -> bool {
+        let index = self.index.read();
+        let is_selected =
+            |object: &Arc<Object>| Template::read(object).is_ok_and(|it| is_selected_across_kinds(&it, &index, self));
+        index.spans_kinds() && store.list().iter().any(is_selected)
     }
 
     pub(crate) fn served_version(&self, id: &TemplateId) -> Option<Arc<Gvk>> {

@@ -6,10 +6,13 @@ use flotilla_api::{
     Gvk, ObjectKey,
     binding::Binding,
     policy::{OverridePolicy, PropagationPolicy, ResourceSelector},
+    quota::FederatedResourceQuota,
+    rollout::StagedRollout,
 };
-use flotilla_hub::{Change, InterpreterChange};
+use flotilla_hub::{Change, ClusterLimits, InterpreterChange};
 use flotilla_informer::{self as informer, Object};
 use flotilla_interpreter::Operation;
+use flotilla_revisions::covered_bindings;
 use flotilla_runtime::{Enqueue, Priority};
 
 use crate::{
@@ -20,7 +23,7 @@ use crate::{
         choice::was_overlooked,
         claim::{self, Claim},
         policy::Policy,
-        template::TemplateId,
+        template::{Template, TemplateId},
     },
     state::Detector,
 };
@@ -63,6 +66,24 @@ pub(crate) fn binding_changed(state: &Detector, change: &Change<Binding>, queue:
     at(Priority::of(change), queue).add(id);
 }
 
+pub(crate) fn rollout_changed(state: &Detector, change: &Change<StagedRollout>, queue: Templates) {
+    if change.differs(|rollout| rollout.shared().ok().map(|it| (it.status.stable, it.status.objects.len()))) {
+        queue.add_all(covered_bindings(&state.bindings, change).iter().filter_map(|it| binding::subject(it)));
+    }
+}
+
+pub(crate) fn namespace_changed(state: &Detector, change: &informer::Change, queue: Templates) {
+    if ClusterLimits::is_changed_by(change) {
+        let bindings = ClusterLimits::bindings_of(&state.bindings, change.last());
+        queue.add_all(bindings.iter().filter_map(|binding| binding::subject(binding)));
+    }
+}
+
+pub(crate) fn quota_changed(state: &Detector, change: &Change<FederatedResourceQuota>, queue: Templates) {
+    let refused = state.quotas.waiting_for(change, |binding| binding.refused_edit().is_some());
+    queue.add_all(refused.iter().filter_map(|binding| binding::subject(binding)));
+}
+
 pub(crate) fn policy_changed(state: &Detector, change: &Change<PropagationPolicy>, queue: Templates) {
     let (old, new) = update_index(state, change);
     let watchable = |policy: &Option<Arc<Policy>>| {
@@ -71,6 +92,9 @@ pub(crate) fn policy_changed(state: &Detector, change: &Change<PropagationPolicy
     };
     watchable(&new).iter().for_each(|gvk| state.kinds.acquire(gvk, 1));
     watchable(&old).iter().for_each(|gvk| state.kinds.release(gvk));
+    if let Some(new) = new.as_ref().filter(|new| old.as_ref().is_none_or(|old| old.since.seen != new.since.seen)) {
+        state.unselected.selection_changed(new);
+    }
 
     // Getting its id is still part of a policy's creation.
     let is_new = change.new().is_some() && old.as_ref().is_none_or(|old| old.claim().is_none());
@@ -143,7 +167,11 @@ fn queue_former_holder(state: &Detector, change: &informer::Change) {
 /// Queues the templates that `policy` could claim: unclaimed ones, those that it names, and fresh claims.
 fn add_selected(state: &Detector, policy: &Policy, queue: Templates) {
     add_templates(policy.selectors().flat_map(|(_, selector)| within_reach(state, selector)), queue);
-    if policy.selectors().any(|(_, selector)| selector.name.is_empty() || selector.namespace.is_empty()) {
+    for reach in policy.reaches_across_kinds() {
+        let unclaimed = state.kinds.matching(|_| true).into_iter().flat_map(|claims| claims.unclaimed(reach));
+        add_templates(unclaimed.filter(|it| Template::read(it).is_ok_and(|it| policy.covers(&it))), queue);
+    }
+    if policy.selectors().any(|(_, it)| it.name.is_empty() || it.namespace.is_empty() || it.is_release()) {
         queue.add_all(state.memory.claimed_when(|claimed| was_overlooked(policy, claimed)));
     }
 }

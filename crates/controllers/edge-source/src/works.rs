@@ -30,6 +30,9 @@ use crate::{exchange::Notice, keep::Keep, state::State};
 pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
     let Some(member) = state.member_of(&key) else { return Ok(Outcome::Done) };
     let Some(object) = state.works.get(&key).known()? else { return Ok(Outcome::Gone) };
+    if flotilla_work::is_hub_only(&object) {
+        return flotilla_work::keep_on_hub(&state.cx.hub, &object).await.map(|()| Outcome::Done);
+    }
     let mut work = WorkView::read(&object)?;
     if !object.is_deleting() && !work.is_admitted() {
         // The write wakes the Work again.

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use flotilla_api::policy::PurgeMode;
+use flotilla_estimator::MemberEstimator;
 use flotilla_hub::{Bindings, Store, rights};
 use flotilla_placement::{Options, PlacementFlags};
 use flotilla_runtime::{
@@ -19,7 +20,9 @@ use flotilla_runtime::{
     flag::{GoBool, rate},
 };
 
-/// The controller that begins evictions. It checks the gate `Failover` itself, as its metrics show without the gate too.
+pub use self::plan::plan_drain;
+
+/// The controller that begins evictions. Without the gate `Failover`, it heeds only the taints of flotilla itself.
 pub const TAINT_EVICTION: Descriptor = Descriptor {
     flags: |command| PlacementFlags::augment_args(Flags::augment_args(command)),
     rights: Rights::to(&[rights::BINDINGS.allow(&["patch"])]),
@@ -28,10 +31,10 @@ pub const TAINT_EVICTION: Descriptor = Descriptor {
 
 #[derive(Args)]
 struct Flags {
-    /// Watch NoExecute taints; eviction also needs the Failover gate and --enable-no-execute-taint-eviction
+    /// Watch NoExecute taints; with false, nothing is evicted by a taint, a drain or --cluster-failover-after
     #[arg(long, default_value = "true", go_bool())]
     enable_taint_manager: bool,
-    /// Evict workloads from members whose NoExecute taints they do not tolerate
+    /// Evict workloads from members whose NoExecute taints they do not tolerate; needs the Failover gate
     #[arg(long, default_value = "false", go_bool())]
     enable_no_execute_taint_eviction: bool,
     /// Whether an evicted workload goes at once, or when its replacement is healthy
@@ -45,16 +48,18 @@ struct Flags {
 async fn run(cx: Context) -> Result<(), StartError> {
     backlog::export_metrics();
     let flags: Flags = cx.settings.flags()?;
-    if !(cx.settings.enabled(Gate::Failover) && flags.enable_taint_manager && flags.enable_no_execute_taint_eviction) {
+    if !flags.enable_taint_manager {
         return Ok(());
     }
     let directly = flags.no_execute_taint_eviction_purge_mode == "Directly";
     let state = Arc::new(reconcile::State {
         options: plan::EvictionOptions {
+            heeds_all_taints: cx.settings.enabled(Gate::Failover) && flags.enable_no_execute_taint_eviction,
             purge_mode: if directly { PurgeMode::Directly } else { PurgeMode::Gracefully },
             preserve_state: cx.settings.enabled(Gate::StatefulFailoverInjection),
-            scheduling: Options::read(&cx.settings)?,
         },
+        scheduling: Options::read(&cx.settings)?,
+        estimator: MemberEstimator::of(&cx)?,
         evictions_per_second: flags.resource_eviction_rate,
         checks: cx.queue("taint-manager", 1).build(),
         evictions: cx.queue("binding-eviction", 1).build(),

@@ -6,13 +6,12 @@ mod unjoin;
 
 use std::{sync::Arc, time::Duration};
 
-use flotilla_api::{ObjectKey, names};
+use flotilla_api::{Gvk, ObjectKey, names};
 use flotilla_hub::{Bindings, Store, Works, flags::ClusterFlags};
 use flotilla_informer::ListOptions;
 use flotilla_runtime::{Context, Controller, Enqueue, Priority};
 
 use self::reconcile::State;
-use crate::namespace::plan::NAMESPACE;
 
 /// Works and bindings leave a deleted Cluster in bulk, and each reconcile goes through all that are left.
 const UNJOIN_DEBOUNCE: Duration = Duration::from_secs(1);
@@ -21,7 +20,7 @@ pub(crate) async fn run(cx: Context, flags: &ClusterFlags) {
     let queue = cx.queue("cluster-controller", flags.concurrent_cluster_syncs).build();
     let state = Arc::new(State {
         clusters: Store::watch(&cx.hub),
-        namespaces: cx.hub.watch(&NAMESPACE, ListOptions::all()),
+        namespaces: cx.hub.watch(&Gvk::NAMESPACE, ListOptions::all()),
         works: Works::of(&cx),
         bindings: Bindings::of(&cx),
         leaving: queue.state(),

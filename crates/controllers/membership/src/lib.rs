@@ -22,7 +22,7 @@ pub const CLUSTER: Descriptor = Descriptor {
         rights::CLUSTERS.allow(&["update", "patch"]),
         rights::UPDATE_CLUSTER_STATUS,
         Resources("", &["namespaces"]).allow(&["create", "delete"]),
-        rights::WORKS.allow(&["patch"]),
+        rights::WORKS.allow(&["patch", "delete"]),
         Resources("coordination.k8s.io", &["leases"]).allow(&["get", "list", "watch"]),
     ]),
     ..Descriptor::new("cluster", "Joins, taints and unjoins Clusters", |cx| Box::pin(run(cx)))

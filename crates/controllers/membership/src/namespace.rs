@@ -9,7 +9,7 @@ mod watches;
 use std::sync::Arc;
 
 use clap::Args;
-use flotilla_api::policy::OverridePolicy;
+use flotilla_api::{Gvk, policy::OverridePolicy};
 use flotilla_hub::{Store, rights};
 use flotilla_informer::ListOptions;
 use flotilla_runtime::{Context, Controller, Descriptor, Rights, StartError};
@@ -34,7 +34,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
     let queue = cx.queue("namespace-sync-controller", cx.settings.flags::<Flags>()?.concurrent_namespace_syncs);
     let queue = queue.lanes(|copy: &NamespaceCopy| copy.cluster.clone()).build();
     let state = Arc::new(State {
-        namespaces: cx.hub.watch(&plan::NAMESPACE, ListOptions::all()),
+        namespaces: cx.hub.watch(&Gvk::NAMESPACE, ListOptions::all()),
         clusters: Store::watch(&cx.hub),
         policies: cx.hub.watch(&OverridePolicy::CLUSTER_GVK, ListOptions::all()),
         works: Store::watch(&cx.hub),

@@ -4,8 +4,10 @@
 //! WorkloadRebalancer.spec --> binding.spec.rescheduleTriggeredAt --> WorkloadRebalancer.status
 //! ```
 //!
-//! The scheduler does the moving. This controller only asks it, once for each workload.
+//! The scheduler does the moving. This controller only asks it, once for each workload. Clusters that lose replicas keep
+//! them until the added ones are healthy; see `kept_replicas`.
 
+mod kept_replicas;
 mod plan;
 mod reconcile;
 mod watches;
@@ -44,9 +46,9 @@ pub const REBALANCER: Descriptor = Descriptor {
 
 async fn run(cx: Context) -> Result<(), StartError> {
     let queue = cx.queue("workload-rebalancer", 1).build();
-    let state = Arc::new(reconcile::State { rebalancers: Store::watch(&cx.hub), hub: cx.hub });
+    let state = Arc::new(reconcile::State { rebalancers: Store::watch(&cx.hub), hub: cx.hub.clone() });
     let controller = Controller::new(&state, &queue)
         .watches(&state.rebalancers, |_, change, queue| watches::rebalancer_changed(change, queue));
-    controller.run(reconcile::reconcile).await;
+    tokio::join!(controller.run(reconcile::reconcile), kept_replicas::run(&cx));
     Ok(())
 }

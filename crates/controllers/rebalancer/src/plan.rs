@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use flotilla_api::{
     Time,
     binding::Binding,
+    policy::ReplicaSchedulingType,
     rebalancer::{ObservedWorkload, RebalanceResult, RebalancerStatus, WorkloadRebalancer, WorkloadReference},
 };
 
@@ -36,12 +37,20 @@ pub(crate) fn step(rebalancer: &WorkloadRebalancer, binding: Option<&Binding>, n
     if binding.spec.reschedule_triggered_at.is_some_and(counts) {
         return Step::Triggered;
     }
-    match scheduled {
+    match scheduled.filter(|_| !is_always_from_scratch(binding)) {
         Some(scheduled) if scheduled >= created && scheduled == now => Step::TooEarly,
         // The scheduler's clock may be ahead of ours.
         Some(scheduled) if scheduled >= created => Step::Trigger(now.max(scheduled.plus_seconds(1))),
         _ => Step::Trigger(created),
     }
+}
+
+/// Whether the binding goes whole to every cluster that matches, so that any scheduling is as good as a fresh one.
+fn is_always_from_scratch(binding: &Binding) -> bool {
+    binding.spec.placement.as_ref().is_some_and(|placement| {
+        let is_whole = !binding.spec.is_workload() || placement.scheduling_type() == ReplicaSchedulingType::Duplicated;
+        is_whole && placement.spread_constraints.is_empty() && placement.cluster_affinities.is_empty()
+    })
 }
 
 /// The status once `steps` have been carried out.
@@ -131,6 +140,17 @@ mod tests {
                 wanted,
                 "{triggered:?} {scheduled}"
             );
+        }
+    }
+
+    #[test]
+    fn a_copy_for_every_cluster_needs_no_later_trigger() {
+        let created = Time::from_unix(CREATED);
+        for (placement, wanted) in
+            [(json!({}), Step::Trigger(created)), (json!({"spreadConstraints": [{"maxGroups": 1}]}), Step::TooEarly)]
+        {
+            let binding = json!({"spec": {"placement": placement}, "status": {"lastScheduledTime": created}});
+            assert_eq!(step(&rebalancer(1, &[]), Some(&from_value(binding).unwrap()), created), wanted);
         }
     }
 

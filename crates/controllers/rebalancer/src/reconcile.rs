@@ -12,7 +12,10 @@ use flotilla_hub::{Cached, Store};
 use flotilla_informer::{self as informer, Client};
 use flotilla_runtime::{Outcome, Result, ResultExt};
 
-use crate::plan::{self, Step};
+use crate::{
+    kept_replicas,
+    plan::{self, Step},
+};
 
 const FAILED: &str = "RebalanceFailed";
 
@@ -52,7 +55,14 @@ async fn trigger(hub: &Client, rebalancer: &WorkloadRebalancer, workload: &Workl
     let binding = read_binding(hub, workload).await?;
     let step = plan::step(rebalancer, binding.as_ref().map(Cached::read).transpose()?.as_ref(), Time::now());
     if let (Some(binding), Step::Trigger(at)) = (binding, &step) {
-        binding.patch(hub, |binding| binding.spec.reschedule_triggered_at = Some(*at)).await?;
+        let edit = |binding: &mut Binding| {
+            // In a dry run no replica ever becomes healthy, and a preview should show how the move ends.
+            if !hub.is_dry_run() {
+                kept_replicas::record(binding, *at);
+            }
+            binding.spec.reschedule_triggered_at = Some(*at);
+        };
+        binding.patch(hub, edit).await?;
     }
     Ok(step)
 }

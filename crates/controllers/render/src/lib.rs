@@ -6,6 +6,7 @@
 //!
 //! A binding is rendered when it changes, and when an override policy, a Cluster, an interpreter or one of its Works
 //! does. A template's edit arrives through its binding: the detector decides whether and when the edit is passed on.
+//! If a rollout covers the template, each cluster is rendered from the revision that it is pinned to.
 
 mod overrides;
 mod plan;
@@ -21,7 +22,8 @@ use std::{
 
 use clap::Args;
 use flotilla_api::ObjectKey;
-use flotilla_hub::{Bindings, SharedInterpreter, flags::BindingFlags, rights};
+use flotilla_hub::{Bindings, SharedInterpreter, flags::BindingFlags, rights, warm};
+use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Rights, StartError};
 
 use crate::state::State;
@@ -37,8 +39,10 @@ pub const BINDING: Descriptor = Descriptor {
         rights::POLICIES.allow(&["patch"]),
         rights::CLUSTERS.allow(&["patch"]),
         rights::UPDATE_BINDING_STATUS,
+        rights::UPDATE_WORK_STATUS,
     ])
     .on_templates(&["get", "list", "watch"]),
+    warm_caches: &[warm::OVERRIDES, warm::NAMESPACES, warm::TEMPLATES, warm::WORKS],
     ..Descriptor::new("binding", "Turns a binding and its overrides into one Work for each cluster", |cx| {
         Box::pin(run(cx))
     })
@@ -56,7 +60,7 @@ async fn render(cx: &Context, workers: usize) {
     LazyLock::force(&reconcile::sync::SYNC_DURATION);
     let kind_of = move |key: &ObjectKey| Some(bindings.get(key).found()?.template()?.gvk());
     let queue = cx.queue("binding-controller", workers).lanes(kind_of).with_backoff(BACKOFF).build();
-    let state = Arc::new(State::new(cx, interpreter, &queue));
+    let state = Arc::new(State::new(cx, interpreter, Rollouts::of(cx).await, &queue));
     // No `skips_echoes`: some of its own writes must wake a binding, and `work_changed` tells them from the rest.
     Controller::new(&state, &queue)
         .watches(&state.templates, watches::template_changed)
@@ -64,7 +68,9 @@ async fn render(cx: &Context, workers: usize) {
         .watches(&state.policies, watches::policy_changed)
         .watches(&*state.works, watches::work_changed)
         .watches(&state.clusters, watches::cluster_changed)
+        .watches(&state.limits.store, watches::namespace_changed)
         .watches(&state.interpreter, watches::interpreter_changed)
+        .watches_without_waiting(&state.rollouts, watches::rollout_changed)
         .run(reconcile::reconcile)
         .await;
 }

@@ -24,6 +24,13 @@ impl OverrideSource for Index<OverridePolicy> {
     }
 }
 
+/// The policies of both kinds that a revision holds for one template.
+impl OverrideSource for Vec<Arc<OverridePolicy>> {
+    fn candidates(&self, namespace: &str, _: &Value) -> Result<Vec<Arc<OverridePolicy>>, RenderError> {
+        Ok(self.iter().filter(|policy| policy.metadata.namespace == namespace).cloned().collect())
+    }
+}
+
 /// What a policy selects. One whose selectors cannot be read may select anything, like one that has none.
 pub(crate) fn selectors(policy: &Object) -> Vec<ResourceSelector> {
     #[derive(Default, Deserialize)]

@@ -1,11 +1,14 @@
 //! The steps that one binding goes through.
 
+mod announce;
 mod cluster_sync;
 mod finalize;
 mod left_behind;
+mod limit;
 mod outside;
 mod remove;
 mod restored;
+mod staging;
 pub(crate) mod sync;
 mod write;
 
@@ -14,7 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use flotilla_api::{ObjectKey, binding::Binding, keys, names, work::Work};
+use flotilla_api::{AppliedLimits, ObjectKey, binding::Binding, keys, names, work::Work};
 use flotilla_hub::Cached;
 use flotilla_runtime::{Outcome, Result, ResultExt};
 
@@ -30,6 +33,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     let Some(stored) = state.bindings.get(&key).known()? else {
         state.renamed.lock().remove(&key);
         state.awaiting_shares.lock().remove(&key);
+        state.awaited_siblings.lock().remove(&key);
         state.works_within_bounds(&key, None).await?;
         return state.clean_up_after(&key).await;
     };
@@ -57,15 +61,24 @@ impl State {
         let is_evicted = |work: &Cached<Work>| work.annotation(keys::DELETION_REASON).is_some();
         let staying = works.iter().filter(|work| !work.is_deleting() && !is_evicted(work) && !self.is_unjoining(work));
         binding.spec.keep_clusters_at_zero(staying.filter_map(Cached::cluster));
+        binding.spec.keep_replicas(binding.metadata.annotation(keys::KEPT_REPLICAS));
         let (binding, holds_data) = (&binding, binding.spec.resource.gvk().holds_data());
 
-        let expected = binding.spec.expected_clusters();
+        let (expected, limit) = (binding.spec.expected_clusters(), self.limits.of_binding(binding)?);
+        let clusters = works.iter().filter_map(Cached::cluster).chain(expected.iter().copied());
+        let excluded = &self.exclusions(limit.as_ref(), clusters);
         let (kept, mut leaving): (Vec<_>, Vec<_>) = works.into_iter().partition(|work| {
-            work.cluster().is_none_or(|cluster| expected.contains(cluster)) && !(holds_data && self.is_unjoining(work))
+            work.cluster().is_none_or(|cluster| expected.contains(cluster))
+                && !(holds_data && self.is_unjoining(work))
+                && !excluded.cover(work)
         });
+        let must_stay = excluded.leave_nowhere_for(binding);
+        if must_stay {
+            leaving.retain(|work| excluded.leave_behind(work));
+        }
         let purged = binding.spec.graceful_eviction_tasks.iter().filter(|task| task.purges_directly());
         let purged: Vec<_> = purged.map(|task| Some(task.from_cluster.as_str())).collect();
-        let is_purged = |work: &Cached<Work>| !holds_data && purged.contains(&work.cluster());
+        let is_purged = |work: &Cached<Work>| purged.contains(&work.cluster()) && !excluded.leave_behind(work);
         self.note_evictions(binding, &kept).await?;
 
         let mut outcome = Ok(Outcome::Done);
@@ -79,13 +92,18 @@ impl State {
             };
         }
         // The scheduler's failure, which makes an empty list of clusters a decision, does not wake the binding.
-        let is_decided = |work: &Cached<Work>| binding.is_placed() || is_purged(work) || is_evicted(work);
+        let is_decided =
+            |work: &Cached<Work>| binding.is_placed() || is_purged(work) || is_evicted(work) || excluded.cover(work);
         let (leaving, undecided): (Vec<_>, Vec<_>) = leaving.into_iter().partition(is_decided);
-        let is_current = self.remove_unwanted(binding, &leaving).await?;
-        if holds_data {
+        let is_current = self.remove_unwanted(binding, excluded, &leaving).await?;
+        let lists_some = binding.metadata.annotations.keys().any(|key| key.starts_with(keys::LEFT_ON_PREFIX));
+        if holds_data || lists_some || leaving.iter().any(|work| excluded.leave_behind(work)) {
             self.list_left_behind(&binding.metadata.key()).await?;
         }
         let is_done = is_current && undecided.iter().all(|work| work.is_deleting());
+        if is_done && !must_stay && AppliedLimits::of(&binding.metadata).has_former() {
+            stored.patch(&self.cx.hub, |binding| AppliedLimits::forget_former(&mut binding.metadata)).await?;
+        }
         outcome.map(|outcome| if is_done { outcome } else { Outcome::Retry })
     }
 

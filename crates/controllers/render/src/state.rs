@@ -1,10 +1,14 @@
 //! What the handlers and the reconcile share.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
 use flotilla_api::{ObjectKey, binding::BindingSpec, cluster::Cluster, policy::OverridePolicy, work::Work};
-use flotilla_hub::{Bindings, Cached, Index, SharedInterpreter, Store, Works};
+use flotilla_hub::{Bindings, Cached, ClusterLimits, Index, SharedInterpreter, Store, Works};
 use flotilla_informer::{Kinds, ListOptions};
+use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Context, PerKey, Queue};
 use parking_lot::Mutex;
 
@@ -16,9 +20,11 @@ pub(crate) struct State {
     pub(crate) bindings: Bindings,
     pub(crate) works: Works,
     pub(crate) clusters: Store<Cluster>,
+    pub(crate) limits: ClusterLimits,
     pub(crate) policies: Store<OverridePolicy>,
     pub(crate) overrides: Index<OverridePolicy>,
     pub(crate) templates: Kinds,
+    pub(crate) rollouts: Rollouts,
     pub(crate) awaited: AwaitedTemplates,
     /// Bindings whose object an override renames or moves, or has done so. No index tells which policies select such
     /// an object, and the Work of its earlier name waits for the status of the new one.
@@ -27,10 +33,19 @@ pub(crate) struct State {
     pub(crate) restored: PerKey<ObjectKey, Instant>,
     /// Since when the binding has waited for the scheduler.
     pub(crate) awaiting_shares: PerKey<ObjectKey, Instant>,
+    /// When a relabelling last put each of the binding's clusters outside its limit, or back inside.
+    pub(crate) relabelled: PerKey<ObjectKey, BTreeMap<String, Instant>>,
+    /// The ids of the other templates of a revision that must reach a cluster before the binding's does.
+    pub(crate) awaited_siblings: PerKey<ObjectKey, BTreeSet<String>>,
 }
 
 impl State {
-    pub(crate) fn new(cx: &Context, interpreter: SharedInterpreter, queue: &Queue<ObjectKey>) -> Self {
+    pub(crate) fn new(
+        cx: &Context,
+        interpreter: SharedInterpreter,
+        rollouts: Rollouts,
+        queue: &Queue<ObjectKey>,
+    ) -> Self {
         let policies = Store::watch(&cx.hub);
         Self {
             cx: cx.clone(),
@@ -38,13 +53,17 @@ impl State {
             bindings: Bindings::of(cx),
             works: Works::of(cx),
             clusters: Store::watch(&cx.hub),
+            limits: ClusterLimits::watch(&cx.hub),
             overrides: policies.index(overrides::terms),
             policies,
             templates: Kinds::new(&cx.hub, ListOptions::all()),
+            rollouts,
             awaited: AwaitedTemplates::default(),
             renamed: queue.state(),
             restored: queue.state(),
             awaiting_shares: queue.state(),
+            relabelled: queue.state(),
+            awaited_siblings: queue.state(),
         }
     }
 

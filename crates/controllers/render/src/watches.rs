@@ -1,25 +1,29 @@
 //! Which bindings a change wakes.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use flotilla_api::{
-    ObjectKey,
+    ClusterLimit, ObjectKey,
     binding::Binding,
     cluster::Cluster,
     keys,
     policy::{OverridePolicy, ResourceSelector},
     revision::{RENDERED_FROM, RenderedFrom, TEMPLATE_REVISION},
+    rollout::StagedRollout,
     work::Work,
 };
-use flotilla_hub::{Cached, Change, InterpreterChange};
+use flotilla_hub::{Cached, Change, ClusterLimits, InterpreterChange};
 use flotilla_informer::Object;
 use flotilla_interpreter::Operation;
+use flotilla_revisions::{repinned, template_id};
 use flotilla_runtime::{Enqueue, Priority};
 
 use crate::{overrides, state::State};
 
 /// More bindings than this, touched by one shared setting, wait behind users' edits of single objects.
 const FEW: usize = 20;
+/// The clusters of a batch report at nearly the same time.
+const SIBLING_DEBOUNCE: Duration = Duration::from_millis(50);
 
 pub(crate) fn template_changed(state: &State, change: &flotilla_informer::Change, queue: Enqueue<'_, ObjectKey>) {
     queue.add_all(state.awaited.bindings_of(change.key()));
@@ -35,7 +39,8 @@ pub(crate) fn binding_changed(state: &State, change: &Change<Binding>, queue: En
     let was_placed = |binding: &Cached<Binding>| binding.annotation(keys::APPLIED_PLACEMENT).is_some();
     let inputs = |binding: &Cached<Binding>| {
         let is_claimed = binding.label(keys::POLICY_ID).or_else(|| binding.label(keys::CLUSTER_POLICY_ID)).is_some();
-        let annotations = [TEMPLATE_REVISION, keys::SUSPENDED_ON].map(|key| binding.annotation(key));
+        let annotations = [TEMPLATE_REVISION, keys::SUSPENDED_ON, keys::KEPT_REPLICAS, keys::APPLIED_LIMITS]
+            .map(|key| binding.annotation(key));
         (binding.generation(), binding.id(), annotations, was_placed(binding), is_claimed)
     };
     if !change.differs(inputs) {
@@ -55,6 +60,7 @@ pub(crate) fn binding_changed(state: &State, change: &Change<Binding>, queue: En
 
 pub(crate) fn work_changed(state: &State, change: &Change<Work>, queue: Enqueue<'_, ObjectKey>) {
     note_restore(state, change);
+    wake_siblings(state, change.last(), queue);
     let inputs = |work: &Cached<Work>| (work.generation(), work.labels(), work.annotations(), work.finalizers());
     let is_edit = change.spec_changed() && change.differs(inputs) && !is_own_rendering(state, change);
     // The status of a Work that is left behind tells when its object is gone.
@@ -62,6 +68,21 @@ pub(crate) fn work_changed(state: &State, change: &Change<Work>, queue: Enqueue<
         let priority = if change.is_initial() { Priority::Background } else { Priority::Normal };
         queue.with_priority(priority).add_all(change.states().filter_map(Cached::binding));
     }
+}
+
+/// Wakes the bindings that wait for the template of `work` to reach a cluster first.
+fn wake_siblings(state: &State, work: &Cached<Work>, queue: Enqueue<'_, ObjectKey>) {
+    if state.awaited_siblings.lock().is_empty() {
+        return;
+    }
+    let Some(template) = work.binding().and_then(|key| state.bindings.get(&key).found()?.template()) else { return };
+    let id = template_id(&template.gvk(), &template.key());
+    let awaiting = state.awaited_siblings.lock().clone().into_iter().filter(|(_, awaited)| awaited.contains(&id));
+    queue.with_priority(Priority::Normal).debounced(SIBLING_DEBOUNCE).add_all(awaiting.map(|(binding, _)| binding));
+}
+
+pub(crate) fn rollout_changed(state: &State, change: &Change<StagedRollout>, queue: Enqueue<'_, ObjectKey>) {
+    add_all(queue, &repinned(&state.bindings, change));
 }
 
 fn note_restore(state: &State, change: &Change<Work>) {
@@ -112,6 +133,12 @@ fn selected_by(state: &State, policy: &Object) -> Vec<Cached<Binding>> {
     }
 }
 
+pub(crate) fn namespace_changed(state: &State, change: &flotilla_informer::Change, queue: Enqueue<'_, ObjectKey>) {
+    if ClusterLimits::is_changed_by(change) {
+        add_all(queue, &ClusterLimits::bindings_of(&state.bindings, change.last()));
+    }
+}
+
 /// The finalizer comes with the execution namespace, which a first Work may be waiting for.
 pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: Enqueue<'_, ObjectKey>) {
     let inputs = |cluster: &Cached<Cluster>| {
@@ -120,7 +147,25 @@ pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: En
         Some((metadata.labels.clone(), metadata.finalizers.clone(), location))
     };
     if !change.is_initial() && change.differs(inputs) {
-        add_all(queue, &state.bindings.targeting(change.key().name()));
+        let bindings = state.bindings.targeting(change.key().name());
+        note_relabelling(state, change, &bindings);
+        add_all(queue, &bindings);
+    }
+}
+
+/// Another scheduler may drop a cluster for labels that are gone again by the time that the binding is reconciled.
+fn note_relabelling(state: &State, change: &Change<Cluster>, bindings: &[Cached<Binding>]) {
+    let labels: Vec<_> = change.states().map(|cluster| cluster.labels()).collect();
+    for binding in bindings {
+        let Some(template) = binding.template() else { continue };
+        let (gvk, key) = (template.gvk(), template.key());
+        let namespace =
+            if binding.namespace().is_empty() { ClusterLimit::namespace_of(&gvk, &key) } else { binding.namespace() };
+        let limit = state.limits.of(namespace).unwrap_or_default();
+        if limit.is_some_and(|limit| labels.iter().any(|labels| limit.excludes(labels))) {
+            let mut relabelled = state.relabelled.lock();
+            relabelled.entry(binding.key().clone()).or_default().insert(change.key().name().into(), Instant::now());
+        }
     }
 }
 

@@ -28,18 +28,11 @@ fn groups(binding: &Object) -> Vec<String> {
 
 pub(crate) struct Peers {
     index: Index<Binding>,
-    /// Held from reading a binding's peers until it is placed, so that two of them never choose at once.
-    turn: tokio::sync::Mutex<()>,
 }
 
 impl Peers {
     pub(crate) fn new(bindings: &Store<Binding>) -> Self {
-        Self { index: bindings.index(groups), turn: tokio::sync::Mutex::default() }
-    }
-
-    /// Waits for `binding`'s turn, if it is in any group.
-    pub(crate) async fn turn(&self, binding: &Object) -> Option<tokio::sync::MutexGuard<'_, ()>> {
-        if groups(binding).is_empty() { None } else { Some(self.turn.lock().await) }
+        Self { index: bindings.index(groups) }
     }
 
     pub(crate) fn of(&self, binding: &Object) -> Vec<Cached<Binding>> {

@@ -1,6 +1,9 @@
 //! What the scheduler decides besides the placement itself.
 
-use flotilla_api::{Condition, binding::Binding};
+use flotilla_api::{
+    Condition,
+    binding::{Binding, BindingSpec},
+};
 use flotilla_placement::{Decision, Fleet};
 
 /// Whether the decision deletes the workload somewhere on grounds that a lagging Cluster cache could have made up.
@@ -11,6 +14,10 @@ pub(crate) fn needs_confirming(binding: &Binding, fleet: &Fleet, decision: &Deci
         Some(cluster) => !cluster.is_leaving() && (decision.failure.is_some() || !is_cache_current),
         None => true,
     })
+}
+
+pub(crate) fn priority(spec: &BindingSpec) -> i32 {
+    spec.schedule_priority.as_ref().map_or(0, |it| it.priority)
 }
 
 /// Whether a new `Scheduled` condition deserves an Event: it is a new failure, or the end of one.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster};
+use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster, quota::FederatedResourceQuota};
 use flotilla_hub::Change;
 use flotilla_placement::FleetCluster;
 use flotilla_runtime::{Enqueue, Priority};
@@ -19,6 +19,11 @@ pub(crate) fn binding_changed(state: &State, change: &Change<Binding>, queue: En
         let peers = state.peers.iter().flat_map(|peers| peers.concerned(change));
         queue.with_priority(Priority::Background).add_all(peers.map(|peer| peer.key().clone()));
     }
+}
+
+pub(crate) fn quota_changed(state: &State, change: &Change<FederatedResourceQuota>, queue: Enqueue<'_, ObjectKey>) {
+    let refused = state.quotas.waiting_for(change, |binding| binding.refused_replicas().is_some());
+    queue.with_priority(Priority::Background).add_all(refused.iter().map(|binding| binding.key().clone()));
 }
 
 pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: Enqueue<'_, ObjectKey>) {
@@ -38,4 +43,12 @@ pub(crate) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: En
     };
     metrics::queued(metrics::CLUSTER_CHANGED, concerned.len());
     queue.with_priority(Priority::Background).debounced(delay).add_all(concerned);
+}
+
+/// A poll gives way to whatever else there is to do, the last poll included.
+pub(crate) fn room_may_have_come(state: &State, (): &(), queue: Enqueue<'_, ObjectKey>) {
+    if !queue.has_backlog() {
+        let short_of_room = state.interests.lock().short_of_room();
+        queue.add_all(short_of_room);
+    }
 }

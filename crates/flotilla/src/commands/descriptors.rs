@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use flotilla_runtime::{Resources, Rule};
 use serde_json::{Value, json};
 
-use crate::controllers::{CONTROLLERS, names};
+use crate::controllers::{CONTROLLERS, manifests, names};
 
 const READ: &[&str] = &["get", "list", "watch"];
 const COUNT: &[&str] = &["list", "watch"];
@@ -14,26 +14,31 @@ const COUNT: &[&str] = &["list", "watch"];
 const COMMON_RULES: &[Rule] = &[
     Resources("cluster.karmada.io", &["clusters"]).allow(READ),
     Resources("config.karmada.io", &["*"]).allow(READ),
+    Resources("flotilla.io", &["*"]).allow(READ),
     Resources("policy.karmada.io", &["*"]).allow(READ),
     Resources("work.karmada.io", &["*"]).allow(READ),
     Resources("", &["namespaces"]).allow(READ),
     Resources("", &["events"]).allow(&["get", "create", "patch"]),
     // To tell the deletion of a CRD from that of its objects.
     Resources("apiextensions.k8s.io", &["customresourcedefinitions"]).allow(&["get"]),
+    // To warn of an identity that API Priority and Fairness exempts.
+    Resources("flowcontrol.apiserver.k8s.io", &["prioritylevelconfigurations"]).allow(&["get"]).named(&["exempt"]),
     // To find an interpreter webhook.
     Resources("", &["services"]).allow(&["get"]),
     // To warn of objects that no controller serves.
     Resources("apps.karmada.io", &["*"]).allow(COUNT),
-    Resources("autoscaling.karmada.io", &["*"]).allow(COUNT),
     Resources("multicluster.x-k8s.io", &["*"]).allow(COUNT),
     Resources("networking.karmada.io", &["*"]).allow(COUNT),
-    Resources("remedy.karmada.io", &["*"]).allow(COUNT),
 ];
 
-pub(crate) fn print_crds() -> anyhow::Result<()> {
+pub(crate) fn print_crds(group: Option<&str>) -> anyhow::Result<()> {
+    let mut manifests = manifests();
+    if let Some(group) = group {
+        manifests.retain(|manifest| manifest["spec"]["group"] == group);
+        anyhow::ensure!(!manifests.is_empty(), "flotilla has no CRD in the group {group:?}");
+    }
     let mut stdout = io::stdout().lock();
-    let own = CONTROLLERS.iter().flat_map(|controller| controller.kinds).map(|kind| (kind.definition)());
-    for manifest in own.chain(flotilla_api::crds::manifests()) {
+    for manifest in manifests {
         write!(stdout, "---\n{}", serde_saphyr::to_string(&manifest)?)?;
     }
     Ok(stdout.flush()?)

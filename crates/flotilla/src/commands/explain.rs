@@ -1,28 +1,30 @@
 //! `flotilla explain`: why an object is where it is, what a policy selects, and what applying files would change.
 
+mod cluster;
 mod text;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
-use flotilla_api::ObjectKey;
-use flotilla_informer::RateLimit;
+use anyhow::Result;
+use flotilla_api::{ObjectKey, cluster::Cluster};
 use flotilla_inspect::{
-    explain::{self, ObjectReport},
-    preview::{self, Preview},
+    explain,
+    preview::{Preview, Scope, check_spelling, unknown_clusters},
 };
-use flotilla_runtime::{Settings, printable};
+use flotilla_runtime::Settings;
 
 use super::{
     files,
-    hub::{HubFlags, NamespaceFlags},
-    output::{OutputFlags, exit_for_usage},
+    hub::{HubFlags, ManagerFlags, NamespaceFlags},
+    members::{MemberFlags, subject},
+    output::OutputFlags,
+    preview,
 };
-use crate::manager::{Selection, Simulation, Webhook};
+use crate::controllers;
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
-    /// A template or a propagation policy, as TYPE/NAME or TYPE NAME
+    /// A template, a propagation policy, a rollout or a cluster, as TYPE/NAME or TYPE NAME
     #[arg(value_name = "TYPE/NAME", num_args = 1..=2, required_unless_present = "files", conflicts_with = "files")]
     subject: Vec<String>,
     /// Show what applying this file or folder would change on each member, and write nothing; - is standard input
@@ -32,55 +34,37 @@ pub(crate) struct Flags {
     hub: HubFlags,
     #[command(flatten)]
     namespace: NamespaceFlags,
-    /// A flag that the manager runs with and that changes the answer, such as --feature-gates=...; may be repeated
-    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
-    manager_flag: Vec<String>,
+    #[command(flatten)]
+    manager: ManagerFlags,
     #[command(flatten)]
     output: OutputFlags,
+    #[command(flatten)]
+    members: MemberFlags,
 }
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
-    let settings = Settings::from_flags(crate::controllers::CONTROLLERS, flags.manager_flag.iter().map(String::as_str))
-        .map_err(|error| anyhow!("--manager-flag: {}", error.to_string().lines().next().unwrap_or_default()))?;
+    let settings = flags.manager.settings()?;
     if !flags.files.is_empty() {
         return flags.output.print(&preview_files(&flags, settings).await?, text::preview);
     }
-    let (typed, name) = match &flags.subject[..] {
-        [typed, name] => (typed.as_str(), name.as_str()),
-        [both] if let Some(parts) = both.split_once('/') => parts,
-        _ => exit_for_usage("name an object as TYPE/NAME, such as deployment/web"),
-    };
+    let (typed, name) = subject(&flags.subject);
     let (hub, namespace) = flags.hub.connect_in(&flags.namespace).await?;
     let resource = explain::resolve(&hub.client.discovery(), typed)?;
     let key = ObjectKey::new(if resource.namespaced { &namespace } else { "" }, name);
-    let report = explain::object(&hub, &settings, &resource.gvk, &key).await?;
-    if let ObjectReport::Template(template) = &report
-        && let Some(error) = &template.works_error
-    {
-        eprintln!("warning: overrides are not shown: {}", printable(error));
+    if *resource.gvk == Cluster::GVK {
+        return flags.output.print(&explain::cluster(&hub, name, &namespace).await?, cluster::text);
     }
+    let report = explain::object(&hub, &settings, &resource.gvk, &key).await?;
     flags.output.print(&report, text::object)
 }
 
-/// Applies the files in a dry run of the real controllers.
 async fn preview_files(flags: &Flags, settings: Settings) -> Result<Preview> {
-    let config = flags.hub.config().await?;
     let documents = files::read_all(&flags.files)?;
-    preview::check_spelling(&documents)?;
-    let fallback = config.default_namespace.clone();
-    let limits = (RateLimit::NONE, RateLimit::NONE);
-    let mut simulation =
-        Simulation::start(config, limits, settings, Selection::up_to_works(&documents), Webhook::Imitated).await?;
-    // Writes that are due anyway are not caused by the files.
-    simulation.settle().await?.ensure_complete()?;
-    let mut changed = false;
-    for document in documents {
-        changed |= preview::apply(&simulation.cx.hub, document, flags.namespace.given(), &fallback).await?;
-    }
-    if !changed {
-        return Ok(Preview::default());
-    }
-    let settled = simulation.settle().await?;
-    settled.ensure_complete()?;
-    Preview::of(&settled.differences)
+    check_spelling(&controllers::manifests(), &documents)?;
+    let (members, namespace) = flags.members.connect(&flags.hub, &flags.namespace).await?;
+    let scope = Scope::of(&members, &documents, &namespace).await?;
+    let mistyped = unknown_clusters(&members.hub, &documents).await?;
+    let mut preview = preview::of(&members, scope, documents, flags.namespace.given(), settings).await?;
+    preview.warnings.splice(..0, mistyped);
+    Ok(preview)
 }

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
-use flotilla_inspect::Problem;
+use flotilla_inspect::{NotSeen, Problem, status::CauseGroup};
 use flotilla_runtime::{printable, printable_json};
 use serde::Serialize;
 
@@ -34,6 +34,12 @@ pub(crate) struct OutputFlags {
     output: Option<Format>,
 }
 
+impl From<Option<Format>> for OutputFlags {
+    fn from(output: Option<Format>) -> Self {
+        Self { output }
+    }
+}
+
 impl OutputFlags {
     pub(super) fn is_text(&self) -> bool {
         self.output.is_none()
@@ -56,6 +62,22 @@ impl OutputFlags {
 /// Prints one line of progress.
 pub(super) fn say(line: impl AsRef<str>) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", one_line(line.as_ref()))?)
+}
+
+/// Prints one line on standard error, which keeps it out of a document.
+pub(super) fn warn(line: &str) {
+    eprintln!("warning: {}", one_line(line));
+}
+
+/// Asks `question` on a terminal. Anywhere else the answer is no.
+pub(super) fn is_confirmed(question: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    anyhow::ensure!(io::stdin().read_line(&mut answer)? > 0, "there was no answer");
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Ends the program as the argument parser does, with code 2, for a mistake that the parser cannot see.
@@ -88,17 +110,41 @@ impl Style {
         self.line(Tone::Bad, &format!("Wrong: {what}")) + &self.line(Tone::Plain, &format!("  To do: {remedy}"))
     }
 
+    pub(super) fn cause(self, CauseGroup { cause, workloads, .. }: &CauseGroup) -> String {
+        self.line(Tone::Bad, &format!("{workloads} workload{}: {cause}", if *workloads == 1 { "" } else { "s" }))
+    }
+
+    /// The closing lines of a report whose user may not read everything.
+    pub(super) fn not_seen(self, not_seen: &NotSeen) -> String {
+        let lines = not_seen.0.iter().map(|it| self.line(Tone::Plain, &format!("  {}: {}", it.objects, it.hides)));
+        let heading = if not_seen.is_empty() { "" } else { "\nNot seen with your rights:\n" };
+        heading.to_owned() + &lines.collect::<String>()
+    }
+
     /// Columns as kubectl sets them.
     pub(super) fn table<const N: usize>(self, head: [&str; N], rows: Vec<(Tone, [String; N])>) -> String {
-        let rows = rows.into_iter().map(|(tone, cells)| (tone, cells.map(|cell| one_line(&cell))));
-        let rows: Vec<_> = [(Tone::Plain, head.map(str::to_owned))].into_iter().chain(rows).collect();
-        let mut widths = [0; N];
-        for (column, cell) in rows.iter().flat_map(|(_, cells)| cells.iter().enumerate()) {
-            widths[column] = widths[column].max(cell.chars().count());
+        self.columns(
+            head.map(str::to_owned).into(),
+            rows.into_iter().map(|(tone, cells)| (tone, cells.into())).collect(),
+        )
+    }
+
+    /// Like [`Style::table`]. The last cell of a short row runs on through the remaining columns.
+    pub(super) fn columns(self, head: Vec<String>, rows: Vec<(Tone, Vec<String>)>) -> String {
+        let mut widths = vec![0; head.len()];
+        let rows = [(Tone::Plain, head)].into_iter().chain(rows);
+        let rows =
+            Vec::from_iter(rows.map(|(tone, cells)| (tone, Vec::from_iter(cells.iter().map(|it| one_line(it))))));
+        for (_, cells) in &rows {
+            for (width, cell) in widths.iter_mut().zip(cells).take(cells.len().saturating_sub(1)) {
+                *width = cell.chars().count().max(*width);
+            }
         }
-        let padded = |cells: &[String; N]| {
-            let pad = |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width - cell.chars().count() + 3);
-            cells.iter().zip(widths).map(pad).collect::<String>()
+        let padded = |cells: &[String]| {
+            let pad = |(cell, width): (&String, &usize)| {
+                cell.clone() + &" ".repeat(width.saturating_sub(cell.chars().count()) + 3)
+            };
+            cells.iter().zip(&widths).map(pad).collect::<String>()
         };
         rows.iter().map(|(tone, cells)| self.line(*tone, padded(cells).trim_end())).collect()
     }

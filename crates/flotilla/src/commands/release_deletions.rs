@@ -1,13 +1,13 @@
 //! `flotilla release-deletions`: lists the held deletions, and lets exactly those go ahead.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use flotilla_inspect::held_deletions::{self, HeldDeletion};
 
 use super::{
     hub::HubFlags,
-    output::{Style, Tone, say},
+    output::{Style, Tone, is_confirmed, say},
 };
 
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let rows: Vec<_> = held.iter().flat_map(rows).collect();
     let count = rows.len();
     write!(io::stdout(), "{}", Style::default().table(["CLUSTER", "OBJECT", "WHY"], rows))?;
-    if !flags.yes && !is_confirmed(count)? {
+    if !flags.yes && !is_confirmed(&format!("Delete these {count} objects from their members?"))? {
         return say("Nothing was released. To delete these objects, run this again with --yes.");
     }
     for deletion in &held {
@@ -42,14 +42,4 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
 
 fn rows(held: &HeldDeletion) -> impl Iterator<Item = (Tone, [String; 3])> {
     held.objects.iter().map(|object| (Tone::Plain, [held.cluster.clone(), object.to_string(), held.why.clone()]))
-}
-
-fn is_confirmed(count: usize) -> Result<bool> {
-    if !io::stdin().is_terminal() {
-        return Ok(false);
-    }
-    eprint!("Delete these {count} objects from their members? [y/N] ");
-    let mut answer = String::new();
-    ensure!(io::stdin().read_line(&mut answer)? > 0, "there was no answer");
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -51,6 +51,9 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         if let Some(member) = &member {
             check_is_meant(&hub, cluster, member).await?;
         }
+        if !cluster.is_ready() && (cluster.is_pull() || !cluster.metadata.is_deleting()) {
+            say(format!("{name} is not Ready, so what was delivered to it stays there"))?;
+        }
         if flags.force {
             let patch = json!({"metadata": {"annotations": {keys::FORCE_UNJOIN: "true"}}});
             hub.client.merge_patch_unguarded(&Cluster::GVK, &key, &patch).await?;
@@ -72,7 +75,7 @@ async fn check_is_meant(hub: &HubReader, cluster: &Cluster, member: &MemberAdmin
             bail!("{mismatch}, which is joined as {}", other.metadata.name);
         }
     }
-    ensure!(member.id == cluster.spec.id || !is_uid(&cluster.spec.id), mismatch);
+    ensure!(member.id.is(cluster) || !is_uid(&cluster.spec.id), mismatch);
     Ok(())
 }
 

@@ -21,9 +21,6 @@ pub(super) fn name_what_has_no_effect(flags: &Flags, ignored: &[&str], chosen: &
     for gate in flags.settings.idle_gates() {
         tracing::warn!("the feature gate {gate} has no effect in flotilla");
     }
-    for controller in &chosen.lacking {
-        tracing::warn!("flotilla has no controller {controller}, so its work is not done");
-    }
     for controller in [&DETECTOR, &DEPENDENCIES] {
         let name = controller.name;
         if flags.holds_karmadas_lease() && !chosen.has(controller) {
@@ -42,15 +39,23 @@ pub(super) fn is_main_manager(flags: &Flags, chosen: &Selection) -> bool {
 
 /// Keeps an eye on the hub. Each finding is logged once, and shows in a metric while it holds.
 pub(super) async fn keep_watch(cx: &Context, flags: &Flags, chosen: &Selection) -> Infallible {
+    if flags.hub_limit().qps <= 0.0 && cx.hub.is_exempt().await {
+        tracing::warn!(
+            "the hub's API Priority and Fairness exempts this identity, as it does system:masters, so a burst can slow \
+             the hub for others; use an identity outside that group, or set --kube-api-qps"
+        );
+    }
     let faults =
         metrics::int_gauge("flotilla_setup_fault", "1 while the hub is set up wrongly in this way.", &["fault"]);
     let [workloads, detectors] =
         ["workload_controllers", "two_detectors"].map(|name| faults.with_label_values(&[name]));
     let workloads = workload_controllers::keep_looking(&cx.hub, |found| workloads.set(found.into()));
 
-    let mut namespaces = vec![SYSTEM_NAMESPACE, &flags.leader_elect_resource_namespace];
+    let mut namespaces = vec![SYSTEM_NAMESPACE, &flags.election.leader_elect_resource_namespace];
     namespaces.dedup();
-    namespaces.retain(|namespace| !flags.holds_karmadas_lease() || *namespace != flags.leader_elect_resource_namespace);
+    namespaces.retain(|namespace| {
+        !flags.holds_karmadas_lease() || *namespace != flags.election.leader_elect_resource_namespace
+    });
     let may_have_rival =
         (chosen.has(&DETECTOR) || chosen.has(&DEPENDENCIES)) && !cx.standalone && !namespaces.is_empty();
     let rival = rival::keep_looking(&cx.hub, &namespaces, |alive| detectors.set(alive.into()));
@@ -58,7 +63,7 @@ pub(super) async fn keep_watch(cx: &Context, flags: &Flags, chosen: &Selection) 
     tokio::select! {
         never = workloads, if chosen.has(&DETECTOR) || chosen.has(&BINDING_STATUS) => never,
         never = rival, if may_have_rival => never,
-        never = unserved::keep_counting(&cx.hub), if is_main_manager(flags, chosen) => never,
+        never = unserved::keep_counting(cx), if is_main_manager(flags, chosen) => never,
         else => pending().await,
     }
 }

@@ -4,17 +4,15 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use flotilla_informer::Difference;
-use flotilla_inspect::{
-    field_changes::{self, FieldChange},
-    preview::event_warning,
-};
+use flotilla_inspect::preview::event_warning;
+use flotilla_manifest::field_changes::{self, FieldChange};
 use flotilla_runtime::printable;
 
 use super::{
     advice,
     flags::Flags,
     selection::Selection,
-    simulation::{Simulation, Webhook},
+    simulation::{Purpose, Simulation},
 };
 use crate::kubeconfig;
 
@@ -24,7 +22,7 @@ pub(super) async fn run(flags: &Flags, chosen: Selection) -> Result<()> {
     tracing::info!("this is a dry run: the writes and deletions that later lines report are only pretended");
     let config = kubeconfig::load(flags.kubeconfig.as_deref(), flags.context.as_deref()).await?;
     let (limits, is_main) = ((flags.hub_limit(), flags.member_limit()), advice::is_main_manager(flags, &chosen));
-    let mut simulation = Simulation::start(config, limits, flags.settings.clone(), chosen, Webhook::Real).await?;
+    let mut simulation = Simulation::start(config, limits, flags.settings.clone(), chosen, Purpose::TakeOver).await?;
     let settled = simulation.settle().await?;
     let mut report = Report::default();
     for difference in &settled.differences {
@@ -32,7 +30,7 @@ pub(super) async fn run(flags: &Flags, chosen: Selection) -> Result<()> {
     }
     report.warnings.extend(settled.unseen_on_members());
     if is_main {
-        report.warnings.extend(advice::unserved::warnings(&simulation.cx.hub).await);
+        report.warnings.extend(advice::unserved::warnings(&simulation.cx).await);
     }
     write!(io::stdout(), "{}", printable(&report.text()))?;
     settled.ensure_complete()

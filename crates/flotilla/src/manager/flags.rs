@@ -1,10 +1,8 @@
 //! The manager's flags. Names are Karmada's, where it has the flag.
 
-use std::{num::NonZeroU8, path::PathBuf, time::Duration};
+use std::{num::NonZeroU8, path::PathBuf};
 
-use anyhow::{Result, ensure};
 use clap::Args;
-use flotilla_api::{ObjectKey, names};
 use flotilla_informer::RateLimit;
 use flotilla_runtime::{
     Election, Settings,
@@ -12,7 +10,7 @@ use flotilla_runtime::{
 };
 
 use super::selection::{self, Entry};
-use crate::serving::Serving;
+use crate::{controllers::CONTROLLERS, leadership::ElectionFlags, serving::Serving};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -22,41 +20,28 @@ pub(crate) struct Flags {
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME")]
     pub(super) context: Option<String>,
-    #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true, help = selection::help())]
+    #[arg(long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true, help = selection::help(CONTROLLERS))]
     pub(super) controllers: Vec<Entry>,
     /// Print what would be written, write nothing, and exit. Needs only the rights to read, and no Lease
     #[arg(long, default_value = "false", go_bool())]
     pub(super) dry_run: bool,
 
-    /// Act only while holding the Lease
-    #[arg(long, default_value = "true", go_bool())]
-    leader_elect: bool,
     /// The Lease's name; choose another to run beside Karmada's manager
     #[arg(long, value_name = "NAME", default_value = Election::KARMADA_LEASE)]
-    leader_elect_resource_name: String,
-    /// The Lease's namespace
-    #[arg(long, value_name = "NAMESPACE", default_value = names::SYSTEM_NAMESPACE)]
-    pub(super) leader_elect_resource_namespace: String,
-    /// How long a standby waits after the leader's last renewal
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = flag::period)]
-    leader_elect_lease_duration: Duration,
-    /// How long the leader goes on without a renewal
-    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = flag::period)]
-    leader_elect_renew_deadline: Duration,
-    /// The time between renewals
-    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = flag::period)]
-    leader_elect_retry_period: Duration,
+    pub(super) leader_elect_resource_name: String,
+    #[command(flatten)]
+    pub(super) election: ElectionFlags,
 
     /// Requests per second to each resource of the hub; 0 for no limit
-    #[arg(long, value_name = "RATE", default_value = "40", value_parser = flag::rate)]
+    #[arg(long, value_name = "RATE", default_value = "0", value_parser = flag::rate)]
     kube_api_qps: f64,
-    /// Requests to each resource of the hub that may go at once
+    /// Requests to each resource of the hub that may go at once, under a limit
     #[arg(long, value_name = "N", default_value = "60")]
     kube_api_burst: u32,
     /// Requests per second to each resource of each member; 0 for no limit
-    #[arg(long, value_name = "RATE", default_value = "40", value_parser = flag::rate)]
+    #[arg(long, value_name = "RATE", default_value = "0", value_parser = flag::rate)]
     cluster_api_qps: f64,
-    /// Requests to each resource of each member that may go at once
+    /// Requests to each resource of each member that may go at once, under a limit
     #[arg(long, value_name = "N", default_value = "60")]
     cluster_api_burst: u32,
     /// Threads that run the controllers; one costs least, so add more only if it is kept busy
@@ -85,24 +70,6 @@ impl Flags {
 
     /// Whether Karmada's manager is certain not to act while we do.
     pub(super) fn holds_karmadas_lease(&self) -> bool {
-        self.leader_elect && self.leader_elect_resource_name == Election::KARMADA_LEASE
-    }
-
-    pub(super) fn election(&self) -> Result<Option<Election>> {
-        if !self.leader_elect {
-            return Ok(None);
-        }
-        let election = Election {
-            lease: ObjectKey::new(&self.leader_elect_resource_namespace, &self.leader_elect_resource_name),
-            lease_duration: self.leader_elect_lease_duration,
-            renew_deadline: self.leader_elect_renew_deadline,
-            retry_period: self.leader_elect_retry_period,
-        };
-        ensure!(
-            election.retry_period < election.renew_deadline && election.renew_deadline < election.lease_duration,
-            "--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline, and that shorter than \
-             --leader-elect-lease-duration"
-        );
-        Ok(Some(election))
+        self.election.leader_elect && self.leader_elect_resource_name == Election::KARMADA_LEASE
     }
 }

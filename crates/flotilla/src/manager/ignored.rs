@@ -3,17 +3,11 @@
 use clap::{Arg, ArgMatches, Command};
 
 const WITH_VALUE: &[&str] = &[
-    "cluster-api-context",
-    "cluster-api-kubeconfig",
+    "alsologtostderrthreshold",
     "cluster-cache-sync-timeout",
     "concurrent-clusterresourcebinding-syncs",
     "federated-resource-quota-sync-period",
-    "horizontal-pod-autoscaler-cpu-initialization-period",
     "horizontal-pod-autoscaler-downscale-delay",
-    "horizontal-pod-autoscaler-downscale-stabilization",
-    "horizontal-pod-autoscaler-initial-readiness-delay",
-    "horizontal-pod-autoscaler-sync-period",
-    "horizontal-pod-autoscaler-tolerance",
     "horizontal-pod-autoscaler-upscale-delay",
     "log-backtrace-at",
     "log-dir",
@@ -34,6 +28,7 @@ const SWITCHES: &[&str] = &[
     "add-dir-header",
     "alsologtostderr",
     "enable-pprof",
+    "legacy-stderr-threshold-behavior",
     "log-json-split-stream",
     "log-text-split-stream",
     "logtostderr",
@@ -48,8 +43,8 @@ pub(crate) fn add_to(manager: Command) -> Command {
     manager.args(WITH_VALUE.iter().map(hidden)).args(SWITCHES.iter().map(switch))
 }
 
-/// The names of those that the whole command line gives to the manager.
+/// The names of those that the whole command line gives to the manager or the agent.
 pub(crate) fn given(matches: &ArgMatches) -> Vec<&'static str> {
-    let is_given = |name: &&str| matches.subcommand_matches("manager").is_some_and(|it| it.contains_id(name));
+    let is_given = |name: &&str| matches.subcommand().is_some_and(|(_, it)| it.contains_id(name));
     WITH_VALUE.iter().chain(SWITCHES).copied().filter(is_given).collect()
 }

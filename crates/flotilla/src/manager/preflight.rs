@@ -75,7 +75,7 @@ fn check_kinds(discovery: &Discovery, address: &str) -> Result<bool> {
     ensure!(
         missing.is_empty(),
         "the hub at {address} lacks the CRDs for {}; install them with `flotilla crds | kubectl apply --server-side \
-         -f -`, or point --kubeconfig at the hub instead of the cluster that hosts it",
+         -f -`, unless this kubeconfig leads to a member, or to the cluster that hosts the hub",
         missing.join(", ")
     );
     // Only an aggregated API can be listed and yet unknown.

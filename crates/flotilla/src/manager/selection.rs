@@ -1,6 +1,6 @@
 //! Which controllers `--controllers` switches on, and running them.
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
 
 use anyhow::{Result, anyhow, bail};
 use flotilla_api::{Gvk, crds::CustomResource};
@@ -10,31 +10,9 @@ use tokio::task::JoinSet;
 
 use crate::controllers::{CONTROLLERS, names};
 
-/// More names that Karmada's manager takes. Those that [`CONTROLLERS`] lacks are accepted with a warning.
-const KARMADAS: [&str; 18] = [
-    "agentcsrapproving",
-    "applicationFailover",
-    "clustertaintpolicy",
-    "cronFederatedHorizontalPodAutoscaler",
-    "deploymentReplicasSyncer",
-    "endpointSlice",
-    "endpointsliceCollect",
-    "endpointsliceDispatch",
-    "federatedHorizontalPodAutoscaler",
-    "federatedResourceQuotaEnforcement",
-    "federatedResourceQuotaStatus",
-    "federatedResourceQuotaSync",
-    "hpaScaleTargetMarker",
-    "multiclusterservice",
-    "remedy",
-    "serviceExport",
-    "serviceImport",
-    "unifiedAuth",
-];
-
 /// One item of `--controllers`.
 #[derive(Clone, Debug)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     name: &'static str,
     on: bool,
 }
@@ -43,37 +21,46 @@ impl FromStr for Entry {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        Self::among(&names(CONTROLLERS), text)
+    }
+}
+
+impl Entry {
+    pub(crate) fn among(names: &[&'static str], text: &str) -> Result<Self, String> {
         let (name, on) = match text.trim() {
             "*" => return Ok(Self { name: "*", on: true }),
             "" => return Ok(Self { name: "", on: false }),
             text => text.strip_prefix('-').map_or((text, true), |name| (name, false)),
         };
-        let known = || names(CONTROLLERS).into_iter().chain(KARMADAS);
+        let known = || names.iter().copied();
         let unknown = || format!("there is no controller {name:?}{}", did_you_mean(name, known()));
         Ok(Self { name: known().find(|known| *known == name).ok_or_else(unknown)?, on })
     }
 }
 
 /// The help of `--controllers`.
-pub(super) fn help() -> String {
-    let off = Vec::from_iter(CONTROLLERS.iter().filter(|controller| !controller.on_by_default).copied());
-    let (off, all) = (names(&off).join(", "), names(CONTROLLERS).join(", "));
+pub(crate) fn help(controllers: &[Descriptor]) -> String {
+    let off = Vec::from_iter(controllers.iter().filter(|controller| !controller.on_by_default).copied());
+    let (off, all) = (names(&off).join(", "), names(controllers).join(", "));
     format!("Controllers to run: '*' for all but {off}, 'name' to add one, '-name' to leave one out. They are {all}")
 }
 
 #[derive(Clone)]
 pub(crate) struct Selection {
     on: Vec<Descriptor>,
-    /// Asked for by name, but not ours.
-    pub(super) lacking: Vec<&'static str>,
 }
 
 impl Selection {
-    /// The first mention of a name decides. Otherwise `*` switches on those that are on by default and have their flag.
+    /// The manager's.
     pub(super) fn new(entries: &[Entry], settings: &Settings) -> Result<Self> {
+        Self::among(CONTROLLERS, entries, settings)
+    }
+
+    /// The first mention of a name decides. Otherwise `*` switches on those that are on by default and have their flag.
+    pub(crate) fn among(controllers: &[Descriptor], entries: &[Entry], settings: &Settings) -> Result<Self> {
         let named = |name: &str| entries.iter().find(|entry| entry.name == name).map(|entry| entry.on);
         let mut on = Vec::new();
-        for controller in CONTROLLERS {
+        for controller in controllers {
             let missing = controller.required_flag.filter(|flag| !settings.has_flag(flag));
             let by_default = controller.on_by_default && missing.is_none() && named("*").is_some();
             if named(controller.name).unwrap_or(by_default) {
@@ -84,8 +71,7 @@ impl Selection {
                 on.push(*controller);
             }
         }
-        let is_lacking = |name: &&str| named(name) == Some(true) && !names(CONTROLLERS).contains(name);
-        Ok(Self { on, lacking: KARMADAS.into_iter().filter(is_lacking).collect() })
+        Ok(Self { on })
     }
 
     /// The controllers that decide which Works there are. None of them talks to a member.
@@ -100,25 +86,33 @@ impl Selection {
             flotilla_membership::NAMESPACE_SYNC,
         ];
         let is_given = |kind: &CustomResource| documents.iter().any(|it| Gvk::of(it).as_ref() == Some(&kind.gvk));
-        on.extend(CONTROLLERS.iter().filter(|controller| controller.kinds.iter().any(is_given)));
-        Self { on, lacking: Vec::new() }
+        // A preview shows the changes that members have in the end, so nothing is staged.
+        let others = CONTROLLERS.iter().filter(|controller| controller.name != flotilla_rollout::ROLLOUT.name);
+        on.extend(others.filter(|controller| controller.kinds.iter().any(is_given)));
+        Self { on }
     }
 
-    pub(super) fn has(&self, controller: &Descriptor) -> bool {
+    pub(crate) fn has(&self, controller: &Descriptor) -> bool {
         self.names().contains(&controller.name)
     }
 
-    pub(super) fn names(&self) -> Vec<&'static str> {
+    pub(crate) fn names(&self) -> Vec<&'static str> {
         names(&self.on)
     }
 
+    /// Keeps their caches filled, until the result is dropped.
+    pub(super) fn hold_warm_caches(&self, cx: &Context) -> JoinSet<()> {
+        let caches = BTreeMap::from_iter(self.on.iter().flat_map(|it| it.warm_caches).map(|it| (it.name, it.hold)));
+        caches.into_values().map(|hold| hold(cx.clone())).collect()
+    }
+
     /// Runs those whose gate is open, until the future is dropped or one of them gives up.
-    pub(super) async fn run(&self, cx: &Context) -> Result<()> {
+    pub(crate) async fn run(&self, cx: &Context) -> Result<()> {
         let mut running = JoinSet::new();
         for controller in self.on.iter().filter(|it| it.gate.is_none_or(|gate| cx.settings.enabled(gate))) {
             for kind in controller.kinds.iter().filter(|kind| cx.hub.discovery().resource(&kind.gvk).is_err()) {
-                let (name, kind) = (controller.name, kind.gvk.kind());
-                tracing::warn!("{name} waits for the CRD of {kind}; `flotilla crds` prints it");
+                let (name, group, kind) = (controller.name, kind.gvk.group(), kind.gvk.kind());
+                tracing::warn!("{name} waits for the CRD of {kind}; `flotilla crds --group={group}` prints it");
             }
             running.spawn((controller.start)(cx.clone()));
         }
@@ -154,8 +148,7 @@ mod tests {
     }
 
     #[test]
-    fn karmadas_other_controllers_are_noted_and_typos_refused() {
-        assert_eq!(select("*,remedy,-unifiedAuth").unwrap().lacking, ["remedy"]);
+    fn typos_are_refused() {
         assert!(select("-clusterstatus").err().unwrap().ends_with("did you mean \"clusterStatus\"?"));
     }
 }

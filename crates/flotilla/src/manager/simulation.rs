@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use flotilla_informer::{BlindSpot, Difference, DryRun, Fence, Members, RateLimit};
+use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Context, Settings};
 use tokio::{task::JoinSet, time::timeout};
 
@@ -20,13 +21,13 @@ pub(crate) struct Simulation {
     controllers: JoinSet<Result<()>>,
 }
 
-/// Who gives a new policy its defaults and permanent id on a Karmada hub.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Webhook {
-    /// Karmada's webhook has, as every policy is a real one.
-    Real,
-    /// The controllers do, as on a standalone hub: no webhook sees a pretended policy.
-    Imitated,
+/// What a simulation is to show.
+pub(crate) enum Purpose {
+    /// What a manager would write now.
+    TakeOver,
+    /// What pretended objects would lead to in the end, so rollouts hold nothing back. No webhook of Karmada's sees a
+    /// pretended policy, so the controllers give it its defaults and permanent id, as on a standalone hub.
+    Preview(DryRun),
 }
 
 /// What the controllers would have written.
@@ -63,14 +64,20 @@ impl Simulation {
         (hub_limit, member_limit): (RateLimit, RateLimit),
         settings: Settings,
         chosen: Selection,
-        webhook: Webhook,
+        purpose: Purpose,
     ) -> Result<Self> {
-        let dry_run = DryRun::default();
+        let (dry_run, is_preview) = match purpose {
+            Purpose::TakeOver => (DryRun::default(), false),
+            Purpose::Preview(dry_run) => (dry_run, true),
+        };
         let fence = Fence::dry_run(&dry_run);
         let (hub, standalone) = preflight::connect(config, hub_limit, fence.clone(), Duration::ZERO).await?;
-        let standalone = standalone || webhook == Webhook::Imitated;
+        let standalone = standalone || is_preview;
         let cx =
             Context::new(hub.clone(), Members::new(&hub, member_limit, fence), settings, standalone, &chosen.names());
+        if is_preview {
+            Rollouts::disregard(&cx);
+        }
         let (mut controllers, their_cx) = (JoinSet::new(), cx.clone());
         controllers.spawn(async move { chosen.run(&their_cx).await });
         Ok(Self { cx, dry_run, controllers })

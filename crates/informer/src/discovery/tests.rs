@@ -9,6 +9,7 @@ fn resource(gvk: &Gvk) -> Resource {
         gvk,
         plural,
         short_names: vec![],
+        categories: vec![],
         namespaced: true,
         serves_status: true,
         serves_proxy: false,

@@ -54,12 +54,13 @@ pub(super) fn of(
 }
 
 fn updated(verb: Verb<'_>, resource: &Resource, old: &Value, body: &Value) -> Value {
-    let mut asked = if matches!(verb, Verb::Replace | Verb::ReplaceStatus) { body.clone() } else { old.clone() };
+    let mut asked =
+        if matches!(verb, Verb::Replace | Verb::ReplaceStatus | Verb::Approve) { body.clone() } else { old.clone() };
     if verb == Verb::Patch {
         json_patch::merge(&mut asked, body);
     }
     match verb {
-        Verb::ReplaceStatus => with_status_of(old.clone(), &asked),
+        Verb::ReplaceStatus | Verb::Approve => with_status_of(old.clone(), &asked),
         _ if resource.serves_status => with_status_of(asked, old),
         _ => asked,
     }

@@ -62,6 +62,8 @@ pub(super) struct WatchService {
 struct History {
     /// Set once a page has been too large for the link.
     page_size: Option<u32>,
+    /// That of the last page, or 0 if it is no number.
+    list_revision: u64,
     timeout: WatchTimeout,
     /// These two are about the current `watcher`.
     watch: Option<OpenWatch>,
@@ -101,6 +103,10 @@ impl WatchService {
         Ok(events.boxed())
     }
 
+    pub(super) fn list_revision(&self) -> u64 {
+        self.history.lock().list_revision
+    }
+
     /// Failures are errors of the service, not HTTP responses: the `watcher` would log each 403, and retry a 410 forever.
     async fn send(
         self: Arc<Self>,
@@ -124,8 +130,9 @@ impl WatchService {
             }
         })?;
         // kube logs a body that it cannot decode, Secret values included, so it gets only the fields that we have read.
-        let mut page = Vec::with_capacity(reply.len());
-        serde_json::to_writer(&mut page, &Page::read(&reply)?).map_err(|error| Error::bad_reply(&error))?;
+        let (read, mut page) = (Page::read(&reply)?, Vec::with_capacity(reply.len()));
+        self.history.lock().list_revision = read.resource_version().and_then(|it| it.parse().ok()).unwrap_or(0);
+        serde_json::to_writer(&mut page, &read).map_err(|error| Error::bad_reply(&error))?;
         Ok(Full::from(page).boxed_unsync())
     }
 
@@ -136,7 +143,7 @@ impl WatchService {
         }
         let (length, began) = (self.history.lock().timeout.next(), Instant::now());
         let path = uri.to_string().replacen("timeoutSeconds=0", &format!("timeoutSeconds={}", length.as_secs()), 1);
-        let opened = self.client.connection().watch(path).await;
+        let opened = self.client.connection().watch(path, self.options.accept(true)).await;
         let mut history = self.history.lock();
         let body = match opened {
             Err(error) if is_refusal(&error) => {
@@ -173,7 +180,9 @@ impl WatchService {
     /// Fails if the server is behind the version that `uri` watches from. A load balancer can turn to another server
     /// without breaking a watch.
     async fn confirm_reached(&self, resource: &Resource, uri: &Uri) -> Result<(), Error> {
-        let reply = self.get(resource, format!("{}?limit=1", uri.path())).await?;
+        // A role that names one object allows no other list.
+        let name = self.options.name().map(|name| format!("&fieldSelector=metadata.name%3D{name}"));
+        let reply = self.get(resource, format!("{}?limit=1{}", uri.path(), name.unwrap_or_default())).await?;
         let page = Page::read(&reply)?;
         match [page.resource_version(), parameter(uri, "resourceVersion")].map(|text| text?.parse::<u64>().ok()) {
             [Some(current), Some(reached)] if current < reached => {
@@ -184,7 +193,9 @@ impl WatchService {
     }
 
     async fn get(&self, resource: &Resource, path: String) -> Result<Bytes, Error> {
-        Ok(self.client.connection().send(&Call::get(path, Lane::Limited(&resource.plural))).await?.into_body())
+        let mut call = Call::get(path, Lane::Limited(&resource.plural));
+        call.headers.extend(self.options.accept(false).map(|accept| (http::header::ACCEPT, accept)));
+        Ok(self.client.connection().send(&call).await?.into_body())
     }
 
     /// Takes our own errors back out of kube's, and translates the rest without quoting the server's text.

@@ -4,7 +4,7 @@ use flotilla_api::{Gvk, ObjectKey, binding::Binding, cluster::Cluster, config::D
 use flotilla_informer::Error;
 use serde::Serialize;
 
-use crate::{HubReader, Problem, diagnosis, reader::within};
+use crate::{HubReader, Problem, diagnosis, reader::within, reported};
 
 /// An object that a workload refers to.
 #[derive(Serialize)]
@@ -33,8 +33,7 @@ pub(super) async fn read(hub: &HubReader, binding: &Binding) -> Vec<Dependency> 
             other => other.ok(),
         };
         let name = if reference.name.is_empty() { "selected by labels" } else { &reference.name };
-        let out_of_reach = reference.namespace != binding.metadata.namespace
-            && binding.metadata.label(keys::CLUSTER_POLICY_ID).is_none();
+        let out_of_reach = !binding.may_reach(&reference.namespace);
         let binding = binding_of(hub, reference, &binding.metadata.namespace).await;
         dependencies.push(Dependency { object: format!("{} {name}", reference.kind), on_hub, out_of_reach, binding });
     }
@@ -63,8 +62,11 @@ async fn exists(hub: &HubReader, reference: &DependentObjectReference) -> Result
 
 impl Dependency {
     /// What is wrong with its copy in `cluster`, where the workload's own copy is healthy.
-    pub(super) fn problem_in(&self, cluster: &Cluster) -> Option<Problem> {
-        let (state, why) = diagnosis::state_in(self.binding.as_ref()?, &cluster.metadata.name, Some(cluster));
+    pub(super) fn problem_in(&self, cluster: &str, clusters: Option<&[Cluster]>) -> Option<Problem> {
+        let binding = self.binding.as_ref()?;
+        let clusters = reported::clusters(binding, clusters);
+        let found = clusters.iter().find(|it| it.metadata.name == cluster)?;
+        let (state, why) = diagnosis::state_in(binding, cluster, Some(found));
         let what = format!("its dependency {} is {state}: {why}", self.object);
         state.is_problem().then(|| Problem::new(what, "run `flotilla explain` on that dependency"))
     }
@@ -72,7 +74,7 @@ impl Dependency {
     pub(super) fn problem(&self) -> Option<Problem> {
         if self.out_of_reach {
             let what = format!("it depends on {}, which is outside its namespace and does not follow it", self.object);
-            return Some(Problem::new(what, "select the workload with a ClusterPropagationPolicy instead"));
+            return Some(Problem::new(what, "select the workload by name with a ClusterPropagationPolicy instead"));
         }
         let remedy = "create it on the hub, unless it is optional or each member has its own";
         (self.on_hub == Some(false))

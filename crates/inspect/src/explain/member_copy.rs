@@ -7,7 +7,7 @@ use flotilla_work::conditions::FIELDS_KEPT;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{WorkloadState, diagnosis};
+use crate::{WorkloadState, diagnosis, reported};
 
 /// The state of a template's copy on one member.
 #[derive(Serialize)]
@@ -16,8 +16,16 @@ pub struct MemberCopy {
     pub cluster: String,
     /// The member's share, if the template has replicas.
     pub replicas: Option<i32>,
+    /// The revision that the member is rendered from, if a rollout covers the template.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<i64>,
+    /// The images that were last applied there.
+    pub images: Vec<String>,
     /// The override rules that were applied.
     pub overrides: Vec<String>,
+    /// The images whose next tag would not arrive, by path, each with the override policy that wins.
+    #[serde(rename = "pinnedImages", skip_serializing_if = "BTreeMap::is_empty")]
+    pub pinned_images: BTreeMap<String, String>,
     /// The fields that stay on the member for other writers, each with its writer.
     #[serde(rename = "keptFields", skip_serializing_if = "Option::is_none")]
     pub kept_fields: Option<String>,
@@ -42,6 +50,9 @@ impl MemberCopy {
         Self {
             cluster: name.to_owned(),
             replicas: share.filter(|_| binding.spec.is_workload()).map(|target| target.replicas),
+            revision: None,
+            images: reported::images(binding, name),
+            pinned_images: BTreeMap::new(),
             kept_fields: kept.map(|kept| kept.message.clone()),
             overrides: work.map(applied_overrides).unwrap_or_default(),
             status: reported.filter(is_count_or_phase).map(|(field, value)| (field.clone(), value.clone())).collect(),

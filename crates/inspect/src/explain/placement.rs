@@ -6,7 +6,9 @@ use anyhow::Result;
 use flotilla_api::{
     Time,
     admission::default_propagation_policy,
-    binding::{Binding, BindingSpec},
+    binding::{Binding, BindingSpec, SCHEDULED},
+    conditions,
+    moves::{Record, RoomLimits},
     policy::{ActivationPreference, PropagationSpec},
 };
 use flotilla_informer::Object;
@@ -14,6 +16,7 @@ use flotilla_placement::{ExclusionReason, Fleet, Options, decide};
 
 use crate::{Problem, WorkloadState};
 
+const SHORT_OF_ROOM: &str = "it passes the filters, but the scheduler found too little room";
 const RESCHEDULE: &str = "; replicas stay where they are until the binding's spec.rescheduleTriggeredAt is set to now";
 
 /// What of `policy` has not reached `binding`, and why.
@@ -32,7 +35,7 @@ pub(super) fn pending_change(policy: &PropagationSpec, binding: &BindingSpec) ->
     let preserves = [policy.preserve_resources_on_deletion, binding.preserve_resources_on_deletion];
     let (field, _) = [
         ("placement", binding.placement.is_none() || wanted.placement != bound.placement),
-        ("failover", wanted.failover != bound.failover),
+        ("failover", wanted.failover.map(|it| it.respelt()) != bound.failover.map(|it| it.respelt())),
         ("conflictResolution", wanted.conflict_resolution != bound.conflict_resolution),
         ("suspension", wanted.suspension.unwrap_or_default() != suspension.unwrap_or_default()),
         ("preserveResourcesOnDeletion", preserves[0].unwrap_or_default() != preserves[1].unwrap_or_default()),
@@ -65,7 +68,18 @@ pub(super) fn refusals(
     rescheduled.spec.reschedule_triggered_at = Some(Time::now());
     rescheduled.metadata.generation = binding.metadata.generation.saturating_add(1);
     let (expected, refused_if_rescheduled) = (binding.spec.expected_clusters(), refused(&rescheduled));
+    // Only the manager sees the members' nodes and quotas, so its own words go first.
+    let RoomLimits(limits) = RoomLimits::read(&binding.metadata).unwrap_or_default();
+    let is_unschedulable =
+        conditions::find(&binding.status.conditions, SCHEDULED).is_some_and(|it| it.reason == "Unschedulable");
     let describe = |(name, refusal): (String, ExclusionReason)| {
+        if matches!(refusal, ExclusionReason::NoShare | ExclusionReason::NotSelected) {
+            if is_unschedulable {
+                return (name, SHORT_OF_ROOM.into());
+            } else if let Some(limit) = limits.get(&name) {
+                return (name, format!("at the last scheduling it {limit}"));
+            }
+        }
         let would_gain = refusal == ExclusionReason::NoShare && !refused_if_rescheduled.contains_key(&name);
         (name, format!("{refusal}{}", if would_gain { RESCHEDULE } else { "" }))
     };

@@ -1,20 +1,23 @@
 //! Finds the fields in a file that flotilla's own kinds do not have, as `kubectl apply` would.
 
-use anyhow::{Result, bail};
-use flotilla_api::{Gvk, crds};
+use anyhow::{Result, ensure};
+use flotilla_api::{Gvk, Kind, rollout::StagedRollout};
 use flotilla_runtime::did_you_mean;
+use serde::Deserialize;
 use serde_json::Value;
 
-/// Fails on the first document with an unknown field. Documents of other kinds pass.
-pub fn check(documents: &[Value]) -> Result<()> {
-    let definitions = crds::manifests();
+/// Fails on the first document with a field that its CRD among `definitions` lacks, or a rollout with a value of the wrong
+/// type. Documents of other kinds pass.
+pub fn check(definitions: &[Value], documents: &[Value]) -> Result<()> {
     for document in documents {
         let Some(gvk) = Gvk::of(document) else { continue };
-        let unknown = schema_of(&definitions, &gvk).map(|schema| unknown_fields(schema, document, ""));
-        if let Some(unknown) = unknown.filter(|unknown| !unknown.is_empty()) {
-            let name = document["metadata"]["name"].as_str().unwrap_or_default();
-            bail!("{} {name}: {}", gvk.kind(), unknown.join("\n"));
+        let mut faults = schema_of(definitions, &gvk).map_or(Vec::new(), |schema| unknown_fields(schema, document, ""));
+        // No controller reads a rollout in the dry run.
+        if StagedRollout::GVKS.contains(&gvk) {
+            faults.extend(StagedRollout::deserialize(document).err().map(|error| error.to_string()));
         }
+        let name = document["metadata"]["name"].as_str().unwrap_or_default();
+        ensure!(faults.is_empty(), "{} {name}: {}", gvk.kind(), faults.join("\n"));
     }
     Ok(())
 }
@@ -52,13 +55,17 @@ fn unknown_fields(schema: &Value, value: &Value, path: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use flotilla_api::crds;
     use serde_json::json;
 
     use super::*;
 
     fn checked(kind: &str, spec: Value) -> Result<()> {
         let metadata = json!({"name": "p", "labels": {"any": "thing"}});
-        check(&[json!({"apiVersion": "policy.karmada.io/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})])
+        check(
+            &crds::manifests(),
+            &[json!({"apiVersion": "policy.karmada.io/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})],
+        )
     }
 
     #[test]
@@ -68,6 +75,14 @@ mod tests {
         for part in ["spec.resourceSelectors[0].nmae", "spec.placement.clusterAfinity", "clusterAffinity"] {
             assert!(error.contains(part), "{error}");
         }
+    }
+
+    #[test]
+    fn a_rollouts_fields_and_values_are_checked() {
+        let rollout = json!({"apiVersion": "flotilla.io/v1alpha1", "kind": "StagedRollout",
+            "spec": {"onFailure": "rollback", "stages": [{"aproval": true}]}});
+        let error = check(&[crds::rollout(&StagedRollout::GVK)], &[rollout]).unwrap_err().to_string();
+        assert!(error.contains("spec.stages[0].aproval") && error.contains("`Rollback`"), "{error}");
     }
 
     #[test]

@@ -58,8 +58,8 @@ impl Conditions {
     /// Times move only when something else does, so that setting the same again changes nothing.
     pub(super) fn set(&mut self, kind: &str, wanted: NewCondition) {
         let NewCondition { status, reason, message } = wanted;
-        let old = self.entries.iter_mut().find(|condition| condition["type"] == kind);
-        let same_status = old.as_deref().filter(|old| old["status"] == status);
+        let old = self.entries.iter().find(|condition| condition["type"] == kind);
+        let same_status = old.filter(|old| old["status"] == status);
         if same_status.is_some_and(|old| old["reason"] == reason && old["message"] == message) {
             return;
         }
@@ -68,7 +68,12 @@ impl Conditions {
             "type": kind, "status": status, "reason": reason, "message": message,
             "lastTransitionTime": since, (self.changed_field): self.now,
         });
-        match old {
+        self.put(new);
+    }
+
+    /// Adds `new` as it is, in the place of any condition of its type.
+    pub(super) fn put(&mut self, new: Value) {
+        match self.entries.iter_mut().find(|condition| condition["type"] == new["type"]) {
             Some(old) => *old = new,
             None => self.entries.push(new),
         }

@@ -1,6 +1,6 @@
 //! The objects that built-in kinds refer to.
 
-use flotilla_api::{LabelSelector, config::DependentObjectReference};
+use flotilla_api::{LabelSelector, config::DependentObjectReference, names};
 use serde_json::Value;
 
 use crate::{
@@ -36,7 +36,7 @@ pub(super) fn of_ingress(ingress: &Value) -> Vec<DependentObjectReference> {
 }
 
 pub(super) fn of_service_import(import: &Value) -> Vec<DependentObjectReference> {
-    let derived = format!("derived-{}", text(&import["metadata"]["name"]));
+    let derived = names::derived_service(text(&import["metadata"]["name"]));
     let mut references = pod::references("Service", namespace(import), [&derived.as_str().into()]);
     let match_labels = [("kubernetes.io/service-name".to_owned(), derived)].into();
     references.push(DependentObjectReference {

@@ -46,6 +46,23 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
     Ok(status)
 }
 
+/// Makes the aggregated `status` of a Deployment at `generation` say that its rollout has failed, with the one reason for
+/// which `kubectl rollout status` and Helm stop waiting. Times that are `stored` stay.
+pub fn fail_deployment(status: &mut Value, stored: &Value, generation: i64, message: &str, now: Time) {
+    let mut conditions = Conditions::of(status, "lastUpdateTime", now);
+    let Some(status) = status.as_object_mut() else { return };
+    let known = conditions::find(stored, "Progressing");
+    let condition = if known["reason"] == TIMED_OUT && known["message"] == message {
+        known.clone()
+    } else {
+        json!({"type": "Progressing", "status": "False", "reason": TIMED_OUT, "message": message,
+            "lastUpdateTime": now, "lastTransitionTime": now})
+    };
+    status.insert("observedGeneration".to_owned(), generation.into());
+    conditions.put(condition);
+    conditions.store(status);
+}
+
 fn available(template: &Value, items: &[AggregatedStatusItem]) -> NewCondition {
     if items.is_empty() && !all_caught_up(template, items) {
         return NewCondition::new("False", "MinimumReplicasUnavailable", "No cluster runs this Deployment");

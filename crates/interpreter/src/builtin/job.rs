@@ -41,11 +41,18 @@ pub(super) fn aggregate(template: &Value, items: &[AggregatedStatusItem], now: T
     let mut start = parsed(&stored["startTime"]).or(earliest.filter(|_| all(|status| !status["startTime"].is_null())));
     let mut conditions = Conditions::of(stored, "lastProbeTime", now);
 
-    if let Some(failure) = failure {
+    // A `FailureTarget` cannot be taken back, even if the member that failed has left.
+    let earlier =
+        conditions::find(stored, "FailureTarget")["message"].as_str().filter(|_| is_true(stored, "FailureTarget"));
+    if let Some(failure) = failure.or(earlier.map(|message| NewCondition::new("True", "JobFailed", message))) {
         conditions.set("FailureTarget", failure.clone());
-        conditions.set("Failed", failure);
         start = start.or(earliest).or(Some(now));
-        status.remove("active");
+        // `Failed` starts the time to live, whose end would delete the copies that still run.
+        let has_lifetime = template["spec"]["ttlSecondsAfterFinished"].is_number();
+        if !has_lifetime || all(|status| is_true(status, "Failed") || is_true(status, "Complete")) {
+            conditions.set("Failed", failure);
+            status.remove("active");
+        }
     } else if all(|status| is_true(status, "Complete")) {
         let criteria = NewCondition::new("True", "CompletionsReached", "All member clusters have met success criteria");
         conditions.set("SuccessCriteriaMet", criteria);

@@ -125,7 +125,9 @@ fn health_follows_each_kind() {
     let daemons =
         |available| json!({"desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": available});
     let rolled = |updated, available| json!({"updatedReplicas": updated, "availableReplicas": available});
+    let available = |status| json!({"conditions": [{"type": "Available", "status": status}]});
     for (api_version, kind, healthy, unhealthy) in [
+        ("apiregistration.k8s.io/v1", "APIService", available("True"), available("False")),
         ("apps/v1", "Deployment", rolled(2, 2), rolled(1, 2)),
         ("apps/v1", "StatefulSet", rolled(2, 2), rolled(2, 1)),
         ("apps/v1", "ReplicaSet", rolled(0, 2), json!({"availableReplicas": 2, "observedGeneration": 1})),

@@ -114,6 +114,18 @@ proptest! {
     }
 
     #[test]
+    fn an_unready_cluster_gains_no_divided_replicas(mut hub in hub(), name in select(&NAMES[..]), replicas in 0..60) {
+        hub.reconcile();
+        let taint = json!({"key": "cluster.karmada.io/not-ready", "effect": "NoSchedule"});
+        let unready = json!({"spec": {"taints": [taint]}, "status": {"conditions": null}});
+        hub.edit_cluster(name, unready).edit(json!({"replicas": replicas}));
+        let (before, spec) = (hub.binding.spec.replicas_in(name).unwrap_or(0), &hub.binding.spec);
+        let is_divided = spec.placement.as_ref().unwrap().replica_scheduling.is_some();
+        let after = hub.decide().clusters.into_iter().find(|it| it.name == name).map_or(0, |it| it.replicas);
+        prop_assert!(!is_divided || after <= before, "{before} became {after}");
+    }
+
+    #[test]
     fn a_second_pass_changes_nothing(mut hub in hub()) {
         hub.reconcile();
         let first = hub.binding.clone();

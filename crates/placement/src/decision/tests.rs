@@ -198,6 +198,20 @@ fn a_placed_binding_names_the_cluster_it_waits_for_and_then_uses_it() {
 }
 
 #[test]
+fn new_replicas_go_only_to_ready_clusters() {
+    for how in ["static", "dynamic"] {
+        let mut hub = Hub::new([cluster("a", 20), cluster("b", 20)], 4, divided(how));
+        assert_eq!(hub.run(), "a:2 b:2 Success");
+        hub.edit_cluster("a", tainted("cluster.karmada.io/not-ready")).edit(json!({"replicas": 8}));
+        assert_eq!(hub.run(), "a:2 b:6 Success");
+        hub.edit_cluster("b", tainted("cluster.karmada.io/unreachable")).edit(json!({"replicas": 9}));
+        assert_eq!(hub.run(), "a:2 b:6 Unschedulable");
+        assert!(hub.message().contains("a (it is not ready"), "{}", hub.message());
+        assert_eq!(hub.edit(json!({"replicas": 4})).decide().failure, None);
+    }
+}
+
+#[test]
 fn a_division_made_while_a_cluster_joins_includes_it_in_the_end() {
     let mut hub = hub(6, divided("static"));
     hub.edit_cluster("b", json!({"status": null})).edit_cluster("b", tainted("cluster.karmada.io/not-ready"));
@@ -224,7 +238,7 @@ fn a_term_that_is_only_short_of_room_keeps_the_placement_from_being_emptied() {
     let mut hub = hub(10, divided("aggregated"));
     hub.run();
     assert_eq!(hub.edit(json!({"placement": terms(&["elsewhere"], &["a"])})).run(), "c:10 NoClusterFit");
-    assert_eq!(hub.decide().refused["a"], ExclusionReason::TooSmall(4));
+    assert_eq!(hub.decide().refused["a"], ExclusionReason::TooSmall(4, None));
 }
 
 #[test]
@@ -287,4 +301,17 @@ fn a_failure_names_each_cluster_within_bounds() {
     let mut hub = Hub::new(fleet, i32::MAX, divided("dynamic"));
     hub.run();
     assert!(hub.message().len() < 1000 && hub.message().ends_with("and 250 more."), "{}", hub.message());
+}
+
+#[test]
+fn a_cluster_that_is_being_drained_gets_no_further_replicas() {
+    for how in ["static", "dynamic", "aggregated"] {
+        let mut hub = Hub::new([cluster("a", 9)], 2, divided(how));
+        assert_eq!(hub.run(), "a:2 Success");
+        hub.edit_cluster("a", json!({"spec": {"taints": [{"key": "flotilla.io/drain", "effect": "NoExecute"}]}}));
+        assert_eq!(hub.edit(json!({"replicas": 6})).run(), "a:2 Unschedulable", "{how}");
+        assert!(hub.message().contains("a (it can hold 2 while it is being drained)"), "{}", hub.message());
+        hub.clusters.push(cluster("b", 9));
+        assert_eq!(hub.run(), "a:2 b:4 Success", "{how}");
+    }
 }

@@ -1,15 +1,15 @@
 //! What a member's pods request, as running sums per node.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
-use flotilla_api::{Quantity, QuantityFormat, ResourceList, pod::PodSpec};
+use flotilla_api::{ObjectKey, OwnerReference, Quantity, QuantityFormat, ResourceList, Time, pod::PodSpec};
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::sums::{PODS, Sums, add};
+use super::{
+    pool::Pool,
+    sums::{PODS, Sums, add},
+};
 
 /// Stands in for the node of pods that have none.
 const UNBOUND: &str = "";
@@ -24,20 +24,48 @@ pub(super) struct Pod {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct PodMeta {
     uid: String,
+    namespace: String,
+    owner_references: Vec<OwnerReference>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PodStatus {
     phase: String,
+    conditions: Vec<PodCondition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodCondition {
+    r#type: String,
+    reason: String,
+    last_transition_time: Option<Time>,
+}
+
+/// A pod of a ReplicaSet for which the member's scheduler finds no node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnschedulablePod {
+    /// Its owner.
+    pub replica_set: ObjectKey,
+    /// When the scheduler first failed.
+    pub since: Time,
 }
 
 impl Pod {
     fn id(&self) -> u64 {
         xxh3_64(self.metadata.uid.as_bytes())
+    }
+
+    fn unschedulable(&self) -> Option<UnschedulablePod> {
+        let scheduled = self.status.conditions.iter().find(|condition| condition.r#type == "PodScheduled");
+        let failure = scheduled.filter(|it| self.spec.node_name == UNBOUND && it.reason == "Unschedulable")?;
+        let owner = self.metadata.owner_references.iter().find(|owner| owner.kind == "ReplicaSet")?;
+        let replica_set = ObjectKey::new(&self.metadata.namespace, &owner.name);
+        Some(UnschedulablePod { replica_set, since: failure.last_transition_time? })
     }
 
     fn has_left_its_node(&self) -> bool {
@@ -56,11 +84,16 @@ struct Share {
 #[derive(Default)]
 pub(super) struct Pods {
     shares: HashMap<u64, Share>,
-    distinct_requests: BTreeSet<Arc<ResourceList>>,
+    distinct_requests: Pool<ResourceList>,
     by_node: HashMap<Arc<str>, ResourceList>,
+    unschedulable: HashMap<u64, UnschedulablePod>,
 }
 
 impl Pods {
+    pub(super) fn unschedulable(&self) -> impl Iterator<Item = &UnschedulablePod> {
+        self.unschedulable.values()
+    }
+
     /// What the pods on `node` request.
     pub(super) fn on(&self, node: &str) -> Option<&ResourceList> {
         self.by_node.get(node)
@@ -81,8 +114,7 @@ impl Pods {
     fn share_of(&mut self, pod: &Pod) -> Share {
         let mut requests = pod.spec.requests();
         requests.insert(PODS.into(), Quantity::new(1, QuantityFormat::Decimal));
-        let requests = self.distinct_requests.get(&requests).cloned().unwrap_or_else(|| Arc::new(requests));
-        self.distinct_requests.insert(Arc::clone(&requests));
+        let requests = self.distinct_requests.share(requests);
         let name = pod.spec.node_name.as_str();
         let node = self.by_node.get_key_value(name).map_or_else(|| name.into(), |(node, _)| Arc::clone(node));
         Share { node, requests, listed: true }
@@ -98,10 +130,7 @@ impl Pods {
                 self.by_node.remove(&share.node);
             }
         }
-        let only_this_share_and_the_set_hold_it = Arc::strong_count(&share.requests) == 2;
-        if only_this_share_and_the_set_hold_it {
-            self.distinct_requests.remove(&share.requests);
-        }
+        self.distinct_requests.release(share.requests);
     }
 }
 
@@ -118,19 +147,22 @@ impl Sums for Pods {
             let share = self.share_of(pod);
             add(self.by_node.entry(Arc::clone(&share.node)).or_default(), &share.requests);
             self.shares.insert(pod.id(), share);
+            self.unschedulable.extend(pod.unschedulable().map(|unschedulable| (pod.id(), unschedulable)));
         }
     }
 
     fn remove(&mut self, pod: &Pod) {
         if let Some(share) = self.shares.remove(&pod.id()) {
             self.subtract(share);
+            self.unschedulable.remove(&pod.id());
         }
     }
 
     fn end_list(&mut self) {
         let gone: Vec<_> = self.shares.extract_if(|_, share| !share.listed).collect();
-        for (_, share) in gone {
+        for (id, share) in gone {
             self.subtract(share);
+            self.unschedulable.remove(&id);
         }
         self.shares.shrink_to_fit();
     }
@@ -147,7 +179,10 @@ pub(super) mod tests {
 
     pub(in crate::capacity) fn pod(uid: &str, node: &str, cpu: &str, phase: &str) -> Pod {
         let spec = json!({"nodeName": node, "containers": [{"resources": {"requests": {"cpu": cpu}}}]});
-        serde_json::from_value(json!({"metadata": {"uid": uid}, "spec": spec, "status": {"phase": phase}})).unwrap()
+        let metadata = json!({"uid": uid, "ownerReferences": [{"kind": "ReplicaSet", "name": cpu}]});
+        let failure = json!({"type": "PodScheduled", "reason": "Unschedulable", "lastTransitionTime": Time::default()});
+        let status = json!({"phase": phase, "conditions": [failure]});
+        serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": status})).unwrap()
     }
 
     #[test]
@@ -192,6 +227,8 @@ pub(super) mod tests {
             }
             let mut fresh = Pods::default();
             live.iter().for_each(|(uid, state)| fresh.put(&build(uid, state)));
+            prop_assert_eq!(running.unschedulable.len(), live.values().filter(|(node, ..)| node.is_empty()).count());
+            prop_assert_eq!(running.unschedulable, fresh.unschedulable);
             prop_assert_eq!(running.by_node, fresh.by_node);
             prop_assert_eq!(running.distinct_requests, fresh.distinct_requests);
         }

@@ -6,7 +6,7 @@ use flotilla_api::{
 };
 
 use super::{
-    nodes::Nodes,
+    nodes::{NodeRoom, Nodes},
     pods::Pods,
     sums::{PODS, add},
 };
@@ -24,9 +24,9 @@ impl Capacity {
         let mut allocatable = ResourceList::new();
         let mut grades: Vec<_> =
             models.iter().map(|model| AllocatableModeling { grade: model.grade, count: 0 }).collect();
-        for (name, offered) in nodes.allocatable() {
-            add(&mut allocatable, offered);
-            if let Some(grade) = grade_index(offered, pods.on(name), models).and_then(|index| grades.get_mut(index)) {
+        for node in nodes.rooms(pods) {
+            add(&mut allocatable, node.allocatable());
+            if let Some(grade) = grade_index(&node, models).and_then(|index| grades.get_mut(index)) {
                 grade.count += 1;
             }
         }
@@ -41,16 +41,12 @@ impl Capacity {
 }
 
 /// The model in which a node counts: the lowest that any of its free resources reaches. A full node counts in none.
-fn grade_index(offered: &ResourceList, used: Option<&ResourceList>, models: &[ResourceModel]) -> Option<usize> {
-    let free = |name: &str| match offered.get(name) {
-        Some(&amount) => amount - used.and_then(|used| used.get(name)).copied().unwrap_or_default(),
-        None => Quantity::ZERO,
-    };
-    if free(PODS) <= Quantity::ZERO {
+fn grade_index(node: &NodeRoom, models: &[ResourceModel]) -> Option<usize> {
+    if node.free(PODS) <= Quantity::ZERO {
         return None;
     }
     let highest_reached = |name: &str| {
-        let free = free(name);
+        let free = node.free(name);
         models.iter().rposition(|model| model.ranges.iter().any(|range| range.name == name && range.min <= free))
     };
     // `None` sorts first, so a resource that reaches no model leaves the node out.

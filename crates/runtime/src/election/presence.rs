@@ -77,7 +77,8 @@ pub async fn is_any_manager_running(hub: &Client) -> Result<bool, Error> {
 async fn managers_records(hub: &Client, options: &ListOptions) -> Result<Vec<Record>, Error> {
     let held_by_a_manager = |lease: &Object| {
         let record = Record::of(lease).ok().filter(|record| !record.holder().is_empty())?;
-        (lease.name() == Election::KARMADA_LEASE || Election::is_flotilla(record.holder())).then_some(record)
+        let is_ours = Election::is_flotilla(record.holder()) && !lease.name().starts_with(Election::AGENT_LEASE_PREFIX);
+        (lease.name() == Election::KARMADA_LEASE || is_ours).then_some(record)
     };
     Ok(hub.list(&Election::LEASE, options).await?.iter().filter_map(|lease| held_by_a_manager(lease)).collect())
 }

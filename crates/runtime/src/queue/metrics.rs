@@ -13,6 +13,7 @@ const BUCKETS: i32 = 17;
 
 pub(super) struct QueueMetrics {
     depth: IntGauge,
+    due: IntGauge,
     pub(super) adds: IntCounter,
     retries: IntCounter,
     pub(super) waited: Histogram,
@@ -41,6 +42,7 @@ impl QueueMetrics {
             histogram("controller_runtime_reconcile_time_seconds", "How long a reconcile took.", CONTROLLER, BUCKETS);
         Self {
             depth: int_gauge("workqueue_depth", "Keys that wait to be reconciled.", QUEUE).with_label_values(queue),
+            due: controller_gauge("flotilla_workqueue_due_keys", "Keys whose work has yet to start."),
             adds: queue_counter("workqueue_adds_total", "Keys added."),
             retries: queue_counter("workqueue_retries_total", "Keys that were put back to be tried again."),
             waited: queue_histogram("workqueue_queue_duration_seconds", "How long a key waited."),
@@ -61,10 +63,11 @@ impl QueueMetrics {
         }
     }
 
-    pub(super) fn observe(&self, depth: usize, running_for: impl Iterator<Item = Duration>) {
+    pub(super) fn observe(&self, depth: usize, due: usize, running_for: impl Iterator<Item = Duration>) {
         let tally = |(count, sum, longest): (i64, f64, f64), age: f64| (count + 1, sum + age, longest.max(age));
         let (active, unfinished, longest) = running_for.map(|age| age.as_secs_f64()).fold((0, 0.0, 0.0), tally);
         self.depth.set(depth as i64);
+        self.due.set(due as i64);
         self.active.set(active);
         self.unfinished.set(unfinished);
         self.longest.set(longest);

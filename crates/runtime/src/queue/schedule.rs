@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     hash::Hash,
+    mem::{replace, take},
     time::Duration,
 };
 
@@ -12,6 +13,10 @@ use crate::{Outcome, Priority};
 
 /// One turn in this many goes to the key that has waited longest, so that no priority starves.
 const TURN_OF_THE_OLDEST: u64 = 8;
+/// Keys that arrive within this time go strictly by rank. An older key gets the turn of the oldest whatever its rank.
+const SAME_BURST: Duration = Duration::from_secs(1);
+/// A change may have mended a failure, so after one the backoff counts no more earlier failures than this.
+const FAILURES_BEFORE_A_CHANGE: u32 = 8;
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub(super) struct Schedule<K> {
@@ -23,20 +28,35 @@ pub(super) struct Schedule<K> {
     timers: BTreeMap<Stamp, K>,
     /// When each run under way began.
     running: BTreeSet<Stamp>,
+    /// How many slots are due.
+    due: usize,
     serial: u64,
 }
 
 /// A time, made unique by a serial number.
 type Stamp = (Instant, u64);
 
+/// Where a key lines up.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Line {
+    pub(super) lane: u64,
+    /// Within a lane, higher goes first.
+    pub(super) rank: i32,
+}
+
+/// A waiting key's rank and priority, and since when it waits.
+type Place = (i32, Priority, Stamp);
+
 /// A key that is waiting, running or has a timer.
 #[derive(Default)]
 struct Slot {
-    lane: u64,
-    waiting: Option<(Priority, Stamp)>,
+    line: Line,
+    waiting: Option<Place>,
     running: Option<Running>,
     timer: Option<(Priority, Stamp)>,
     failures: u32,
+    /// Those of the failures that count for the backoff.
+    retries: u32,
     /// Whether there is known work to do, as opposed to a check or a retry.
     is_due: bool,
 }
@@ -50,7 +70,8 @@ struct Running {
 }
 
 struct Lane<K> {
-    waiting: BTreeMap<Priority, BTreeMap<Stamp, K>>,
+    /// By rank and priority. No inner map is empty.
+    waiting: BTreeMap<(i32, Priority), BTreeMap<Stamp, K>>,
     running: usize,
     running_urgent: usize,
     turns: u64,
@@ -61,13 +82,14 @@ pub(super) struct Started<K> {
     pub(super) key: K,
     pub(super) priority: Priority,
     pub(super) failures: u32,
+    pub(super) retries: u32,
     pub(super) waited: Duration,
 }
 
 impl<K> Schedule<K> {
     pub(super) fn new(workers: usize) -> Self {
         let (slots, lanes, stirred, timers, running) = Default::default();
-        Self { workers, slots, lanes, stirred, timers, running, serial: 0 }
+        Self { workers, slots, lanes, stirred, timers, running, due: 0, serial: 0 }
     }
 
     pub(super) fn depth(&self) -> usize {
@@ -78,8 +100,9 @@ impl<K> Schedule<K> {
         !self.running.is_empty() || self.depth() > 0
     }
 
-    pub(super) fn has_delayed_work(&self) -> bool {
-        self.slots.values().any(|slot| slot.is_due)
+    /// How many keys have work to do that has not started. They wait for a worker, or for a short delay to pass.
+    pub(super) fn due(&self) -> usize {
+        self.due
     }
 
     /// How long each run under way has lasted, the longest first.
@@ -100,29 +123,31 @@ impl<K> Schedule<K> {
 impl<K: Clone + Eq + Hash> Schedule<K> {
     /// Whether adding `key` would change nothing.
     pub(super) fn is_waiting(&self, key: &K, priority: Priority) -> bool {
-        self.slots.get(key).and_then(|slot| slot.waiting).is_some_and(|(held, _)| held >= priority)
+        self.slots.get(key).and_then(|slot| slot.waiting).is_some_and(|(_, held, _)| held >= priority)
     }
 
     pub(super) fn holds(&self, key: &K) -> bool {
         self.slots.contains_key(key)
     }
 
-    pub(super) fn add(&mut self, key: K, lane: u64, priority: Priority, delay: Duration, now: Instant) {
-        self.slots.entry(key.clone()).or_default().is_due = true;
-        self.place(key, lane, priority, delay, now);
+    pub(super) fn add(&mut self, key: K, line: Line, priority: Priority, delay: Duration, now: Instant) {
+        let slot = self.slots.entry(key.clone()).or_default();
+        self.due += usize::from(!replace(&mut slot.is_due, true));
+        slot.retries = slot.retries.min(FAILURES_BEFORE_A_CHANGE);
+        self.place(key, line, priority, delay, now);
     }
 
     pub(super) fn retry_now(&mut self, now: Instant) {
         let failed = self.slots.iter().filter(|(_, slot)| slot.failures > 0);
-        let failed = Vec::from_iter(failed.filter_map(|(key, slot)| Some((key.clone(), slot.lane, slot.timer?.0))));
-        failed.into_iter().for_each(|(key, lane, priority)| self.add(key, lane, priority, Duration::ZERO, now));
+        let failed = Vec::from_iter(failed.filter_map(|(key, slot)| Some((key.clone(), slot.line, slot.timer?.0))));
+        failed.into_iter().for_each(|(key, line, priority)| self.add(key, line, priority, Duration::ZERO, now));
     }
 
-    fn place(&mut self, key: K, lane: u64, priority: Priority, delay: Duration, now: Instant) {
+    fn place(&mut self, key: K, line: Line, priority: Priority, delay: Duration, now: Instant) {
         let stamp = self.stamp(now + delay.min(LONGEST_DELAY));
         let slot = self.slots.entry(key.clone()).or_default();
         if slot.waiting.is_none() {
-            slot.lane = lane;
+            slot.line = line;
         }
         if !delay.is_zero() && slot.waiting.is_none() {
             let earlier = slot.timer.inspect(|(_, due)| drop(self.timers.remove(due)));
@@ -132,12 +157,12 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         } else if let Some(running) = &mut slot.running {
             running.again = running.again.max(Some(priority));
         } else {
-            let lane = self.lanes.entry(slot.lane).or_insert_with(Lane::new);
+            let lane = self.lanes.entry(slot.line.lane).or_insert_with(Lane::new);
             let earlier = slot.waiting.inspect(|place| drop(lane.remove(*place)));
-            let place = earlier.map_or((priority, stamp), |(held, since)| (held.max(priority), since));
-            slot.waiting = Some(place);
-            lane.waiting.entry(place.0).or_default().insert(place.1, key);
-            self.stirred.insert(slot.lane);
+            let (priority, since) = earlier.map_or((priority, stamp), |(_, held, since)| (held.max(priority), since));
+            slot.waiting = Some((line.rank, priority, since));
+            lane.waiting.entry((line.rank, priority)).or_default().insert(since, key);
+            self.stirred.insert(slot.line.lane);
         }
     }
 
@@ -145,17 +170,18 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
     pub(super) fn start(&mut self, now: Instant) -> Vec<Started<K>> {
         self.fire_timers(now);
         let mut started = Vec::new();
-        for id in std::mem::take(&mut self.stirred) {
-            while let Some(((priority, (since, _)), key)) = self.take_next(id) {
+        for id in take(&mut self.stirred) {
+            while let Some(((_, priority, (since, _)), key)) = self.take_next(id) {
                 let stamp = self.stamp(now);
                 let slot = self.slots.entry(key.clone()).or_default();
                 (slot.waiting, slot.running) = (None, Some(Running { lane: id, since: stamp, priority, again: None }));
-                slot.is_due = false;
+                self.due -= usize::from(take(&mut slot.is_due));
                 if let Some((_, due)) = slot.timer.take() {
                     self.timers.remove(&due);
                 }
                 self.running.insert(stamp);
-                started.push(Started { key, priority, failures: slot.failures, waited: now - since });
+                let Slot { failures, retries, .. } = *slot;
+                started.push(Started { key, priority, failures, retries, waited: now - since });
             }
         }
         started
@@ -165,15 +191,19 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
     pub(super) fn finish(&mut self, key: &K, outcome: Outcome, backoff: Duration, now: Instant) {
         let Some(slot) = self.slots.get_mut(key) else { return };
         let Some(run) = slot.running.take() else { return };
-        slot.failures = if outcome == Outcome::Retry { slot.failures.saturating_add(1) } else { 0 };
-        slot.is_due |= matches!(outcome, Outcome::Wait(_));
-        let lane = slot.lane;
+        for count in [&mut slot.failures, &mut slot.retries] {
+            *count = if outcome == Outcome::Retry { count.saturating_add(1) } else { 0 };
+        }
+        if matches!(outcome, Outcome::Wait(_)) {
+            self.due += usize::from(!replace(&mut slot.is_due, true));
+        }
+        let line = slot.line;
         match (run.again, outcome) {
-            (Some(priority), _) => self.place(key.clone(), lane, priority, Duration::ZERO, now),
+            (Some(priority), _) => self.place(key.clone(), line, priority, Duration::ZERO, now),
             (None, Outcome::After(delay) | Outcome::Wait(delay)) => {
-                self.place(key.clone(), lane, run.priority, delay, now);
+                self.place(key.clone(), line, run.priority, delay, now);
             }
-            (None, Outcome::Retry) => self.place(key.clone(), lane, run.priority, backoff, now),
+            (None, Outcome::Retry) => self.place(key.clone(), line, run.priority, backoff, now),
             (None, Outcome::Done | Outcome::Gone) if slot.timer.is_none() => drop(self.slots.remove(key)),
             (None, Outcome::Done | Outcome::Gone) => {}
         }
@@ -191,14 +221,14 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
     fn fire_timers(&mut self, now: Instant) {
         while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
             let key = timer.remove();
-            let due = self.slots.get_mut(&key).and_then(|slot| Some((slot.lane, slot.timer.take()?.0)));
-            if let Some((lane, priority)) = due {
-                self.place(key, lane, priority, Duration::ZERO, now);
+            let due = self.slots.get_mut(&key).and_then(|slot| Some((slot.line, slot.timer.take()?.0)));
+            if let Some((line, priority)) = due {
+                self.place(key, line, priority, Duration::ZERO, now);
             }
         }
     }
 
-    fn take_next(&mut self, id: u64) -> Option<((Priority, Stamp), K)> {
+    fn take_next(&mut self, id: u64) -> Option<(Place, K)> {
         let lane = self.lanes.get_mut(&id)?;
         if lane.running >= self.workers {
             return lane.start(lane.overtaker().filter(|_| lane.running == self.workers)?);
@@ -222,31 +252,40 @@ impl<K> Lane<K> {
         self.waiting.values().map(BTreeMap::len).sum()
     }
 
-    fn remove(&mut self, (priority, since): (Priority, Stamp)) -> Option<K> {
-        self.waiting.get_mut(&priority)?.remove(&since)
+    fn remove(&mut self, (rank, priority, since): Place) -> Option<K> {
+        let keys = self.waiting.get_mut(&(rank, priority))?;
+        let key = keys.remove(&since);
+        if keys.is_empty() {
+            self.waiting.remove(&(rank, priority));
+        }
+        key
     }
 
-    fn start(&mut self, place: (Priority, Stamp)) -> Option<((Priority, Stamp), K)> {
+    fn start(&mut self, place: Place) -> Option<(Place, K)> {
         let key = self.remove(place)?;
         self.running += 1;
-        self.running_urgent += usize::from(place.0 == Priority::Urgent);
+        self.running_urgent += usize::from(place.1 == Priority::Urgent);
         self.turns += 1;
         Some((place, key))
     }
 
-    /// The urgent key that gets a worker beyond the limit, because all others are taken by routine work.
-    fn overtaker(&self) -> Option<(Priority, Stamp)> {
-        let first = self.waiting.get(&Priority::Urgent)?.keys().next().filter(|_| self.running_urgent == 0)?;
-        Some((Priority::Urgent, *first))
+    /// The oldest key of each rank and priority, the highest first.
+    fn heads(&self) -> impl Iterator<Item = Place> {
+        self.waiting.iter().rev().filter_map(|(&(rank, priority), keys)| Some((rank, priority, *keys.keys().next()?)))
     }
 
-    fn next(&self) -> Option<(Priority, Stamp)> {
-        let mut heads =
-            self.waiting.iter().rev().filter_map(|(priority, keys)| Some((*priority, *keys.keys().next()?)));
-        if (self.turns + 1).is_multiple_of(TURN_OF_THE_OLDEST) {
-            heads.min_by_key(|place| place.1)
-        } else {
-            heads.next()
+    /// The urgent key that gets a worker beyond the limit, because all others are taken by routine work.
+    fn overtaker(&self) -> Option<Place> {
+        self.heads().next().filter(|(_, priority, _)| *priority == Priority::Urgent && self.running_urgent == 0)
+    }
+
+    fn next(&self) -> Option<Place> {
+        let first = self.heads().next()?;
+        if !(self.turns + 1).is_multiple_of(TURN_OF_THE_OLDEST) {
+            return Some(first);
         }
+        let oldest = self.heads().take_while(|(rank, ..)| *rank == first.0).min_by_key(|(.., since)| *since)?;
+        let passed_over = self.heads().filter(|(.., (since, _))| *since + SAME_BURST < oldest.2.0);
+        passed_over.min_by_key(|(.., since)| *since).or(Some(oldest))
     }
 }

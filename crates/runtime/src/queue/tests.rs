@@ -64,6 +64,25 @@ async fn urgent_keys_do_not_starve_the_rest() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_higher_rank_goes_before_any_priority_or_age() {
+    let queue = builder().ranked(|key| i32::from(*key >= 10)).build();
+    queue.add(0, Urgent);
+    (10..30).for_each(|key| queue.add(key, Background));
+    let order: [_; 21] = next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await;
+    assert_eq!(order.map(|(key, _)| key).to_vec(), Vec::from_iter((10..30).chain([0])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn later_keys_of_a_higher_rank_starve_none() {
+    let queue = builder().ranked(|key| i32::from(*key >= 10)).build();
+    queue.add(0, Background);
+    tokio::time::sleep(2 * SECOND).await;
+    (10..30).for_each(|key| queue.add(key, Urgent));
+    let first: [_; 10] = next(&mut runs(&queue, |_| Some(Ok(Outcome::Done)))).await;
+    assert!(first.contains(&(0, 0)), "{first:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_failing_key_backs_off_up_to_the_limit() {
     let queue = builder().build();
     queue.add(1, Normal);
@@ -119,7 +138,7 @@ proptest! {
         let drain = std::iter::repeat_n(0..4, 6).flatten().map(|key| (key, 0, 0, 0, true));
         for (key, lane, priority, delay, finish) in steps.into_iter().chain(drain) {
             if !finish {
-                schedule.add(key, lane, [Background, Normal, Urgent][priority], delay * SECOND, now);
+                schedule.add(key, Line { lane, rank: i32::from(key % 2 == 0) }, [Background, Normal, Urgent][priority], delay * SECOND, now);
                 owed.insert(key);
             } else if running.remove(&key) {
                 schedule.finish(&key, Outcome::Done, SECOND, now);
@@ -131,6 +150,7 @@ proptest! {
             }
         }
         prop_assert!(owed.is_empty() && running.is_empty() && schedule.depth() == 0 && schedule.next_timer().is_none());
+        prop_assert_eq!(schedule.due(), 0);
     }
 }
 
@@ -149,6 +169,17 @@ async fn only_known_work_keeps_a_queue_from_being_idle() {
         tokio::time::sleep(SECOND / 2).await;
         assert_eq!(queue.0.options.activity.is_idle(), is_idle, "key {key}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_of_changes_that_each_fail_leaves_no_long_backoff() {
+    let queue = Queue::builder("test", 1, Backoff::new(SECOND / 256, 500 * SECOND)).build();
+    let mut runs = runs(&queue, |_| Some(Ok(Outcome::Retry)));
+    for _ in 0..20 {
+        queue.add(1, Normal);
+        runs.recv().await.unwrap();
+    }
+    assert_eq!(next(&mut runs).await, [(1, 1)]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -26,7 +26,7 @@ impl<K: Key> Queue<K> {
             let (started, next_timer) = {
                 let mut schedule = self.0.schedule.lock();
                 let started = schedule.start(now);
-                self.0.metrics.observe(schedule.depth(), schedule.running_for(now));
+                self.0.metrics.observe(schedule.depth(), schedule.due(), schedule.running_for(now));
                 (started, schedule.next_timer())
             };
             for started in started {
@@ -45,7 +45,7 @@ impl<K: Key> Queue<K> {
     }
 
     async fn run_one(self, started: Started<K>, work: impl Future<Output = Result<Outcome>>) {
-        let (Started { key, priority, failures, .. }, began) = (started, Instant::now());
+        let (Started { key, priority, failures, retries, .. }, began) = (started, Instant::now());
         let work = PRIORITY.scope(priority, AssertUnwindSafe(work).catch_unwind());
         let result = reconciling(self.author(&key), priority == Priority::Urgent, work).await.unwrap_or_else(|_| {
             self.0.metrics.panics.inc();
@@ -53,7 +53,7 @@ impl<K: Key> Queue<K> {
         });
         let outcome = result.map_or_else(|error| self.report(&key, &error, failures, began.elapsed()), Some);
         self.0.metrics.finished(outcome.as_ref(), began.elapsed());
-        let backoff = self.0.options.backoff.delay(failures);
+        let backoff = self.0.options.backoff.delay(retries);
         let mut schedule = self.0.schedule.lock();
         schedule.finish(&key, outcome.unwrap_or(Outcome::Retry), backoff, Instant::now());
         // A handler that has queued the key again may have noted something for the next run.

@@ -45,6 +45,12 @@ pub fn rate(text: &str) -> Result<f64, String> {
     parsed.ok_or_else(|| "expected a number of 0 or more".into())
 }
 
+/// A number strictly between 0 and 1.
+pub fn share(text: &str) -> Result<f64, String> {
+    let parsed = text.parse().ok().filter(|share: &f64| *share > 0.0 && *share < 1.0);
+    parsed.ok_or_else(|| "expected a number above 0 and below 1".into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

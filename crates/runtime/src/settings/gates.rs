@@ -11,16 +11,22 @@ pub enum Gate {
     CustomizedClusterResourceModeling,
     /// Evict workloads from tainted members.
     Failover,
+    /// Refuse replicas and requests beyond a FederatedResourceQuota.
+    FederatedQuotaEnforcement,
+    /// Share a Service's endpoints between clusters as a MultiClusterService asks.
+    MultiClusterService,
     /// Record the components of workloads that have several pod templates.
     MultiplePodTemplatesScheduling,
-    /// Copy a policy's schedule priority into its bindings.
+    /// Schedule bindings in the order of their policies' priorities.
     PriorityBasedScheduling,
     /// Let dependencies follow a workload.
     PropagateDeps,
     /// Let a policy take templates from another.
     PropagationPolicyPreemption,
-    /// Record the namespace and priority class in replica requirements.
+    /// Count the members' ResourceQuotas when estimating their room.
     ResourceQuotaEstimate,
+    /// Count replicas that were just scheduled as taking room, until they have pods.
+    SchedulingOvercommitProtection,
     /// Label a workload that failed over with its preserved state.
     StatefulFailoverInjection,
     /// Place workloads with, or apart from, others of their group.
@@ -43,17 +49,17 @@ const KNOWN: &[(&str, Option<Gate>, Stage)] = &[
     ("ControllerPriorityQueue", None, Stage::Beta),
     ("CustomizedClusterResourceModeling", Some(Gate::CustomizedClusterResourceModeling), Stage::Beta),
     ("Failover", Some(Gate::Failover), Stage::BetaOff),
-    ("FederatedQuotaEnforcement", None, Stage::Alpha),
+    ("FederatedQuotaEnforcement", Some(Gate::FederatedQuotaEnforcement), Stage::Alpha),
     ("GracefulEviction", None, Stage::Beta),
     ("LoggingAlphaOptions", None, Stage::Alpha),
     ("LoggingBetaOptions", None, Stage::Beta),
-    ("MultiClusterService", None, Stage::Alpha),
+    ("MultiClusterService", Some(Gate::MultiClusterService), Stage::Alpha),
     ("MultiplePodTemplatesScheduling", Some(Gate::MultiplePodTemplatesScheduling), Stage::Alpha),
     ("PriorityBasedScheduling", Some(Gate::PriorityBasedScheduling), Stage::Alpha),
     ("PropagateDeps", Some(Gate::PropagateDeps), Stage::Beta),
     ("PropagationPolicyPreemption", Some(Gate::PropagationPolicyPreemption), Stage::Alpha),
     ("ResourceQuotaEstimate", Some(Gate::ResourceQuotaEstimate), Stage::Alpha),
-    ("SchedulingOvercommitProtection", None, Stage::Alpha),
+    ("SchedulingOvercommitProtection", Some(Gate::SchedulingOvercommitProtection), Stage::Alpha),
     ("StatefulFailoverInjection", Some(Gate::StatefulFailoverInjection), Stage::Alpha),
     ("WorkloadAffinity", Some(Gate::WorkloadAffinity), Stage::Alpha),
 ];

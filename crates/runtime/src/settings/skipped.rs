@@ -40,7 +40,7 @@ impl SkippedApis {
 
     pub(super) fn holds(&self, gvk: &Gvk) -> bool {
         gvk.group().strip_suffix(".karmada.io").is_some_and(|name| CONTROL_PLANE_GROUPS.contains(&name))
-            || gvk.group() == "events.k8s.io"
+            || matches!(gvk.group(), "events.k8s.io" | "flotilla.io")
             || matches!((gvk.api_version(), gvk.kind()), ("v1", "Event") | ("coordination.k8s.io/v1", _))
             || self.groups.iter().any(|group| group == gvk.group())
             || self.versions.iter().any(|version| version == gvk.api_version())

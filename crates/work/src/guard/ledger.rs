@@ -9,6 +9,7 @@ use std::{
 };
 
 use flotilla_api::ObjectKey;
+use serde::{Deserialize, Serialize};
 
 use crate::{DeletionRate, Displacement};
 
@@ -22,7 +23,7 @@ const LONGEST_CHANGE: Duration = Duration::from_secs(10);
 const TIME_TO_ARRIVE: Duration = Duration::from_secs(10);
 
 /// Why a deletion does not go ahead. Later ones outrank earlier ones in a Cluster's condition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Hold {
     /// The size of the change, or the copy that replaces this one, will be known within seconds.
     Deciding,
@@ -199,6 +200,10 @@ impl Ledger {
         (self.is_over_rate, self.is_mass_deletion) = (false, false);
         self.released.extend(works.iter().cloned());
         works
+    }
+
+    pub(super) fn is_released(&self, work: &ObjectKey) -> bool {
+        self.released.contains(work)
     }
 
     /// Disengages if nothing is held any more. The deletions already made still count towards the rate.

@@ -1,9 +1,7 @@
 //! Measures what members cost: the manager's memory while they idle, and the time to send one template to all.
 //!
 //! Usage: `flotilla-bench PLOT.svg [MEMBERS...]`. Prints one JSON line per size. All Clusters share two real API
-//! servers, so an override gives each its own copy of the template. The manager refuses a second name for one member,
-//! so it gets nothing to recognise the servers by: its token cannot read `kube-system`, and each Cluster has a proxy
-//! header, with which its address says nothing.
+//! servers, so an override gives each its own copy of the template.
 
 mod plot;
 
@@ -14,12 +12,12 @@ use std::{
 
 use anyhow::{Context, ensure};
 use flotilla_e2e::{
-    Result, World,
-    kinds::{CLUSTER, CONFIG_MAP, OVERRIDE_POLICY, POLICY, SECRET, WORK},
-    objects::{self, With, condition},
+    Result, SharedMembers, World,
+    kinds::{CONFIG_MAP, OVERRIDE_POLICY, POLICY, WORK},
+    objects::{self, With},
     until, until_eq,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 const SIZES: [usize; 5] = [2, 25, 50, 100, 200];
 const ROUNDS: usize = 3;
@@ -27,14 +25,8 @@ const POLL: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_secs(120);
 /// Exists on every server, so that no namespace has to be synced.
 const NAMESPACE: &str = "default";
-const SECRETS: &str = "karmada-cluster";
-/// The manager's defaults, without the rate limit, which is not what is measured.
-const FLAGS: [&str; 4] = [
-    "--cluster-status-update-frequency=10s",
-    "--cluster-failure-threshold=30s",
-    "--kube-api-qps=0",
-    "--cluster-api-qps=0",
-];
+/// The manager's defaults.
+const FLAGS: [&str; 2] = ["--cluster-status-update-frequency=10s", "--cluster-failure-threshold=30s"];
 
 struct Sample {
     members: usize,
@@ -53,15 +45,10 @@ fn main() -> Result<()> {
     ensure!(sizes.is_sorted() && sizes[0] > 0, "sizes must be above 0 and ascending");
 
     let world = World::builder().members(2).flags(&FLAGS).start_idle()?;
-    let rules = json!([{"apiGroups": [""], "resources": ["configmaps", "nodes", "pods"], "verbs": ["*"]}]);
-    for server in &world.members {
-        let token = server.account_token("bench", rules.clone())?;
-        let data = json!({"token": objects::base64(token), "caBundle": objects::base64(&world.site().pki().ca)});
-        world.hub.create(&objects::object(SECRET, SECRETS, server.name()).with(json!({"data": data})))?;
-    }
+    let shared = SharedMembers::new(&world)?;
     let mut samples = Vec::new();
     for members in sizes {
-        let sample = measure(&world, members)?;
+        let sample = measure(&world, &shared, members)?;
         println!(
             "{}",
             json!({"members": members, "idle_mib": sample.idle_mib, "fan_out_seconds": sample.fan_out_seconds})
@@ -71,23 +58,9 @@ fn main() -> Result<()> {
     Ok(fs::write(plot, plot::svg(&samples))?)
 }
 
-fn measure(world: &World, members: usize) -> Result<Sample> {
-    let names: Vec<_> = (0..members).map(|number| format!("m{number}")).collect();
-    let joined = world.hub.list(CLUSTER, "")?.len();
-    for (name, server) in names.iter().zip(world.members.iter().cycle()).skip(joined) {
-        world.hub.create(&objects::object(CLUSTER, "", name).with_spec(json!({
-            "syncMode": "Push", "apiEndpoint": server.url(), "proxyHeader": {"X-Member": name},
-            "secretRef": {"namespace": SECRETS, "name": server.name()},
-        })))?;
-    }
-    // A new process, so that its memory owes nothing to the last round.
-    world.manager.restart(&[])?;
-    let is_usable = |cluster: &Value| {
-        condition(cluster, "Ready")["status"] == "True"
-            && cluster["status"]["apiEnablements"].is_array()
-            && cluster["spec"]["taints"][0].is_null()
-    };
-    until("all members", || Ok(world.hub.list(CLUSTER, "")?.iter().all(is_usable)))?;
+fn measure(world: &World, shared: &SharedMembers<'_>, members: usize) -> Result<Sample> {
+    // This starts a new process, whose memory owes nothing to the last round.
+    let names = shared.grow_to(members)?;
     let summaries = || Ok(world.manager.metrics()?.matches("cluster_node_number{").count());
     until_eq("all members' summaries", summaries, members)?;
     world.settle()?;

@@ -1,5 +1,6 @@
 //! Shows flotilla at work on real API servers. With `--stay` it leaves them up to play with.
 
+mod broken_release;
 mod story;
 
 use std::{
@@ -12,10 +13,11 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use flotilla_e2e::{
-    ApiServer, World, flotilla,
+    ApiServer, Console, World, flotilla,
     kinds::{DAEMON_SET, DEPLOYMENT, STATEFUL_SET},
     within,
 };
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// While this is set, a signal clears it, which ends the playground in good order.
@@ -43,7 +45,7 @@ fn run() -> Result<()> {
 
     println!("Starting etcd, a hub, two members and flotilla as real processes on loopback...");
     let world = World::builder().members(2).start()?;
-    story::tell(&world).with_context(|| world.site().keep_logs())?;
+    story::tell(&world).and_then(|()| broken_release::tell(&world)).with_context(|| world.site().keep_logs())?;
     if stay {
         play(&world).with_context(|| world.site().keep_logs())?;
     }
@@ -72,6 +74,7 @@ fn watch_signals() -> Result<()> {
 
 fn play(world: &World) -> Result<()> {
     PLAYING.store(true, Ordering::SeqCst);
+    world.hub.kubectl_apply(include_str!("../../../../charts/flotilla/files/tenant-roles.yaml"))?;
     println!("\nThe playground is up. Its kubeconfigs:");
     for server in world.servers() {
         println!("  {:<8} {}", server.name(), server.kubeconfig("admin")?.display());
@@ -83,9 +86,15 @@ fn play(world: &World) -> Result<()> {
     println!("flotilla is {}", flotilla()?.get_program().display());
     println!("Its log is {}", world.manager.process()?.log_path().display());
     println!("Workloads on the members are reported ready. Press Ctrl-C to stop.");
+    let (console, mut printed) = (Console::as_admin(world, &["--allow-actions"])?, String::new());
 
     while PLAYING.load(Ordering::SeqCst) {
         world.manager.process()?.ensure_running()?;
+        let link = console.link()?;
+        if link != printed {
+            println!("The console, by a link that works once: {link}");
+            printed = link;
+        }
         for member in &world.members {
             // The user may delete a workload at any moment; the next round sees what is left.
             let _ = stand_in_for_controllers(member);
@@ -100,6 +109,8 @@ fn stand_in_for_controllers(member: &ApiServer) -> Result<()> {
         for workload in member.list(kind, "")? {
             let text = |field: &str| workload["metadata"][field].as_str().unwrap_or_default();
             if workload["status"]["observedGeneration"] != workload["metadata"]["generation"] {
+                // The broken release may have left its failed condition.
+                member.patch_status(kind, text("namespace"), text("name"), json!({"conditions": null}))?;
                 within(0, || member.report_ready(kind, text("namespace"), text("name")))?;
             }
         }

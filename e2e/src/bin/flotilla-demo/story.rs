@@ -10,7 +10,7 @@ use flotilla_e2e::{
 use serde_json::{Value, json};
 
 pub(crate) const NAMESPACE: &str = "demo";
-const NAME: &str = "nginx";
+pub(crate) const NAME: &str = "nginx";
 const REPLICAS: u32 = 6;
 const METRICS_GROUP: &str = "metrics.example.io";
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use flotilla_api::{
     Condition, ConditionStatus, Gvk, Time,
-    binding::{BindingSpec, BindingStatus, FULLY_APPLIED, NOT_PLACED, RENDERED, SCHEDULED},
+    binding::{BindingSpec, BindingStatus, FULLY_APPLIED, HELD_BY_ROLLOUT, NOT_PLACED, NOT_READY, RENDERED, SCHEDULED},
     conditions, keys,
     revision::{self, TemplateRevision},
     work::{Health, Work},
@@ -13,7 +13,11 @@ use flotilla_hub::Cached;
 use flotilla_informer::{DecodeError, Object};
 use flotilla_interpreter::job_failure;
 
-use super::cluster::{ClusterReport, Expectation, Progress, is_divided};
+use super::{
+    cluster::{ClusterReport, Expectation, Progress, is_divided},
+    details,
+    staged::StagedEdit,
+};
 
 const DEFAULT_SCHEDULER: &str = "default-scheduler";
 const NOT_APPLIED: &str = "Failed to apply all works";
@@ -33,6 +37,10 @@ pub(crate) struct BindingState {
     pub(crate) revision: Option<TemplateRevision>,
     /// Sorted by cluster.
     members: Vec<ClusterReport>,
+    /// Whether a rollout is changing the template, or has failed to.
+    pub(crate) is_staged: bool,
+    /// Why that rollout has failed.
+    pub(crate) rollout_failure: Option<String>,
 }
 
 impl BindingState {
@@ -61,8 +69,19 @@ impl BindingState {
             preparation: preparation(binding, spec, &stored),
             revision: TemplateRevision::recorded(annotation.as_deref(), &spec.resource.resource_version),
             members: members.collect::<Result<_, _>>()?,
+            is_staged: false,
+            rollout_failure: None,
             stored,
         })
+    }
+
+    /// Takes a rollout into account: the Works that it holds back are not late.
+    pub(crate) fn stage(&mut self, edit: StagedEdit<'_>) {
+        self.is_staged = true;
+        self.rollout_failure = self.revision.as_ref().and_then(|revision| edit.failure(revision));
+        for member in self.members.iter_mut().filter(|member| member.is_target) {
+            edit.hold(&member.item.cluster_name).into_iter().for_each(|reason| member.hold_back(reason));
+        }
     }
 
     /// The members whose status is aggregated: not those that are being left.
@@ -78,9 +97,10 @@ impl BindingState {
             && (self.targets().next().is_some() || wants_none())
     }
 
-    /// Whether the template should be somewhere and is not. A dependency that nothing needs any more should not.
+    /// Whether the template should be somewhere and is not. A dependency that nothing needs any more should not, and
+    /// a rollout has metrics of its own.
     pub(crate) fn is_outstanding(&self) -> bool {
-        (self.has_placement || !self.members.is_empty()) && !self.has_reached_targets()
+        (self.has_placement || !self.members.is_empty()) && !self.has_reached_targets() && !self.is_staged
     }
 
     /// Whether a cluster that should run the template reports its copy as unhealthy, or as a failed job of `kind`.
@@ -99,7 +119,9 @@ impl BindingState {
     pub(crate) fn is_worth_waiting(&self) -> bool {
         let awaits_dependant = self.is_unreported() && !self.has_placement && self.members.is_empty();
         let reported = conditions::find(&self.stored.conditions, FULLY_APPLIED);
-        let is_news = reported.is_none_or(|reported| reported.observed_generation != self.generation);
+        // To the clusters of a rollout's next batch the revision is new too.
+        let is_news =
+            reported.is_none_or(|it| it.observed_generation != self.generation || it.reason == HELD_BY_ROLLOUT);
         let under_way = self.progress() == Progress::UnderWay && self.members.iter().all(|member| member.reachable);
         awaits_dependant || (is_news && under_way)
     }
@@ -110,6 +132,9 @@ impl BindingState {
         let with_work = self.members.iter().filter(|member| member.has_work);
         status.aggregated_status = with_work.map(|member| member.item.clone()).collect();
         conditions::set(&mut status.conditions, self.fully_applied().observing(self.generation), now);
+        if status != self.stored || details::are_due(&self.stored, &self.members) {
+            details::set(&mut status, &self.members, self.generation, now);
+        }
         (status != self.stored).then_some(status)
     }
 
@@ -117,7 +142,8 @@ impl BindingState {
         if self.progress() == Progress::Applied && !self.members.is_empty() {
             Condition::new(FULLY_APPLIED, true, "FullyAppliedSuccess", "All works have been successfully applied")
         } else {
-            Condition::new(FULLY_APPLIED, false, "FullyAppliedFailed", self.why_not_applied())
+            let reason = if self.progress() == Progress::Held { HELD_BY_ROLLOUT } else { "FullyAppliedFailed" };
+            Condition::new(FULLY_APPLIED, false, reason, self.why_not_applied())
         }
     }
 
@@ -130,8 +156,9 @@ impl BindingState {
         let mut clusters_by_cause = BTreeMap::<_, Vec<_>>::new();
         for member in self.members.iter().filter(|member| member.progress != Progress::Applied) {
             let cause = match member.progress {
-                _ if !member.reachable => "the cluster is not ready",
+                _ if !member.reachable => NOT_READY,
                 _ if !member.item.applied && !member.item.applied_message.is_empty() => continue,
+                _ if let Some(hold) = &member.hold => hold,
                 Progress::Blocked if member.is_target => "dispatching is suspended",
                 _ if causes.is_empty() => "the latest revision has not been applied yet",
                 _ => continue,

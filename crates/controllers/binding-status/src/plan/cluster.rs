@@ -9,10 +9,11 @@ use flotilla_api::{
     work::{self, Health, ManifestStatus, WorkStatus},
 };
 use flotilla_informer::{DecodeError, Object};
+use flotilla_revisions::Stamp;
 use flotilla_work::{Head, Outline, conditions::OBSERVED};
 use serde_json::Value;
 
-use super::job_shares;
+use super::{images, job_shares};
 
 /// The field of a reflected status that names the template generation which the member holds.
 pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
@@ -21,6 +22,8 @@ pub(crate) const TEMPLATE_GENERATION: &str = "resourceTemplateGeneration";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Progress {
     Applied,
+    /// A rollout holds it back, and the cluster has applied its present share of an earlier revision.
+    Held,
     /// Not there yet, and nothing is known to be in the way.
     UnderWay,
     /// Suspended, refused or unreachable.
@@ -41,6 +44,14 @@ pub(crate) struct ClusterReport {
     pub(crate) manifest_generation: Option<i64>,
     /// Whether the Work says that the member's own controller has not seen the member's object as it is now.
     is_unobserved: bool,
+    /// Why a rollout holds the cluster back, if one does.
+    pub(crate) hold: Option<String>,
+    /// Whether the member has what a rollout has put into the Work, with the present share of replicas.
+    has_staged_share: bool,
+    /// The images in the Work, if the member has applied it as it is now.
+    pub(crate) applied_images: Option<String>,
+    /// Why the copy is unhealthy, if the member knows.
+    pub(crate) diagnosis: Option<String>,
 }
 
 /// What is asked of one cluster, and whether it answers.
@@ -70,11 +81,21 @@ impl ClusterReport {
             progress: if reachable { Progress::UnderWay } else { Progress::Blocked },
             manifest_generation: None,
             is_unobserved: false,
+            hold: None,
+            has_staged_share: false,
+            applied_images: None,
+            diagnosis: None,
         };
         if let Some(work) = work {
             member.read(expected, work)?;
         }
         Ok(member)
+    }
+
+    /// Notes that a rollout keeps the binding's present revision from the cluster, for this reason.
+    pub(crate) fn hold_back(&mut self, reason: String) {
+        self.hold = Some(reason);
+        self.progress = if self.has_staged_share && self.reachable { Progress::Held } else { Progress::Blocked };
     }
 
     /// Whether the member's own controller is known not to have seen the member's object as it is now.
@@ -107,10 +128,17 @@ impl ClusterReport {
         }
 
         let current = applied.filter(|applied| self.concerns_present_work(applied, work, &status, reflected));
+        self.applied_images = current.filter(|it| it.is_true() && !spec.is_suspended).map(|_| images::of(work));
+        self.diagnosis = conditions::find(&status.conditions, work::DIAGNOSED)
+            .filter(|it| it.observed_generation == work.generation() && self.item.health == Some(Health::Unhealthy))
+            .map(|diagnosed| diagnosed.message.clone());
         let rendered = self.is_rendered(expected, work);
         if job::is_job(&expected.spec.resource.gvk()) && is_divided(expected.spec) {
             self.show_job_shares(work, &spec.heads, &status, rendered);
         }
+        let share = expected.spec.replicas_in(expected.cluster).filter(|_| expected.spec.is_workload()).unwrap_or(0);
+        self.has_staged_share =
+            current.is_some_and(Condition::is_true) && Stamp::of(work).is_some_and(|it| it.replicas == share);
         let suspended = spec.is_suspended || expected.spec.suspends_dispatching(expected.cluster);
         match current.map(Condition::is_true) {
             Some(true) if rendered => self.progress = Progress::Applied,

@@ -1,12 +1,13 @@
 //! The status of a template: what its kind's rule is given, and what is made of the answer.
 //!
 //! The rule decides whether to report `observedGeneration`. Whatever it answers, that reaches the template's
-//! generation only once every target has applied this revision and its controller has seen it.
+//! generation only once every target has applied this revision and its controller has seen it, and no
+//! rollout can still take it back.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use flotilla_api::{binding::AggregatedStatusItem, revision::TemplateRevision};
-use flotilla_interpreter::{Error, Interpreter, with_replica_counters};
+use flotilla_api::{Time, binding::AggregatedStatusItem, revision::TemplateRevision};
+use flotilla_interpreter::{Error, Interpreter, fail_deployment, with_replica_counters};
 use serde_json::{Value, json};
 
 use super::{
@@ -34,6 +35,9 @@ pub(crate) struct Aggregation<'a> {
     /// Whether the template as it is now has been observed everywhere.
     observed: bool,
     is_duplicated: bool,
+    /// Whether a rollout of the template has yet to complete, and why it never will.
+    is_staged: bool,
+    rollout_failure: Option<String>,
 }
 
 impl<'a> Aggregation<'a> {
@@ -58,7 +62,9 @@ impl<'a> Aggregation<'a> {
             let status = target.item.status.clone().filter(|_| target.reachable);
             (AggregatedStatusItem { status, ..target.item.clone() }, holds_template(target))
         });
-        Self { template, items: items.collect(), observed, is_duplicated: state.is_duplicated }
+        let rollout_failure = state.rollout_failure.clone().filter(|_| admitted == Some(true));
+        let (is_duplicated, is_staged) = (state.is_duplicated, state.is_staged);
+        Self { template, items: items.collect(), observed, is_duplicated, is_staged, rollout_failure }
     }
 
     /// Changes with what the members say, and not with the generations that our own writes raise.
@@ -66,6 +72,7 @@ impl<'a> Aggregation<'a> {
         let mut hasher = DefaultHasher::new();
         let items = serde_json::to_vec(&self.items_at(0)).unwrap_or_default();
         (items, self.observed, self.is_duplicated, self.template.inline).hash(&mut hasher);
+        (self.is_staged, &self.rollout_failure).hash(&mut hasher);
         hasher.finish()
     }
 
@@ -93,7 +100,12 @@ impl<'a> Aggregation<'a> {
         let template = with_replica_counters(object, self.is_duplicated);
         let mut status = interpreter.aggregate_status(&template, &self.items_at(generation)).await?;
         if let Some(status) = status.as_mut().filter(|_| generation > 0) {
-            hold_back(status, &object["status"], generation, self.observed);
+            let was_observed = generation_in(&object["status"][OBSERVED_GENERATION]) == Some(generation);
+            hold_back(status, &object["status"], generation, (self.observed || was_observed) && !self.is_staged);
+            let is_deployment = object["apiVersion"] == "apps/v1" && object["kind"] == "Deployment";
+            if let Some(message) = self.rollout_failure.as_ref().filter(|_| is_deployment) {
+                fail_deployment(status, &object["status"], generation, message, Time::now());
+            }
         }
         Ok(status)
     }
@@ -124,10 +136,10 @@ fn raised(object: &Value, from: i64, to: i64) -> Value {
     object
 }
 
-/// Lowers each claim in `status` to have observed `generation`, unless it has been observed, now or before.
+/// Lowers each claim in `status` to have observed `generation`, unless it is `observed`.
 fn hold_back(status: &mut Value, stored: &Value, generation: i64, observed: bool) {
     let before = generation_in(&stored[OBSERVED_GENERATION]);
-    let highest = if observed || before == Some(generation) { generation } else { generation - 1 };
+    let highest = if observed { generation } else { generation - 1 };
     hold_back_conditions(status, highest);
 
     let Some(status) = status.as_object_mut() else { return };

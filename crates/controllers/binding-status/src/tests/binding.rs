@@ -170,3 +170,33 @@ proptest! {
         prop_assert!(!fixture.state().is_worth_waiting());
     }
 }
+
+#[test]
+fn a_work_that_a_rollout_holds_is_not_late_and_the_next_batch_is_waited_for() {
+    let mut fixture = Fixture::settled();
+    fixture.works[1]["metadata"]["annotations"] =
+        json!({revision::RENDERED_FROM: "0@2", flotilla_revisions::STAMP: "1.a.0.0"});
+    let staged = |fixture: &Fixture, pinned: &[&str]| {
+        let object =
+            json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "shop", "name": "web", "changed": true});
+        let status =
+            json!({"stable": 1, "target": 2, "objects": [object], "pins": [{"revision": 2, "clusters": pinned}]});
+        let rollout = serde_json::from_value(json!({"metadata": {"name": "r"}, "status": status})).unwrap();
+        let (mut state, template) =
+            (fixture.state(), serde_json::from_value(fixture.binding["spec"]["resource"].clone()).unwrap());
+        state.stage(crate::plan::staged::StagedEdit::of(&rollout, &template).unwrap());
+        state
+    };
+    let held = staged(&fixture, &["a"]);
+    assert!(!held.is_worth_waiting() && !held.is_outstanding());
+    let status = held.plan(Time::from_unix(0)).unwrap();
+    let applied = conditions::find(&status.conditions, FULLY_APPLIED).unwrap();
+    assert_eq!(applied.reason, "HeldByRollout");
+    assert!(applied.message.ends_with("for b: held at revision 1 by ClusterStagedRollout r"));
+
+    fixture.binding["status"] = json!(status);
+    assert!(staged(&fixture, &["a", "b"]).is_worth_waiting());
+    fixture.binding["spec"]["replicas"] = json!(2);
+    let unscaled = staged(&fixture, &["a"]).plan(Time::from_unix(0)).unwrap();
+    assert_eq!(conditions::find(&unscaled.conditions, FULLY_APPLIED).unwrap().reason, "FullyAppliedFailed");
+}

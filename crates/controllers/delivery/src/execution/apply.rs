@@ -9,16 +9,16 @@ use flotilla_work::{Manifest, Reason, WorkView};
 use super::{
     plan::{self, Next, Pass, Step, Tally},
     state::{Execution, OnMember},
-    waiting::Awaited,
 };
 use crate::{
     caches::MemberCache,
-    inputs::PushCluster,
+    inputs::ServedCluster,
     metrics,
     record::{ApplyResult, ObjectRecord, WorkRecord},
+    waiting::Awaited,
 };
 
-pub(super) async fn apply(state: &Execution, mut work: WorkView, member: &PushCluster, record: WorkRecord) -> Next {
+pub(super) async fn apply(state: &Execution, mut work: WorkView, member: &ServedCluster, record: WorkRecord) -> Next {
     let basis = plan::basis(&work, state.inputs.interpreter.epoch());
     let caches = state.caches.lock().get(work.key()).cloned().unwrap_or_default();
     let cached = |Target { gvk, key }: &Target| {
@@ -59,8 +59,8 @@ impl OnMember<'_> {
         if !record.has_drops_to_remove(work) {
             return Pass::Made(steps, None);
         }
-        let reason = if work.binding().is_some() { &Reason::Requested } else { &Reason::Deleted };
-        Pass::Made(steps, Some(self.remove(&[], reason).await))
+        let reason = if work.binding().is_some() { Reason::Requested } else { Reason::Deleted };
+        Pass::Made(steps, Some(self.remove(&[], &reason.into()).await))
     }
 
     async fn apply(&self, manifest: &Manifest, object: &ObjectRecord) -> (Step, Option<Arc<MemberCache>>) {

@@ -267,6 +267,12 @@ pub(super) fn early_end(work: &WorkView, record: &WorkRecord, cluster: &Cluster,
     }
 }
 
+/// How far an agent gets without a review. The condition that it then reports is what asks the manager for one.
+pub(super) fn awaiting_review(record: &WorkRecord, cluster: &Cluster) -> Cleanup {
+    let blocked = if cluster.is_ready() { BlockedReason::Review } else { BlockedReason::MemberNotReady };
+    untouched(record, (!cluster.was_unjoined_while_down()).then_some(blocked))
+}
+
 /// A cleanup that removed nothing.
 pub(super) fn untouched(record: &WorkRecord, blocked: Option<BlockedReason>) -> Cleanup {
     Cleanup::Removed(Removed { dropped: record.dropped.clone(), blocked })
@@ -290,7 +296,7 @@ pub(super) fn after_cleanup(work: &WorkView, record: WorkRecord, cleanup: Cleanu
 fn backoff_for(blocked: &BlockedReason) -> Option<Backoff> {
     match blocked {
         BlockedReason::MemberNotReady | BlockedReason::Held(_) => None,
-        BlockedReason::Contents(_) => Some(SLOW),
+        BlockedReason::Contents(_) | BlockedReason::Review => Some(SLOW),
         BlockedReason::Failure(_) => Some(FAST),
     }
 }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use flotilla_api::ObjectKey;
 use flotilla_runtime::{Outcome, Priority, Result};
-use flotilla_work::{WorkView, admit};
+use flotilla_work::{WorkView, admit, is_hub_only, keep_on_hub};
 
 use super::{apply::apply, finalize::finalize, plan, state::Execution};
 use crate::{
@@ -14,10 +14,16 @@ use crate::{
 
 pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<Outcome> {
     let cached = state.inputs.works.get(&key).known()?;
+    if let Some(work) = cached.as_ref().filter(|work| is_hub_only(work)) {
+        if !matches!(state.inputs.destination_of(&key)?, Destination::NotOurs) {
+            keep_on_hub(&state.inputs.cx.hub, work).await?;
+        }
+        return Ok(forget(&state, key));
+    }
     let earlier = state.records.lock().get(&key).cloned();
     let work = match cached.as_deref().or_else(|| earlier.as_ref()?.departed()) {
         Some(work) => match state.inputs.destination_of(&key)? {
-            Destination::Push(member) => Some((WorkView::read(work)?, Some(member))),
+            Destination::Served(member) => Some((WorkView::read(work)?, Some(member))),
             Destination::Missing if work.is_deleting() => Some((WorkView::read(work)?, None)),
             Destination::Missing | Destination::NotOurs => None,
         },

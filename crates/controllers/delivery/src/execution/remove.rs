@@ -1,21 +1,21 @@
-//! The one place where objects are deleted on a Push member, or released.
+//! The one place where objects are deleted on a Push or Pull member, or released.
 
 use std::time::Instant;
 
 use flotilla_apply::{Blocked, Cause, Disposal, Error, Owner, Target, remove_all};
 use flotilla_informer::Object;
-use flotilla_work::{Hold, Manifest, Reason};
+use flotilla_work::{Hold, Manifest, Review};
 
 use super::{plan::Removed, state::OnMember};
 use crate::{metrics, record::BlockedReason};
 
 impl OnMember<'_> {
-    /// Removes the objects of `manifests` and the record's dropped ones, apart from those that `reason` keeps.
-    pub(super) async fn remove(&self, manifests: &[Manifest], reason: &Reason) -> Removed {
+    /// Removes the objects of `manifests` and the record's dropped ones, apart from those that the reason keeps.
+    pub(super) async fn remove(&self, manifests: &[Manifest], review: &Review) -> Removed {
         let mut items = Vec::from_iter(manifests.iter().map(|manifest| (&manifest.target, Some(manifest))));
         items.extend(self.record.dropped.iter().map(|target| (target, None)));
-        items.retain(|(target, _)| !reason.keeps(target));
-        let remove = |target, manifest| self.remove_one(target, self.work.owner(manifest), reason);
+        items.retain(|(target, _)| !review.reason.keeps(target));
+        let remove = |target, manifest| self.remove_one(target, self.work.owner(manifest), review);
         let (remaining, blocked) = remove_all(&items, |it| it.0.is_container(), |it| remove(it.0, it.1)).await;
         let dropped = remaining.into_iter().filter(|(_, manifest)| manifest.is_none()).map(|it| it.0.clone()).collect();
         let blocked = blocked.map(|blocked| match blocked {
@@ -26,7 +26,7 @@ impl OnMember<'_> {
         Removed { dropped, blocked }
     }
 
-    async fn remove_one(&self, target: &Target, owner: Owner<'_>, reason: &Reason) -> Result<(), Blocked<Hold>> {
+    async fn remove_one(&self, target: &Target, owner: Owner<'_>, review: &Review) -> Result<(), Blocked<Hold>> {
         let Some(object) = flotilla_apply::find(self.client, target, owner).await? else { return Ok(()) };
         if self.work.preserves || (target.is_namespace() && self.member.object.is_deleting()) {
             return Ok(self.release(target, &object).await?);
@@ -40,7 +40,10 @@ impl OnMember<'_> {
                 self.state.inputs.cx.events.warning(&self.member.object, "DeletionSkipped", message);
             }
             Disposal::Delete => {
-                let admitted = self.state.guard.admit(&self.member.cluster, self.work, reason, object.uid());
+                if let Some(hold) = review.hold.filter(|_| !self.work.is_released()) {
+                    return Err(Blocked::Held(hold));
+                }
+                let admitted = self.state.guard.admit(&self.member.cluster, self.work, &review.reason, object.uid());
                 admitted.map_err(Blocked::Held)?;
                 self.delete(target, &object).await?;
             }

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{ObjectKey, cluster::SyncMode};
+use flotilla_api::{
+    ObjectKey,
+    cluster::{Cluster, SyncMode},
+};
 use flotilla_apply::RunEnd;
 use flotilla_informer::Client;
 use flotilla_runtime::{PerKey, Priority, Queue};
 use flotilla_work::{Guard, WorkFlags, WorkView};
 use parking_lot::Mutex;
 
-use super::{
-    latency::Propagations,
-    waiting::{Awaited, Waiting},
-};
+use super::latency::Propagations;
 use crate::{
     caches::MemberCache,
-    inputs::{Inputs, PushCluster, work_queue},
+    inputs::{Inputs, ServedCluster, work_queue},
     record::WorkRecord,
+    waiting::{Awaited, Waiting},
 };
 
 pub(crate) struct Execution {
@@ -39,15 +40,18 @@ pub(super) struct OnMember<'a> {
     pub state: &'a Execution,
     pub work: &'a WorkView,
     pub record: &'a WorkRecord,
-    pub member: &'a PushCluster,
+    pub member: &'a ServedCluster,
     pub client: &'a Client,
 }
 
 impl Execution {
     pub(crate) fn new(inputs: &Inputs, flags: WorkFlags, is_strict: bool) -> Arc<Self> {
         let queue = work_queue(&inputs.cx, "execution-controller", flags);
-        let guard =
-            Guard::new(&inputs.cx, flags, "deletion-brake", |it| it.spec.sync_mode == SyncMode::Push, queue.clone());
+        let serves: fn(&Cluster) -> bool = match inputs.cx.pull_member() {
+            Some(_) => Cluster::is_pull,
+            None => |cluster| cluster.spec.sync_mode == SyncMode::Push,
+        };
+        let guard = Guard::new(&inputs.cx, flags, "deletion-brake", serves, queue.clone());
         Arc::new(Self {
             guard,
             inputs: inputs.clone(),

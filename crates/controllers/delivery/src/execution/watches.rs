@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use flotilla_api::{ObjectKey, binding::Binding, cluster::Cluster};
 use flotilla_apply::{RunEnd, Target};
-use flotilla_hub::{Bindings, Change};
+use flotilla_hub::{Bindings, Change, Store};
 use flotilla_informer::Object;
 use flotilla_runtime::{Controller, Enqueue};
 
-use super::{state::Execution, waiting::Awaited};
-use crate::{caches::MemberEvent, record::Phase, watches};
+use super::state::Execution;
+use crate::{caches::MemberEvent, record::Phase, waiting::Awaited, watches};
 
 pub(crate) fn controller(state: &Arc<Execution>) -> Controller<Execution, ObjectKey> {
     let inputs = &state.inputs;
+    let bindings = inputs.cx.pull_member().is_none().then(|| Store::clone(&Bindings::of(&inputs.cx)));
     watches::inputs(Controller::new(state, &state.queue), inputs)
         .watches(&inputs.caches, object_changed)
         .watches(&inputs.clusters, |state, change, _| cluster_changed(state, change))
-        .watches_without_waiting(&*Bindings::of(&inputs.cx), |state, change, _| binding_changed(state, change))
+        .watches_without_waiting(&bindings, |state, change, _| binding_changed(state, change))
 }
 
 fn object_changed(state: &Execution, event: &MemberEvent, queue: Enqueue<'_, ObjectKey>) {

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 
 use flotilla_api::{
     Condition, Time, conditions,
-    work::{APPLIED, CONTESTED, DISPATCHING, ManifestStatus, WorkStatus, contested},
+    work::{APPLIED, CONTESTED, DIAGNOSED, DISPATCHING, Health, ManifestStatus, WorkStatus, contested},
 };
 use flotilla_apply::listed;
 use flotilla_informer::Object;
 use flotilla_work::{
     WorkView,
     conditions::{
-        APPLIED_MESSAGE, APPLIED_REASONS, FIELDS_KEPT, OBSERVED, REMOVAL_PENDING, dispatching, fields_kept, observed,
+        APPLIED_MESSAGE, APPLIED_REASONS, FIELDS_KEPT, OBSERVED, REMOVAL_PENDING, WAITING_FOR_REVIEW, dispatching,
+        fields_kept, observed,
     },
 };
 
@@ -86,6 +87,8 @@ pub(crate) fn plan(work: &WorkView, record: Option<&WorkRecord>, member: Observe
         if is_karmadas { only_adds_detail(&work.status, &status) } else { only_receipts_differ(&work.status, &status) }
     };
     let is_right = status == work.status || (can_wait && adds_only_detail());
+    let is_unhealthy = status.manifest_statuses.iter().any(|entry| entry.health == Some(Health::Unhealthy));
+    status.conditions.retain(|it| it.type_ != DIAGNOSED || (is_unhealthy && it.observed_generation == generation));
     (!is_right).then_some(status)
 }
 
@@ -124,6 +127,7 @@ fn applied(record: &WorkRecord) -> Option<Condition> {
 fn removal_pending(blocked: &BlockedReason) -> Option<Condition> {
     let (reason, message) = match blocked {
         BlockedReason::MemberNotReady => ("ClusterNotReady", "Waiting for the cluster to be ready.".to_owned()),
+        BlockedReason::Review => (WAITING_FOR_REVIEW, "Waiting for the manager to review the deletion.".to_owned()),
         BlockedReason::Held(hold) => return hold.condition(),
         BlockedReason::Contents(message) => ("ContentsRemain", message.clone()),
         BlockedReason::Failure(message) => ("RemovalFailed", message.clone()),

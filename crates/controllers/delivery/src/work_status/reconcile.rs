@@ -6,9 +6,9 @@ use std::{
 };
 
 use flotilla_api::{ObjectKey, Time, conditions, work::APPLIED};
-use flotilla_hub::flags::ClusterFlags;
+use flotilla_hub::{FirstDeliveries, flags::ClusterFlags};
 use flotilla_runtime::{Outcome, PerKey, Result};
-use flotilla_work::WorkView;
+use flotilla_work::{WorkView, is_hub_only};
 
 use super::{
     observe::{MemberRead, Observer},
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     caches::MemberCache,
-    inputs::{Destination, Inputs, PushCluster},
+    inputs::{Destination, Inputs, ServedCluster},
     record::WorkRecord,
     retry::{Retries, SLOW},
 };
@@ -31,6 +31,7 @@ pub(crate) struct Reporter {
     pub(super) collects_status: bool,
     /// How long a member's outage may take to show in its Cluster.
     outage_timeout: Duration,
+    pub(super) first_deliveries: FirstDeliveries,
     reads: PerKey<ObjectKey, LastRead>,
 }
 
@@ -47,7 +48,8 @@ struct LastRead {
 impl Reporter {
     pub(crate) fn new(inputs: &Inputs, records: Option<Records>, collects_status: bool, flags: &ClusterFlags) -> Self {
         let outage_timeout = flags.cluster_failure_threshold + 2 * flags.cluster_status_update_frequency;
-        Self { inputs: inputs.clone(), records, collects_status, outage_timeout, reads: inputs.reports.state() }
+        let (first_deliveries, reads) = (FirstDeliveries::default(), inputs.reports.state());
+        Self { inputs: inputs.clone(), records, collects_status, outage_timeout, first_deliveries, reads }
     }
 }
 
@@ -55,10 +57,13 @@ pub(crate) async fn reconcile(state: Arc<Reporter>, key: ObjectKey) -> Result<Ou
     // Read first, so that the Work and the member's objects are at least as new as what the record tells of.
     let record = state.records.as_ref().and_then(|records| records.lock().get(&key).cloned());
     let (inputs, record) = (&state.inputs, record.as_deref());
-    let (Some(work), Destination::Push(member)) = (inputs.works.get(&key).known()?, inputs.destination_of(&key)?)
+    let (Some(work), Destination::Served(member)) = (inputs.works.get(&key).known()?, inputs.destination_of(&key)?)
     else {
         return Ok(Outcome::Gone);
     };
+    if is_hub_only(&work) {
+        return Ok(Outcome::Gone);
+    }
     if state.records.is_some() && !record.is_some_and(|record| plan::is_reportable(record, &work)) {
         return Ok(Outcome::Done);
     }
@@ -79,7 +84,7 @@ pub(crate) async fn reconcile(state: Arc<Reporter>, key: ObjectKey) -> Result<Ou
 async fn read_member(
     state: &Reporter,
     work: &WorkView,
-    member: &PushCluster,
+    member: &ServedCluster,
     record: Option<&WorkRecord>,
 ) -> (Observed, Outcome) {
     // When another process executes, its first write comes first, or the two writes would conflict.

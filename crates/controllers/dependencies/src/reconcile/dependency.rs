@@ -64,7 +64,7 @@ pub(crate) async fn reconcile(state: Arc<Distributor>, dependency: Dependency) -
         Some(stored) if is_changed => stored.patch(hub, |binding| binding.clone_from(&after)).await,
         None if is_changed && is_needed && state.is_alive(template.as_deref()).await? => {
             if let Some(policy) = parents.values().filter_map(|parent| state.policy_id(&parent.binding)).min() {
-                let id = names::dependency_binding_id(&policy, &after.metadata.key());
+                let id = names::derived_permanent_id(&policy, &after.metadata.key());
                 after.metadata.labels.insert(keys::BINDING_ID.into(), id);
             }
             hub.create(&json!(after)).await.map(|created| Some(created.into())).map_err(Into::into)
@@ -72,6 +72,14 @@ pub(crate) async fn reconcile(state: Arc<Distributor>, dependency: Dependency) -
         _ => Ok(None),
     };
     let written = referring.iter().take(PARENTS_TOLD).fold(written, |written, it| written.warn_on(it, SYNC_FAILED))?;
+    if let Some(events) = state.cx.events.routine().filter(|_| written.is_some()) {
+        let message = format!("{} {} follows it", dependency.kind, dependency.key);
+        let is_followed =
+            |parent: &&Cached<Binding>| after.spec.required_by.iter().any(|it| plan::key_of(it) == *parent.key());
+        for parent in referring.iter().filter(is_followed) {
+            events.normal(parent, "SyncScheduleResultToDependenciesSucceed", &message);
+        }
+    }
     if predecessor.is_some() {
         state.predecessors.lock().remove(&dependency);
     }

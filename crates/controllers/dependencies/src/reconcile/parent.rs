@@ -39,18 +39,21 @@ impl Distributor {
         let Some(templates) = self.templates.store(&resource.gvk()) else { return Ok(Outcome::Retry) };
         let template = match templates.lookup(&resource.key()).await {
             Lookup::Found(template) if !template.is_older_than(&resource.resource_version) => template,
+            // A rollout keeps the binding of a deleted template, and what is recorded on it stays true.
+            Lookup::Absent if self.rollouts.of_template(resource)?.is_some() => return Ok(Outcome::Done),
             _ => return Ok(Outcome::Retry),
         };
         if !resource.uid.is_empty() && resource.uid != template.uid() {
             return Ok(Outcome::Done);
         }
         let references = self.references(&template.to_value()?, stored.namespace()).await;
-        let Some(references) = references.warn_on(&template, "GetDependenciesFailed")? else {
+        let Some(mut references) = references.warn_on(&template, "GetDependenciesFailed")? else {
             return Ok(Outcome::Done);
         };
 
         self.warn_of_foreign_references(parent, &template, &references);
         let recorded = References::recorded(parent.metadata.annotation(keys::DEPENDENCIES));
+        references.merge(self.staged_references(parent).await?.or(recorded.clone()).unwrap_or_default());
         if has_finalizer && recorded.is_some_and(|recorded| recorded.same_set(&references)) {
             return Ok(Outcome::Done);
         }
@@ -58,13 +61,21 @@ impl Distributor {
         for error in references.kinds().filter_map(|gvk| discovery.resource(&gvk).err()) {
             self.cx.events.warning(stored, SYNC_FAILED, format!("a dependency waits for its kind: {error}"));
         }
-        self.record(stored, Some(references.annotation())).await
+        let outcome = self.record(stored, Some(references.annotation())).await?;
+        if let Some(events) = self.cx.events.routine() {
+            events.normal(&template, "GetDependenciesSucceed", "its dependencies are recorded in its binding");
+        }
+        Ok(outcome)
     }
 
     fn warn_of_foreign_references(&self, parent: &Binding, template: &Object, references: &References) {
-        for reference in references.0.iter().filter(|reference| !plan::may_reach(parent, &reference.namespace)) {
+        let unless = match parent.metadata.annotation(keys::OUTSIDE_RELEASE_NAMESPACE) {
+            Some(_) => " that selects the workload by name, or in its Helm release's own namespace",
+            None => "",
+        };
+        for reference in references.0.iter().filter(|reference| !parent.may_reach(&reference.namespace)) {
             let message = format!(
-                "{:?} {:?} is outside the workload's namespace, so it follows only under a ClusterPropagationPolicy",
+                "{:?} {:?} is outside the workload's namespace, so it follows only under a ClusterPropagationPolicy{unless}",
                 reference.kind,
                 ObjectKey::new(&reference.namespace, &reference.name).to_string(),
             );

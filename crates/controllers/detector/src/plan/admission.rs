@@ -1,8 +1,8 @@
 //! What Karmada's webhook would do to a policy, and what its author should hear.
 
 use flotilla_api::{
-    Gvk, ObjectMeta, admission, keys, names,
-    policy::{Preemption, PropagationPolicy, PropagationSpec, ResourceSelector},
+    ObjectMeta, admission, keys, names,
+    policy::{ALL_KINDS, HELM_RELEASE, Preemption, PropagationPolicy, PropagationSpec, ResourceSelector},
 };
 use flotilla_informer::Discovery;
 use flotilla_runtime::{Gate, Settings};
@@ -53,7 +53,10 @@ fn why_unmatchable(
 ) -> Option<String> {
     let gvk = selector.gvk();
     let namespace = if selector.namespace.is_empty() { own } else { &selector.namespace };
-    if settings.skips_api(&gvk) {
+    if gvk.group() == ALL_KINDS.group() && !selector.spans_kinds() {
+        return Some(format!("of its group, only {ALL_KINDS} and {HELM_RELEASE} can be selected"));
+    }
+    if settings.skips_api(&gvk) && !selector.spans_kinds() {
         return Some(format!("{gvk} is among the APIs that are never propagated"));
     }
     if settings.skips_namespace(namespace) {
@@ -63,6 +66,7 @@ fn why_unmatchable(
         return Some("a PropagationPolicy selects only within its own namespace".into());
     }
     match discovery.resource(&gvk) {
+        _ if selector.spans_kinds() => None,
         Err(flotilla_informer::Error::NotServed(_)) => Some(format!("the hub does not serve {gvk} yet")),
         Ok(resource) if !resource.propagatable => Some(format!("{gvk} cannot be listed, watched and deleted")),
         Ok(resource) if !resource.namespaced && !namespace.is_empty() => {
@@ -72,20 +76,15 @@ fn why_unmatchable(
     }
 }
 
-/// Fields that only a controller which flotilla lacks would act on.
+/// Fields that no controller acts on.
 fn unsupported(spec: &PropagationSpec) -> impl Iterator<Item = String> {
-    let fails_over = spec.failover.as_ref().is_some_and(|failover| failover.application.is_some());
     let spreads_by_label = spec.placement.spread_constraints.iter().any(|spread| !spread.spread_by_label.is_empty());
-    let selects = |kind| {
-        let gvk = Gvk::fixed("multicluster.x-k8s.io/v1alpha1", kind);
-        spec.resource_selectors.iter().any(|selector| selector.gvk() == gvk)
-    };
+    let preempts_release =
+        spec.preemption == Some(Preemption::Always) && spec.resource_selectors.iter().any(ResourceSelector::is_release);
     let all = [
-        (fails_over, "spec.failover.application has no effect: flotilla has no applicationFailover controller"),
+        (preempts_release, "spec.preemption has no effect on a HelmRelease selector; name the objects to take"),
         (spreads_by_label, "spec.placement.spreadConstraints: spreadByLabel has no effect; use spreadByField"),
         (spec.association, "spec.association has no effect; use spec.propagateDeps"),
-        (selects("ServiceExport"), "ServiceExports are only copied: flotilla has no serviceExport controller"),
-        (selects("ServiceImport"), "ServiceImports are only copied: flotilla has no serviceImport controller"),
     ];
     all.into_iter().filter(|(is_used, _)| *is_used).map(|(_, message)| message.to_owned())
 }
@@ -94,12 +93,14 @@ fn unsupported(spec: &PropagationSpec) -> impl Iterator<Item = String> {
 fn gated(spec: &PropagationSpec, settings: &Settings) -> impl Iterator<Item = String> {
     let cluster_failover = spec.failover.as_ref().and_then(|failover| failover.cluster.as_ref());
     let preserves_state = cluster_failover.is_some_and(|failover| failover.state_preservation.is_some());
+    let application = spec.failover.as_ref().and_then(|failover| failover.application.as_ref());
+    let preserves_application_state = application.is_some_and(|failover| failover.state_preservation.is_some());
     let all = [
         (spec.preemption == Some(Preemption::Always), "preemption", Gate::PropagationPolicyPreemption),
         (spec.propagate_deps, "propagateDeps", Gate::PropagateDeps),
         (spec.schedule_priority.is_some(), "schedulePriority", Gate::PriorityBasedScheduling),
         (spec.placement.workload_affinity.is_some(), "placement.workloadAffinity", Gate::WorkloadAffinity),
-        (cluster_failover.is_some(), "failover.cluster", Gate::Failover),
+        (preserves_application_state, "failover.application.statePreservation", Gate::StatefulFailoverInjection),
         (preserves_state, "failover.cluster.statePreservation", Gate::StatefulFailoverInjection),
     ];
     let idle = all.into_iter().filter(|(is_used, _, gate)| *is_used && !settings.enabled(*gate));
@@ -137,7 +138,8 @@ mod tests {
         let preempting = || (json!({"name": "web"}), json!({"preemption": "Always"}));
         for ((selector, spec), wanted) in [
             (preempting(), "PropagationPolicyPreemption is off"),
-            ((json!({}), json!({"failover": {"application": {}}})), "spec.failover.application"),
+            ((json!({}), json!({"failover": {"application": {"statePreservation": {}}}})), "StatefulFailoverInjection"),
+            ((json!({"apiVersion": "flotilla.io/v1", "kind": "AllKinds"}), json!({})), "only flotilla.io/v1alpha1"),
             ((json!({"namespace": "other"}), json!({})), "its own namespace"),
             ((json!({"apiVersion": "v1", "kind": "Event"}), json!({})), "never propagated"),
             ((json!({"labelSelector": {"matchLabels": {"no key": "x"}}}), json!({})), "labelSelector"),
@@ -145,6 +147,7 @@ mod tests {
             let found = messages(selector, spec, &[]);
             assert!(found.contains(wanted), "{found:?} lacks {wanted:?}");
         }
+        assert_eq!(messages(json!({"apiVersion": "flotilla.io/v1alpha1", "kind": "AllKinds"}), json!({}), &[]), "");
         assert_eq!(messages(preempting().0, preempting().1, &["--feature-gates=PropagationPolicyPreemption=true"]), "");
     }
 }

@@ -11,8 +11,11 @@ use flotilla_api::{
         Binding, BindingSpec, BindingSuspension, Component, FULLY_APPLIED, ObjectReference, ReplicaRequirements,
         SchedulePriority, WorkloadAffinityGroups,
     },
-    conditions, keys, names,
+    conditions, keys,
+    moves::Record,
+    names,
     policy::{PropagationSpec, WorkloadAffinity, WorkloadAffinityTerm},
+    quota::Charge,
     revision::{TEMPLATE_REVISION, TemplateRevision},
 };
 use flotilla_informer::Object;
@@ -53,6 +56,8 @@ pub(crate) struct DesiredBinding<'a> {
     pub(crate) claim: &'a Claim,
     pub(crate) policy: PropagationSpec,
     pub(crate) demand: Demand,
+    /// What quotas charge beyond `demand`.
+    pub(crate) charge: Option<Charge>,
     pub(crate) priority: Option<SchedulePriority>,
     /// Whether the gate `WorkloadAffinity` is on.
     pub(crate) records_groups: bool,
@@ -64,6 +69,12 @@ pub(crate) struct Demand {
     pub(crate) replicas: i32,
     pub(crate) requirements: Option<ReplicaRequirements>,
     pub(crate) components: Vec<Component>,
+}
+
+impl Demand {
+    pub(crate) fn charge(&self) -> Charge {
+        Charge::new(self.requirements.as_ref(), &self.components)
+    }
 }
 
 /// The names that the binding of a template may have: the usual one, then the one for when that is taken.
@@ -187,6 +198,7 @@ impl DesiredBinding<'_> {
     fn set_metadata(&self, metadata: &mut ObjectMeta) {
         let (template, namespace) = (&self.template.metadata, self.template.id.key.namespace());
         claim::set(metadata, Some(self.claim));
+        Charge::store(metadata, self.charge.as_ref());
         let id = metadata.labels.entry(keys::binding_id(namespace).into()).or_default();
         if id.is_empty() {
             *id = names::new_permanent_id();
@@ -196,7 +208,11 @@ impl DesiredBinding<'_> {
         }
         // A deletion that orphans its dependents removes the reference, and must not be undone.
         if !template.is_deleting() {
-            metadata.owner_references = vec![OwnerReference::controller(self.gvk, &template.name, &template.uid)];
+            let owner = OwnerReference::controller(self.gvk, &template.name, &template.uid);
+            // A rollout is a further owner.
+            let others = std::mem::take(&mut metadata.owner_references).into_iter();
+            let others = others.filter(|other| other.controller != Some(true) && other.uid != owner.uid);
+            metadata.owner_references = [owner.clone()].into_iter().chain(others).collect();
         }
     }
 
@@ -212,7 +228,11 @@ impl DesiredBinding<'_> {
         let policy = &self.policy;
         spec.placement = Some(policy.placement.clone());
         spec.scheduler_name.clone_from(&policy.scheduler_name);
-        spec.failover.clone_from(&policy.failover);
+        let [bound, wanted] =
+            [&spec.failover, &policy.failover].map(|it| it.as_ref().map(|failover| failover.respelt()));
+        if bound != wanted {
+            spec.failover = wanted;
+        }
         spec.conflict_resolution = policy.conflict_resolution;
         spec.preserve_resources_on_deletion = policy.preserve_resources_on_deletion;
 

@@ -80,7 +80,7 @@ pub(crate) enum Choice {
 /// `claimed` is when this process made the template's claim, if that was moments ago. A better policy that was
 /// stored before then but seen only afterwards still wins: a lagging watch must not make the wrong claim stick.
 pub(crate) fn choose(template: &Template, policies: &Policies, hub: &dyn Hub, claimed: Option<Moment>) -> Choice {
-    let usable = |found: &Match| hub.propagates(&found.selector().gvk());
+    let usable = |found: &Match| hub.propagates(&found.gvk_for(template));
     let excluded = exclusion(template, hub);
     let Some(held) = holder(template, policies, usable) else {
         let Some(best) = policies.best(template, usable) else { return Choice::Nobody };
@@ -114,6 +114,11 @@ pub(crate) fn choose(template: &Template, policies: &Policies, hub: &dyn Hub, cl
         Ok(claim) => Choice::Bound(winner, claim, basis),
         Err(reason) => Choice::Frozen(winner, reason),
     }
+}
+
+/// Whether a selector that spans kinds picks `template`, and its policy could ever claim it.
+pub(crate) fn is_selected_across_kinds(template: &Template, policies: &Policies, hub: &dyn Hub) -> bool {
+    policies.best(template, |found| found.selector().spans_kinds()).is_some() && exclusion(template, hub).is_none()
 }
 
 /// The policy that the template's claim names, as long as that still has its reason. A namesake with a new id inherits.

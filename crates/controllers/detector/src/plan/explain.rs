@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{ObjectKey, policy::Rank};
+use flotilla_api::{
+    ObjectKey,
+    policy::{Rank, stays_on_hub},
+};
 
 use super::{
     choice::{Choice, ClaimBasis, Hub, PolicyBlockedReason, choose},
@@ -16,7 +19,7 @@ use super::{
 pub struct Explanation {
     /// The policy that holds the template, or is next to.
     pub winner: Option<Winner>,
-    /// Every other policy that names the template's kind and can reach its namespace, sorted by key.
+    /// Every other policy that covers the template, or names its kind and can reach its namespace, sorted by key.
     pub losers: Vec<(ObjectKey, Loss)>,
 }
 
@@ -39,6 +42,9 @@ pub enum Loss {
     /// None of its selectors matches.
     #[error("none of its selectors matches")]
     NoMatch,
+    /// It covers the template with a selector for all kinds, which leaves such objects out for this reason.
+    #[error("only a selector that names its kind sends it, because {0}")]
+    StaysOnHub(&'static str),
     /// It is terminating.
     #[error("it is being deleted")]
     Terminating,
@@ -75,7 +81,7 @@ pub fn explain(template: &Template, policies: &Policies, hub: &dyn Hub) -> Expla
     let decided = decide(template, policies, hub);
     let is_rival = |policy: &&Arc<Policy>| {
         (policy.is_global() || policy.key().namespace() == template.id.key.namespace())
-            && policy.selection.selectors.iter().any(|selector| template.id.is_a(&selector.gvk()))
+            && (policy.selection.selectors.iter().any(|it| template.id.is_a(&it.gvk())) || policy.covers(template))
             && decided.as_ref().is_none_or(|(_, winner)| winner.policy != *policy.key())
     };
     let with_loss = |policy: &Arc<Policy>| (policy.key().clone(), loss(policy, decided.as_ref(), template, hub));
@@ -97,12 +103,13 @@ fn decide(template: &Template, policies: &Policies, hub: &dyn Hub) -> Option<(Ma
 
 fn loss(policy: &Arc<Policy>, decided: Option<&(Match, Winner)>, template: &Template, hub: &dyn Hub) -> Loss {
     if policy.matches(template).next().is_none() {
-        return Loss::NoMatch;
+        let reason = stays_on_hub(&template.gvk, &template.metadata).filter(|_| policy.covers(template));
+        return reason.map_or(Loss::NoMatch, Loss::StaysOnHub);
     }
     if policy.object.is_deleting() {
         return Loss::Terminating;
     }
-    let usable = policy.matches(template).filter(|found| hub.propagates(&found.selector().gvk()));
+    let usable = policy.matches(template).filter(|found| hub.propagates(&found.gvk_for(template)));
     let (Some(own), Some((best, winner))) = (usable.max_by_key(Match::rank), decided) else { return Loss::SkippedApi };
     let (own, best) = (own.precedence(), best.precedence());
     if winner.preempts.as_ref() == Some(policy.key()) {
@@ -113,7 +120,7 @@ fn loss(policy: &Arc<Policy>, decided: Option<&(Match, Winner)>, template: &Temp
         Loss::Scope
     } else if own.priority != best.priority {
         Loss::Priority(own.priority.0, best.priority.0)
-    } else if own.rank != best.rank {
+    } else if (own.rank, own.release_length) != (best.rank, best.release_length) {
         Loss::Specificity
     } else {
         Loss::Name

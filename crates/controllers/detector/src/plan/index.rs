@@ -2,7 +2,8 @@
 //!
 //! Each selector is filed at the end of a path: its namespace and kind, then its name or the labels that it demands,
 //! in order of their keys. A template walks only paths that its own name and labels spell, so the policies that
-//! are meant for others cost it nothing.
+//! are meant for others cost it nothing. A selector that spans kinds is filed under the kind that spells it, and one for
+//! a Helm release under the release's name.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, hash_map::Entry},
@@ -10,7 +11,10 @@ use std::{
     sync::Arc,
 };
 
-use flotilla_api::{LabelSelector, ObjectKey, policy::ResourceSelector};
+use flotilla_api::{
+    Gvk, LabelSelector, ObjectKey, helm,
+    policy::{ALL_KINDS, HELM_RELEASE},
+};
 use flotilla_informer::{DecodeError, Object};
 
 use super::{
@@ -28,6 +32,8 @@ pub struct Policies {
     nodes: HashMap<Place, Node>,
     /// Pairs of an override policy and a policy that depends on it.
     by_override: BTreeSet<(ObjectKey, ObjectKey)>,
+    /// The policies with a selector that spans kinds, and whether one of those reaches cluster-scoped objects.
+    spanning: HashMap<ObjectKey, bool>,
     /// The present value of [`Moment::seen`].
     pub(crate) changes: u64,
 }
@@ -58,8 +64,8 @@ impl Place {
         Self(hasher.finish())
     }
 
-    fn root(namespace: &str, group: &str, kind: &str) -> Self {
-        Self::of((namespace, group, kind))
+    fn root(namespace: &str, gvk: &Gvk) -> Self {
+        Self::of((namespace, gvk.group(), gvk.kind()))
     }
 
     fn then(self, step: Step) -> Self {
@@ -81,12 +87,15 @@ impl Policies {
 
         Match::all_of(&policy).for_each(|selector| self.file(&selector));
         self.by_override.extend(policy.dependent_overrides().map(|needed| (needed, policy.key().clone())));
+        let reaches_all = policy.reaches_across_kinds().map(str::is_empty).max();
+        self.spanning.extend(reaches_all.map(|reaches_all| (policy.key().clone(), reaches_all)));
         self.by_key.insert(policy.key().clone(), policy);
         Ok(())
     }
 
     pub(crate) fn remove(&mut self, key: &ObjectKey) -> Option<Arc<Policy>> {
         let policy = self.by_key.remove(key)?;
+        self.spanning.remove(key);
         Match::all_of(&policy).for_each(|selector| self.unfile(&selector));
         for needed in policy.dependent_overrides() {
             self.by_override.remove(&(needed, key.clone()));
@@ -95,7 +104,7 @@ impl Policies {
     }
 
     fn file(&mut self, selector: &Match) {
-        for path in paths(selector.selector()) {
+        for path in paths(selector) {
             for (depth, &place) in path.iter().enumerate() {
                 let node = self.nodes.entry(place).or_default();
                 node.paths += 1;
@@ -108,7 +117,7 @@ impl Policies {
     }
 
     fn unfile(&mut self, selector: &Match) {
-        for place in paths(selector.selector()).into_iter().flatten() {
+        for place in paths(selector).into_iter().flatten() {
             let Entry::Occupied(mut node) = self.nodes.entry(place) else { continue };
             node.get_mut().selectors.retain(|other| !Arc::ptr_eq(&other.policy, &selector.policy));
             node.get_mut().paths -= 1;
@@ -126,6 +135,14 @@ impl Policies {
         self.by_key.values()
     }
 
+    pub(crate) fn spans_kinds(&self) -> bool {
+        !self.spanning.is_empty()
+    }
+
+    pub(crate) fn spans_cluster_scoped_kinds(&self) -> bool {
+        self.spanning.values().any(|reaches_all| *reaches_all)
+    }
+
     /// The policies that list the override policy `key` in `dependentOverrides`.
     pub(crate) fn depending_on(&self, key: &ObjectKey) -> Vec<Arc<Policy>> {
         let pairs = self.by_override.range((key.clone(), ObjectKey::global(""))..);
@@ -135,21 +152,29 @@ impl Policies {
     /// The best selector that matches `template` and is `eligible`. Terminating policies have none.
     pub(crate) fn best(&self, template: &Template, eligible: impl Fn(&Match) -> bool) -> Option<&Match> {
         let labels: Vec<_> = template.metadata.labels.iter().map(|(key, value)| (&**key, &**value)).collect();
-        let mut nodes = self.nodes_naming(template);
-        for root in roots(template) {
+        let mut nodes = self.nodes_naming(template, &template.gvk, template.id.key.name());
+        for root in roots(template, &template.gvk) {
             self.walk(root, &labels, LONGEST_PATH, &mut nodes);
+        }
+        if self.spans_kinds() {
+            for root in roots(template, &ALL_KINDS) {
+                self.walk(root, &labels, LONGEST_PATH, &mut nodes);
+            }
+            for name in helm::release_names(&template.metadata) {
+                nodes.extend(self.nodes_naming(template, &HELM_RELEASE, name));
+            }
         }
         best_of(nodes, template, eligible)
     }
 
     /// Like [`Policies::best`], among selectors that give the template's name.
     pub(crate) fn best_naming(&self, template: &Template, eligible: impl Fn(&Match) -> bool) -> Option<&Match> {
-        best_of(self.nodes_naming(template), template, eligible)
+        best_of(self.nodes_naming(template, &template.gvk, template.id.key.name()), template, eligible)
     }
 
-    fn nodes_naming(&self, template: &Template) -> Vec<&Node> {
-        let step = Step::Name(template.id.key.name());
-        roots(template).filter_map(|root| self.nodes.get(&root.then(step))).collect()
+    /// The nodes of the selectors of `gvk` and `name` that can reach the template's namespace.
+    fn nodes_naming(&self, template: &Template, gvk: &Gvk, name: &str) -> Vec<&Node> {
+        roots(template, gvk).filter_map(|root| self.nodes.get(&root.then(Step::Name(name)))).collect()
     }
 
     fn walk<'a>(&'a self, place: Place, mut labels: &[(&str, &str)], steps_left: usize, found: &mut Vec<&'a Node>) {
@@ -173,15 +198,16 @@ fn best_of<'a>(nodes: Vec<&'a Node>, template: &Template, eligible: impl Fn(&Mat
     best_of_each.min_by_key(|found| found.precedence())
 }
 
-/// Where selectors for the template's namespace start, and those for all namespaces.
-fn roots(template: &Template) -> impl Iterator<Item = Place> {
+/// Where selectors of `gvk` for the template's namespace start, and those for all namespaces.
+fn roots(template: &Template, gvk: &Gvk) -> impl Iterator<Item = Place> {
     let own = Some(template.id.key.namespace()).filter(|namespace| !namespace.is_empty());
-    own.into_iter().chain([""]).map(|namespace| Place::root(namespace, &template.id.group, &template.id.kind))
+    own.into_iter().chain([""]).map(|namespace| Place::root(namespace, gvk))
 }
 
-/// The paths to file `selector` under, each as all its places from the root on.
-fn paths(selector: &ResourceSelector) -> Vec<Vec<Place>> {
-    let root = Place::root(&selector.namespace, selector.gvk().group(), &selector.kind);
+/// The paths to file a selector under, each as all its places from the root on.
+fn paths(filed: &Match) -> Vec<Vec<Place>> {
+    let selector = filed.selector();
+    let root = Place::root(selector.reach(filed.policy.key().namespace()), &selector.gvk());
     let levels = match &selector.label_selector {
         _ if !selector.name.is_empty() => vec![vec![Step::Name(&selector.name)]],
         Some(labels) => demands(labels),
@@ -218,6 +244,6 @@ fn demands(selector: &LabelSelector) -> Vec<Vec<Step<'_>>> {
 #[cfg(test)]
 impl Policies {
     pub(crate) fn is_empty(&self) -> bool {
-        self.by_key.is_empty() && self.nodes.is_empty() && self.by_override.is_empty()
+        self.by_key.is_empty() && self.nodes.is_empty() && self.by_override.is_empty() && self.spanning.is_empty()
     }
 }

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use flotilla_api::{
     Gvk, ObjectKey, admission, keys,
-    policy::{Preemption, PropagationSpec, Rank, ResourceSelector},
+    policy::{Preemption, PropagationSpec, Rank, ResourceSelector, stays_on_hub},
 };
 use flotilla_informer::{DecodeError, Object};
 
@@ -43,6 +43,8 @@ pub(crate) struct Precedence<'a> {
     pub(crate) is_global: bool,
     pub(crate) priority: Reverse<i32>,
     pub(crate) rank: Reverse<Rank>,
+    /// The name of a hook may begin with those of several Helm releases, of which the longest fits best.
+    pub(crate) release_length: Reverse<usize>,
     pub(crate) name: &'a str,
 }
 
@@ -93,7 +95,19 @@ impl Policy {
 
     /// The kinds that it names.
     pub(crate) fn kinds(&self) -> impl Iterator<Item = Gvk> {
-        self.selectors().map(|(_, selector)| selector.gvk())
+        self.selectors().filter(|(_, selector)| !selector.spans_kinds()).map(|(_, selector)| selector.gvk())
+    }
+
+    /// The [`ResourceSelector::reach`] of each of its selectors that span kinds and can match.
+    pub(crate) fn reaches_across_kinds(&self) -> impl Iterator<Item = &str> {
+        let own = self.key().namespace();
+        let spanning = self.selectors().filter(move |(_, it)| it.spans_kinds() && it.incompleteness(own).is_none());
+        spanning.map(move |(_, selector)| selector.reach(own))
+    }
+
+    /// Whether a selector that spans kinds takes in `template`, even if that stays on the hub.
+    pub(crate) fn covers(&self, template: &Template) -> bool {
+        self.selectors().any(|(_, selector)| selector.covers(self.key().namespace(), &template.metadata))
     }
 
     /// Its selectors that match `template`, in any version.
@@ -129,7 +143,16 @@ impl Match {
         &self.policy.selection.selectors[self.selector]
     }
 
+    /// The version in which it selects `template`.
+    pub(crate) fn gvk_for(&self, template: &Template) -> Gvk {
+        if self.selector().spans_kinds() { template.gvk.clone() } else { self.selector().gvk() }
+    }
+
     pub(crate) fn holds_for(&self, template: &Template) -> bool {
+        if self.selector().spans_kinds() {
+            return self.selector().covers(self.policy.key().namespace(), &template.metadata)
+                && stays_on_hub(&template.gvk, &template.metadata).is_none();
+        }
         let gvk = self.selector().gvk();
         let label = |key: &str| template.metadata.label(key);
         template.id.is_a(&gvk) && self.selector().rank(&gvk, &template.id.key, label).is_some()
@@ -137,11 +160,12 @@ impl Match {
 
     /// How specific the selector is, given that it matches.
     pub(crate) fn rank(&self) -> Rank {
-        match self.selector() {
-            selector if !selector.name.is_empty() => Rank::Name,
-            selector if selector.label_selector.is_some() => Rank::Labels,
-            _ => Rank::Kind,
-        }
+        self.selector().specificity()
+    }
+
+    /// Whether it selects in `namespace` for a Helm release of another one, by annotations that any author can write.
+    pub(crate) fn is_release_outside(&self, namespace: &str) -> bool {
+        self.selector().is_release() && !["", self.selector().namespace.as_str()].contains(&namespace)
     }
 
     pub(crate) fn precedence(&self) -> Precedence<'_> {
@@ -149,7 +173,35 @@ impl Match {
             is_global: self.policy.is_global(),
             priority: Reverse(self.policy.selection.priority),
             rank: Reverse(self.rank()),
+            release_length: Reverse(if self.selector().is_release() { self.selector().name.len() } else { 0 }),
             name: self.policy.key().name(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn of_release(name: &str) -> Match {
+        let selector =
+            json!({"apiVersion": "flotilla.io/v1alpha1", "kind": "HelmRelease", "namespace": "a", "name": name});
+        let object = Object::from_value(&json!({"apiVersion": "policy.karmada.io/v1alpha1",
+            "kind": "ClusterPropagationPolicy", "metadata": {"name": name}, "spec": {"resourceSelectors": [selector]}}))
+        .unwrap();
+        let (selection, since) = (Selection::of(&object).unwrap(), Moment { stored: None, seen: 0 });
+        Match { policy: Arc::new(Policy { object, selection, since }), selector: 0 }
+    }
+
+    #[test]
+    fn the_release_with_the_longest_name_gets_a_hook() {
+        assert!(of_release("shop-admin").precedence() < of_release("shop").precedence());
+    }
+
+    #[test]
+    fn a_release_is_at_home_in_its_namespace_and_in_none() {
+        assert_eq!(["a", "", "b"].map(|it| of_release("shop").is_release_outside(it)), [false, false, true]);
     }
 }

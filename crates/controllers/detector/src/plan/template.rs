@@ -41,6 +41,8 @@ impl fmt::Display for TemplateId {
 #[derive(Clone, Debug)]
 pub struct Template {
     pub(crate) id: TemplateId,
+    /// The version in which it was read.
+    pub(crate) gvk: Gvk,
     pub(crate) metadata: ObjectMeta,
     pub(crate) claim: Option<Claim>,
 }
@@ -48,7 +50,11 @@ pub struct Template {
 impl Template {
     /// Reads the metadata of `object`.
     pub fn read(object: &Object) -> Result<Self, DecodeError> {
-        let metadata: ObjectMeta = object.metadata()?;
-        Ok(Self { id: TemplateId::of(object), claim: Claim::in_metadata(&metadata), metadata })
+        Ok(Self::new(object.gvk(), object.metadata()?))
+    }
+
+    pub(crate) fn new(gvk: &Gvk, metadata: ObjectMeta) -> Self {
+        let (id, claim) = (TemplateId::new(gvk, metadata.key()), Claim::in_metadata(&metadata));
+        Self { id, gvk: gvk.clone(), metadata, claim }
     }
 }

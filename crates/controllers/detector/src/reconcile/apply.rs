@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use flotilla_api::{
-    Gvk, ObjectKey,
+    AppliedLimits, ClusterLimit, Gvk, ObjectKey,
     binding::{Binding, SchedulePriority},
+    keys,
     policy::{ActivationPreference, PropagationSpec},
 };
 use flotilla_hub::Cached;
@@ -89,14 +90,21 @@ impl Detector {
         Ok(Outcome::Done)
     }
 
-    /// Reads the template in a version that the policy selects, the binding's if possible.
+    /// Reads the template in a version that the policy selects, the binding's if possible. A selector that spans kinds
+    /// selects every version, and starts with the preferred one.
     /// Returns false if it has changed since the choice.
     async fn switch_version(&self, chosen: &mut PolicyChoice, binding: Option<&Binding>) -> Result<bool> {
-        let is_selected =
-            |gvk: &Gvk| chosen.found.policy.matches(&chosen.template).any(|it| it.selector().gvk() == *gvk);
+        let is_selected = |gvk: &Gvk| {
+            let mut matches = chosen.found.policy.matches(&chosen.template);
+            matches.any(|it| it.selector().spans_kinds() || it.selector().gvk() == *gvk)
+        };
         let in_use = binding.map(|binding| binding.spec.resource.gvk());
         let gvk = in_use.filter(|gvk| is_selected(gvk) && self.propagates(gvk));
-        let gvk = gvk.unwrap_or_else(|| chosen.found.selector().gvk());
+        let preferred = || {
+            let served = chosen.found.selector().spans_kinds().then(|| self.served_version(&chosen.template.id))??;
+            self.propagates(&served).then(|| Gvk::clone(&served))
+        };
+        let gvk = gvk.or_else(preferred).unwrap_or_else(|| chosen.found.gvk_for(&chosen.template));
         if *chosen.object.gvk() == gvk {
             return Ok(true);
         }
@@ -165,32 +173,78 @@ impl Detector {
     async fn bind(
         &self,
         chosen: &PolicyChoice,
-        policy: PropagationSpec,
+        mut policy: PropagationSpec,
         own: Option<(Cached<Binding>, Binding)>,
         recent: &RecentChanges,
     ) -> Result<()> {
         let (gvk, value) = (chosen.object.gvk(), chosen.object.to_value()?);
+        let mut demand = self.demand(&chosen.object, &value).await?;
+        let mut charge = self.charge(&chosen.object, &value, &demand).await?;
+        // Clusters are scaled and failed over on the stable revision. A lazy binding would not follow the next one.
+        if policy.activation_preference.is_none()
+            && let Some(stable) = self.rollouts.stable_template(gvk, chosen.object.key()).await?
+        {
+            let running = self.demand(&chosen.object, &stable).await?;
+            // Quotas have room for either revision, so one that does not fit is refused before it starts.
+            charge = charge.raised_to(self.charge(&chosen.object, &stable, &running).await?);
+            demand.requirements = running.requirements;
+        }
+        let limit = self.limits.of(ClusterLimit::namespace_of(gvk, chosen.object.key()))?;
+        if let Some(limit) = &limit {
+            match own.as_ref().and_then(|(_, own)| own.spec.placement.as_ref()) {
+                // A typo in the limit must move nothing.
+                Some(bound) if limit.selector.is_err() => policy.placement.clone_from(bound),
+                _ => limit.narrow(&mut policy.placement),
+            }
+        }
         let desired = DesiredBinding {
             template: &chosen.template,
             gvk,
             revision: self.revision_of(&chosen.object, &value).await?,
             claim: &chosen.claim,
-            demand: self.demand(&chosen.object, &value).await?,
+            charge: charge.beyond(&demand.charge()),
+            demand,
             priority: self.schedule_priority(&policy, chosen.object.namespace()).await?,
             records_groups: self.cx.settings.enabled(Gate::WorkloadAffinity),
             policy,
         };
+        let record = |binding: &mut Binding| {
+            AppliedLimits::record(&mut binding.metadata, limit.as_ref());
+            let (annotations, key) = (&mut binding.metadata.annotations, keys::OUTSIDE_RELEASE_NAMESPACE);
+            if chosen.found.is_release_outside(chosen.object.namespace()) {
+                annotations.insert(key.into(), "true".into());
+            } else {
+                annotations.remove(key);
+            }
+        };
         if let Some((stored, own)) = own {
-            let wanted = desired.applied_to(&own, recent.change);
-            if wanted != own {
-                stored.patch(&self.cx.hub, |binding| *binding = wanted).await?;
+            let mut wanted = desired.applied_to(&own, recent.change);
+            // A lazy policy may not have taken effect yet.
+            if desired.policy.activation_preference.is_none() || wanted.spec != own.spec {
+                record(&mut wanted);
+            }
+            self.update_binding(stored, &own, &wanted).await?;
+            if wanted == own {
+                return Ok(());
             }
         } else {
             let mut binding = desired.named(self.free_binding_name(&chosen.template.id)?);
             recent.predecessor.iter().for_each(|former| binding::inherit(&mut binding, former));
+            record(&mut binding);
             self.cx.hub.create(&serde_json::to_value(binding)?).await?;
         }
+        self.announce(chosen, &desired.demand);
         Ok(())
+    }
+
+    fn announce(&self, chosen: &PolicyChoice, demand: &Demand) {
+        let Some(events) = self.cx.events.routine() else { return };
+        events.normal(&chosen.object, "ApplyPolicySucceed", format!("{} is applied", chosen.found.policy.object));
+        if !demand.components.is_empty() {
+            events.normal(&chosen.object, "GetComponentsSucceed", "its components are recorded in its binding");
+        } else if demand.replicas > 0 || demand.requirements.is_some() {
+            events.normal(&chosen.object, "GetReplicasSucceed", "its replicas are recorded in its binding");
+        }
     }
 
     fn free_binding_name(&self, id: &TemplateId) -> Result<String> {
@@ -204,7 +258,7 @@ impl Detector {
         [&usual, &other].into_iter().find(is_free).cloned().ok_or_else(taken)
     }
 
-    async fn demand(&self, template: &Arc<Object>, content: &Value) -> Result<Demand> {
+    pub(super) async fn demand(&self, template: &Arc<Object>, content: &Value) -> Result<Demand> {
         if self.cx.settings.enabled(Gate::MultiplePodTemplatesScheduling)
             && self.interpreter.has_hook(template.gvk(), Operation::InterpretComponent)
         {

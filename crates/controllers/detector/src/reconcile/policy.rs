@@ -50,7 +50,7 @@ impl Detector {
                 object.patch(&self.cx.hub, |policy| *policy = admitted).await?;
             }
         }
-        for selector in &policy.spec.resource_selectors {
+        for selector in policy.spec.resource_selectors.iter().filter(|selector| !selector.spans_kinds()) {
             // Only for its effect: discovery is read anew before a kind is called unknown.
             let _ = self.cx.hub.resource(&selector.gvk()).await;
         }

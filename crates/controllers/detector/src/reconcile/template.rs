@@ -10,7 +10,7 @@ use crate::{
     memory::{Claiming, RecentChanges},
     metrics,
     plan::{
-        choice::{Choice, ClaimBasis, PolicyBlockedReason, choose},
+        choice::{Choice, ClaimBasis, Hub, PolicyBlockedReason, choose},
         claim,
         template::{Template, TemplateId},
     },
@@ -33,6 +33,7 @@ pub(crate) async fn reconcile(state: Arc<Detector>, id: TemplateId) -> Result<Ou
 impl Detector {
     /// The newest state of the template in any version.
     async fn find_template(&self, id: &TemplateId) -> Result<Option<Arc<Object>>> {
+        self.cache_claimed_kind(id);
         let (mut newest, mut is_absent) = (None::<Arc<Object>>, false);
         for claims in self.kinds.matching(|gvk| id.is_a(gvk)) {
             let is_newer =
@@ -51,6 +52,18 @@ impl Detector {
         match self.served_version(id) {
             Some(gvk) => Ok(self.cx.hub.get(&gvk, &id.key).await?),
             None => Ok(None),
+        }
+    }
+
+    /// After a start, a binding may be the first sign that a policy which names no kind holds objects of this one.
+    /// Without a cache, each of them would be read from the hub.
+    fn cache_claimed_kind(&self, id: &TemplateId) {
+        if !self.index.read().spans_kinds() || !self.kinds.matching(|gvk| id.is_a(gvk)).is_empty() {
+            return;
+        }
+        let claimed = self.find_binding(id).filter(|binding| claim::has_policy_id(binding));
+        if let Some(gvk) = claimed.and_then(|it| it.template()).map(|it| it.gvk()).filter(|gvk| self.propagates(gvk)) {
+            self.kinds.acquire(&gvk, 0);
         }
     }
 

@@ -5,15 +5,14 @@ use std::{sync::Arc, time::Duration};
 use flotilla_api::{
     ConditionStatus, Time,
     binding::{
-        AggregatedStatusItem, Binding, BindingSpec, FULLY_APPLIED, GracefulEvictionTask, SCHEDULED, TargetCluster,
+        APPLICATION_FAILURE, AggregatedStatusItem, Binding, BindingSpec, GracefulEvictionTask, SCHEDULED, TargetCluster,
     },
     cluster::Cluster,
     conditions,
-    work::Health,
 };
 use flotilla_placement::eviction_time;
 
-use crate::eviction::TAINT_MANAGER;
+use crate::eviction::{DRAIN, TAINT_MANAGER};
 
 /// What becomes of one task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,9 +53,9 @@ impl TaskPlanner<'_> {
             TaskDecision::End
         } else if self.now < deadline {
             TaskDecision::Wait(deadline)
-        } else if self.is_placed() && self.is_held_elsewhere() {
+        } else if self.is_placed() && self.is_held_elsewhere() && !self.is_still_needed(task) {
             TaskDecision::End
-        } else if !self.is_placed() && self.may_return(task) {
+        } else if !self.is_placed() && !self.awaits_scheduler() && self.may_return(task) {
             TaskDecision::TakeBack
         } else {
             TaskDecision::Hold
@@ -69,22 +68,35 @@ impl TaskPlanner<'_> {
         let scheduled = conditions::find(&status.conditions, SCHEDULED).map(|scheduled| scheduled.status);
         let assigned: i64 = spec.clusters.iter().map(|target| i64::from(target.replicas)).sum();
         let needs_no_cluster = spec.is_workload() && spec.replicas == 0 && scheduled == Some(ConditionStatus::True);
-        scheduled != Some(ConditionStatus::False)
-            && assigned >= i64::from(spec.replicas)
+        // Despite a quota's refusal, the scheduler observes a generation once it has placed the replicas that there are.
+        let is_within_quota = self.binding.refused_replicas().is_some()
+            && status.scheduler_observed_generation == self.binding.metadata.generation;
+        (is_within_quota || (scheduled != Some(ConditionStatus::False) && assigned >= i64::from(spec.replicas)))
             && (!spec.clusters.is_empty() || needs_no_cluster)
     }
 
+    /// Whether the scheduler has yet to try. A short grace period can end before it does.
+    fn awaits_scheduler(&self) -> bool {
+        let Binding { metadata, status, .. } = self.binding;
+        conditions::is_true(&status.conditions, SCHEDULED) && status.scheduler_observed_generation < metadata.generation
+    }
+
     fn is_healthy_elsewhere(&self) -> bool {
-        let (generation, status) = (self.binding.metadata.generation, &self.binding.status);
-        // Health may date from before a cluster got its new share. Karmada's status names no generation to tell by.
-        let is_current = conditions::find(&status.conditions, FULLY_APPLIED).is_none_or(|applied| {
-            applied.observed_generation == 0 || (applied.observed_generation == generation && applied.is_true())
-        });
-        let is_healthy = |name: &str| self.report_of(name).is_some_and(|item| item.health == Some(Health::Healthy));
-        status.scheduler_observed_generation == generation
-            && is_current
+        let is_healthy = |name: &str| self.report_of(name).is_some_and(AggregatedStatusItem::is_healthy);
+        self.binding.has_current_reports()
             && self.is_placed()
             && self.binding.spec.clusters.iter().all(|target| is_healthy(&target.name))
+    }
+
+    /// Whether the old copy may be the last one that works. A drain has no deadline, so there any work at all counts.
+    fn is_still_needed(&self, task: &GracefulEvictionTask) -> bool {
+        let works = |name: &str| self.report_of(name).is_some_and(AggregatedStatusItem::is_working);
+        let is_replaced = self.binding.spec.clusters.iter().any(|target| works(&target.name));
+        // A member that cannot be reached may still be running its copy.
+        let is_out_of_reach = self.clusters.iter().any(|cluster| {
+            cluster.metadata.name == task.from_cluster && !cluster.is_ready() && !cluster.metadata.is_deleting()
+        });
+        if works(&task.from_cluster) { !is_replaced || task.reason == DRAIN } else { is_out_of_reach && !is_replaced }
     }
 
     fn is_held_elsewhere(&self) -> bool {
@@ -94,7 +106,7 @@ impl TaskPlanner<'_> {
     /// What a cluster reports, provided that it is Ready and so can be believed.
     fn report_of(&self, cluster: &str) -> Option<&AggregatedStatusItem> {
         self.ready_cluster(cluster)?;
-        self.binding.status.aggregated_status.iter().find(|item| item.cluster_name == cluster)
+        self.binding.report_of(cluster)
     }
 
     /// A scheduler never chooses a cluster that has a task, so a workload with nowhere else to go needs this way back.
@@ -102,7 +114,8 @@ impl TaskPlanner<'_> {
         let tolerations =
             self.binding.spec.placement.as_ref().map_or(&[][..], |placement| &placement.cluster_tolerations);
         let welcomes = |cluster: &Cluster| eviction_time(&cluster.spec.taints, tolerations).is_none();
-        task.producer == TAINT_MANAGER && self.ready_cluster(&task.from_cluster).is_some_and(welcomes)
+        (task.producer == TAINT_MANAGER || task.reason == APPLICATION_FAILURE)
+            && self.ready_cluster(&task.from_cluster).is_some_and(welcomes)
     }
 
     fn ready_cluster(&self, name: &str) -> Option<&Cluster> {
@@ -117,8 +130,7 @@ pub(super) fn revise(spec: &mut BindingSpec, decisions: &[(&GracefulEvictionTask
     for &(task, decision) in decisions {
         match decision {
             TaskDecision::TakeBack if spec.clusters.iter().all(|target| target.name != task.from_cluster) => {
-                spec.clusters
-                    .push(TargetCluster { name: task.from_cluster.clone(), replicas: task.replicas.unwrap_or(0) });
+                spec.clusters.push(TargetCluster::new(&task.from_cluster, task.replicas.unwrap_or(0)));
             }
             TaskDecision::End | TaskDecision::TakeBack => {}
             _ => {
@@ -171,8 +183,15 @@ mod tests {
         let fully_applied = |holds: &str, generation: i64| {
             status(json!({"conditions": [{"type": "FullyApplied", "status": holds, "observedGeneration": generation}]}))
         };
+        let refused = |observed: i64| {
+            let conditions = json!([{"type": "Scheduled", "status": "False", "reason": "QuotaExceeded"}]);
+            let status = json!({"schedulerObservedGeneration": observed, "conditions": conditions});
+            healthy_but(json!({"spec": {"replicas": 5}, "status": status}))
+        };
         let cases = [
             (reported(true, "Healthy"), [TaskDecision::End, TaskDecision::End]),
+            (refused(3), [TaskDecision::End, TaskDecision::End]),
+            (refused(2), [wait, TaskDecision::Hold]),
             (reported(true, "Unhealthy"), [wait, TaskDecision::End]),
             (reported(false, "Unknown"), [wait, TaskDecision::Hold]),
             (status(json!({"schedulerObservedGeneration": 2})), [wait, TaskDecision::End]),
@@ -195,6 +214,27 @@ mod tests {
     }
 
     #[test]
+    fn an_overdue_task_keeps_the_last_copy_that_works() {
+        let item = |name: &str, ready: i32| json!({"clusterName": name, "applied": true, "health": "Unhealthy", "status": {"readyReplicas": ready}});
+        for (reason, old, new, wanted) in [
+            (APPLICATION_FAILURE, 1, 0, TaskDecision::Hold),
+            (APPLICATION_FAILURE, 1, 1, TaskDecision::End),
+            (APPLICATION_FAILURE, 0, 0, TaskDecision::End),
+            (DRAIN, 2, 1, TaskDecision::Hold),
+            (DRAIN, 0, 0, TaskDecision::End),
+        ] {
+            let binding = json!({"status": {"aggregatedStatus": [item("new", new), item("old", old)]}});
+            let clusters = [cluster("old", true, false), cluster("new", true, false)];
+            assert_eq!(decisions(binding, json!({"reason": reason}), &clusters)[1], wanted, "{reason} {old} {new}");
+        }
+        for (new, wanted) in [(0, TaskDecision::Hold), (1, TaskDecision::End)] {
+            let binding = json!({"status": {"aggregatedStatus": [item("new", new)]}});
+            let clusters = [cluster("old", false, true), cluster("new", true, false)];
+            assert_eq!(decisions(binding, json!({"reason": DRAIN}), &clusters)[1], wanted, "{new}");
+        }
+    }
+
+    #[test]
     fn a_cluster_that_is_not_ready_holds_nothing() {
         assert_eq!(
             decisions(reported(true, "Healthy"), json!({}), &[cluster("new", false, false)])[1],
@@ -206,6 +246,8 @@ mod tests {
     fn an_unplaced_workload_returns_once_the_taint_is_gone() {
         let (unplaced, clusters) = (json!({"spec": {"clusters": []}}), [cluster("old", true, false)]);
         assert_eq!(decisions(unplaced.clone(), json!({}), &clusters)[1], TaskDecision::TakeBack);
+        let unseen = json!({"metadata": {"generation": 4}, "spec": {"clusters": []}});
+        assert_eq!(decisions(unseen, json!({}), &clusters)[1], TaskDecision::Hold, "the scheduler has yet to try");
         assert_eq!(decisions(unplaced, json!({"producer": "someone-else"}), &clusters)[1], TaskDecision::Hold);
     }
 

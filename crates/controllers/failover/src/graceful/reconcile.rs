@@ -3,12 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use flotilla_api::{ObjectKey, Time, binding::Binding, cluster::Cluster};
-use flotilla_hub::Store;
-use flotilla_informer::Object;
+use flotilla_hub::{Cached, Store};
 use flotilla_runtime::{Context, Events, Outcome, Result};
 
 use super::plan::{self, TaskDecision, TaskPlanner};
-use crate::eviction::{EVICTED, NOT_EVICTED, RECHECK, readable_clusters};
+use crate::eviction::{EVICTED, NOT_EVICTED, RECHECK, announce, readable_clusters};
 
 pub(super) struct State {
     pub(super) cx: Context,
@@ -38,17 +37,18 @@ pub(super) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     Ok(rechecks.min().map_or(Outcome::Done, Outcome::After))
 }
 
-fn record_event(events: &Events, binding: &Object, cluster: &str, decision: TaskDecision) {
+fn record_event(events: &Events, binding: &Cached<Binding>, cluster: &str, decision: TaskDecision) {
     let eviction = format!("the eviction from cluster {cluster}");
     match decision {
-        TaskDecision::End => events.normal(binding, EVICTED, format!("{eviction} is complete")),
+        TaskDecision::End => announce(events, binding, EVICTED, format!("{eviction} is complete")),
         TaskDecision::Hold => {
             let message = format!("{eviction} is overdue, and goes on: no other cluster has taken over");
-            events.warning(binding, NOT_EVICTED, message);
+            announce(events, binding, NOT_EVICTED, message);
         }
         TaskDecision::TakeBack => {
-            let message = format!("back on cluster {cluster}: its taint is gone, and no other cluster has taken over");
-            events.normal(binding, "EvictionTakenBack", message);
+            let message =
+                format!("back on cluster {cluster}: no taint keeps it away, and no other cluster has taken over");
+            announce(events, binding, "EvictionTakenBack", message);
         }
         TaskDecision::Start | TaskDecision::Suppressed | TaskDecision::Wait(_) => {}
     }

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{ObjectKey, Time, cluster::Cluster, conditions, keys, names, work::Work};
+use flotilla_api::{Gvk, ObjectKey, Time, cluster::Cluster, conditions, keys, names, work::Work};
 use flotilla_hub::{Bindings, Cached, Store, Works};
-use flotilla_informer::ListOptions;
+use flotilla_informer::{Client, ListOptions};
 use flotilla_runtime::{Context, Outcome, PerKey, Result, ResultExt};
+use flotilla_work::is_hub_only;
 use serde_json::json;
 
 use super::{
     spec,
     unjoin::{self, Leftovers, UnjoinStep},
 };
-use crate::namespace::plan::NAMESPACE;
+
+const REMOVAL_FAILED: &str = "RemoveExecutionSpaceFailed";
 
 pub(super) struct State {
     pub(super) cx: Context,
@@ -63,7 +65,7 @@ async fn ensure_execution_namespace(state: &State, cluster: &Cached<Cluster>) ->
     let name = names::execution_namespace(cluster.name());
     if state.namespaces.lookup(&ObjectKey::global(&name)).await.known()?.is_none() {
         let metadata = json!({"name": name, "labels": {keys::SYSTEM: "true"}});
-        let namespace = json!({"apiVersion": "v1", "kind": NAMESPACE.kind(), "metadata": metadata});
+        let namespace = json!({"apiVersion": "v1", "kind": Gvk::NAMESPACE.kind(), "metadata": metadata});
         state.cx.hub.create(&namespace).await.warn_on(cluster, "CreateExecutionSpaceFailed")?;
         state.cx.events.normal(cluster, "CreateExecutionSpaceSucceed", format!("created namespace {name}"));
     }
@@ -79,17 +81,24 @@ async fn unjoin(state: &State, stored: &Cached<Cluster>) -> Result<Outcome> {
     let now = Time::now();
     match unjoin::next_step(&cluster, leftovers, now) {
         UnjoinStep::DeleteNamespace { preserve, execution_namespace } => {
-            const FAILED: &str = "RemoveExecutionSpaceFailed";
-            for work in preserve {
-                let patch = json!({"spec": {"preserveResourcesOnDeletion": true}});
-                hub.merge_patch(&work, patch).await.warn_on(stored, FAILED)?;
+            mark_preserved(hub, &preserve).await.warn_on(stored, REMOVAL_FAILED)?;
+            hub.delete(&execution_namespace).await.warn_on(stored, REMOVAL_FAILED)?;
+        }
+        UnjoinStep::DeleteWorks { preserve, delete } => {
+            mark_preserved(hub, &preserve).await.warn_on(stored, REMOVAL_FAILED)?;
+            for work in delete {
+                // Karmada's agent would delete the member's own slice for a collected Work that it saw terminating.
+                let removed = match is_hub_only(&work) {
+                    true => hub.remove_finalizers(&work, &unjoin::WORK_FINALIZERS).await,
+                    false => hub.delete(&work).await,
+                };
+                removed.warn_on(stored, REMOVAL_FAILED)?;
             }
-            hub.delete(&execution_namespace).await.warn_on(stored, FAILED)?;
         }
         UnjoinStep::Abandon(works) => {
             events.warning(stored, "WorkloadsAbandoned", "unjoining without waiting for the member to clean up");
             for work in works {
-                hub.remove_finalizers(&work, &[keys::WORK_FINALIZER]).await?;
+                hub.remove_finalizers(&work, &unjoin::WORK_FINALIZERS).await?;
             }
         }
         UnjoinStep::Wait(condition, timeout) => {
@@ -104,10 +113,17 @@ async fn unjoin(state: &State, stored: &Cached<Cluster>) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+async fn mark_preserved(hub: &Client, works: &[Cached<Work>]) -> Result<()> {
+    for work in works {
+        hub.merge_patch(work, json!({"spec": {"preserveResourcesOnDeletion": true}})).await?;
+    }
+    Ok(())
+}
+
 async fn leftovers(state: &State, cluster: &str) -> Result<Leftovers> {
     let (hub, key) = (&state.cx.hub, ObjectKey::global(&names::execution_namespace(cluster)));
     let execution_namespace = match state.namespaces.get(&key).found() {
-        None => hub.get(&NAMESPACE, &key).await?,
+        None => hub.get(&Gvk::NAMESPACE, &key).await?,
         cached => cached,
     };
     let works = match &execution_namespace {

@@ -12,10 +12,11 @@ use flotilla_api::{
 use flotilla_hub::Cached;
 use flotilla_informer::Object;
 
-use crate::namespace::plan::NAMESPACE;
-
 /// How long a Ready member may clean up before a forced unjoin stops waiting for it.
 const HEAD_START_SECONDS: i64 = 30;
+
+/// The finalizers of Works that an unjoin waits for, or drops. The controller of a collected slice's may be off.
+pub(super) const WORK_FINALIZERS: [&str; 3] = [keys::WORK_FINALIZER, keys::IMPORT_FINALIZER, keys::DISPATCH_FINALIZER];
 
 /// What the hub still holds of a deleted Cluster.
 pub(super) struct Leftovers {
@@ -30,6 +31,8 @@ pub(super) struct Leftovers {
 pub(super) enum UnjoinStep {
     /// Mark these Works so that their namespaces stay on the member, then delete the execution namespace.
     DeleteNamespace { preserve: Vec<Cached<Work>>, execution_namespace: Arc<Object> },
+    /// Mark the first Works likewise, then delete the others.
+    DeleteWorks { preserve: Vec<Cached<Work>>, delete: Vec<Cached<Work>> },
     /// Drop the finalizers of these Works, leaving their objects on the member.
     Abandon(Vec<Cached<Work>>),
     /// Publish the condition, and check again when something changes or the time is over.
@@ -51,18 +54,27 @@ pub(super) fn next_step(cluster: &Cluster, leftovers: Leftovers, now: Time) -> U
             _ => UnjoinStep::Release,
         };
     };
+    let preserve = Vec::from_iter(leftovers.works.iter().filter(|work| would_delete_only_namespaces(work)).cloned());
+    let is_held = |work: &Cached<Work>| WORK_FINALIZERS.iter().any(|finalizer| work.has_finalizer(finalizer));
+    let held: Vec<_> = leftovers.works.into_iter().filter(is_held).collect();
+    let time_left = time_left(cluster, forced, now);
     if !execution_namespace.is_deleting() {
-        let preserve = leftovers.works.into_iter().filter(|work| would_delete_only_namespaces(work)).collect();
-        return UnjoinStep::DeleteNamespace { preserve, execution_namespace };
+        // The role by which an agent finishes its Works is in this namespace, and would go first.
+        if !cluster.is_pull() || held.is_empty() || time_left == Some(Duration::ZERO) {
+            return UnjoinStep::DeleteNamespace { preserve, execution_namespace };
+        }
+        let is_due = |work: &&Cached<Work>| !work.is_deleting() && !would_delete_only_namespaces(work);
+        let delete = Vec::from_iter(held.iter().filter(is_due).cloned());
+        if !(preserve.is_empty() && delete.is_empty()) {
+            return UnjoinStep::DeleteWorks { preserve, delete };
+        }
     }
 
-    let held: Vec<_> = leftovers.works.into_iter().filter(|work| work.has_finalizer(keys::WORK_FINALIZER)).collect();
-    let time_left = time_left(cluster, forced, now);
     if time_left == Some(Duration::ZERO) && held.iter().any(|work| work.is_deleting()) {
         return UnjoinStep::Abandon(held.into_iter().filter(|work| work.is_deleting()).collect());
     }
     // The count of Works is left out while they are going, because each new number would cost a write.
-    let (reason, message) = match held.last() {
+    let (reason, message) = match held.last().filter(|_| time_left != Some(Duration::ZERO)) {
         Some(_) if !cluster.is_ready() => {
             ("MemberNotReady", format!("the member is not Ready, so its workloads cannot be removed; {hint}"))
         }
@@ -92,7 +104,7 @@ fn would_delete_only_namespaces(work: &Object) -> bool {
         let manifests = &spec.workload.manifests;
         spec.preserve_resources_on_deletion != Some(true)
             && !manifests.is_empty()
-            && manifests.iter().all(|manifest| Gvk::of(manifest) == Some(NAMESPACE))
+            && manifests.iter().all(|manifest| Gvk::of(manifest) == Some(Gvk::NAMESPACE))
     })
 }
 
@@ -125,6 +137,7 @@ mod tests {
             UnjoinStep::DeleteNamespace { preserve, .. } => {
                 format!("preserve {:?}", Vec::from_iter(preserve.iter().map(|work| work.name())))
             }
+            UnjoinStep::DeleteWorks { delete, .. } => format!("delete {}", delete.len()),
             UnjoinStep::Abandon(works) => format!("abandon {}", works.len()),
             UnjoinStep::Wait(condition, None) => condition.reason,
             UnjoinStep::Wait(condition, Some(time)) => format!("{} for {time:?}", condition.reason),
@@ -167,6 +180,21 @@ mod tests {
             let leftovers =
                 Leftovers { execution_namespace: Some(object("es", true, json!({}))), works, binding: None };
             assert_eq!(outline(next_step(&cluster, leftovers, Time::from_unix(now))), wanted, "{cluster:?}");
+        }
+    }
+
+    #[test]
+    fn a_pull_members_works_go_before_the_namespace_that_holds_its_agents_role() {
+        for (ready, are_deleting, wanted) in [
+            ("True", &[true, false][..], "delete 1"),
+            ("True", &[true], "WaitingForWorks"),
+            ("True", &[], "preserve []"),
+            ("Unknown", &[false], "preserve []"),
+        ] {
+            let works = are_deleting.iter().map(|is_deleting| object("w", *is_deleting, json!({})).into()).collect();
+            let leftovers =
+                Leftovers { execution_namespace: Some(object("es", false, json!({}))), works, binding: None };
+            assert_eq!(outline(next_step(&cluster("Pull", ready, false), leftovers, Time::from_unix(0))), wanted);
         }
     }
 

@@ -2,15 +2,19 @@
 
 use flotilla_api::{Gvk, ObjectKey, ObjectMeta, OwnerReference, cluster::Cluster, keys, names, policy::OverridePolicy};
 use flotilla_hub::WorkBuilder;
-use flotilla_manifest::{Dialect, OverrideError, apply_overrides, metadata};
+use flotilla_manifest::{
+    Dialect, OverrideError, apply_overrides,
+    metadata::{self, ANNOTATIONS},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(crate) const NAMESPACE: Gvk = Gvk::fixed("v1", "Namespace");
+/// Annotation: `true` on a Work that is suspended because its namespace's limit excludes the cluster.
+const OUTSIDE_LIMIT: &str = "flotilla.io/outside-limit";
 
 /// The key of the Work that carries `namespace` to `cluster`.
 pub fn work_key(namespace: &str, cluster: &str) -> ObjectKey {
-    ObjectKey::new(&names::execution_namespace(cluster), &names::work(&NAMESPACE, &ObjectKey::global(namespace)))
+    ObjectKey::new(&names::execution_namespace(cluster), &names::work(&Gvk::NAMESPACE, &ObjectKey::global(namespace)))
 }
 
 /// Whether the namespace goes to members, unless a flag says otherwise.
@@ -44,9 +48,13 @@ pub(super) fn plan<'a>(
     let create = || WorkBuilder::create(&work_key(name, &cluster.metadata.name));
     let mut work = stored.cloned().map_or_else(create, WorkBuilder::update);
     work.ensure_finalizer();
+    if ANNOTATIONS.get(&work.wanted, OUTSIDE_LIMIT).is_some() {
+        ANNOTATIONS.remove(&mut work.wanted, OUTSIDE_LIMIT);
+        work.set_spec(&["suspendDispatching"], false);
+    }
     let mut meta = ObjectMeta::deserialize(&work.wanted["metadata"]).unwrap_or_default();
     if meta.controller().is_none() {
-        meta.owner_references.push(OwnerReference::controller(&NAMESPACE, name, uid));
+        meta.owner_references.push(OwnerReference::controller(&Gvk::NAMESPACE, name, uid));
         work.wanted["metadata"]["ownerReferences"] = json!(meta.owner_references);
     }
     if meta.label(keys::CLUSTER_BINDING_ID).is_none() {
@@ -58,6 +66,19 @@ pub(super) fn plan<'a>(
         work.record_overrides(keys::APPLIED_CLUSTER_OVERRIDES, &applied);
     }
     Ok(work.finish())
+}
+
+/// The Work to write for a cluster outside the limit, or `None` if `stored` is right. Deleting the namespace there
+/// would delete all in it, so it is only no longer updated, nor created again.
+pub(super) fn suspend(stored: &Value) -> Option<Value> {
+    let meta = ObjectMeta::deserialize(&stored["metadata"]).unwrap_or_default();
+    if meta.label(keys::CLUSTER_BINDING_ID).is_some() {
+        return None;
+    }
+    let mut work = WorkBuilder::update(stored.clone());
+    ANNOTATIONS.set(&mut work.wanted, OUTSIDE_LIMIT, "true");
+    work.set_spec(&["suspendDispatching"], true);
+    work.finish()
 }
 
 #[cfg(test)]
@@ -112,6 +133,15 @@ mod tests {
         work["spec"]["preserveResourcesOnDeletion"] = json!(true);
         let work = plan(&namespace(), &member(), [], Some(&work), "id").unwrap().unwrap();
         assert_eq!((team(&work), &work["spec"]["preserveResourcesOnDeletion"]), (json!("a"), &json!(true)));
+    }
+
+    #[test]
+    fn a_work_is_suspended_outside_the_limit_and_resumed_within() {
+        let work = plan(&namespace(), &member(), [], None, "id").unwrap().unwrap();
+        let suspended = suspend(&work).unwrap();
+        assert_eq!((&suspended["spec"]["suspendDispatching"], suspend(&suspended)), (&json!(true), None));
+        let resumed = plan(&namespace(), &member(), [], Some(&suspended), "id").unwrap().unwrap();
+        assert_ne!(resumed["spec"]["suspendDispatching"], true);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flotilla_api::{ObjectKey, cluster::Cluster, names, work::Work};
-use flotilla_hub::Store;
+use flotilla_hub::{ClusterLimits, Store};
 use flotilla_informer as informer;
 use flotilla_runtime::{Context, Outcome, Result, ResultExt};
 
@@ -41,7 +41,15 @@ pub(super) async fn reconcile(state: Arc<State>, copy: NamespaceCopy) -> Result<
     let policies = state.policies.list().iter().map(|policy| policy.memo()).collect::<Result<Vec<_>, _>>()?;
     let (template, cluster, id) = (namespace.to_value()?, cluster.shared()?, names::new_permanent_id());
     let subject = format!("cluster {}", copy.cluster);
-    let written = match plan::plan(&template, &cluster, policies.iter().map(Arc::as_ref), stored.as_ref(), &id) {
+    let planned = match ClusterLimits::set_by(&namespace) {
+        Some(limit) if limit.selector.is_err() => {
+            state.cx.events.warning(&namespace, "InvalidClusterSelector", limit.to_string());
+            Ok(None)
+        }
+        Some(limit) if limit.excludes(&cluster.metadata.labels) => Ok(stored.as_ref().and_then(plan::suspend)),
+        _ => plan::plan(&template, &cluster, policies.iter().map(Arc::as_ref), stored.as_ref(), &id),
+    };
+    let written = match planned {
         Ok(None) => return Ok(Outcome::Done),
         Ok(Some(work)) if stored.is_some() => state.cx.hub.replace(&work).await,
         Ok(Some(work)) => state.cx.hub.create(&work).await,

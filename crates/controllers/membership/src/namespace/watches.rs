@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{ObjectKey, cluster::Cluster, names, policy::OverridePolicy, work::Work};
+use flotilla_api::{Gvk, ObjectKey, cluster::Cluster, names, policy::OverridePolicy, work::Work};
 use flotilla_hub::Change;
 use flotilla_informer::{self as informer, Object};
 use flotilla_runtime::{Enqueue, Priority};
 
-use super::{
-    plan::NAMESPACE,
-    reconcile::{NamespaceCopy, State},
-};
+use super::reconcile::{NamespaceCopy, State};
 
 pub(super) fn namespace_changed(state: &State, change: &informer::Change, queue: Enqueue<'_, NamespaceCopy>) {
     if let Some(cluster) = names::cluster_of(change.key().name()) {
@@ -22,7 +19,7 @@ pub(super) fn namespace_changed(state: &State, change: &informer::Change, queue:
     }
 }
 
-/// Overrides choose clusters by their labels and spec.
+/// Overrides and limits choose clusters by their labels and spec.
 pub(super) fn cluster_changed(state: &State, change: &Change<Cluster>, queue: Enqueue<'_, NamespaceCopy>) {
     if change.spec_changed() {
         add_all_namespaces(state, &[change.key().clone()], queue);
@@ -33,7 +30,7 @@ pub(super) fn policy_changed(state: &State, change: &informer::Change, queue: En
     let may_select_namespaces = |policy: &Arc<Object>| {
         policy.memo().is_ok_and(|policy: Arc<OverridePolicy>| {
             let selectors = &policy.spec.resource_selectors;
-            selectors.is_empty() || selectors.iter().any(|selector| selector.kind == NAMESPACE.kind())
+            selectors.is_empty() || selectors.iter().any(|selector| selector.kind == Gvk::NAMESPACE.kind())
         })
     };
     if !change.is_initial() && change.states().any(may_select_namespaces) {

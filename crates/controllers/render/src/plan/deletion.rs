@@ -8,7 +8,7 @@ use flotilla_api::{
 use flotilla_hub::Cached;
 use flotilla_informer::Object;
 
-use super::{held::preserves, owner};
+use super::{exclusions::Exclusions, held::preserves, owner};
 
 /// The value of [`keys::LEFT_BEHIND`] where the user has asked to preserve the object even when its template is deleted.
 pub(crate) const PRESERVED: &str = "preserved";
@@ -19,16 +19,16 @@ pub(crate) enum DeletionCause<'a> {
     TemplateDeleted,
     /// Somebody deleted a binding that no policy or workload would make again.
     BindingDeleted,
-    /// The binding no longer asks for them.
-    Unwanted(&'a Binding),
+    /// The binding no longer asks for them, or its limit excludes their clusters.
+    Unwanted(&'a Binding, &'a Exclusions),
 }
 
 impl<'a> DeletionCause<'a> {
     /// The binding, if it wants another object in `cluster`. Only the state that the deletion was decided on can tell:
     /// a later one may want the cluster again for the same object.
     pub(crate) fn renaming_in(self, cluster: &str) -> Option<&'a Binding> {
-        let Self::Unwanted(binding) = self else { return None };
-        binding.spec.expected_clusters().contains(cluster).then_some(binding)
+        let Self::Unwanted(binding, excluded) = self else { return None };
+        (binding.spec.expected_clusters().contains(cluster) && !excluded.clusters.contains(cluster)).then_some(binding)
     }
 }
 
@@ -128,9 +128,11 @@ mod tests {
 
     #[test]
     fn a_work_is_superseded_only_in_a_cluster_that_the_deciding_binding_wants() {
-        let binding = serde_json::from_value(json!({"spec": {"clusters": [{"name": "east"}]}})).unwrap();
-        assert!(DeletionCause::Unwanted(&binding).renaming_in("east").is_some());
-        assert!(DeletionCause::Unwanted(&binding).renaming_in("west").is_none());
+        let binding =
+            serde_json::from_value(json!({"spec": {"clusters": [{"name": "east"}, {"name": "far"}]}})).unwrap();
+        let excluded = Exclusions { clusters: ["far".to_owned()].into(), ..Exclusions::default() };
+        let is_renamed = |cluster| DeletionCause::Unwanted(&binding, &excluded).renaming_in(cluster).is_some();
+        assert_eq!(["east", "west", "far"].map(is_renamed), [true, false, false]);
         assert!(DeletionCause::BindingDeleted.renaming_in("east").is_none());
     }
 

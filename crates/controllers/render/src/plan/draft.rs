@@ -11,6 +11,7 @@ use flotilla_manifest::{
     Dialect, drop_replaced_secret_values,
     metadata::{ANNOTATIONS, LABELS},
 };
+use flotilla_revisions::{STAMP, Stamp};
 use serde_json::{Value, json};
 
 use super::{
@@ -218,6 +219,33 @@ impl Draft {
     pub(crate) fn set_current(&mut self, binding: &Binding, cluster: &str) {
         self.digest = Some(revision::binding_digest(&binding.spec, cluster));
         self.set_binding_uid(binding);
+    }
+
+    /// Notes that a rollout gives the Work other content than `binding` asks of `cluster`. What it was rendered from
+    /// before stays on record if that already says so, so that holding it takes no write.
+    pub(crate) fn set_held(&mut self, binding: &Binding, cluster: &str) {
+        let current = revision::binding_digest(&binding.spec, cluster);
+        self.digest = self.digest.filter(|digest| *digest != current).or(Some(0));
+        self.set_binding_uid(binding);
+    }
+
+    /// Records the staged content that the Work holds, or that it holds none, after [`Draft::fill`].
+    pub(crate) fn set_stamp(&mut self, stamp: Option<Stamp>) {
+        let Some(mut stamp) = stamp else { return ANNOTATIONS.remove(&mut self.work.wanted, STAMP) };
+        let spec_of = |work| manifest_of(work).map(|manifest| &manifest["spec"]);
+        if let Some(stored) = self.work.stored()
+            && ANNOTATIONS.get(stored, STAMP) != Some(&stamp.to_string())
+            && spec_of(stored) != spec_of(&self.work.wanted)
+            && stored["status"]["conditions"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .all(|it| it["observedGeneration"].is_null())
+        {
+            stamp.member_generation =
+                stored["status"]["manifestStatuses"][0]["status"]["generation"].as_i64().unwrap_or(0);
+        }
+        ANNOTATIONS.set(&mut self.work.wanted, STAMP, stamp.to_string());
     }
 
     /// The Work to write, or `None` if the stored one is right. One that Karmada wrote is not written merely to note

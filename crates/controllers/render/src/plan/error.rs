@@ -1,6 +1,6 @@
 //! Why a cluster's Work cannot be brought up to date.
 
-use flotilla_api::{Gvk, ObjectKey};
+use flotilla_api::{ClusterLimit, Gvk, ObjectKey, keys};
 use flotilla_informer::DecodeError;
 use flotilla_manifest::OverrideError;
 
@@ -25,6 +25,11 @@ pub(crate) enum RenderError {
     Interpreter(#[from] flotilla_interpreter::Error),
     #[error("a ResourceBinding cannot place a template that is outside its namespace")]
     ForeignTemplate,
+    /// It does not quote the selector, whose values could be taken for the names of other clusters.
+    #[error("the {} of its namespace excludes the cluster", keys::CLUSTER_SELECTOR)]
+    OutsideLimit,
+    #[error("{0}")]
+    InvalidLimit(ClusterLimit),
     /// The binding names a cluster that is not joined.
     #[error("there is no such Cluster")]
     NoCluster,

@@ -10,8 +10,8 @@ use flotilla_api::{
 };
 use flotilla_interpreter::Interpreter;
 use flotilla_manifest::{
-    AppliedOverrides, Dialect, apply_overrides, drop_last_applied, drop_replaced_secret_values,
-    metadata::{self, ANNOTATIONS, LABELS},
+    AppliedOverrides, Dialect, apply_all_overrides, drop_last_applied, drop_replaced_secret_values,
+    metadata::{ANNOTATIONS, LABELS},
     prune,
 };
 use serde_json::Value;
@@ -83,15 +83,8 @@ impl Renderer<'_> {
             *completions = share.into();
         }
 
-        let apply = |namespace: &str, object: &mut Value| -> Result<_, RenderError> {
-            let policies = self.overrides.candidates(namespace, object)?;
-            Ok(apply_overrides(object, cluster, policies.iter().map(Arc::as_ref), dialect)?)
-        };
-        let cluster_overrides = apply("", &mut object)?;
-        let overrides = match metadata::key(&object).namespace() {
-            "" => AppliedOverrides::default(),
-            namespace => apply(namespace, &mut object)?,
-        };
+        let candidates = |namespace: &str, object: &Value| self.overrides.candidates(namespace, object);
+        let [cluster_overrides, overrides] = apply_all_overrides(&mut object, cluster, candidates, dialect)?;
 
         self.annotate(&mut object);
         if self.injects_failover_labels {

@@ -1,12 +1,7 @@
 //! Whether a binding is ready to be acted on.
 
-use flotilla_api::{
-    binding::Binding,
-    policy::ReplicaSchedulingType,
-    revision::{TEMPLATE_REVISION, TemplateRevision},
-};
+use flotilla_api::{binding::Binding, policy::ReplicaSchedulingType};
 use flotilla_informer::Object;
-use serde_json::Value;
 
 /// Whether the replica count has changed and the scheduler is about to change the clusters' shares to match.
 pub(crate) fn awaits_shares(binding: &Binding) -> bool {
@@ -36,13 +31,4 @@ pub(crate) fn names_foreign_template(binding: &Binding) -> bool {
 pub(crate) fn is_named(binding: &Binding, template: &Object) -> bool {
     let resource = &binding.spec.resource;
     (resource.uid.is_empty() || resource.uid == template.uid()) && !template.is_older_than(&resource.resource_version)
-}
-
-/// Whether the user has edited `template` since the revision that the binding stands for: the detector has yet to
-/// pass the edit on, or no policy claims the template any more. A copy that a watch has pruned differs too, even at
-/// the admitted version.
-pub(crate) fn has_unadmitted_edit(binding: &Binding, template: &Value, serves_status: bool) -> bool {
-    let admitted_version = binding.spec.resource.resource_version.as_str();
-    TemplateRevision::recorded(binding.metadata.annotation(TEMPLATE_REVISION), admitted_version)
-        .is_some_and(|admitted| admitted.authored != TemplateRevision::of(template, serves_status).authored)
 }

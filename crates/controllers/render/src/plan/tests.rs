@@ -21,17 +21,10 @@ use super::{
     draft::Draft,
     error::{RenderError, describe},
     held::{manifest_of, object_out_of_bounds, target_of},
-    manifests::{OverrideSource, Rendered, Renderer, targets},
+    manifests::{Rendered, Renderer, targets},
     owner::{WorkSlot, find_slot},
     readiness,
 };
-
-/// Policies of both kinds and of any namespace.
-impl OverrideSource for Vec<Arc<OverridePolicy>> {
-    fn candidates(&self, namespace: &str, _: &Value) -> Result<Vec<Arc<OverridePolicy>>, RenderError> {
-        Ok(self.iter().filter(|policy| policy.metadata.namespace == namespace).cloned().collect())
-    }
-}
 
 fn template(api_version: &str, kind: &str, spec: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "spec": spec, "status": {"seen": true},
@@ -207,11 +200,11 @@ fn an_edit_is_held_until_the_binding_admits_it() {
     binding.metadata.annotations.insert(TEMPLATE_REVISION.into(), TemplateRevision::of(&template, true).to_string());
     template["metadata"]["resourceVersion"] = "11".into();
     template["status"] = json!({"seen": false});
-    assert!(!readiness::has_unadmitted_edit(&binding, &template, true));
+    assert!(!binding.has_unadmitted_edit(&template));
     template["spec"]["paused"] = true.into();
-    assert!(readiness::has_unadmitted_edit(&binding, &template, true));
+    assert!(binding.has_unadmitted_edit(&template));
     template["metadata"]["resourceVersion"] = binding.spec.resource.resource_version.as_str().into();
-    assert!(readiness::has_unadmitted_edit(&binding, &template, true), "other content at the admitted version");
+    assert!(binding.has_unadmitted_edit(&template), "other content at the admitted version");
 
     for (field, value, named) in
         [("resourceVersion", "10", true), ("resourceVersion", "9", false), ("uid", "u2", false)]

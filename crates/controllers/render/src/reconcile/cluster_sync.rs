@@ -14,11 +14,12 @@ use flotilla_api::{
 use flotilla_hub::Cached;
 use flotilla_informer::{Lookup, Object};
 use flotilla_manifest::{Dialect, metadata};
+use flotilla_revisions::{Entry, Stamp};
 use flotilla_runtime::{Error, Gate};
 use flotilla_work::is_crd_terminating;
 use serde_json::Value;
 
-use super::write::update;
+use super::{announce, write::update};
 use crate::{
     plan::{
         allocated::Allocated,
@@ -73,6 +74,17 @@ pub(super) struct ClusterSync<'a> {
     pub(super) present: Vec<&'a Cached<Work>>,
     /// The cluster's part in a Divided Job.
     pub(super) job_part: Option<&'a JobPart>,
+    /// Set if `template` is the content of a revision.
+    pub(super) staged: Option<StagedContent<'a>>,
+}
+
+/// What a revision adds to the template that it stands for.
+#[derive(Clone, Copy)]
+pub(super) struct StagedContent<'a> {
+    pub(super) entry: &'a Entry,
+    pub(super) stamp: Stamp,
+    /// Whether the template is the live one.
+    pub(super) is_live: bool,
 }
 
 impl ClusterSync<'_> {
@@ -86,10 +98,13 @@ impl ClusterSync<'_> {
             Lookup::Unknown => return Err(SyncError::NotYet),
         };
         let rendered = match self.template {
+            _ if let Err(refusal) = self.state.check_limit(self.binding, &cluster.metadata.labels) => Err(refusal),
+            Some(template) if self.staged.is_some() => self.render(template, &cluster).await,
             // The copies of a released template stay as they are, whatever becomes of overrides. Only the claim goes.
             Some(template) if self.binding.is_released() && self.are_intact()? => {
                 let is_current = !template.has_unadmitted_edit;
                 let release = |draft: &mut Draft| {
+                    draft.set_stamp(None);
                     draft.drop_claim(is_current.then(|| template.object.generation()));
                     if is_current {
                         draft.set_current(self.binding, &target.name);
@@ -162,7 +177,7 @@ impl ClusterSync<'_> {
 
     /// Writes the manifest, and returns the Work that holds it, if the binding has one.
     async fn render(&self, template: &LoadedTemplate, cluster: &Cluster) -> Result<Option<ObjectKey>, SyncError> {
-        let &Self { state, binding, target, job_part, .. } = self;
+        let &Self { state, binding, target, job_part, staged, .. } = self;
         if job_part.is_some_and(|part| part.shares.len() > 1) {
             // A further Job starts when the Work's status says that the one before it has finished.
             state.renamed.lock().insert(binding.metadata.key(), ());
@@ -171,7 +186,7 @@ impl ClusterSync<'_> {
             job_share: job_part.and_then(|part| part.shares.first()).map(|share| share.completions),
             binding,
             template: &template.value,
-            overrides: &state.overrides,
+            overrides: staged.map_or(&state.overrides, |staged| &staged.entry.overrides),
             interpreter: &state.interpreter,
             injects_failover_labels: state.cx.settings.enabled(Gate::StatefulFailoverInjection),
         };
@@ -180,13 +195,17 @@ impl ClusterSync<'_> {
         nesting::check(&rendered.object).or_else(|_| nesting::check(&rendered.manifest()))?;
         let Some((key, mut draft)) = self.open_draft(&rendered)? else { return Ok(None) };
         draft.follow_binding(binding, &target.name);
-        draft.set_current(binding, &target.name);
+        match staged.is_none_or(|staged| staged.is_live) {
+            true => draft.set_current(binding, &target.name),
+            false => draft.set_held(binding, &target.name),
+        }
         // A stored manifest keeps what the hub allocated until a write is due anyway, unless that may be why it fails.
         let may_keep_allocated = !template.allocated.is_empty() && !draft.is_new() && !draft.has_failed();
         let with_allocated = may_keep_allocated.then(|| (draft.clone(), rendered.clone()));
         template.allocated.remove_from(&mut rendered.object);
         let unfilled = (!draft.is_new() && !draft.is_ours()).then(|| draft.clone());
 
+        let is_overridden = !(rendered.overrides.rules.is_empty() && rendered.cluster_overrides.rules.is_empty());
         // Karmada's webhook prunes in its own way, and what it would take out must not count as a change.
         let dialect = if state.cx.standalone { Dialect::Flotilla } else { Dialect::Karmada };
         draft.fill(rendered, dialect, template.inline_status);
@@ -207,6 +226,7 @@ impl ClusterSync<'_> {
             }
         }
         draft.set_job_part(job_part);
+        draft.set_stamp(staged.map(|staged| staged.stamp));
         draft.record_template(&binding.spec.resource);
         // Copies stay as they are while their overrides go as a side effect of another deletion.
         if draft.loses_overrides() && self.are_parents_released().await? {
@@ -215,7 +235,11 @@ impl ClusterSync<'_> {
         if draft.changes_behind_binding() && !self.is_intended(&draft).await? {
             return Err(SyncError::NotYet);
         }
+        let is_changed = draft.work.is_changed();
         self.write(draft).await?;
+        if is_changed {
+            announce::work_written(&state.cx.events, binding, &template.object, &target.name, is_overridden);
+        }
         Ok(Some(key))
     }
 
@@ -277,9 +301,14 @@ impl ClusterSync<'_> {
 
     async fn write(&self, draft: Draft) -> Result<(), SyncError> {
         let (hub, is_new) = (&self.state.cx.hub, draft.is_new());
-        let Some(work) = draft.finish() else { return Ok(()) };
+        let is_new_content = self.staged.is_some() && draft.work.changes_spec();
+        let Some(mut work) = draft.finish() else { return Ok(()) };
         let written = match self.state.works.get(&metadata::key(&work)).found() {
             _ if is_new => hub.create(&work).await,
+            Some(stored) if is_new_content => {
+                let stored = self.state.forget_undated_status(stored, &mut work).await.map_err(SyncError::Hub)?;
+                update(hub, &stored, &work).await
+            }
             Some(stored) => update(hub, &stored, &work).await,
             None => return Err(SyncError::NotYet),
         };

@@ -45,7 +45,7 @@ impl State {
     }
 
     async fn remove_all(&self, binding: &Binding, works: &[Cached<Work>], cause: DeletionCause<'_>) -> Result<()> {
-        let preserve = match preserve::of_policy(&self.cx.hub, &binding.metadata).await? {
+        let preserve = match preserve::of_claim(&self.cx.hub, &binding.metadata).await? {
             None if binding.spec.placement.is_none() => self.preserve_of_parents(binding).await?,
             preserve => preserve,
         };

@@ -1,4 +1,4 @@
-//! Keeps claims and volumes on members that their binding has left.
+//! Keeps claims and volumes on members that their binding has left, and copies that their namespace's limit excludes.
 //!
 //! The Work stays, suspended and preserving, so that nobody who delivers it deletes or recreates the object. A workload
 //! that returns finds it there, and deleting the template still reaches it.
@@ -13,7 +13,7 @@ use crate::{
     plan::{
         deletion::{DeletionCause, PRESERVED, is_gone, is_released, preserved_before},
         draft::Draft,
-        held::preserves,
+        held::{holds_data, preserves},
     },
     state::State,
 };
@@ -31,7 +31,7 @@ impl State {
         if work.is_deleting() {
             return Ok(());
         }
-        if let DeletionCause::Unwanted(binding) = cause {
+        if let DeletionCause::Unwanted(binding, _) = cause {
             draft.assign_to(Some(binding));
             draft.set_binding_uid(binding);
         }
@@ -57,7 +57,8 @@ impl State {
         works.sort_by_key(|work| work.label(keys::LEFT_BEHIND).is_some());
         for (work, cluster) in works.iter().filter_map(|work| Some((work, work.cluster()?))) {
             if !is_released(work) && !is_gone(work) {
-                let stays = work.label(keys::LEFT_BEHIND).is_some() || (work.is_deleting() && self.is_unjoining(work));
+                let is_unjoined = work.is_deleting() && self.is_unjoining(work) && holds_data(work);
+                let stays = work.label(keys::LEFT_BEHIND).is_some() || is_unjoined;
                 wanted.insert(annotation_key(cluster), stays.then(|| work.name().to_owned()));
             }
         }

@@ -14,6 +14,7 @@ use crate::{
     plan::{
         deletion::{DeletionCause, is_left_behind_for, preserved_before},
         draft::Draft,
+        exclusions::Exclusions,
         held::{self, is_namespace_sync, preserves},
         manifests::targets,
     },
@@ -35,9 +36,14 @@ impl State {
     }
 
     /// Removes Works that `binding` no longer asks for. Returns false if the cached binding turns out to be stale.
-    pub(super) async fn remove_unwanted(&self, binding: &Binding, works: &[Cached<Work>]) -> Result<bool> {
+    pub(super) async fn remove_unwanted(
+        &self,
+        binding: &Binding,
+        excluded: &Exclusions,
+        works: &[Cached<Work>],
+    ) -> Result<bool> {
         let of_binding = binding.spec.preserve_resources_on_deletion;
-        let is_settled = |work: &Cached<Work>| match held::holds_data(work) {
+        let is_settled = |work: &Cached<Work>| match excluded.leave_behind(work) {
             true => work.is_deleting() || is_left_behind_for(work, binding),
             false => work.is_deleting() && of_binding.is_none_or(|wanted| wanted == preserves(work)),
         };
@@ -51,13 +57,14 @@ impl State {
             return Ok(false);
         }
         let works = &self.without_restored_data(binding, works).await?;
+        let cause = DeletionCause::Unwanted(binding, excluded);
         if binding.spec.placement.is_none() {
             // The binding's own field speaks for the workloads that remain, not for the one that left.
             let by_cluster = PreserveByCluster::of(&binding.metadata);
-            self.remove_works(&key, works, DeletionCause::Unwanted(binding), |cluster| by_cluster.get(cluster)).await?;
+            self.remove_works(&key, works, cause, |cluster| by_cluster.get(cluster)).await?;
         } else {
-            let preserve = preserve::of_policy(&self.cx.hub, &binding.metadata).await?.or(of_binding);
-            self.remove_works(&key, works, DeletionCause::Unwanted(binding), |_| preserve).await?;
+            let preserve = preserve::of_claim(&self.cx.hub, &binding.metadata).await?.or(of_binding);
+            self.remove_works(&key, works, cause, |_| preserve).await?;
         }
         Ok(true)
     }
@@ -112,12 +119,26 @@ impl State {
             draft.assign_to(next_owner.as_ref());
             return self.store(work, draft).await.map(drop);
         }
-        if let DeletionCause::Unwanted(binding) = cause
+        if let DeletionCause::Unwanted(binding, _) = cause
             && !work.is_deleting()
         {
             draft.record_template(&binding.spec.resource);
         }
-        if held::holds_data(work) && !matches!(cause, DeletionCause::TemplateDeleted) {
+        let stays_behind = match cause {
+            DeletionCause::TemplateDeleted => false,
+            DeletionCause::Unwanted(binding, excluded) => {
+                let is_leaving = renaming.is_none() && !work.is_deleting();
+                excluded.leave_behind(work)
+                    || (is_leaving && self.has_parent_left_in(binding, cluster))
+                    || (is_leaving && self.has_left_for_limit(binding, work).await?)
+            }
+            // A dependency's binding goes once no workload asks for it, which a limit may have caused.
+            DeletionCause::BindingDeleted => {
+                let limit = self.limits.of(binding.namespace()).unwrap_or_default();
+                self.exclusions(limit.as_ref(), [cluster]).leave_behind(work) || self.was_relabelled(binding, cluster)
+            }
+        };
+        if stays_behind {
             return self.leave_behind(binding, work, draft, cause, preserve).await;
         }
         if let Some(preserve) = preserve.or(preserved_before(work)).filter(|it| *it != preserves(work)) {
@@ -144,6 +165,10 @@ impl State {
     /// Another binding that wants the same object in `cluster`.
     fn next_owner(&self, binding: &ObjectKey, work: &Cached<Work>, cluster: &str) -> Option<Binding> {
         let others = self.bindings_sharing(work).into_iter().filter(|it| it.key() != binding && !it.is_deleting());
-        others.filter_map(|other| other.read().ok()).find(|other| other.spec.expected_clusters().contains(cluster))
+        let is_within_limit = |other: &Binding| {
+            self.limits.of_binding(other).is_ok_and(|limit| !self.is_excluded(limit.as_ref(), cluster))
+        };
+        let mut others = others.filter_map(|other| other.read().ok());
+        others.find(|other| other.spec.expected_clusters().contains(cluster) && is_within_limit(other))
     }
 }

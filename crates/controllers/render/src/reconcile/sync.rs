@@ -1,6 +1,9 @@
 //! Writes the Works of a binding's target clusters, and tells the user which of them cannot be rendered.
 
-use std::{sync::LazyLock, time::Instant};
+use std::{
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
 use flotilla_api::{
     Condition, Time,
@@ -11,11 +14,12 @@ use flotilla_api::{
 use flotilla_hub::Cached;
 use flotilla_informer::{Lookup, Object};
 use flotilla_runtime::{Outcome, Result, metrics::histogram};
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use prometheus::Histogram;
 
 use super::{
     cluster_sync::{ClusterSync, LoadedTemplate, SyncError},
+    staging::Staging,
     write::WRITES_AT_ONCE,
 };
 use crate::{
@@ -28,6 +32,9 @@ use crate::{
     },
     state::State,
 };
+
+/// No event tells a binding that a rollout will not cover its template after all.
+const ROLLOUT_POLL: Duration = Duration::from_secs(5);
 
 /// Karmada's series for this controller, for success and for error.
 pub(crate) static SYNC_DURATION: LazyLock<[Histogram; 2]> = LazyLock::new(|| {
@@ -50,28 +57,32 @@ impl State {
     ) -> (Result<Outcome>, Vec<Cached<Work>>) {
         let (began, targets) = (Instant::now(), targets(&binding.spec));
         let (mut failures, mut superseded, mut outcome) = (Vec::new(), Vec::new(), Ok(Outcome::Done));
-        let mut template = None;
+        let all_works = [works, leaving].concat();
+        let (mut template, mut staging, mut results) = (None, Staging::None, Vec::new());
         if !targets.is_empty() && !awaiting_shares {
-            match self.template(binding).await {
-                Ok(found) => template = found,
-                Err(error) => failures.push((None, error)),
+            match self.inputs(binding, &all_works).await {
+                Ok(found) => (template, staging) = found,
+                Err(error) => results.push((None, Err(error))),
             }
         }
+        if matches!(staging, Staging::Awaited) {
+            outcome = Ok(Outcome::After(ROLLOUT_POLL));
+        }
 
-        let plan =
-            |template: &LoadedTemplate| job_shares::plan(&template.value, &binding.spec, &[works, leaving].concat());
+        let plan = |template: &LoadedTemplate| job_shares::plan(&template.value, &binding.spec, &all_works);
         let job_parts = template.as_ref().map(plan).unwrap_or_default();
         let mut syncs = Vec::new();
         for &target in &targets {
             let present = works.iter().filter(|work| work.cluster() == Some(&target.name)).collect();
             let (template, job_part) = (template.as_ref(), job_parts.get(&target.name));
-            syncs.push(ClusterSync { state: self, binding, template, target, present, job_part }.sync());
+            let sync = ClusterSync { state: self, binding, template, target, present, job_part, staged: None };
+            syncs.push(staging.sync(sync).map(|result| (Some(target.name.as_str()), result)));
         }
-        let results: Vec<_> = stream::iter(syncs).buffered(WRITES_AT_ONCE).collect().await;
-        for (target, result) in targets.iter().zip(results) {
+        results.extend(stream::iter(syncs).buffered(WRITES_AT_ONCE).collect::<Vec<_>>().await);
+        for (cluster, result) in results {
             match result {
                 Ok(works) => superseded.extend(works),
-                Err(SyncError::Failed(error)) => failures.push((Some(target.name.as_str()), error)),
+                Err(SyncError::Failed(error)) => failures.push((cluster, error)),
                 Err(SyncError::NotYet) => outcome = outcome.map(|_| Outcome::Retry),
                 Err(SyncError::Hub(error)) => outcome = Err(error),
             }
@@ -82,8 +93,9 @@ impl State {
             series.observe(began.elapsed().as_secs_f64());
         }
 
-        let rendered_all =
-            targets.is_empty() || template.as_ref().is_some_and(|template| !template.has_unadmitted_edit);
+        let rendered_all = targets.is_empty()
+            || template.as_ref().is_some_and(|template| !template.has_unadmitted_edit)
+            || matches!(&staging, Staging::Steps { steps, .. } if !steps.is_empty());
         let was_failing = conditions::find(&binding.status.conditions, RENDERED).is_some();
         if !failures.is_empty() || (was_failing && rendered_all && matches!(outcome, Ok(Outcome::Done))) {
             let reported = self.report(stored, template.as_ref().map(|it| it.object.as_ref()), &failures).await;
@@ -117,6 +129,16 @@ impl State {
         stored.update_status(&self.cx.hub, edit).await.map(drop)
     }
 
+    async fn inputs(
+        &self,
+        binding: &Binding,
+        works: &[Cached<Work>],
+    ) -> Result<(Option<LoadedTemplate>, Staging), SyncError> {
+        let template = self.template(binding).await?;
+        let staging = self.staging(binding, template.as_ref(), works).await?;
+        Ok((template, staging))
+    }
+
     /// The binding's template, if the cache has it. Unless it is the admitted one, its next change wakes the binding.
     async fn template(&self, binding: &Binding) -> Result<Option<LoadedTemplate>, RenderError> {
         if readiness::names_foreign_template(binding) {
@@ -133,7 +155,7 @@ impl State {
         };
         let value = object.to_value()?;
         let inline_status = self.cx.hub.discovery().resource(&gvk).is_ok_and(|resource| !resource.serves_status);
-        let has_unadmitted_edit = readiness::has_unadmitted_edit(binding, &value, !inline_status);
+        let has_unadmitted_edit = binding.has_unadmitted_edit(&value);
         if !has_unadmitted_edit {
             self.awaited.remove(key, binding.metadata.key());
         }

@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{nesting, work::Work};
+use flotilla_api::{
+    ObjectKey, nesting,
+    work::{APPLIED, Work, WorkStatus},
+};
 use flotilla_hub::Cached;
 use flotilla_informer::{Client, Error, Object};
+use flotilla_manifest::metadata;
 use flotilla_runtime::Result;
 use serde_json::Value;
 
@@ -21,6 +25,22 @@ impl State {
             Err(error) if error.is_not_found() => Ok(None),
             written => Ok(Some(written?.into())),
         }
+    }
+
+    /// `karmada-agent` does not say which generation it has applied, so a rollout could not tell old status from new.
+    /// Before `stored` becomes `edited` with other staged content, this removes `Applied` for the agent to set again.
+    pub(super) async fn forget_undated_status(&self, stored: Cached<Work>, edited: &mut Value) -> Result<Cached<Work>> {
+        let cluster =
+            stored.cluster().and_then(|name| self.clusters.get(&ObjectKey::global(name)).found()?.shared().ok());
+        let has_agent = cluster.is_some_and(|it| it.is_pull());
+        if !has_agent || metadata::text(edited, "resourceVersion") != Some(stored.resource_version()) {
+            return Ok(stored);
+        }
+        let forget =
+            |status: &mut WorkStatus| status.conditions.retain(|it| it.type_ != APPLIED || it.observed_generation > 0);
+        let stored = stored.update_status(&self.cx.hub, forget).await?.unwrap_or(stored);
+        edited["metadata"]["resourceVersion"] = stored.resource_version().into();
+        Ok(stored)
     }
 
     pub(super) async fn store_and_delete(&self, work: &Cached<Work>, draft: Draft) -> Result<()> {

@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 use flotilla_api::{ObjectKey, cluster::Cluster, keys};
 use flotilla_inspect::HubReader;
+use flotilla_join::{cluster_name, ensure_object};
 use serde_json::json;
 
-use super::{member::cluster_name, objects::ensure_object};
+use super::description::DescriptionFlags;
 use crate::commands::output::say;
 
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ fn address(text: &str) -> Result<String, String> {
     parts.map(|_| text.to_owned()).ok_or_else(|| "expected host:port, with no scheme".into())
 }
 
-pub(super) async fn run(name: &str, flags: &EdgeFlags, hub: &HubReader) -> Result<()> {
+pub(super) async fn run(name: &str, flags: &EdgeFlags, description: &DescriptionFlags, hub: &HubReader) -> Result<()> {
     let key = ObjectKey::global(name);
     if let Some(joined) = hub.get::<Cluster>(&Cluster::GVK, &key).await? {
         let is_leaving = joined.metadata.is_deleting();
@@ -37,7 +38,7 @@ pub(super) async fn run(name: &str, flags: &EdgeFlags, hub: &HubReader) -> Resul
         ensure!(joined.is_edge(), "the name {name} belongs to a member that is no edge member");
     }
     let fields = json!({"metadata": {"labels": {keys::EDGE: "true"}}, "spec": {"syncMode": "Pull"}});
-    ensure_object(&hub.client, &Cluster::GVK, &key, fields).await?;
+    ensure_object(&hub.client, &Cluster::GVK, &key, description.add_to(fields)).await?;
     instructions(name, flags).lines().try_for_each(say)
 }
 

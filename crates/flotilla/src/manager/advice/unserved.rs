@@ -1,4 +1,4 @@
-//! Finds objects on the hub that need a controller which flotilla lacks.
+//! Finds objects on the hub whose controller is switched off.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -6,70 +6,70 @@ use std::{
     time::Duration,
 };
 
-use flotilla_api::Gvk;
-use flotilla_informer::{Client, ListOptions, Object};
-use flotilla_runtime::metrics;
-
-use crate::controllers::CONTROLLERS;
+use flotilla_api::{
+    Gvk,
+    services::{MultiClusterService, ServiceExport, ServiceImport},
+};
+use flotilla_informer::{ListOptions, Object};
+use flotilla_runtime::{Context, Descriptor, metrics};
+use flotilla_services::{ENDPOINT_SLICE_IMPORT, MULTI_CLUSTER_SERVICE, SERVICE_IMPORT};
 
 /// Counting reads only caches, so it can be done often.
 const PAUSE: Duration = Duration::from_secs(2);
 
-/// Kinds that each need a controller of their own.
-static KARMADAS: [Gvk; 8] = [
-    Gvk::fixed("autoscaling.karmada.io/v1alpha1", "CronFederatedHPA"),
-    Gvk::fixed("autoscaling.karmada.io/v1alpha1", "FederatedHPA"),
-    Gvk::fixed("multicluster.x-k8s.io/v1alpha1", "ServiceExport"),
-    Gvk::fixed("multicluster.x-k8s.io/v1alpha1", "ServiceImport"),
-    Gvk::fixed("networking.karmada.io/v1alpha1", "MultiClusterService"),
-    Gvk::fixed("policy.karmada.io/v1alpha1", "ClusterTaintPolicy"),
-    Gvk::fixed("policy.karmada.io/v1alpha1", "FederatedResourceQuota"),
-    Gvk::fixed("remedy.karmada.io/v1alpha1", "Remedy"),
+/// Kinds that are still stored and copied without their controller, so that its absence is easy to miss.
+static KINDS: [(Gvk, Descriptor); 3] = [
+    (ServiceExport::GVK, ENDPOINT_SLICE_IMPORT),
+    (ServiceImport::GVK, SERVICE_IMPORT),
+    (MultiClusterService::GVK, MULTI_CLUSTER_SERVICE),
 ];
 
-fn unserved() -> impl Iterator<Item = &'static Gvk> {
-    KARMADAS.iter().filter(|gvk| CONTROLLERS.iter().flat_map(|it| it.kinds).all(|kind| kind.gvk != **gvk))
+/// Why `controller` does not run, if the hub serves `gvk`.
+fn cause(cx: &Context, gvk: &Gvk, controller: &Descriptor) -> Option<String> {
+    cx.hub.discovery().resource(gvk).ok()?;
+    match controller.gate.filter(|gate| !cx.settings.enabled(*gate)) {
+        Some(gate) => Some(format!("the feature gate {gate:?} is off")),
+        None => (!cx.runs(controller.name)).then(|| format!("the controller {} is off", controller.name)),
+    }
 }
 
-/// Watches those of the kinds that the hub serves, and warns of each once.
-pub(super) async fn keep_counting(hub: &Client) -> Infallible {
-    let counts =
-        metrics::int_gauge("flotilla_unserved_objects", "Objects that need a controller flotilla lacks.", &["kind"]);
+/// Watches those of the kinds that are unserved, and warns of each once.
+pub(super) async fn keep_counting(cx: &Context) -> Infallible {
+    let counts = metrics::int_gauge("flotilla_unserved_objects", "Objects whose controller is off.", &["kind"]);
     let (mut stores, mut said) = (HashMap::new(), HashSet::new());
     loop {
-        let discovery = hub.discovery();
-        for gvk in unserved() {
-            let objects = if discovery.resource(gvk).is_ok() {
-                stores.entry(gvk).or_insert_with(|| hub.watch(gvk, ListOptions::all())).list()
+        for (gvk, controller) in &KINDS {
+            let cause = cause(cx, gvk, controller);
+            let objects = if cause.is_some() {
+                stores.entry(gvk).or_insert_with(|| cx.hub.watch(gvk, ListOptions::all())).list()
             } else {
                 stores.remove(gvk);
                 Vec::new()
             };
             counts.with_label_values(&[gvk.kind()]).set(objects.len() as i64);
-            if let Some(first) = objects.first()
+            if let Some((first, cause)) = objects.first().zip(cause)
                 && said.insert(gvk)
             {
-                tracing::warn!("{}", warning(first));
+                tracing::warn!("{}", warning(first, &cause));
             }
         }
         tokio::time::sleep(PAUSE).await;
     }
 }
 
-/// One warning for each of the kinds that the hub holds objects of now, or may.
-pub(crate) async fn warnings(hub: &Client) -> Vec<String> {
-    let (discovery, mut warnings) = (hub.discovery(), Vec::new());
-    for gvk in unserved().filter(|gvk| discovery.resource(gvk).is_ok()) {
-        match hub.list_some(gvk, &ListOptions::all(), 1).await {
-            Ok(objects) => warnings.extend(objects.first().map(|first| warning(first))),
-            Err(error) => {
-                warnings.push(format!("flotilla has no controller for {}, if any is in use: {error}", gvk.kind()))
-            }
+/// One warning for each unserved kind that the hub holds objects of now, or may.
+pub(crate) async fn warnings(cx: &Context) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (gvk, controller) in &KINDS {
+        let Some(cause) = cause(cx, gvk, controller) else { continue };
+        match cx.hub.list_some(gvk, &ListOptions::all(), 1).await {
+            Ok(objects) => warnings.extend(objects.first().map(|first| warning(first, &cause))),
+            Err(error) => warnings.push(format!("nothing serves a {}, if any is in use: {cause}; {error}", gvk.kind())),
         }
     }
     warnings
 }
 
-fn warning(object: &Object) -> String {
-    format!("flotilla has no controller for {object} and others of its kind")
+fn warning(object: &Object, cause: &str) -> String {
+    format!("nothing serves {object} and others of its kind: {cause}")
 }

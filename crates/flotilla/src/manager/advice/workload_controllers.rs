@@ -14,7 +14,7 @@ const SAMPLE_SIZE: usize = 5;
 const GENERATED_KINDS: [(Gvk, &str); 3] = [
     (Gvk::fixed("apps/v1", "ReplicaSet"), "pod-template-hash"),
     (Gvk::fixed("apps/v1", "ControllerRevision"), "controller-revision-hash"),
-    (Gvk::fixed("v1", "Pod"), "controller-uid"),
+    (Gvk::POD, "controller-uid"),
 ];
 
 /// Tells `report` after each look whether it found any.
@@ -27,7 +27,8 @@ pub(super) async fn keep_looking(hub: &Client, report: impl Fn(bool)) -> Infalli
             said = true;
             tracing::warn!(
                 "the hub runs workload controllers: one made {found}. They start templates on the hub and overwrite \
-                 their status. Use a hub whose kube-controller-manager has --controllers=namespace,garbagecollector"
+                 their status. Use a hub whose kube-controller-manager has \
+                 --controllers=garbagecollector,namespace,clusterrole-aggregation,ttl-after-finished"
             );
         }
         tokio::time::sleep(pause).await;

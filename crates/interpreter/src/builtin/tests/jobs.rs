@@ -84,3 +84,15 @@ fn a_cron_job_lists_all_active_jobs_and_the_latest_times() {
         json!({"active": [{"name": "x"}, {"name": "y"}], "lastScheduleTime": at_hour(3), "lastSuccessfulTime": at_hour(1)})
     );
 }
+
+#[test]
+fn a_job_with_a_time_to_live_has_failed_only_when_it_has_ended_everywhere() {
+    let mut job = object("batch/v1", "Job", json!({"spec": {"ttlSecondsAfterFinished": 0}, "status": {}}));
+    for (phases, has_failed) in
+        [(["failed", "running"], false), (["silent", "running"], false), (["complete", "complete"], true)]
+    {
+        let status = aggregate(&mut job, &members(&phases.map(|name| in_phase(name, 1))));
+        let holds = ["FailureTarget", "Failed", "Complete"].map(|kind| is_true(&status, kind));
+        assert_eq!(holds, [true, has_failed, false], "{phases:?}");
+    }
+}

@@ -12,6 +12,7 @@ fn with_desired<T>(deployment: &Value, spec: Value, use_it: impl FnOnce(&Desired
         claim: &claim_of("team/p"),
         policy: spec_of(&object(&policy("team/p", json!({}), spec))).unwrap(),
         demand: Demand { replicas: 2, ..Demand::default() },
+        charge: None,
         priority: None,
         records_groups: true,
     })

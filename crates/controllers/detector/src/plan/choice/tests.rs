@@ -42,6 +42,41 @@ fn terminating(object: Value) -> Value {
     merged(object, json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}))
 }
 
+fn spanning(path: &str, kind: &str, selector: Value) -> Value {
+    policy(path, merged(json!({"apiVersion": "flotilla.io/v1alpha1", "kind": kind}), selector), json!({}))
+}
+
+#[test]
+fn a_release_goes_before_a_kind_and_a_kind_before_a_namespace() {
+    let release = json!({"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "team"});
+    let web = merged(deployment(""), json!({"metadata": {"annotations": release}}));
+    let ranked = [
+        spanning("team/z-labels", "AllKinds", json!({"labelSelector": {"matchLabels": {"app": "web"}}})),
+        spanning("team/y-release", "HelmRelease", json!({"name": "shop"})),
+        any("team/x-kind", json!({})),
+        spanning("team/a", "AllKinds", json!({})),
+        spanning("z-release", "HelmRelease", json!({"namespace": "team", "name": "shop"})),
+        spanning("a", "AllKinds", json!({"namespace": "team"})),
+        spanning("other/a", "HelmRelease", json!({"namespace": "team", "name": "shop"})),
+    ];
+    let winners: Vec<_> = (0..ranked.len()).map(|first| chosen(&web, &ranked[first..])).collect();
+    assert_eq!(winners, ["team/z-labels", "team/y-release", "team/x-kind", "team/a", "z-release", "a", "nobody"]);
+
+    let mut index = policies(&ranked);
+    ranked.iter().for_each(|policy| drop(index.remove(object(policy).key())));
+    assert!(index.is_empty());
+}
+
+#[test]
+fn a_whole_namespace_leaves_out_what_a_controller_made_and_says_why() {
+    let owner = json!({"apiVersion": "x.io/v1", "kind": "App", "name": "web", "uid": "1", "controller": true});
+    let owned = merged(deployment(""), json!({"metadata": {"ownerReferences": [owner]}}));
+    let all = [spanning("team/all", "AllKinds", json!({})), any("team/kind", json!({}))];
+    assert_eq!([chosen(&owned, &all[..1]), chosen(&owned, &all)], ["nobody", "team/kind"]);
+    let losers = explain(&template(&owned), &policies(&all), &HUB).losers;
+    assert_eq!(losers, [(key("team/all"), Loss::StaysOnHub("a controller on the hub made it"))]);
+}
+
 #[test]
 fn scope_then_priority_then_specificity_then_name_decide() {
     let ranked = [
