@@ -69,7 +69,12 @@ pub struct ApiServer {
 impl ApiServer {
     /// A ready server with a site of its own.
     pub fn lone() -> Result<Self> {
-        let server = Self::launch(&Site::start()?, "server")?;
+        Self::lone_with(None)
+    }
+
+    /// Like [`lone`](Self::lone), with one more flag.
+    pub fn lone_with(extra_flag: Option<&str>) -> Result<Self> {
+        let server = Self::launch_with(&Site::start()?, "server", extra_flag)?;
         server.wait_ready().with_context(|| server.site.keep_logs())?;
         Ok(server)
     }

@@ -6,6 +6,11 @@ use std::{
 };
 
 use anyhow::Result;
+use aws_lc_rs::{
+    rand::SystemRandom,
+    signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair},
+};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, KeyUsagePurpose, PKCS_ECDSA_P521_SHA512,
     PublicKeyData, SigningKey,
@@ -14,6 +19,7 @@ use rustls::{
     ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
+use serde_json::Value;
 
 use crate::objects::base64;
 
@@ -65,6 +71,15 @@ impl Pki {
         client.distinguished_name.push(DnType::OrganizationName, "system:karmada:agents");
         client.not_after = (SystemTime::now() + lifetime).into();
         Ok((client.signed_by(&key, &self.issuer)?.pem(), key.serialize_pem()))
+    }
+
+    /// A ServiceAccount's token with these claims, signed as the API servers sign theirs.
+    pub fn account_token(&self, claims: &Value) -> Result<String> {
+        let encode = |part: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(part);
+        let signed = format!("{}.{}", encode(br#"{"alg":"ES256"}"#), encode(claims.to_string().as_bytes()));
+        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes())?;
+        let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, key.secret_der())?;
+        Ok(format!("{signed}.{}", encode(key.sign(&SystemRandom::new(), signed.as_bytes())?.as_ref())))
     }
 
     /// The authority's private key, for a controller that signs certificates.

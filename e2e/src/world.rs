@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    ApiServer, AuditMark, EtcdSnapshot, Kind, Manager, PULL_MEMBER, Process, Request, Site,
+    ApiServer, AuditMark, EtcdSnapshot, Kind, Manager, PULL_MEMBER, Process, Refusal, Request, Site,
     kinds::{CLUSTER, NAMESPACE, SECRET, WORK},
     objects::{With, base64, condition, object},
     until_eq,
@@ -85,9 +85,14 @@ impl WorldBuilder {
 
 fn prepare_hub(hub: &ApiServer) -> Result<()> {
     hub.install_flotilla_crds()?;
-    ["karmada-system", "karmada-cluster"]
-        .into_iter()
-        .try_for_each(|name| hub.create(&object(NAMESPACE, "", name)).map(drop))
+    for name in ["karmada-system", "karmada-cluster"] {
+        match hub.create(&object(NAMESPACE, "", name)) {
+            // A manager that has outlived a rebuild makes the namespace of its Lease itself.
+            Err(error) if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == 409) => {}
+            created => drop(created?),
+        }
+    }
+    Ok(())
 }
 
 /// A standalone hub with members. Dropping it stops everything.

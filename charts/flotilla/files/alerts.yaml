@@ -20,6 +20,16 @@ groups:
           description: |
             Changes for it wait until it is back.
             `flotilla status` gives the cause. Check its API server, the route to it and the token in its Secret.
+      - alert: FlotillaMemberTokenExpires
+        # Programs that rotate a token of yours usually do so when a fifth of its life is left.
+        expr: min by (job, member_cluster) (flotilla_member_token_life_left_ratio{job="flotilla"}) < 0.15
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The token for member {{ $labels.member_cluster }} is about to expire, or has expired.
+          description: |
+            Once it has, changes for the member wait.
+            The Cluster's Events say why a renewal fails. `flotilla join` gives the hub a new token.
       - alert: FlotillaMemberDiscoveryFails
         expr: max by (job, member_cluster) (flotilla_cluster_invalid_api_enablements{job="flotilla"}) == 1
         for: 15m

@@ -121,7 +121,10 @@ metadata:
 {{- include "flotilla.grant" (dict "root" . "namespace" .Values.lease.namespace "suffix" ":lease" "rules" (list $any $ours)) }}
 
 {{- if $readsSecrets }}
-{{- $secrets := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get" "list" "watch") }}
+{{- $verbs := list "get" "list" "watch" }}
+{{- /* To renew the members' tokens. */}}
+{{- if and (eq .Values.mode "standalone") (has "clusterStatus" $on) }}{{ $verbs = append $verbs "patch" }}{{ end }}
+{{- $secrets := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" $verbs }}
 {{- range .Values.rbac.memberSecretNamespaces }}
 {{- include "flotilla.grant" (dict "root" $ "namespace" . "suffix" ":members" "rules" (list $secrets)) }}
 {{- end }}

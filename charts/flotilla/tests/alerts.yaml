@@ -226,6 +226,25 @@ tests:
       - expr: count by (alertname) (ALERTS{alertname="FlotillaBrokerUnreachable", alertstate="firing"})
         eval_time: 30m
         exp_samples: []
+  - name: FlotillaMemberTokenExpires fires
+    interval: 1m
+    input_series:
+      - series: 'flotilla_member_token_life_left_ratio{job="flotilla", member_cluster="member1"}'
+        values: 0.1x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaMemberTokenExpires", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="FlotillaMemberTokenExpires", member_cluster="member1"}'}
+  - name: FlotillaMemberTokenExpires stays quiet
+    interval: 1m
+    input_series:
+      - series: 'flotilla_member_token_life_left_ratio{job="flotilla", member_cluster="member1"}'
+        values: 0.2x60
+    promql_expr_test:
+      - expr: count by (alertname, member_cluster) (ALERTS{alertname="FlotillaMemberTokenExpires", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
   - name: FlotillaSetupFault fires
     interval: 1m
     input_series:

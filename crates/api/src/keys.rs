@@ -71,6 +71,9 @@ pub const APPLIED_CLUSTER_OVERRIDES: &str = "policy.karmada.io/applied-cluster-o
 pub const APPLIED_PLACEMENT: &str = "policy.karmada.io/applied-placement";
 /// Annotation: what a binding's template refers to, as JSON.
 pub const DEPENDENCIES: &str = "resourcebinding.karmada.io/dependencies";
+/// Annotation: on a Push member's Secret, how many seconds each new token is to last. Without it, or with 0, the token is
+/// not renewed.
+pub const TOKEN_LIFETIME: &str = "flotilla.io/token-lifetime-seconds";
 /// Annotation: `true` on a Cluster lets its deletion finish without cleaning up the member.
 pub const FORCE_UNJOIN: &str = "flotilla.io/force-unjoin";
 /// Annotation: on a Cluster it lets all held deletions go ahead, and on a Work that Work's.

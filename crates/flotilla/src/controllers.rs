@@ -13,6 +13,7 @@ pub(crate) const CONTROLLERS: &[Descriptor] = &[
     flotilla_delivery::WORK_STATUS,
     flotilla_binding_status::BINDING_STATUS,
     flotilla_cluster_status::CLUSTER_STATUS,
+    flotilla_cert_rotation::MEMBER_TOKENS,
     flotilla_membership::CLUSTER,
     flotilla_failover::TAINT_EVICTION,
     flotilla_failover::NOT_READY_FAILOVER,

@@ -15,12 +15,13 @@ pub struct Change {
     initial: bool,
     recent: bool,
     merged: bool,
+    bulk: bool,
     author: Option<u64>,
 }
 
 impl Change {
     pub(crate) fn written(old: Option<Arc<Object>>, new: Arc<Object>, initial: bool) -> Self {
-        Self { old, last: new, deleted: false, initial, recent: false, merged: false, author: None }
+        Self { old, last: new, deleted: false, initial, recent: false, merged: false, bulk: false, author: None }
     }
 
     pub(crate) fn cached(object: Arc<Object>, recent: bool) -> Self {
@@ -28,13 +29,14 @@ impl Change {
     }
 
     pub(crate) fn deleted(old: Arc<Object>, last: Arc<Object>) -> Self {
-        Self { old: Some(old), last, deleted: true, initial: false, recent: false, merged: false, author: None }
+        Self { deleted: true, ..Self::written(Some(old), last, false) }
     }
 
     pub(crate) fn merge(&mut self, later: Self) {
         *self = Self {
             old: self.old.take(),
             merged: true,
+            bulk: self.bulk && later.bulk,
             author: self.author.filter(|_| self.author == later.author),
             ..later
         };
@@ -42,6 +44,15 @@ impl Change {
 
     pub(crate) fn by(self, author: Option<u64>) -> Self {
         Self { author, ..self }
+    }
+
+    pub(crate) fn in_bulk(self, bulk: bool) -> Self {
+        Self { bulk, ..self }
+    }
+
+    /// Whether it came while a [bulk](crate::Urgency::Bulk) reconcile in this process was writing the object.
+    pub fn is_bulk(&self) -> bool {
+        self.bulk
     }
 
     /// The [reconcile](crate::reconciling) in this process whose write this is. `None` if the watch told of it first.
@@ -157,6 +168,15 @@ mod tests {
             assert!(update(|new| new["metadata"][field] = json!("x")).spec_changed(), "{field}");
         }
         assert!(update(|new| new["metadata"]["generation"] = json!(2)).spec_changed());
+    }
+
+    #[test]
+    fn an_edit_that_is_merged_with_a_bulk_change_is_no_bulk() {
+        for (first, second) in [(true, true), (true, false), (false, true)] {
+            let mut change = update(|_| ()).in_bulk(first);
+            change.merge(update(|_| ()).in_bulk(second));
+            assert_eq!(change.is_bulk(), first && second);
+        }
     }
 
     #[test]

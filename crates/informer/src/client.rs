@@ -27,6 +27,7 @@ use crate::{
 
 /// How often asking for an unknown kind may cause discovery to be read.
 const DISCOVERY_SPACING: Duration = Duration::from_secs(1);
+const TRIAL_DEADLINE: Duration = Duration::from_secs(10);
 
 /// A handle on the hub or on one member. Clones share connections, discovery and caches.
 #[derive(Clone)]
@@ -206,6 +207,13 @@ impl Client {
     pub async fn probe(&self, path: &'static str, deadline: Duration) -> Result<(u16, Vec<u8>), Error> {
         let reply = self.connection().send(&Call::get(path.to_owned(), Lane::Vital(deadline))).await?;
         Ok((reply.status().as_u16(), reply.into_body().into()))
+    }
+
+    /// Fails unless the server takes the credentials of `user`, whatever their rights are.
+    pub async fn try_user(&self, user: kube::config::AuthInfo) -> Result<(), Error> {
+        let endpoint = self.endpoint().with_user(user);
+        let trial = Self::new(self.shared.member.clone(), &endpoint, RateLimit::NONE, Fence::default())?;
+        trial.probe("/api", TRIAL_DEADLINE).await.map(drop)
     }
 
     /// The server's `gitVersion`.

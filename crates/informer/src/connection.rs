@@ -146,7 +146,7 @@ impl Connection {
     }
 
     async fn send_limited(&self, call: &Call<'_>, resource: &str) -> Result<Response<Bytes>, Error> {
-        let (urgent, mut retries) = (reconcile::current().is_some_and(|reconcile| reconcile.is_urgent), 0);
+        let (urgent, mut retries) = (reconcile::has_urgency(reconcile::Urgency::Urgent), 0);
         loop {
             let wait = self.limiter.reserve(resource, urgent, Instant::now());
             if !wait.is_zero() {

@@ -26,6 +26,8 @@ pub enum Error {
         subject: String,
         /// The fields at fault, each with the kind of fault. These hold no values.
         causes: Vec<(String, String)>,
+        /// If a list has outlasted the server's history: the token that continues it from the present state.
+        continue_token: Option<Box<str>>,
     },
     /// No answer could be had: DNS, TCP, proxy, TLS or credentials.
     #[error("{0}")]
@@ -100,7 +102,8 @@ impl Error {
         let status: Status = serde_json::from_slice(body).unwrap_or_default();
         let message = if status.message.is_empty() { format!("HTTP status {code}") } else { status.message };
         let causes = status.details.causes.into_iter().map(|cause| (cause.field, cause.reason)).collect();
-        Self::Api { code, reason: status.reason, message, subject: status.details.name, causes }
+        let continue_token = status.metadata.continue_.filter(|token| !token.is_empty()).map(Into::into);
+        Self::Api { code, reason: status.reason, message, subject: status.details.name, causes, continue_token }
     }
 
     pub(crate) fn unreachable(error: &(dyn StdError + 'static)) -> Self {
@@ -179,6 +182,7 @@ pub struct DecodeError {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Status {
+    metadata: kube::core::ListMeta,
     reason: String,
     message: String,
     details: Details,

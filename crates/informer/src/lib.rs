@@ -66,7 +66,7 @@ pub use limiter::RateLimit;
 pub use list_options::ListOptions;
 pub use members::Members;
 pub use object::Object;
-pub use reconcile::reconciling;
+pub use reconcile::{Urgency, reconciling};
 pub use reply::Reply;
 pub use selected::{Column, LogOptions, Selected, Table, TableRow};
 pub use store::{Index, Lookup, NotSynced, Store};

@@ -70,6 +70,12 @@ impl Members {
         }
     }
 
+    /// The cached Secret through which a Push member is reached.
+    pub async fn secret(&self, name: &str) -> Result<Arc<Object>, ConnectError> {
+        let Reach::Push(registry) = &self.0 else { return Err(ConnectError::NoCluster(name.to_owned())) };
+        registry.secret(name).await
+    }
+
     /// Lets `cluster` stand for the member that its agent has identified, unless that is the hub or another Cluster's.
     pub async fn admit(&self, cluster: &Arc<Object>, identity: Identity) -> Result<(), ConnectError> {
         let Reach::Push(registry) = &self.0 else { return Err(ConnectError::NoCluster(cluster.name().to_owned())) };

@@ -69,14 +69,17 @@ mod tests {
     #[test]
     fn a_reconcile_is_affected_from_the_second_broken_watch_until_it_starts_after_the_last_list() {
         let outage = Arc::<Outage>::default();
-        let is_affected =
-            || reconcile::reconciling(0, false, async { outage.affects_this_reconcile() }).now_or_never().unwrap();
+        let is_affected = || {
+            reconcile::reconciling(0, reconcile::Urgency::Usual, async { outage.affects_this_reconcile() })
+                .now_or_never()
+                .unwrap()
+        };
         let first = outage.watch_broke();
         assert!(!is_affected(), "one kind holds up no other");
         drop(outage.watch_broke());
         assert!(is_affected(), "one cache is new, the other is old");
         assert!(!outage.affects_this_reconcile(), "Events and the Lease rest on no cache");
-        reconcile::reconciling(0, false, async {
+        reconcile::reconciling(0, reconcile::Urgency::Usual, async {
             drop(first);
             assert!(outage.affects_this_reconcile(), "it has read the old cache");
         })

@@ -31,6 +31,11 @@ impl<'a> Page<'a> {
         self.metadata.continue_.as_deref().filter(|token| !token.is_empty())
     }
 
+    /// Makes this page pass for the last, and returns the token that it had.
+    pub(crate) fn take_continue_token(&mut self) -> Option<String> {
+        self.metadata.continue_.take().filter(|token| !token.is_empty())
+    }
+
     pub(crate) fn resource_version(&self) -> Option<&str> {
         self.metadata.resource_version.as_deref().filter(|version| !version.is_empty())
     }

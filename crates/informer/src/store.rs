@@ -82,6 +82,17 @@ struct SharedStore {
     newest: Arc<AtomicU64>,
     /// Cached objects with a later revision are [recent](Change::is_recent).
     recent_after: AtomicU64,
+    /// The objects that bulk reconciles are writing. The watch may tell of a write before its reply does.
+    bulk_writes: Mutex<Vec<ObjectKey>>,
+}
+
+/// Until it is dropped, the changes of one object are [bulk](Change::is_bulk).
+pub(crate) struct BulkWrite<'a>(&'a SharedStore, &'a ObjectKey);
+
+impl Drop for BulkWrite<'_> {
+    fn drop(&mut self) {
+        self.0.bulk_writes.lock().retain(|key| key != self.1);
+    }
 }
 
 impl Store {
@@ -101,6 +112,7 @@ impl Store {
             listed_at: AtomicU64::new(0),
             newest,
             recent_after: AtomicU64::new(u64::MAX),
+            bulk_writes: Mutex::default(),
         });
         Self { watcher: Arc::new(watch(shared.clone())), shared }
     }
@@ -220,6 +232,11 @@ impl Store {
         self.shared.cache.read().epoch()
     }
 
+    pub(crate) fn bulk_write<'a>(&'a self, key: &'a ObjectKey) -> BulkWrite<'a> {
+        self.shared.bulk_writes.lock().push(key.clone());
+        BulkWrite(&self.shared, key)
+    }
+
     pub(crate) fn written(&self, object: Arc<Object>, epoch: u64) {
         let author = crate::reconcile::current().map(|reconcile| reconcile.author);
         self.shared.change(|cache| cache.written(object, epoch).map(|change| change.by(author)));
@@ -234,6 +251,8 @@ impl SharedStore {
         self.metrics.resized(before, cache.size());
         let mut mailboxes = self.mailboxes.lock();
         for change in changes {
+            let is_bulk = self.bulk_writes.lock().contains(change.key());
+            let change = change.in_bulk(is_bulk);
             self.newest.fetch_max(change.last().revision().unwrap_or(0), Relaxed);
             mailboxes.retain(|mailbox| mailbox.upgrade().map(|mailbox| mailbox.post(change.clone())).is_some());
         }

@@ -7,6 +7,7 @@
 //! The [`WatchService`] fails the `watcher` where resuming a watch would be unsafe. The loop here then backs off and
 //! starts a new `watcher`, which lists again.
 
+mod backlog;
 mod raw;
 mod service;
 mod timeout;
@@ -14,14 +15,17 @@ mod timeout;
 use std::{convert::Infallible, mem, sync::Arc, time::Duration};
 
 use flotilla_api::Gvk;
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 use kube::runtime::watcher::Event;
 use tokio::{
     task::consume_budget,
     time::{Instant, sleep, timeout},
 };
 
-use self::service::{Interruption, WatchService};
+use self::{
+    raw::RawObject,
+    service::{Interruption, WatchService},
+};
 use crate::{Backoff, Client, Error, Handler, ListOptions, State, Store, Watcher, metrics, outage::BrokenWatch};
 
 /// kube-runtime's own backoff does not fit: the `Init` event of each new list resets it, even if that list fails.
@@ -138,24 +142,36 @@ impl WatchLoop {
         if matches!(self.state, State::NotServed) {
             self.set_state(State::Syncing);
         }
-        let mut events = self.service.watcher(resource).map_err(Interruption::ListFailed)?;
+        let mut events = self.service.watcher(resource.clone()).map_err(Interruption::ListFailed)?;
         loop {
             match events.next().await.ok_or(Interruption::Relist)? {
-                Ok(Event::Init) => self.handler.list_started(),
-                Ok(Event::InitApply(object) | Event::Apply(object)) => self.handler.applied(object.json()),
-                Ok(Event::Delete(object)) => self.handler.deleted(object.json()),
                 Ok(Event::InitDone) => {
-                    self.handler.list_finished();
-                    self.handler.listed_at(self.service.list_revision());
+                    let pages = self.service.later_pages(&resource, &*self.handler);
+                    let listed_at = self.service.list_revision();
+                    let mut backlog = backlog::during(pages, listed_at, &mut events).await?;
+                    self.pass_on(Event::InitDone);
+                    self.handler.listed_at(listed_at);
+                    events = stream::iter(backlog.interruption.take().map(Err)).chain(events).boxed();
+                    backlog.in_order().into_iter().for_each(|event| self.pass_on(event));
                     self.has_listed = true;
                     self.leave_outage();
                     self.set_state(State::Synced);
                 }
+                Ok(event) => self.pass_on(event),
                 // Lists would only add to a busy server's load, so the `watcher` goes on asking for the watch.
                 Err(Interruption::WatchRefused(error)) => self.back_off(error).await,
                 Err(interruption) => return Err(interruption),
             }
             consume_budget().await;
+        }
+    }
+
+    fn pass_on(&self, event: Event<RawObject>) {
+        match event {
+            Event::Init => self.handler.list_started(),
+            Event::InitApply(object) | Event::Apply(object) => self.handler.applied(object.json()),
+            Event::Delete(object) => self.handler.deleted(object.json()),
+            Event::InitDone => self.handler.list_finished(),
         }
     }
 

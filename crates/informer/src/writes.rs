@@ -15,6 +15,7 @@ use crate::{
     connection::{Call, Lane},
     error::without_values,
     merge_patch, pull,
+    reconcile::{self, Urgency},
     verb::Verb,
 };
 
@@ -238,6 +239,8 @@ impl Client {
         let call = Call { method, path, headers: content_type(format), body, lane: self.lane(&resource) };
         let stores: Vec<_> =
             self.stores_of(gvk).into_iter().map(|(options, store)| (store.epoch(), options, store)).collect();
+        let in_bulk = stores.iter().filter(|_| reconcile::has_urgency(Urgency::Bulk));
+        let _bulk_writes = Vec::from_iter(in_bulk.map(|(.., store)| store.bulk_write(key)));
         let response = self.send(&call, key).await?;
         let reply = read_object(&resource, response.body()).map(|object| Reply::new(object, response));
         if let Ok(Reply { object, .. }) = &reply

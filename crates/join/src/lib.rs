@@ -2,13 +2,16 @@
 //!
 //! `flotilla join`, the agent of a Pull member and the controller for Cluster API all use this, so there is one way to join.
 
+mod claims;
 mod id;
 mod member;
 mod objects;
 mod pull;
 mod push;
 mod register;
+mod token;
 
+pub use claims::{Claims, Validity};
 pub use id::MemberId;
 pub use member::{MemberAdmin, cluster_name, token_in};
 pub use objects::{MADE_BY, SECRET, ensure_object};

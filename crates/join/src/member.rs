@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use flotilla_api::{Gvk, ObjectKey, cluster::Cluster, names::CLUSTER_NAMESPACE};
+use flotilla_api::{Gvk, ObjectKey, Time, cluster::Cluster, names::CLUSTER_NAMESPACE};
 use flotilla_informer::{Client, Fence, RateLimit};
 use kube::config::AuthInfo;
 use serde_json::{Value, json};
@@ -15,10 +15,11 @@ use crate::{
 };
 
 const LONGEST_NAME: usize = 48;
-const PROBE_DEADLINE: Duration = Duration::from_secs(10);
 const POLLS: u32 = 30;
 const POLL_PAUSE: Duration = Duration::from_millis(100);
 const TEN_YEARS: i64 = 10 * 365 * 24 * 3600;
+/// The token of a dry run.
+const PRETENDED: &str = "pretended";
 
 /// A member, reached with its administrator's rights.
 pub struct MemberAdmin {
@@ -46,82 +47,74 @@ impl MemberAdmin {
         self.id.is(cluster) || cluster.spec.api_endpoint.trim_end_matches('/') == address.trim_end_matches('/')
     }
 
-    /// Creates the account and its rights if needed, and returns a token for it: `stored`, if that still works.
-    ///
-    /// The second value is the time at which a new token expires, if it does.
-    pub async fn token(&self, stored: Option<String>) -> Result<(String, Option<String>)> {
-        let name = self.account_name();
-        self.token_of(&ObjectKey::new(CLUSTER_NAMESPACE, &name), Some(&name), &json!({}), stored).await
+    /// Creates the ServiceAccount `account` if needed. It gets all rights through `role`, or else none.
+    pub(crate) async fn ensure_account(&self, account: &ObjectKey, role: Option<&str>, labels: &Value) -> Result<()> {
+        let (client, metadata) = (&self.client, json!({"labels": labels}));
+        let namespace = ObjectKey::global(account.namespace());
+        ensure_object(client, &Gvk::NAMESPACE, &namespace, json!({"metadata": metadata})).await?;
+        ensure_object(client, &ACCOUNT, account, json!({"metadata": metadata})).await?;
+        let Some(role) = role else { return Ok(()) };
+        // Policies may send objects of any kind, roles among them.
+        let rules = json!([
+            {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]},
+            {"nonResourceURLs": ["*"], "verbs": ["get"]},
+        ]);
+        grant(client, &ObjectKey::global(role), rules, account, &metadata).await
     }
 
-    /// Like [`MemberAdmin::token`], for the account `local`. It gets all rights through `role`, or else none.
-    pub(crate) async fn token_of(
-        &self,
-        local: &ObjectKey,
-        role: Option<&str>,
-        labels: &Value,
-        stored: Option<String>,
-    ) -> Result<(String, Option<String>)> {
-        let (client, name, metadata) = (&self.client, local.name(), json!({"labels": labels}));
-        let namespace = ObjectKey::global(local.namespace());
-        ensure_object(client, &Gvk::NAMESPACE, &namespace, json!({"metadata": metadata})).await?;
-        ensure_object(client, &ACCOUNT, local, json!({"metadata": metadata})).await?;
-        if let Some(role) = role {
-            // Policies may send objects of any kind, roles among them.
-            let rules = json!([
-                {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]},
-                {"nonResourceURLs": ["*"], "verbs": ["get"]},
-            ]);
-            grant(client, &ObjectKey::global(role), rules, local, &metadata).await?;
-        }
-        if let Some(stored) = stored
-            && self.accepts(&stored).await
-        {
-            return Ok((stored, None));
-        }
-
-        let annotations = json!({"kubernetes.io/service-account.name": name});
+    /// A token for `account` that does not expire, or else lasts as long as the member allows, with that end.
+    pub(crate) async fn lasting_token(&self, account: &ObjectKey) -> Result<(String, Option<Time>)> {
+        let annotations = json!({"kubernetes.io/service-account.name": account.name()});
         let request = json!({"type": "kubernetes.io/service-account-token", "metadata": {"annotations": annotations}});
-        ensure_object(client, &SECRET, local, request).await?;
-        if client.is_dry_run() {
-            return Ok(("pretended".into(), None));
+        ensure_object(&self.client, &SECRET, account, request).await?;
+        if self.client.is_dry_run() {
+            return Ok((PRETENDED.into(), None));
         }
         for _ in 0..POLLS {
-            let secret = client.get(&SECRET, local).await?.map(|secret| secret.to_value()).transpose()?;
+            let secret = self.client.get(&SECRET, account).await?.map(|secret| secret.to_value()).transpose()?;
             if let Some(token) = secret.as_ref().and_then(token_in) {
                 return Ok((token, None));
             }
             tokio::time::sleep(POLL_PAUSE).await;
         }
         // No controller on this member fills token Secrets.
-        let granted = client.request_token(local, TEN_YEARS).await.context("the member grants no token")?;
-        Ok((granted.token, Some(granted.expiration_timestamp.0.to_string())))
+        self.expiring_token(account, TEN_YEARS).await.map(|(token, expiry)| (token, Some(expiry)))
     }
 
-    async fn accepts(&self, token: &str) -> bool {
-        let mut config = self.config.clone();
-        config.auth_info = AuthInfo { token: Some(token.to_owned().into()), ..AuthInfo::default() };
-        let client = Client::member(self.client.name(), &config.into(), RateLimit::NONE, Fence::default());
-        let Ok(client) = client else { return false };
-        // Any account may read this, whatever its rights.
-        client.probe("/api", PROBE_DEADLINE).await.is_ok()
+    /// A token for `account` that lasts `seconds`, or as long as the member allows, with that end.
+    pub(crate) async fn expiring_token(&self, account: &ObjectKey, seconds: i64) -> Result<(String, Time)> {
+        if self.client.is_dry_run() {
+            return Ok((PRETENDED.into(), Time::now().plus_seconds(seconds)));
+        }
+        let granted = self.client.request_token(account, seconds).await.context("the member grants no token")?;
+        Ok((granted.token, Time::from_unix(granted.expiration_timestamp.0.as_second())))
+    }
+
+    /// Whether the member takes `token`.
+    pub(crate) async fn accepts(&self, token: &str) -> bool {
+        self.client.try_user(AuthInfo { token: Some(token.to_owned().into()), ..AuthInfo::default() }).await.is_ok()
     }
 
     /// Deletes the account and its rights, if `join` made them. The namespace stays.
     pub async fn remove_account(&self) -> Result<()> {
-        let (cluster, name) = (self.client.name(), self.account_name());
-        let (local, global) = (ObjectKey::new(CLUSTER_NAMESPACE, &name), ObjectKey::global(&name));
-        for (gvk, key) in [(ROLE_BINDING, &global), (ROLE, &global), (SECRET, &local), (ACCOUNT, &local)] {
-            let found = self.client.get(&gvk, key).await?;
-            if let Some(ours) = found.filter(|found| found.label(MADE_BY).as_deref() == Some("flotilla")) {
-                self.client.delete(&ours).await.with_context(|| format!("cannot delete {ours} on {cluster}"))?;
-            }
+        let account = self.account();
+        let global = ObjectKey::global(account.name());
+        for (gvk, key) in [(ROLE_BINDING, &global), (ROLE, &global), (SECRET, &account), (ACCOUNT, &account)] {
+            self.remove(&gvk, key).await?;
         }
         Ok(())
     }
 
-    fn account_name(&self) -> String {
-        format!("flotilla-{}", self.client.name())
+    /// Deletes the object, if `join` made it.
+    pub(crate) async fn remove(&self, gvk: &Gvk, key: &ObjectKey) -> Result<()> {
+        let found = self.client.get(gvk, key).await?;
+        let Some(ours) = found.filter(|it| it.label(MADE_BY).as_deref() == Some("flotilla")) else { return Ok(()) };
+        self.client.delete(&ours).await.with_context(|| format!("cannot delete {ours} on {}", self.client.name()))
+    }
+
+    /// The ServiceAccount of a Push member's hub.
+    pub(crate) fn account(&self) -> ObjectKey {
+        ObjectKey::new(CLUSTER_NAMESPACE, &format!("flotilla-{}", self.client.name()))
     }
 }
 

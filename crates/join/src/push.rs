@@ -1,27 +1,34 @@
 //! Joins a Push member. Safe to repeat.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use flotilla_api::{
     Gvk, ObjectKey,
     cluster::{Cluster, SyncMode},
+    keys,
     names::CLUSTER_NAMESPACE,
 };
 use flotilla_informer::{Client, ListOptions};
 use serde_json::{Value, json};
 
-use crate::{MemberAdmin, SECRET, ensure_object, id::system_uid, token_in};
+use crate::{MemberAdmin, SECRET, ensure_object, id::system_uid, token};
 
 /// Gives the hub an account on `member`, and writes its Secret and its Cluster, with `fields` merged into that.
 ///
-/// `endpoint` replaces the address in the member's kubeconfig. Returns when the token expires, if a new one does.
+/// `endpoint` replaces the address in the member's kubeconfig. `token_lifetime` is the user's choice, and zero for a
+/// token that does not expire. Returns what the user should know of a new token.
 pub async fn join_push(
     hub: &Client,
     member: &MemberAdmin,
     endpoint: Option<&str>,
     fields: &Value,
+    token_lifetime: Option<Duration>,
 ) -> Result<Option<String>> {
     let name = member.client.name();
+    let standalone = !hub.resource(&Cluster::GVK).await?.serves_proxy;
+    let asked = token::lifetime_in_seconds(token_lifetime, standalone)?;
     // The kubeconfig's proxy belongs to the kubeconfig's address.
     let proxy = member.config.proxy_url.as_ref().filter(|_| endpoint.is_none());
     let endpoint = endpoint.map_or_else(|| member.config.cluster_url.to_string(), str::to_owned);
@@ -32,15 +39,19 @@ pub async fn join_push(
     let stored = hub.get(&SECRET, &secret_key).await.with_context(|| format!("cannot read Secret {secret_key}"))?;
     // A token is shown only to the member that it is for.
     let stored = stored.filter(|_| joined.is_some()).map(|secret| secret.to_value()).transpose()?;
-    let (token, expiry) = member.token(stored.as_ref().and_then(token_in)).await?;
+    let token = token::choose(member, stored.as_ref(), asked, standalone).await?;
     let data = json!({
-        "token": STANDARD.encode(token),
+        "token": STANDARD.encode(token.text),
         "caBundle": authorities(&member.config).map(|pem| STANDARD.encode(pem)),
         "tlsServerName": member.config.tls_server_name.as_ref().map(|name| STANDARD.encode(name)),
     });
+    let mut secret = json!({"data": data});
+    if let Some(seconds) = token.lifetime {
+        secret["metadata"]["annotations"][keys::TOKEN_LIFETIME] = seconds.to_string().into();
+    }
     ensure_object(hub, &Gvk::NAMESPACE, &ObjectKey::global(CLUSTER_NAMESPACE), json!({})).await?;
     // The Secret comes first, or the Cluster would start out as misconfigured.
-    ensure_object(hub, &SECRET, &secret_key, json!({"data": data})).await?;
+    ensure_object(hub, &SECRET, &secret_key, secret.clone()).await?;
     let mut spec = json!({
         "id": member.id.for_cluster(joined.as_ref()), "syncMode": "Push", "apiEndpoint": endpoint,
         "secretRef": {"namespace": CLUSTER_NAMESPACE, "name": name},
@@ -62,8 +73,13 @@ pub async fn join_push(
     let owner =
         json!({"apiVersion": Cluster::GVK.api_version(), "kind": Cluster::GVK.kind(), "name": name, "uid": uid});
     // With the data again, since the garbage collector may have taken the Secret for that of an earlier Cluster.
-    ensure_object(hub, &SECRET, &secret_key, json!({"metadata": {"ownerReferences": [owner]}, "data": data})).await?;
-    Ok(expiry)
+    secret["metadata"]["ownerReferences"] = json!([owner]);
+    ensure_object(hub, &SECRET, &secret_key, secret).await?;
+    if asked > Some(0) {
+        // This revokes the token that does not expire, if the hub had one.
+        member.remove(&SECRET, &member.account()).await?;
+    }
+    Ok(token.remark)
 }
 
 /// One cluster under two names would get every Work twice, and another cluster under this name would inherit them.

@@ -120,7 +120,11 @@ async fn report(
     };
     let role = (!is_impersonator).then(|| format!("karmada-controller-manager:{account}"));
     let (account, labels) = (ObjectKey::new(namespace, &account), json!({keys::SYSTEM: "true"}));
-    let (token, _) = member.token_of(&account, role.as_deref(), &labels, stored.as_ref().and_then(token_in)).await?;
+    member.ensure_account(&account, role.as_deref(), &labels).await?;
+    let token = match stored.as_ref().and_then(token_in) {
+        Some(stored) if member.accepts(&stored).await => stored,
+        _ => member.lasting_token(&account).await?.0,
+    };
     let mut data = json!({"token": STANDARD.encode(token)});
     if let Some(pem) = authorities(&member.config).filter(|pem| !is_impersonator && !pem.is_empty()) {
         data["caBundle"] = STANDARD.encode(pem).into();

@@ -62,7 +62,8 @@ impl Probe {
         let (reason, message) = match self {
             Self::Answered(200) => ("ClusterReady", "cluster is healthy and ready to accept workloads".to_owned()),
             Self::Answered(code @ (401 | 403)) => {
-                ("ClusterNotReady", format!("{UNHEALTHY}: it refuses the token of the Cluster's Secret ({code})"))
+                let cause = format!("it refuses the token of the Cluster's Secret ({code})");
+                ("ClusterNotReady", format!("{UNHEALTHY}: {cause}; `flotilla join` gives the hub a new one"))
             }
             Self::Answered(_) => ("ClusterNotReady", UNHEALTHY.to_owned()),
             Self::Unreachable(cause) if cause.contains("certificate") => (

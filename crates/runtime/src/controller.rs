@@ -1,10 +1,13 @@
 //! The controller builder: connects sources to a queue, and the queue to a reconcile.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use flotilla_informer::Subscription;
 
 use crate::{Event, Key, Outcome, Priority, Queue, Result, Source};
+
+/// More objects than this, changed by one shared setting, wait behind users' edits of single objects.
+const FEW: usize = 20;
 
 /// A handler, which turns an event `E` into keys.
 pub trait WatchFn<S, E, K>: Fn(&S, &E, Enqueue<'_, K>) + Clone + Send + Sync + 'static {}
@@ -112,6 +115,12 @@ impl<K: Key> Enqueue<'_, K> {
     /// Has each of `keys` reconciled.
     pub fn add_all(self, keys: impl IntoIterator<Item = K>) {
         keys.into_iter().for_each(|key| self.add(key));
+    }
+
+    /// Like [`Enqueue::add_all`], for the objects that one shared setting changes. Many of them are [`Priority::Bulk`].
+    pub fn add_affected(self, keys: Vec<K>) {
+        let most = if keys.iter().collect::<HashSet<_>>().len() > FEW { Priority::Bulk } else { Priority::Urgent };
+        self.with_priority(self.priority.min(most)).add_all(keys);
     }
 
     /// Whether keys are waiting for a worker.

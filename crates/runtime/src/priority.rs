@@ -1,6 +1,6 @@
 //! How soon a key is reconciled.
 
-use flotilla_informer::Change;
+use flotilla_informer::{Change, Urgency};
 
 tokio::task_local! {
     pub(crate) static PRIORITY: Priority;
@@ -9,8 +9,10 @@ tokio::task_local! {
 /// Which keys of a lane go first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
-    /// Checking what was there at start-up, or everything that a shared setting touches.
+    /// Checking what was there at start-up, or what may be affected by something else.
     Background,
+    /// One of many objects that a shared setting changes. What its writes cause has this priority too.
+    Bulk,
     /// New objects, which come in bulk.
     Normal,
     /// An edit or deletion of something that exists, which a person is likely waiting for.
@@ -22,8 +24,17 @@ impl Priority {
     pub fn of(change: &Change) -> Self {
         match change.old() {
             _ if change.is_initial() && !change.is_recent() => Self::Background,
+            _ if change.is_bulk() => Self::Bulk,
             None => Self::Normal,
             Some(_) => Self::Urgent,
+        }
+    }
+
+    pub(crate) fn urgency(self) -> Urgency {
+        match self {
+            Self::Bulk => Urgency::Bulk,
+            Self::Background | Self::Normal => Urgency::Usual,
+            Self::Urgent => Urgency::Urgent,
         }
     }
 

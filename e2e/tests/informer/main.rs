@@ -1,6 +1,7 @@
 //! The informer against a real API server.
 
 mod connections;
+mod long_lists;
 mod watches;
 
 use std::{
@@ -17,13 +18,17 @@ use flotilla_e2e::{
     objects::{self, With},
     until, until_eq,
 };
-use flotilla_informer::{Change, Client, DryRun, Error, Fence, ListOptions, Lookup, RateLimit, State, Store};
+use flotilla_informer::{
+    Change, Client, DryRun, Error, Fence, ListOptions, Lookup, RateLimit, State, Store, Urgency, reconciling,
+};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-static SERVER: Shared<ApiServer> = Shared::new(ApiServer::lone);
+/// Later pages of a list come from etcd, as on servers before 1.34, so that compacting etcd has an effect on them.
+static SERVER: Shared<ApiServer> =
+    Shared::new(|| ApiServer::lone_with(Some("--feature-gates=ListFromCacheSnapshot=false")));
 const CONFIG_MAPS: Gvk = Gvk::fixed("v1", "ConfigMap");
 
 /// The informer's view of a server, as the user `manager`, with the threads that it runs on.
@@ -298,6 +303,25 @@ fn a_dry_run_shows_writes_to_caches_and_reads_but_sends_none() -> Result<()> {
         let exists: Vec<_> = differences.iter().map(|found| (found.before.is_some(), found.after.is_some())).collect();
         ensure!(exists == [(false, true), (true, false)] && dry_run.take_differences().is_empty());
         ensure!(mark.writes_in(ns)?.is_empty() && api.has(CONFIG_MAP, ns, "old")?);
+        Ok(())
+    })
+}
+
+#[test]
+fn only_the_writes_of_a_bulk_reconcile_are_bulk_changes() -> Result<()> {
+    SERVER.test(|api, ns| {
+        let informer = Informer::of(api)?;
+        let (store, (sender, changes)) = (informer.synced(&CONFIG_MAPS, ns)?, mpsc::channel());
+        let _inside = informer.runtime.enter();
+        let _subscription = store.subscribe(move |change: &Change| _ = sender.send(change.is_bulk()));
+        let next_is_bulk = || changes.recv_timeout(Duration::from_secs(60));
+        for (name, urgency) in [("many", Urgency::Bulk), ("one", Urgency::Urgent)] {
+            let object = objects::config_map(ns, name, json!({}));
+            informer.runtime.block_on(reconciling(1, urgency, informer.client.create(&object)))?;
+            assert_eq!(next_is_bulk()?, urgency == Urgency::Bulk);
+        }
+        api.patch(CONFIG_MAP, ns, "many", json!({"data": {"v": "edited"}}))?;
+        assert!(!next_is_bulk()?);
         Ok(())
     })
 }

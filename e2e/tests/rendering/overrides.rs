@@ -84,6 +84,33 @@ fn copies_follow_the_clusters_labels_and_region_and_the_policy() -> Result<()> {
 }
 
 #[test]
+fn a_label_selector_finds_the_templates_labels_and_those_that_an_override_gives() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let template = objects::config_map(ns, "c", json!({})).with(json!({"metadata": {"labels": {"tier": "web"}}}));
+        spread(world, &template, &BOTH, json!({}))?;
+        let copies = |pointer: &str| on_members(world, CONFIG_MAP, ns, "c", pointer);
+        let select = |label: &str, value: &str| {
+            let policy = override_policy(ns, json!({}), setting(&format!("/metadata/annotations/{label}"), value));
+            let policy = policy.with_spec(json!({"resourceSelectors": [CONFIG_MAP.labelled(json!({label: value}))]}));
+            world.hub.create(&policy.with(json!({"metadata": {"name": label}})))
+        };
+        select("tier", "web")?;
+        until_eq("the template's label to count", || copies("/metadata/annotations/tier"), json!(["web", "web"]))?;
+        world.hub.delete(OVERRIDE_POLICY, ns, "tier")?;
+        until_eq("the override to go", || copies("/metadata/annotations/tier"), json!([null, null]))?;
+
+        let labelling =
+            override_policy("", json!({"clusterNames": ["member2"]}), setting("/metadata/labels/zone", "b"));
+        let labelling = labelling.with(json!({"kind": "ClusterOverridePolicy", "metadata": {"name": ns}}));
+        let selector = CONFIG_MAP.all().with(json!({"namespace": ns}));
+        world.hub.create(&labelling.with_spec(json!({"resourceSelectors": [selector]})))?;
+        until_eq("the label", || copies("/metadata/labels/zone"), json!([null, "b"]))?;
+        select("zone", "b")?;
+        until_eq("the override's label to count", || copies("/metadata/annotations/zone"), json!([null, "b"]))
+    })
+}
+
+#[test]
 fn a_failing_override_keeps_the_last_good_copy_and_says_why() -> Result<()> {
     WORLD.test(|world, ns| {
         let secret = |value| json!({"data": {"v": objects::base64(value)}});

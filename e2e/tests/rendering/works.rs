@@ -1,7 +1,13 @@
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+};
+
 use anyhow::{Context, ensure};
 use flotilla_e2e::{
     Kind, Result, World,
-    kinds::{BINDING, CONFIG_MAP, POLICY, WORK},
+    kinds::{BINDING, CONFIG_MAP, DEPLOYMENT, POLICY, WORK},
     objects::{self, With},
     until, until_eq,
 };
@@ -97,5 +103,29 @@ fn what_happened_while_no_manager_ran_is_made_good() -> Result<()> {
             Ok(id.is_string() && on_members(world, CONFIG_MAP, ns, "adopted", id_label)? == json!([id, id]))
         })?;
         world.stays("the adopted copies", adopted_uids, uids)
+    })
+}
+
+#[test]
+fn edits_arrive_while_further_ones_keep_coming() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        spread(world, &objects::deployment(ns, "web", 1), &BOTH, json!({}))?;
+        let arrived = || world.members[0].field(DEPLOYMENT, ns, "web", "/spec/replicas");
+        let is_over = AtomicBool::new(false);
+        let last = thread::scope(|scope| {
+            let edits = scope.spawn(|| {
+                let mut replicas = 1;
+                while !is_over.load(Ordering::Relaxed) {
+                    replicas += 1;
+                    world.hub.patch(DEPLOYMENT, ns, "web", json!({"spec": {"replicas": replicas}}))?;
+                }
+                anyhow::Ok(replicas)
+            });
+            let mut seen = BTreeSet::new();
+            let flowed = until("three edits", || Ok(seen.insert(arrived()?.to_string()) && seen.len() > 3));
+            is_over.store(true, Ordering::Relaxed);
+            flowed.and(edits.join().map_err(|_| anyhow::anyhow!("the edits panicked"))?)
+        })?;
+        until_eq("the last edit", arrived, last)
     })
 }

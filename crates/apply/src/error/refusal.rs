@@ -84,7 +84,14 @@ mod tests {
 
     fn refusal(code: u16, message: &str, causes: &[(&str, &str)]) -> Error {
         let causes = causes.iter().map(|(field, fault)| (field.to_string(), fault.to_string())).collect();
-        Error::Api { code, reason: message.into(), message: message.into(), subject: "db".into(), causes }
+        Error::Api {
+            code,
+            reason: message.into(),
+            message: message.into(),
+            subject: "db".into(),
+            causes,
+            continue_token: None,
+        }
     }
 
     #[test]

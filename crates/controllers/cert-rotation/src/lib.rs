@@ -4,9 +4,11 @@
 //! Secret on the member --due?--> CertificateSigningRequest or TokenRequest --works?--> Secret, and this process
 //! ```
 //!
-//! Only time makes a credential due, so there is nothing to watch.
+//! Only time makes a credential due, so there is nothing to watch. [`MEMBER_TOKENS`] does the like in the manager,
+//! for the other direction.
 
 mod certificate;
+mod member_tokens;
 mod plan;
 mod reconcile;
 
@@ -19,9 +21,10 @@ use flotilla_api::{
 };
 use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Priority, StartError, flag};
 
+pub use crate::member_tokens::MEMBER_TOKENS;
 use crate::reconcile::State;
 
-/// A try may leave a request on the hub, so there are few.
+/// A try may leave a request or a token behind, so there are few.
 const BACKOFF: Backoff = Backoff::new(Duration::from_secs(5), Duration::from_secs(300));
 
 /// The controller.

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use base64::{
-    Engine,
-    engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
-};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use flotilla_api::{ObjectKey, Time};
+use flotilla_join::{Claims, Validity};
 use rcgen::{CertificateParams, DistinguishedName, KeyPair, PKCS_ECDSA_P256_SHA256};
 use serde_json::{Value, json};
 
@@ -18,8 +16,7 @@ const SHORTEST_LIFE: i64 = 600;
 
 pub(crate) struct Credential {
     pub kind: CredentialKind,
-    issued: i64,
-    pub expires: i64,
+    pub validity: Validity,
 }
 
 pub(crate) enum CredentialKind {
@@ -57,19 +54,17 @@ impl Credential {
             subject.get(&field).is_none().then_some(())?;
             subject.push(field, value);
         }
-        Some(Self { kind: CredentialKind::Certificate(subject), issued, expires })
+        Some(Self { kind: CredentialKind::Certificate(subject), validity: Validity { issued, expires } })
     }
 
     fn of_token(token: &str) -> Option<Self> {
-        let claims: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()?;
-        let (namespace, name) = claims["sub"].as_str()?.strip_prefix("system:serviceaccount:")?.split_once(':')?;
-        let kind = CredentialKind::Token(ObjectKey::new(namespace, name));
-        Some(Self { kind, issued: claims["iat"].as_i64()?, expires: claims["exp"].as_i64()? })
+        let Claims { account, validity } = Claims::of(token)?;
+        Some(Self { kind: CredentialKind::Token(account), validity: validity? })
     }
 
     /// The seconds that its successor is to last.
     pub(crate) fn life(&self) -> i64 {
-        self.expires.saturating_sub(self.issued).clamp(SHORTEST_LIFE, i32::MAX.into())
+        self.validity.seconds().clamp(SHORTEST_LIFE, i32::MAX.into())
     }
 
     /// The time between two checks: `interval`, unless the credential could become due and expire within that.
@@ -79,7 +74,7 @@ impl Credential {
 
     /// Whether no more than the share `threshold` of its life is left.
     pub(crate) fn is_due(&self, threshold: f64, now: Time) -> bool {
-        self.expires.saturating_sub(now.unix()) as f64 <= self.expires.saturating_sub(self.issued) as f64 * threshold
+        self.validity.left(now) <= threshold
     }
 }
 
@@ -119,6 +114,8 @@ pub(crate) fn set_certificate(user: &mut Value, certificate: &str, key: &str) {
 
 #[cfg(test)]
 mod tests {
+    use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
     use super::*;
 
     #[test]
@@ -128,6 +125,7 @@ mod tests {
         let credential = Credential::of(&json!({"token": token})).unwrap();
         assert!(matches!(&credential.kind, CredentialKind::Token(key) if *key == ObjectKey::new("ns", "agent")));
         assert_eq!([1799, 1800, 9999].map(|now| credential.is_due(0.2, Time::from_unix(now))), [false, true, true]);
+        assert_eq!([0, 1250, 9999].map(|now| credential.validity.left(Time::from_unix(now))), [1.0, 0.75, 0.0]);
         assert_eq!(credential.life(), 1000);
     }
 
@@ -161,7 +159,10 @@ mod tests {
     #[test]
     fn a_short_lived_credential_is_checked_twice_while_it_is_due() {
         let pause = |expires| {
-            let credential = Credential { kind: CredentialKind::Token(ObjectKey::global("a")), issued: 0, expires };
+            let credential = Credential {
+                kind: CredentialKind::Token(ObjectKey::global("a")),
+                validity: Validity { issued: 0, expires },
+            };
             credential.pause(0.2, Duration::from_secs(300)).as_secs()
         };
         assert_eq!([600, 86_400].map(pause), [60, 300]);

@@ -6,12 +6,14 @@ use std::{
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use flotilla_api::{Gvk, ObjectKey, Time, documents, names::AGENT_KUBECONFIG};
-use flotilla_informer::{Client, Fence, Object, RateLimit};
+use flotilla_api::{ObjectKey, Time, documents, names::AGENT_KUBECONFIG};
+use flotilla_informer::{Client, Object};
+use flotilla_join::SECRET;
 use flotilla_runtime::{
     Context, Error, Outcome, Result, ResultExt,
     metrics::{counter, int_gauge},
 };
+use kube::config::AuthInfo;
 use prometheus::{IntCounterVec, IntGaugeVec};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -21,10 +23,8 @@ use crate::{
     plan::{self, Credential, CredentialKind},
 };
 
-const SECRET: Gvk = Gvk::fixed("v1", "Secret");
 const POLL: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
-const PROBE_DEADLINE: Duration = Duration::from_secs(10);
 
 static EXPIRY: LazyLock<IntGaugeVec> = LazyLock::new(|| {
     int_gauge("flotilla_agent_credential_expiry_timestamp_seconds", "When the credential for the hub expires.", &[])
@@ -46,7 +46,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     let mut kubeconfig = kubeconfig_in(&secret).ok_or_else(|| unusable("its key of the same name holds no YAML"))?;
     let (name, user) = plan::current_user(&mut kubeconfig).ok_or_else(|| unusable("its context has no user"))?;
     let credential = Credential::of(user).map_err(unusable)?;
-    EXPIRY.with_label_values::<&str>(&[]).set(credential.expires);
+    EXPIRY.with_label_values::<&str>(&[]).set(credential.validity.expires);
     let threshold = flags.cert_rotation_remaining_time_threshold;
     let next_check = Outcome::After(credential.pause(threshold, flags.cert_rotation_checking_interval));
     if !credential.is_due(threshold, Time::now()) {
@@ -93,16 +93,14 @@ async fn obtain(hub: &Client, name: &str, credential: &Credential, user: &mut Va
 
 /// Stores and uses the new credential of `user`, unless the hub refuses it.
 async fn adopt(hub: &Client, member: &Client, secret: &Object, user: Value, kubeconfig: &Value) -> Result<()> {
-    let expires = Credential::of(&user).map_err(Error::new)?.expires;
-    let user = serde_json::from_value(user).map_err(|_| Error::new("the kubeconfig's user is malformed"))?;
-    let endpoint = hub.endpoint().with_user(user);
-    let trial = Client::hub(&endpoint, RateLimit::NONE, Fence::default())?;
-    trial.probe("/api", PROBE_DEADLINE).await.context("the hub does not take the new credential")?;
+    let expires = Credential::of(&user).map_err(Error::new)?.validity.expires;
+    let user: AuthInfo = serde_json::from_value(user).map_err(|_| Error::new("the kubeconfig's user is malformed"))?;
+    hub.try_user(user.clone()).await.context("the hub does not take the new credential")?;
 
     let text = serde_saphyr::to_string(kubeconfig).map_err(|_| Error::new("cannot encode the kubeconfig"))?;
     let stored = member.merge_patch(secret, json!({"data": {AGENT_KUBECONFIG: STANDARD.encode(text)}})).await;
     stored.context(format!("cannot write {secret}"))?;
-    hub.reconnect(&endpoint)?;
+    hub.reconnect(&hub.endpoint().with_user(user))?;
     EXPIRY.with_label_values::<&str>(&[]).set(expires);
     tracing::info!(expires = %Time::from_unix(expires), "renewed the credential for the hub");
     Ok(())

@@ -93,7 +93,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
         .watches_without_waiting(&state.quotas.store, watches::quota_changed)
         .watches(&state.interpreter, watches::interpreter_changed)
         .watches(&Every(CLEAN_UP_PERIOD), |state, (), _| {
-            state.memory.forget_old_claims();
+            state.memory.forget_old();
             let being_claimed = |gvk: &_| state.memory.is_claiming(|id, _| id.is_a(gvk));
             state.kinds.stop_idle(being_claimed, |store| state.selects_across_kinds_in(store));
             state.unselected.review(state);

@@ -1,4 +1,4 @@
-//! What this process saw happen and the hub does not record. Nothing stays here once a template is reconciled.
+//! What this process saw happen and the hub does not record. Nothing stays here for long once a template is reconciled.
 //!
 //! These maps are not the queue's per-key state: a reconcile takes its own entry out, and a deletion must be remembered
 //! after its template is gone.
@@ -15,6 +15,8 @@ use crate::plan::{policy::Moment, template::TemplateId};
 
 /// Far longer than one watch lags behind another.
 const CLAIM_MEMORY: Duration = Duration::from_secs(30);
+/// The longest that an edit waits for the scheduler to be done with the one before it.
+const SCHEDULERS_TURN: Duration = Duration::from_secs(1);
 
 /// What has happened to a template since it was last reconciled.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +36,8 @@ pub(crate) struct Memory {
     recent: Mutex<HashMap<TemplateId, RecentChanges>>,
     fresh_claims: Mutex<HashMap<TemplateId, (Moment, Instant)>>,
     claiming: Mutex<HashMap<TemplateId, ObjectKey>>,
+    /// When an edit of each template was last written to its binding.
+    passed_on: Mutex<HashMap<TemplateId, Instant>>,
 }
 
 /// Says, until it is dropped, that a policy's claim may be on its way to a template or its binding.
@@ -89,7 +93,19 @@ impl Memory {
         self.fresh_claims.lock().iter().filter(|(_, (moment, _))| test(*moment)).map(|(id, _)| id.clone()).collect()
     }
 
-    pub(crate) fn forget_old_claims(&self) {
+    pub(crate) fn note_passed_on(&self, id: &TemplateId) {
+        self.passed_on.lock().insert(id.clone(), Instant::now());
+    }
+
+    /// Whether the template's last edit has only just been passed on.
+    pub(crate) fn is_schedulers_turn(&self, id: &TemplateId) -> bool {
+        self.passed_on.lock().get(id).is_some_and(|at| at.elapsed() < SCHEDULERS_TURN)
+    }
+
+    pub(crate) fn forget_old(&self) {
+        let mut passed_on = self.passed_on.lock();
+        passed_on.retain(|_, at| at.elapsed() < SCHEDULERS_TURN);
+        passed_on.shrink_to_fit();
         let mut claims = self.fresh_claims.lock();
         claims.retain(|_, (_, made)| made.elapsed() < CLAIM_MEMORY);
         claims.shrink_to_fit();

@@ -75,7 +75,7 @@ pub(crate) fn rollout_changed(state: &Detector, change: &Change<StagedRollout>, 
 pub(crate) fn namespace_changed(state: &Detector, change: &informer::Change, queue: Templates) {
     if ClusterLimits::is_changed_by(change) {
         let bindings = ClusterLimits::bindings_of(&state.bindings, change.last());
-        queue.add_all(bindings.iter().filter_map(|binding| binding::subject(binding)));
+        queue.add_affected(bindings.iter().filter_map(|binding| binding::subject(binding)).collect());
     }
 }
 
@@ -102,10 +102,9 @@ pub(crate) fn policy_changed(state: &Detector, change: &Change<PropagationPolicy
     state.policy_queue.add(change.key().clone(), priority);
     // At start-up every template is queued by its own list.
     if !change.is_initial() {
-        let queue = at(priority, queue);
-        queue.add_all(state.claims_of(change.key()));
         let left = old.filter(|old| new.as_ref().is_none_or(|new| old.selection != new.selection));
-        left.iter().chain(&new).for_each(|policy| add_selected(state, policy, queue));
+        let selected = left.iter().chain(&new).flat_map(|policy| selected_by(state, policy));
+        at(priority, queue).add_affected(selected.chain(state.claims_of(change.key())).collect());
     }
 }
 
@@ -127,8 +126,7 @@ pub(crate) fn override_changed(state: &Detector, change: &Change<OverridePolicy>
     }
     let (dependants, queue) = (state.index.read().depending_on(change.key()), at(Priority::Normal, queue));
     for policy in dependants {
-        queue.add_all(state.claims_of(policy.key()));
-        add_selected(state, &policy, queue);
+        queue.add_affected(selected_by(state, &policy).into_iter().chain(state.claims_of(policy.key())).collect());
     }
 }
 
@@ -164,16 +162,18 @@ fn queue_former_holder(state: &Detector, change: &informer::Change) {
     }
 }
 
-/// Queues the templates that `policy` could claim: unclaimed ones, those that it names, and fresh claims.
-fn add_selected(state: &Detector, policy: &Policy, queue: Templates) {
-    add_templates(policy.selectors().flat_map(|(_, selector)| within_reach(state, selector)), queue);
+/// The templates that `policy` could claim: unclaimed ones, those that it names, and fresh claims.
+fn selected_by(state: &Detector, policy: &Policy) -> Vec<TemplateId> {
+    let mut templates = Vec::from_iter(policy.selectors().flat_map(|(_, selector)| within_reach(state, selector)));
     for reach in policy.reaches_across_kinds() {
         let unclaimed = state.kinds.matching(|_| true).into_iter().flat_map(|claims| claims.unclaimed(reach));
-        add_templates(unclaimed.filter(|it| Template::read(it).is_ok_and(|it| policy.covers(&it))), queue);
+        templates.extend(unclaimed.filter(|it| Template::read(it).is_ok_and(|it| policy.covers(&it))));
     }
+    let mut ids = Vec::from_iter(templates.iter().map(|template| TemplateId::of(template)));
     if policy.selectors().any(|(_, it)| it.name.is_empty() || it.namespace.is_empty() || it.is_release()) {
-        queue.add_all(state.memory.claimed_when(|claimed| was_overlooked(policy, claimed)));
+        ids.extend(state.memory.claimed_when(|claimed| was_overlooked(policy, claimed)));
     }
+    ids
 }
 
 fn within_reach(state: &Detector, selector: &ResourceSelector) -> Vec<Arc<Object>> {

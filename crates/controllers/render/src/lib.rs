@@ -24,11 +24,12 @@ use clap::Args;
 use flotilla_api::ObjectKey;
 use flotilla_hub::{Bindings, SharedInterpreter, flags::BindingFlags, rights, warm};
 use flotilla_revisions::Rollouts;
-use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Rights, StartError};
+use flotilla_runtime::{Backoff, Context, Controller, Descriptor, Every, Rights, StartError};
 
 use crate::state::State;
 
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_secs(120));
+const CLEAN_UP_PERIOD: Duration = Duration::from_secs(30);
 
 /// The controller.
 pub const BINDING: Descriptor = Descriptor {
@@ -71,6 +72,7 @@ async fn render(cx: &Context, workers: usize) {
         .watches(&state.limits.store, watches::namespace_changed)
         .watches(&state.interpreter, watches::interpreter_changed)
         .watches_without_waiting(&state.rollouts, watches::rollout_changed)
+        .watches(&Every(CLEAN_UP_PERIOD), watches::forget_old_edits)
         .run(reconcile::reconcile)
         .await;
 }

@@ -10,6 +10,7 @@ pub(crate) mod job_shares;
 pub(crate) mod manifests;
 pub(crate) mod owner;
 pub(crate) mod readiness;
+pub(crate) mod recent_edits;
 pub(crate) mod staging;
 #[cfg(test)]
 mod tests;

@@ -12,7 +12,7 @@ use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Context, PerKey, Queue};
 use parking_lot::Mutex;
 
-use crate::overrides;
+use crate::{overrides, plan::recent_edits::RecentEdits};
 
 pub(crate) struct State {
     pub(crate) cx: Context,
@@ -29,6 +29,9 @@ pub(crate) struct State {
     /// Bindings whose object an override renames or moves, or has done so. No index tells which policies select such
     /// an object, and the Work of its earlier name waits for the status of the new one.
     pub(crate) renamed: PerKey<ObjectKey, ()>,
+    /// The keys of the labels that overrides have changed before other overrides' selectors saw them.
+    pub(crate) overridden_labels: PerKey<ObjectKey, BTreeSet<String>>,
+    pub(crate) recent_edits: PerKey<ObjectKey, RecentEdits>,
     /// When one of the binding's Works appeared that had no status and was not rendered for it, as in a restore.
     pub(crate) restored: PerKey<ObjectKey, Instant>,
     /// Since when the binding has waited for the scheduler.
@@ -60,6 +63,8 @@ impl State {
             rollouts,
             awaited: AwaitedTemplates::default(),
             renamed: queue.state(),
+            overridden_labels: queue.state(),
+            recent_edits: queue.state(),
             restored: queue.state(),
             awaiting_shares: queue.state(),
             relabelled: queue.state(),

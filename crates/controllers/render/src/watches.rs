@@ -7,26 +7,37 @@ use flotilla_api::{
     binding::Binding,
     cluster::Cluster,
     keys,
-    policy::{OverridePolicy, ResourceSelector},
+    policy::OverridePolicy,
     revision::{RENDERED_FROM, RenderedFrom, TEMPLATE_REVISION},
     rollout::StagedRollout,
     work::Work,
 };
 use flotilla_hub::{Cached, Change, ClusterLimits, InterpreterChange};
-use flotilla_informer::Object;
 use flotilla_interpreter::Operation;
 use flotilla_revisions::{repinned, template_id};
 use flotilla_runtime::{Enqueue, Priority};
 
 use crate::{overrides, state::State};
 
-/// More bindings than this, touched by one shared setting, wait behind users' edits of single objects.
-const FEW: usize = 20;
 /// The clusters of a batch report at nearly the same time.
 const SIBLING_DEBOUNCE: Duration = Duration::from_millis(50);
 
 pub(crate) fn template_changed(state: &State, change: &flotilla_informer::Change, queue: Enqueue<'_, ObjectKey>) {
+    if let Some(edited) = change.new().filter(|_| change.old().is_some() && change.spec_changed()) {
+        for binding in state.bindings.of_template(change.gvk(), change.key()) {
+            state.recent_edits.update(binding.key(), |edits| edits.push(edited.clone(), Instant::now()));
+            // While the template has other labels than were rendered, an override's selector does not find the binding.
+            if change.differs(|template| template.labels()) {
+                queue.add(binding.key().clone());
+            }
+        }
+    }
     queue.add_all(state.awaited.bindings_of(change.key()));
+}
+
+/// Those of a binding that renders nothing would stay for ever.
+pub(crate) fn forget_old_edits(state: &State, (): &(), _: Enqueue<'_, ObjectKey>) {
+    state.recent_edits.lock().retain(|_, edits| edits.forget_old(Instant::now()));
 }
 
 pub(crate) fn interpreter_changed(state: &State, change: &InterpreterChange, queue: Enqueue<'_, ObjectKey>) {
@@ -112,25 +123,10 @@ pub(crate) fn policy_changed(state: &State, change: &Change<OverridePolicy>, que
     if change.is_initial() || !change.differs(|policy| policy.spec_json()) {
         return;
     }
-    let mut concerned: Vec<_> = change.states().flat_map(|policy| selected_by(state, policy)).collect();
+    let mut concerned: Vec<_> = change.states().flat_map(|policy| overrides::selected_by(state, policy)).collect();
     let renamed = state.renamed.lock().clone();
     concerned.extend(renamed.keys().filter_map(|key| state.bindings.get(key).found()));
     add_all(queue, &concerned);
-}
-
-/// Label selectors are ignored, because the labels that they see may come from another override.
-fn selected_by(state: &State, policy: &Object) -> Vec<Cached<Binding>> {
-    let selected = |selector: &ResourceSelector| {
-        let namespace = if policy.namespace().is_empty() { &selector.namespace } else { policy.namespace() };
-        let mut found = state.bindings.of_templates_named(&selector.kind, &selector.name);
-        found.retain(|binding| namespace.is_empty() || binding.namespace() == namespace);
-        found
-    };
-    match overrides::selectors(policy).as_slice() {
-        [] if policy.namespace().is_empty() => state.bindings.list(),
-        [] => state.bindings.in_namespace(policy.namespace()),
-        selectors => selectors.iter().flat_map(selected).collect(),
-    }
 }
 
 pub(crate) fn namespace_changed(state: &State, change: &flotilla_informer::Change, queue: Enqueue<'_, ObjectKey>) {
@@ -170,6 +166,5 @@ fn note_relabelling(state: &State, change: &Change<Cluster>, bindings: &[Cached<
 }
 
 fn add_all(queue: Enqueue<'_, ObjectKey>, bindings: &[Cached<Binding>]) {
-    let priority = if bindings.len() > FEW { Priority::Background } else { Priority::Urgent };
-    queue.with_priority(priority).add_all(bindings.iter().map(|binding| binding.key().clone()));
+    queue.with_priority(Priority::Urgent).add_affected(bindings.iter().map(|binding| binding.key().clone()).collect());
 }

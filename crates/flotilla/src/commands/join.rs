@@ -5,9 +5,12 @@ mod edge;
 mod member;
 mod pull;
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use flotilla_join::join_push;
 pub(super) use flotilla_join::{MemberAdmin, cluster_name};
+use flotilla_runtime::flag;
 use serde_json::json;
 
 pub(super) use self::member::MemberFlags;
@@ -23,6 +26,9 @@ pub(crate) struct Flags {
     /// The member's address as the manager reaches it, if that is not the one in its kubeconfig
     #[arg(long, value_name = "URL")]
     cluster_endpoint: Option<String>,
+    /// How long each of the hub's tokens for the member lasts, or 0 for ever. On a standalone hub the default is 2160h
+    #[arg(long, value_name = "DURATION", value_parser = flag::duration, conflicts_with_all = ["edge", "pull"])]
+    token_lifetime: Option<Duration>,
     #[command(flatten)]
     description: description::DescriptionFlags,
     #[command(flatten)]
@@ -45,8 +51,8 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let member = member.context("name the member with --cluster-kubeconfig or --cluster-context")?;
     let hub = flags.hub.connect().await?;
     let (endpoint, fields) = (flags.cluster_endpoint.as_deref(), flags.description.add_to(json!({})));
-    if let Some(expiry) = join_push(&hub.client, &member, endpoint, &fields).await? {
-        say(format!("the member's token expires at {expiry}; join again to renew it"))?;
+    if let Some(remark) = join_push(&hub.client, &member, endpoint, &fields, flags.token_lifetime).await? {
+        say(remark)?;
     }
     say(format!("{name} is joined; `flotilla status` shows when it is ready"))
 }

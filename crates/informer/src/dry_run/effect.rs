@@ -16,7 +16,14 @@ pub(super) fn of(
 ) -> Result<(Arc<Object>, bool), Error> {
     let refusal = |code, reason: &str| {
         let message = format!("{} {key}: {reason}", resource.gvk.kind());
-        Error::Api { code, reason: reason.into(), message, subject: key.name().into(), causes: Vec::new() }
+        Error::Api {
+            code,
+            reason: reason.into(),
+            message,
+            subject: key.name().into(),
+            causes: Vec::new(),
+            continue_token: None,
+        }
     };
     let unreadable = |error: crate::DecodeError| Error::BadRequest(error.to_string());
     let (mut new, set_by_server) = match (verb, current) {

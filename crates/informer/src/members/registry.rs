@@ -128,6 +128,10 @@ impl Registry {
         self.cached_sources(name)
     }
 
+    pub(super) async fn secret(self: &Arc<Self>, name: &str) -> Result<Arc<Object>, ConnectError> {
+        Ok(self.sources(name).await?.secret)
+    }
+
     fn cached_sources(self: &Arc<Self>, name: &str) -> Result<Sources, ConnectError> {
         let (address, cluster) = self.address(name)?;
         let (key, secrets) = (address.secret.clone(), self.secrets(address.secret.namespace()));

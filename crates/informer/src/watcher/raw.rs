@@ -28,19 +28,41 @@ impl RawObject {
     }
 }
 
+/// Which object a JSON text holds, and which state of it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Head {
+    pub(super) namespace: String,
+    pub(super) name: String,
+    resource_version: String,
+}
+
+impl Head {
+    pub(super) fn of(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok().map(|object: WithMetadata<Self>| object.metadata)
+    }
+
+    /// 0 if its `resourceVersion` is no number.
+    pub(super) fn revision(&self) -> u64 {
+        self.resource_version.parse().unwrap_or(0)
+    }
+}
+
+#[derive(Deserialize)]
+struct WithMetadata<T> {
+    metadata: T,
+}
+
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            metadata: Version,
-        }
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Version {
             resource_version: String,
         }
         let json = deserializer.deserialize_newtype_struct(RAW_VALUE, Text)?;
-        let resource_version = serde_json::from_str(json.get()).ok().map(|head: Head| head.metadata.resource_version);
+        let resource_version =
+            serde_json::from_str(json.get()).ok().map(|it: WithMetadata<Version>| it.metadata.resource_version);
         Ok(Self { json, metadata: ObjectMeta { resource_version, ..ObjectMeta::default() } })
     }
 }

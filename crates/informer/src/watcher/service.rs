@@ -16,11 +16,18 @@ use kube::{
     runtime::watcher::{self, Event, watcher},
 };
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep_until};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use tokio::{
+    task::consume_budget,
+    time::{Instant, sleep_until},
+};
 
-use super::{raw::RawObject, timeout::WatchTimeout};
+use super::{
+    raw::{Head, RawObject},
+    timeout::WatchTimeout,
+};
 use crate::{
-    Client, Error, ListOptions, Resource,
+    Client, Error, Handler, ListOptions, Resource,
     connection::{Call, Lane},
     page::{PAGE_SIZE, Page},
 };
@@ -35,7 +42,7 @@ const OLD_SCHEMA_WINDOW: Duration = Duration::from_secs(3);
 const SLOW_PAGE: Duration = Duration::from_secs(30);
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
-type Events = BoxStream<'static, Result<Event<RawObject>, Interruption>>;
+pub(super) type Events = BoxStream<'static, Result<Event<RawObject>, Interruption>>;
 
 /// Why a `watcher` has no next event. Only after `WatchRefused` may the same `watcher` be polled again.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -62,12 +69,16 @@ pub(super) struct WatchService {
 struct History {
     /// Set once a page has been too large for the link.
     page_size: Option<u32>,
-    /// That of the last page, or 0 if it is no number.
+    /// That of the first page, or 0 if it is no number.
     list_revision: u64,
+    /// While the list has further pages: the path of its first, and the token of its second.
+    rest: Option<(String, String)>,
     timeout: WatchTimeout,
-    /// These two are about the current `watcher`.
+    /// These three are about the current `watcher`.
     watch: Option<OpenWatch>,
     was_refused: bool,
+    /// A watch has called for a new list while the last one was still under way.
+    is_list_owed: bool,
 }
 
 struct OpenWatch {
@@ -82,11 +93,11 @@ impl WatchService {
         Arc::new(Self { client: client.clone(), options, history: Mutex::default() })
     }
 
-    /// A new `watcher`, which starts with a list.
+    /// A new `watcher`. It lists only the first page, and then watches; [`WatchService::later_pages`] has the others.
     pub(super) fn watcher(self: &Arc<Self>, resource: Arc<Resource>) -> Result<Events, Error> {
         let path = resource.collection_path(self.options.namespace().unwrap_or_default())?;
         let mut history = self.history.lock();
-        (history.watch, history.was_refused) = (None, false);
+        (history.watch, history.was_refused, history.is_list_owed, history.rest) = (None, false, false, None);
         // A timeout of 0 turns off the timer with which the `watcher` would resume a silent watch. `watch` replaces it.
         let mut config = watcher::Config::default().page_size(history.page_size.unwrap_or(PAGE_SIZE)).timeout(0);
         (config.label_selector, config.field_selector) = self.options.selectors()?;
@@ -122,23 +133,61 @@ impl WatchService {
     }
 
     async fn list(&self, resource: &Resource, uri: &Uri) -> Result<Body, Error> {
-        let began = Instant::now();
-        let reply = self.get(resource, uri.to_string()).await.inspect_err(|error| {
-            if matches!(error, Error::Unreachable(_)) && began.elapsed() > SLOW_PAGE {
-                let mut history = self.history.lock();
-                history.page_size = Some(history.page_size.unwrap_or(PAGE_SIZE).div_ceil(4));
-            }
-        })?;
+        let reply = self.page(resource, uri.to_string()).await?;
         // kube logs a body that it cannot decode, Secret values included, so it gets only the fields that we have read.
-        let (read, mut page) = (Page::read(&reply)?, Vec::with_capacity(reply.len()));
-        self.history.lock().list_revision = read.resource_version().and_then(|it| it.parse().ok()).unwrap_or(0);
+        let (mut read, mut page) = (Page::read(&reply)?, Vec::with_capacity(reply.len()));
+        let mut history = self.history.lock();
+        history.list_revision = read.resource_version().and_then(|it| it.parse().ok()).unwrap_or(0);
+        history.rest = read.take_continue_token().map(|token| (uri.to_string(), token));
         serde_json::to_writer(&mut page, &read).map_err(|error| Error::bad_reply(&error))?;
         Ok(Full::from(page).boxed_unsync())
     }
 
+    /// Passes the objects of the pages after the first to `handler`.
+    ///
+    /// Once the server has compacted the list's revision, pages show its present state. Then this returns the newest
+    /// revision of an object in them.
+    pub(super) async fn later_pages(&self, resource: &Resource, handler: &dyn Handler) -> Result<Option<u64>, Error> {
+        let Some((first, mut token)) = self.history.lock().rest.clone() else { return Ok(None) };
+        let (mut is_compacted, mut is_new_token, mut newest) = (false, false, 0);
+        loop {
+            let path = format!("{first}&continue={}", utf8_percent_encode(&token, NON_ALPHANUMERIC));
+            let reply = match self.page(resource, path).await {
+                Err(Error::Api { code: 410, continue_token: Some(fresh), .. }) if !is_new_token => {
+                    (token, is_compacted, is_new_token) = (fresh.into(), true, true);
+                    continue;
+                }
+                reply => reply?,
+            };
+            let mut page = Page::read(&reply)?;
+            for item in page.items() {
+                handler.applied(item);
+                if is_compacted {
+                    newest = newest.max(Head::of(item).map_or(0, |head| head.revision()));
+                }
+                consume_budget().await;
+            }
+            let Some(next) = page.take_continue_token() else {
+                self.history.lock().rest = None;
+                return Ok(is_compacted.then_some(newest));
+            };
+            (token, is_new_token) = (next, false);
+        }
+    }
+
+    async fn page(&self, resource: &Resource, path: String) -> Result<Bytes, Error> {
+        let began = Instant::now();
+        self.get(resource, path).await.inspect_err(|error| {
+            if matches!(error, Error::Unreachable(_)) && began.elapsed() > SLOW_PAGE {
+                let mut history = self.history.lock();
+                history.page_size = Some(history.page_size.unwrap_or(PAGE_SIZE).div_ceil(4));
+            }
+        })
+    }
+
     async fn watch(self: Arc<Self>, resource: &Resource, uri: &Uri) -> Result<Body, Interruption> {
         if let Some(ended) = self.end_watch() {
-            ended.check_resumable(&resource.gvk)?;
+            self.history.lock().put_off_relist(ended.check_resumable(&resource.gvk))?;
             self.confirm_reached(resource, uri).await.map_err(Interruption::WatchBroke)?;
         }
         let (length, began) = (self.history.lock().timeout.next(), Instant::now());
@@ -217,6 +266,19 @@ impl WatchService {
     }
 }
 
+impl History {
+    /// A list that is under way goes on, or one that lasts longer than a watch might never end. The new list then
+    /// follows the next watch.
+    fn put_off_relist(&mut self, resumable: Result<(), Interruption>) -> Result<(), Interruption> {
+        match resumable {
+            Err(Interruption::Relist) if self.rest.is_some() => self.is_list_owed = true,
+            Ok(()) if self.is_list_owed && self.rest.is_none() => return Err(Interruption::Relist),
+            other => return other,
+        }
+        Ok(())
+    }
+}
+
 impl OpenWatch {
     fn is_early(&self) -> bool {
         self.began.elapsed() + CLOCK_TOLERANCE < self.length
@@ -251,4 +313,17 @@ fn is_refusal(error: &Error) -> bool {
 /// Whether a CRD may define the kind and be upgraded while we run. Karmada's are upgraded together with the manager.
 fn may_change_its_schema(gvk: &Gvk) -> bool {
     gvk.group().contains('.') && !gvk.group().ends_with(".karmada.io")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_list_waits_for_the_one_under_way() {
+        let mut history = History { rest: Some(Default::default()), ..History::default() };
+        assert!(history.put_off_relist(Err(Interruption::Relist)).is_ok() && history.put_off_relist(Ok(())).is_ok());
+        history.rest = None;
+        assert!(matches!(history.put_off_relist(Ok(())), Err(Interruption::Relist)));
+    }
 }

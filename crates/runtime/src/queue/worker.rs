@@ -7,7 +7,7 @@ use futures::FutureExt;
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{Key, Queue, schedule::Started};
-use crate::{Error, Outcome, Priority, Result, outcome::Cause, priority::PRIORITY};
+use crate::{Error, Outcome, Result, outcome::Cause, priority::PRIORITY};
 
 /// How often the metrics of reconciles under way are updated.
 const TICK: Duration = Duration::from_millis(250);
@@ -47,7 +47,7 @@ impl<K: Key> Queue<K> {
     async fn run_one(self, started: Started<K>, work: impl Future<Output = Result<Outcome>>) {
         let (Started { key, priority, failures, retries, .. }, began) = (started, Instant::now());
         let work = PRIORITY.scope(priority, AssertUnwindSafe(work).catch_unwind());
-        let result = reconciling(self.author(&key), priority == Priority::Urgent, work).await.unwrap_or_else(|_| {
+        let result = reconciling(self.author(&key), priority.urgency(), work).await.unwrap_or_else(|_| {
             self.0.metrics.panics.inc();
             Err(Error::new("the reconciler panicked"))
         });

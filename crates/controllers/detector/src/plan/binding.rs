@@ -114,6 +114,18 @@ fn record_revision(binding: &mut Binding, revision: &TemplateRevision) {
     binding.metadata.annotations.insert(TEMPLATE_REVISION.into(), revision.to_string());
 }
 
+/// Whether `wanted` differs from `own` only by an edit of the template, and by nothing that a policy says.
+pub(crate) fn is_only_edited(own: &Binding, wanted: &Binding) -> bool {
+    let without_template = |binding: &Binding| {
+        let (mut spec, mut metadata) = (binding.spec.clone(), binding.metadata.clone());
+        (spec.resource.resource_version, spec.replicas, spec.replica_requirements, spec.components) =
+            Default::default();
+        metadata.annotations.remove(TEMPLATE_REVISION);
+        (spec, metadata)
+    };
+    own != wanted && without_template(own) == without_template(wanted)
+}
+
 /// Whether `binding` is owned by an earlier template of the same name, and so awaits the garbage collector.
 pub(crate) fn outlived_its_owner(binding: &Binding, template: &Template) -> bool {
     binding.metadata.controller().is_some_and(|owner| owner.uid != template.metadata.uid)

@@ -1,6 +1,6 @@
 //! Applies a policy to a template: the claim, then the binding.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use flotilla_api::{
     AppliedLimits, ClusterLimit, Gvk, ObjectKey,
@@ -29,6 +29,8 @@ use crate::{
     },
     state::Detector,
 };
+
+const SCHEDULER_POLL: Duration = Duration::from_millis(50);
 
 /// A template and the policy that was chosen for it.
 pub(super) struct PolicyChoice {
@@ -83,11 +85,14 @@ impl Detector {
         if is_missing_or_orphaned && !is_deleting && !is_fresh && !self.is_alive(&chosen.object).await? {
             return Ok(Outcome::Done);
         }
-        if own.is_some() || !is_deleting {
-            self.bind(&chosen, spec, stored.zip(own), recent).await?;
+        let outcome = match own.is_some() || !is_deleting {
+            true => self.bind(&chosen, spec, stored.zip(own), recent).await?,
+            false => Outcome::Done,
+        };
+        if outcome == Outcome::Done {
+            *recent = RecentChanges::default();
         }
-        *recent = RecentChanges::default();
-        Ok(Outcome::Done)
+        Ok(outcome)
     }
 
     /// Reads the template in a version that the policy selects, the binding's if possible. A selector that spans kinds
@@ -176,7 +181,7 @@ impl Detector {
         mut policy: PropagationSpec,
         own: Option<(Cached<Binding>, Binding)>,
         recent: &RecentChanges,
-    ) -> Result<()> {
+    ) -> Result<Outcome> {
         let (gvk, value) = (chosen.object.gvk(), chosen.object.to_value()?);
         let mut demand = self.demand(&chosen.object, &value).await?;
         let mut charge = self.charge(&chosen.object, &value, &demand).await?;
@@ -223,9 +228,17 @@ impl Detector {
             if desired.policy.activation_preference.is_none() || wanted.spec != own.spec {
                 record(&mut wanted);
             }
+            // In a stream of edits, each write would make the scheduler's conflict, and no edit would get past it.
+            let (id, is_edit) = (&chosen.template.id, binding::is_only_edited(&own, &wanted));
+            let is_scheduled = own.status.scheduler_observed_generation >= own.metadata.generation;
+            if is_edit && !is_scheduled && self.memory.is_schedulers_turn(id) {
+                return Ok(Outcome::Wait(SCHEDULER_POLL));
+            }
             self.update_binding(stored, &own, &wanted).await?;
-            if wanted == own {
-                return Ok(());
+            if is_edit {
+                self.memory.note_passed_on(id);
+            } else if wanted == own {
+                return Ok(Outcome::Done);
             }
         } else {
             let mut binding = desired.named(self.free_binding_name(&chosen.template.id)?);
@@ -234,7 +247,7 @@ impl Detector {
             self.cx.hub.create(&serde_json::to_value(binding)?).await?;
         }
         self.announce(chosen, &desired.demand);
-        Ok(())
+        Ok(Outcome::Done)
     }
 
     fn announce(&self, chosen: &PolicyChoice, demand: &Demand) {

@@ -120,8 +120,8 @@ async fn join(state: &State, source: &Object) -> Result<()> {
     plan::follow(source, state.management.cluster_uid().await?.as_deref(), &mut fields);
     let member = connect(state, source).await?;
     state.seen_deletions.forget(source.key());
-    if let Some(expiry) = join_push(hub, &member, None, &fields).await.map_err(explained)? {
-        tracing::warn!(cluster = name, "the member's token expires at {expiry}; renew it with `flotilla join`");
+    if let Some(remark) = join_push(hub, &member, None, &fields, None).await.map_err(explained)? {
+        tracing::info!(cluster = name, "{remark}");
     }
     if !state.cx.standalone {
         add_impersonator(hub, &member).await.map_err(explained)?;

@@ -109,8 +109,14 @@ mod tests {
 
     fn refusal(code: u16, message: &str) -> Option<String> {
         let (reason, subject) = Default::default();
-        let error =
-            flotilla_informer::Error::Api { code, reason, message: message.into(), subject, causes: Vec::new() };
+        let error = flotilla_informer::Error::Api {
+            code,
+            reason,
+            message: message.into(),
+            subject,
+            causes: Vec::new(),
+            continue_token: None,
+        };
         RenderError::from_refusal(&error, 9, true).map(|error| error.to_string())
     }
 

@@ -21,6 +21,7 @@ use serde_json::Value;
 
 use super::{announce, write::update};
 use crate::{
+    overrides::LiveOverrides,
     plan::{
         allocated::Allocated,
         draft::Draft,
@@ -182,11 +183,12 @@ impl ClusterSync<'_> {
             // A further Job starts when the Work's status says that the one before it has finished.
             state.renamed.lock().insert(binding.metadata.key(), ());
         }
+        let live = LiveOverrides { state, binding: binding.metadata.key(), template: &template.value };
         let renderer = Renderer {
             job_share: job_part.and_then(|part| part.shares.first()).map(|share| share.completions),
             binding,
             template: &template.value,
-            overrides: staged.map_or(&state.overrides, |staged| &staged.entry.overrides),
+            overrides: staged.map_or(&live, |staged| &staged.entry.overrides),
             interpreter: &state.interpreter,
             injects_failover_labels: state.cx.settings.enabled(Gate::StatefulFailoverInjection),
         };

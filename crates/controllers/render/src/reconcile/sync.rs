@@ -1,7 +1,7 @@
 //! Writes the Works of a binding's target clusters, and tells the user which of them cannot be rendered.
 
 use std::{
-    sync::LazyLock,
+    sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
 
@@ -16,6 +16,7 @@ use flotilla_informer::{Lookup, Object};
 use flotilla_runtime::{Outcome, Result, metrics::histogram};
 use futures::{FutureExt, StreamExt, stream};
 use prometheus::Histogram;
+use serde_json::Value;
 
 use super::{
     cluster_sync::{ClusterSync, LoadedTemplate, SyncError},
@@ -93,6 +94,12 @@ impl State {
             series.observe(began.elapsed().as_secs_f64());
         }
 
+        if let Some(template) =
+            template.as_ref().filter(|it| !it.has_unadmitted_edit && matches!(outcome, Ok(Outcome::Done)))
+        {
+            self.forget_rendered_edits(binding, &template.object);
+        }
+
         let rendered_all = targets.is_empty()
             || template.as_ref().is_some_and(|template| !template.has_unadmitted_edit)
             || matches!(&staging, Staging::Steps { steps, .. } if !steps.is_empty());
@@ -139,6 +146,21 @@ impl State {
         Ok((template, staging))
     }
 
+    /// The state that the binding has admitted, if that is a recent edit. The cache would show it if it lagged.
+    fn admitted_edit(&self, binding: &Binding, uid: &str) -> Option<(Arc<Object>, Value)> {
+        let version = &binding.spec.resource.resource_version;
+        let edit = self.recent_edits.lock().get(&binding.metadata.key())?.at(version, Instant::now())?;
+        let value = edit.to_value().ok()?;
+        (edit.uid() == uid && !binding.is_released() && !binding.has_unadmitted_edit(&value)).then_some((edit, value))
+    }
+
+    fn forget_rendered_edits(&self, binding: &Binding, rendered: &Object) {
+        let (mut all, key) = (self.recent_edits.lock(), binding.metadata.key());
+        if all.get_mut(&key).is_some_and(|edits| !edits.forget_up_to(rendered.resource_version())) {
+            all.remove(&key);
+        }
+    }
+
     /// The binding's template, if the cache has it. Unless it is the admitted one, its next change wakes the binding.
     async fn template(&self, binding: &Binding) -> Result<Option<LoadedTemplate>, RenderError> {
         if readiness::names_foreign_template(binding) {
@@ -148,16 +170,18 @@ impl State {
         self.awaited.insert(key.clone(), binding.metadata.key());
         // The handler that starts the kind's watch is yet to see this binding, and will queue it again.
         let Some(store) = self.templates.store(&gvk) else { return Ok(None) };
-        let object = match store.lookup(&key).await {
+        let mut object = match store.lookup(&key).await {
             Lookup::Found(object) if readiness::is_named(binding, &object) => object,
             Lookup::Found(_) | Lookup::Absent => return Ok(None),
             Lookup::Unknown => return Err(RenderError::NotListed(gvk)),
         };
-        let value = object.to_value()?;
+        let mut value = object.to_value()?;
         let inline_status = self.cx.hub.discovery().resource(&gvk).is_ok_and(|resource| !resource.serves_status);
-        let has_unadmitted_edit = binding.has_unadmitted_edit(&value);
+        let mut has_unadmitted_edit = binding.has_unadmitted_edit(&value);
         if !has_unadmitted_edit {
             self.awaited.remove(key, binding.metadata.key());
+        } else if let Some(admitted) = self.admitted_edit(binding, object.uid()) {
+            ((object, value), has_unadmitted_edit) = (admitted, false);
         }
         let mut allocated = Allocated::default();
         if (gvk.group(), gvk.kind()) == ("", "Service") {
