@@ -27,6 +27,12 @@ impl<K: Kind> Store<K> {
         self.twin(key.namespace()).map_or(Lookup::Unknown, |store| store.get(key).map(Cached::from))
     }
 
+    /// See [`informer::Store::fetch`].
+    pub async fn fetch(&self, hub: &Client, key: &ObjectKey) -> Result<Option<Cached<K>>, informer::Error> {
+        let Some(store) = self.twin(key.namespace()) else { return Ok(None) };
+        Ok(store.fetch(hub, key).await?.map(Cached::from))
+    }
+
     /// All cached objects.
     pub fn list(&self) -> Vec<Cached<K>> {
         self.0.iter().flat_map(informer::Store::list).map(Cached::from).collect()

@@ -23,6 +23,8 @@ pub(crate) struct Cache {
     epoch: u64,
     listing: bool,
     listed_once: bool,
+    /// Whether the list under way has yielded an object, so that its revision is in the past.
+    has_page: bool,
     /// The newest revision that the watch has delivered since the last list.
     watched: u64,
     bytes: usize,
@@ -32,7 +34,7 @@ struct Entry {
     object: Arc<Object>,
     /// When it was last stored. At the end of a list, an entry from before that list has vanished.
     epoch: u64,
-    /// It is the reply to one of our writes, and the watch has yet to get that far.
+    /// It is the reply to one of our requests, and the watch has yet to get that far.
     ahead: bool,
 }
 
@@ -105,7 +107,7 @@ impl Cache {
     /// A list replaces objects one by one, so no second copy of the cache is ever held.
     pub(crate) fn start_list(&mut self) {
         self.epoch += 1;
-        self.listing = true;
+        (self.listing, self.has_page) = (true, false);
         self.watched = 0;
         // The list is read after those writes. It has the last word, also on a server that was restored from a backup.
         self.entries.values_mut().for_each(|entry| entry.ahead = false);
@@ -124,6 +126,7 @@ impl Cache {
 
     /// Takes an object from a list or a watch event.
     pub(crate) fn observe(&mut self, object: Arc<Object>) -> Option<Change> {
+        self.has_page = true;
         if self.note_event(&object) {
             return None;
         }
@@ -134,7 +137,7 @@ impl Cache {
             (entry.epoch, entry.ahead) = (self.epoch, false);
             return None;
         }
-        Some(self.insert(object, false))
+        Some(self.insert(object, false, !self.listed_once))
     }
 
     /// Takes the last state of an object from a watch event.
@@ -142,20 +145,24 @@ impl Cache {
         if self.note_event(&last) { None } else { self.remove(last) }
     }
 
-    /// To be read before a write is sent, and passed to [`Cache::written`].
-    pub(crate) fn epoch(&self) -> u64 {
-        self.epoch
+    /// To be read before a request is sent, and passed to [`Cache::written`]. `None` if no reply can be taken now.
+    ///
+    /// A first list takes replies once its revision is fixed, because its watch then tells of every later change.
+    pub(crate) fn epoch(&self) -> Option<u64> {
+        let takes_replies = if self.listed_once { !self.listing } else { self.has_page };
+        takes_replies.then_some(self.epoch)
     }
 
-    /// Takes the reply to a write, unless the watch or a list may already have told us something newer.
-    pub(crate) fn written(&mut self, object: Arc<Object>, epoch: u64) -> Option<Change> {
+    /// Takes the reply to a request, unless the watch or a list may already have told us something newer.
+    pub(crate) fn written(&mut self, object: Arc<Object>, epoch: Option<u64>) -> Option<Change> {
         let revision = object.revision()?;
         let cached = self.get(object.key());
         let is_newer = revision > self.watched.max(cached.and_then(|cached| cached.revision()).unwrap_or(0));
         let is_fuller =
             cached.is_some_and(|cached| cached.revision() == Some(revision) && !is_same_state(cached, &object));
-        let no_list_between = self.listed_once && !self.listing && epoch == self.epoch;
-        (no_list_between && (is_newer || is_fuller)).then(|| self.insert(object, is_newer))
+        let no_list_between = epoch == Some(self.epoch);
+        // The reply stands in for an event, so it is never initial.
+        (no_list_between && (is_newer || is_fuller)).then(|| self.insert(object, is_newer, false))
     }
 
     /// Notes how far the watch has come, and tells whether one of our writes has overtaken this event.
@@ -167,11 +174,11 @@ impl Cache {
         self.entries.get(object.key()).is_some_and(overtaken)
     }
 
-    fn insert(&mut self, object: Arc<Object>, ahead: bool) -> Change {
+    fn insert(&mut self, object: Arc<Object>, ahead: bool, initial: bool) -> Change {
         let entry = Entry { object: object.clone(), epoch: self.epoch, ahead };
         let old = self.entries.insert(object.key().clone(), entry).map(|entry| entry.object);
         self.account(object.key(), old.as_deref(), Some(&object));
-        Change::written(old, object, !self.listed_once)
+        Change::written(old, object, initial)
     }
 
     fn remove(&mut self, last: Arc<Object>) -> Option<Change> {

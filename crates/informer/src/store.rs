@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
 use crate::{
-    Change, Handler, Object, State, Subscription, Watcher,
+    Change, Client, Error, Handler, Object, State, Subscription, Watcher,
     cache::{Cache, IndexFn},
     metrics::CacheMetrics,
     subscription::Mailbox,
@@ -149,6 +149,19 @@ impl Store {
         self.get(key)
     }
 
+    /// Reads one object from the server into this cache of the whole kind, ahead of a first list that is under way.
+    ///
+    /// `None` if the object is absent, or if the cache cannot take it now. A dry run's cache never can.
+    pub async fn fetch(&self, client: &Client, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+        let epoch = self.epoch();
+        if epoch.is_none() || client.connection().dry_run().is_some() {
+            return Ok(None);
+        }
+        let Some(object) = client.get(self.gvk(), key).await? else { return Ok(None) };
+        self.shared.change(|cache| cache.written(object.clone(), epoch));
+        Ok(self.get(key).found().filter(|cached| !cached.is_older_than(object.resource_version())))
+    }
+
     /// All cached objects, by namespace and name. Complete only once the store has synced.
     pub fn list(&self) -> Vec<Arc<Object>> {
         self.shared.cache.read().objects().cloned().collect()
@@ -228,7 +241,7 @@ impl Store {
         &*self.shared
     }
 
-    pub(crate) fn epoch(&self) -> u64 {
+    pub(crate) fn epoch(&self) -> Option<u64> {
         self.shared.cache.read().epoch()
     }
 
@@ -237,7 +250,7 @@ impl Store {
         BulkWrite(&self.shared, key)
     }
 
-    pub(crate) fn written(&self, object: Arc<Object>, epoch: u64) {
+    pub(crate) fn written(&self, object: Arc<Object>, epoch: Option<u64>) {
         let author = crate::reconcile::current().map(|reconcile| reconcile.author);
         self.shared.change(|cache| cache.written(object, epoch).map(|change| change.by(author)));
     }

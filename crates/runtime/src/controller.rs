@@ -3,6 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use flotilla_informer::Subscription;
+use futures::future::Either;
 
 use crate::{Event, Key, Outcome, Priority, Queue, Result, Source};
 
@@ -28,8 +29,15 @@ pub struct Controller<S, K> {
     state: Arc<S>,
     queue: Queue<K>,
     skips_echoes: bool,
-    /// Each with whether the first reconcile waits for its first list.
-    subscriptions: Vec<(Subscription, bool)>,
+    subscriptions: Vec<(Subscription, AwaitedBy)>,
+}
+
+/// Which reconciles wait for a source's first list.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum AwaitedBy {
+    None,
+    AllButEarly,
+    All,
 }
 
 impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
@@ -48,12 +56,17 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
 
     /// Calls `handler` for each event of `source`. No key is reconciled before the handler has seen the first list.
     pub fn watches<T: Source>(self, source: &T, handler: impl WatchFn<S, T::Event, K>) -> Self {
-        self.subscribe(source, handler, true)
+        self.subscribe(source, handler, AwaitedBy::All)
+    }
+
+    /// Like [`Controller::watches`], for a source whose long list [`Controller::run_early`] does not wait for.
+    pub fn watches_large<T: Source>(self, source: &T, handler: impl WatchFn<S, T::Event, K>) -> Self {
+        self.subscribe(source, handler, AwaitedBy::AllButEarly)
     }
 
     /// Like [`Controller::watches`], for a source that reconciles can do without, such as a kind that the hub may lack.
     pub fn watches_without_waiting<T: Source>(self, source: &T, handler: impl WatchFn<S, T::Event, K>) -> Self {
-        self.subscribe(source, handler, false)
+        self.subscribe(source, handler, AwaitedBy::None)
     }
 
     /// Waits for the first list of a source that reconciles read, but whose changes queue nothing.
@@ -66,15 +79,44 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
     where
         F: Future<Output = Result<Outcome>> + Send + 'static,
     {
-        for (subscription, is_awaited) in &self.subscriptions {
-            if *is_awaited {
-                subscription.synced().await;
-            }
-        }
+        self.synced(AwaitedBy::AllButEarly).await;
         self.queue.work(|key| reconcile(self.state.clone(), key)).await;
     }
 
-    fn subscribe<T: Source>(mut self, source: &T, handler: impl WatchFn<S, T::Event, K>, is_awaited: bool) -> Self {
+    /// Like [`Controller::run`]. While only [large](Controller::watches_large) sources are still being listed, urgent
+    /// keys go to `early`. Whatever that does or leaves, each of them goes to `reconcile` afterwards.
+    pub async fn run_early<E, F>(self, early: impl Fn(Arc<S>, K) -> E, reconcile: impl Fn(Arc<S>, K) -> F)
+    where
+        E: Future<Output = Result<Outcome>> + Send + 'static,
+        F: Future<Output = Result<Outcome>> + Send + 'static,
+    {
+        self.synced(AwaitedBy::All).await;
+        self.queue.begin_early();
+        let work = self.queue.work(|key| match self.queue.is_early() {
+            true => Either::Left(early(self.state.clone(), key)),
+            false => Either::Right(reconcile(self.state.clone(), key)),
+        });
+        let end_early = async {
+            self.synced(AwaitedBy::AllButEarly).await;
+            self.queue.end_early();
+        };
+        tokio::join!(work, end_early);
+    }
+
+    async fn synced(&self, least: AwaitedBy) {
+        for (subscription, awaited_by) in &self.subscriptions {
+            if *awaited_by >= least {
+                subscription.synced().await;
+            }
+        }
+    }
+
+    fn subscribe<T: Source>(
+        mut self,
+        source: &T,
+        handler: impl WatchFn<S, T::Event, K>,
+        awaited_by: AwaitedBy,
+    ) -> Self {
         // The state may own the source, and so this handler.
         let (state, queue, skips_echoes) = (Arc::downgrade(&self.state), self.queue.clone(), self.skips_echoes);
         let subscriptions = source.on_event(move |event| {
@@ -83,7 +125,7 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
                 handler(&state, event, Enqueue { queue: &queue, priority, delay: Duration::ZERO, echo_of });
             }
         });
-        self.subscriptions.extend(subscriptions.into_iter().map(|subscription| (subscription, is_awaited)));
+        self.subscriptions.extend(subscriptions.into_iter().map(|subscription| (subscription, awaited_by)));
         self
     }
 }

@@ -44,6 +44,8 @@ pub(crate) enum Mischief {
     EmptyDiscovery,
     /// Never answers a list of Deployments.
     HangLists,
+    /// Holds back each page of Works after the first, until the mischief ends.
+    HoldWorkPages,
 }
 
 /// Stops serving when dropped.
@@ -152,8 +154,9 @@ impl Shared {
     async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
         let mischief = self.dice.lock().choice(self.mischief.lock().iter().copied());
         let heads = self.dice.lock().bool();
-        let is_watch =
-            request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair.starts_with("watch=")));
+        let query = request.uri().query().unwrap_or_default().to_owned();
+        let has_parameter = |name: &str| query.split('&').any(|pair| pair.starts_with(name));
+        let is_watch = has_parameter("watch=");
         let is_discovery = matches!(request.uri().path(), "/api" | "/apis");
 
         let (name, response) = match mischief {
@@ -174,6 +177,12 @@ impl Shared {
             Some(Mischief::EmptyDiscovery) if is_discovery => ("empty discovery", no_groups()),
             Some(Mischief::HangLists) if request.uri().path() == "/apis/apps/v1/deployments" => {
                 std::future::pending().await
+            }
+            Some(Mischief::HoldWorkPages) if request.uri().path().ends_with("/works") && has_parameter("continue=") => {
+                while self.mischief.lock().contains(&Mischief::HoldWorkPages) {
+                    tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+                }
+                return self.forward(request).await;
             }
             _ => return self.forward(request).await,
         };

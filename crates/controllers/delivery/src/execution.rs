@@ -9,4 +9,8 @@ mod remove;
 mod state;
 mod watches;
 
-pub(crate) use self::{reconcile::reconcile, state::Execution, watches::controller};
+pub(crate) use self::{
+    reconcile::{reconcile, reconcile_early},
+    state::Execution,
+    watches::controller,
+};

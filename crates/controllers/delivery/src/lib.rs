@@ -101,7 +101,7 @@ async fn run_execution(cx: Context) -> Result<(), StartError> {
     // Both subscribe to the members' caches before the first reconcile starts one.
     let (executor, reporter) = (execution::controller(&execution), work_status::controller(&status));
     tokio::join!(
-        executor.run(execution::reconcile),
+        executor.run_early(execution::reconcile_early, execution::reconcile),
         reporter.run(work_status::reconcile),
         diagnosis::run(&inputs, cx.runs(WORK_STATUS_NAME)),
         execution.guard.run(),

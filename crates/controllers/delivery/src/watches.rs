@@ -22,7 +22,9 @@ pub(crate) fn inputs<S: Send + Sync + 'static>(
 ) -> Controller<S, ObjectKey> {
     let [of_cluster, of_interpreter, of_cache] = [(); 3].map(|()| inputs.works.clone());
     controller
-        .watches(&*inputs.works, |_, change, queue| queue.add_all(change.spec_changed().then(|| change.key().clone())))
+        .watches_large(&*inputs.works, |_, change, queue| {
+            queue.add_all(change.spec_changed().then(|| change.key().clone()))
+        })
         .watches(&inputs.clusters, move |_, change, queue| {
             let name = change.key().name();
             match change.new() {

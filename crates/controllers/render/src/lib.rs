@@ -67,12 +67,12 @@ async fn render(cx: &Context, workers: usize) {
         .watches(&state.templates, watches::template_changed)
         .watches(&*state.bindings, watches::binding_changed)
         .watches(&state.policies, watches::policy_changed)
-        .watches(&*state.works, watches::work_changed)
+        .watches_large(&*state.works, watches::work_changed)
         .watches(&state.clusters, watches::cluster_changed)
         .watches(&state.limits.store, watches::namespace_changed)
         .watches(&state.interpreter, watches::interpreter_changed)
         .watches_without_waiting(&state.rollouts, watches::rollout_changed)
         .watches(&Every(CLEAN_UP_PERIOD), watches::forget_old_edits)
-        .run(reconcile::reconcile)
+        .run_early(reconcile::early::reconcile, reconcile::reconcile)
         .await;
 }

@@ -2,6 +2,7 @@
 
 mod announce;
 mod cluster_sync;
+pub(crate) mod early;
 mod finalize;
 mod left_behind;
 mod limit;
@@ -50,6 +51,10 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     Ok(Outcome::Done)
 }
 
+fn is_evicted(work: &Cached<Work>) -> bool {
+    work.annotation(keys::DELETION_REASON).is_some()
+}
+
 impl State {
     /// New Works are written before old ones go, unless an eviction asks for the opposite.
     async fn converge(
@@ -58,10 +63,7 @@ impl State {
         mut binding: Binding,
         works: Vec<Cached<Work>>,
     ) -> Result<Outcome> {
-        let is_evicted = |work: &Cached<Work>| work.annotation(keys::DELETION_REASON).is_some();
-        let staying = works.iter().filter(|work| !work.is_deleting() && !is_evicted(work) && !self.is_unjoining(work));
-        binding.spec.keep_clusters_at_zero(staying.filter_map(Cached::cluster));
-        binding.spec.keep_replicas(binding.metadata.annotation(keys::KEPT_REPLICAS));
+        self.keep_shares(&mut binding, &works);
         let (binding, holds_data) = (&binding, binding.spec.resource.gvk().holds_data());
 
         let (expected, limit) = (binding.spec.expected_clusters(), self.limits.of_binding(binding)?);
@@ -105,6 +107,16 @@ impl State {
             stored.patch(&self.cx.hub, |binding| AppliedLimits::forget_former(&mut binding.metadata)).await?;
         }
         outcome.map(|outcome| if is_done { outcome } else { Outcome::Retry })
+    }
+
+    fn is_staying(&self, work: &Cached<Work>) -> bool {
+        !work.is_deleting() && !is_evicted(work) && !self.is_unjoining(work)
+    }
+
+    /// Adds the clusters and replicas that stay although the scheduler has taken them away.
+    fn keep_shares(&self, binding: &mut Binding, works: &[Cached<Work>]) {
+        binding.spec.keep_clusters_at_zero(works.iter().filter(|it| self.is_staying(it)).filter_map(Cached::cluster));
+        binding.spec.keep_replicas(binding.metadata.annotation(keys::KEPT_REPLICAS));
     }
 
     /// How much longer new manifests wait, so that an edit and the shares that follow from it make one write.

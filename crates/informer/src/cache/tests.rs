@@ -49,6 +49,23 @@ fn a_reply_from_before_a_relist_is_not_believed() {
 }
 
 #[test]
+fn a_first_list_takes_replies_after_its_first_page_and_does_not_undo_them() {
+    let mut cache = Cache::default();
+    cache.start_list();
+    let too_early = cache.epoch();
+    cache.observe(thing("a", 1));
+    assert!(cache.written(thing("deleted-before-the-list", 4), too_early).is_none());
+    for (name, revision) in [("edited", 11), ("new", 12), ("deleted-later", 3)] {
+        assert!(!cache.written(thing(name, revision), cache.epoch()).unwrap().is_initial());
+    }
+    assert!(cache.observe(thing("edited", 2)).is_none() && cache.observe(thing("deleted-later", 3)).is_none());
+    assert!(cache.finish_list().is_empty());
+    assert!(cache.observe(thing("edited", 10)).is_none());
+    assert!(cache.observe_deletion(thing("deleted-later", 13)).is_some());
+    assert_eq!(contents(&cache), [("a".to_owned(), 1), ("edited".to_owned(), 11), ("new".to_owned(), 12)]);
+}
+
+#[test]
 fn a_server_restored_from_backup_is_believed() {
     let mut cache = Cache::default();
     listed(&mut cache, &[]);

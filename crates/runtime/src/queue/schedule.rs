@@ -31,6 +31,8 @@ pub(super) struct Schedule<K> {
     /// How many slots are due.
     due: usize,
     serial: u64,
+    /// While only urgent keys start: those that have, each of which runs again afterwards.
+    early: Option<HashMap<K, Line>>,
 }
 
 /// A time, made unique by a serial number.
@@ -89,7 +91,16 @@ pub(super) struct Started<K> {
 impl<K> Schedule<K> {
     pub(super) fn new(workers: usize) -> Self {
         let (slots, lanes, stirred, timers, running) = Default::default();
-        Self { workers, slots, lanes, stirred, timers, running, due: 0, serial: 0 }
+        Self { workers, slots, lanes, stirred, timers, running, due: 0, serial: 0, early: None }
+    }
+
+    /// Starts only urgent keys until [`Schedule::end_early`].
+    pub(super) fn begin_early(&mut self) {
+        self.early = Some(HashMap::new());
+    }
+
+    pub(super) fn is_early(&self) -> bool {
+        self.early.is_some()
     }
 
     pub(super) fn depth(&self) -> usize {
@@ -137,6 +148,13 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         self.place(key, line, priority, delay, now);
     }
 
+    pub(super) fn end_early(&mut self, now: Instant) {
+        for (key, line) in self.early.take().unwrap_or_default() {
+            self.add(key, line, Priority::Urgent, Duration::ZERO, now);
+        }
+        self.stirred.extend(self.lanes.keys());
+    }
+
     pub(super) fn retry_now(&mut self, now: Instant) {
         let failed = self.slots.iter().filter(|(_, slot)| slot.failures > 0);
         let failed = Vec::from_iter(failed.filter_map(|(key, slot)| Some((key.clone(), slot.line, slot.timer?.0))));
@@ -180,6 +198,9 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
                     self.timers.remove(&due);
                 }
                 self.running.insert(stamp);
+                if let Some(early) = &mut self.early {
+                    early.insert(key.clone(), slot.line);
+                }
                 let Slot { failures, retries, .. } = *slot;
                 started.push(Started { key, priority, failures, retries, waited: now - since });
             }
@@ -232,6 +253,10 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         let lane = self.lanes.get_mut(&id)?;
         if lane.running >= self.workers {
             return lane.start(lane.overtaker().filter(|_| lane.running == self.workers)?);
+        }
+        if self.early.is_some() {
+            let urgent = lane.heads().find(|(_, priority, _)| *priority == Priority::Urgent)?;
+            return lane.start(urgent);
         }
         let Some(place) = lane.next() else {
             if lane.running == 0 {

@@ -55,6 +55,19 @@ async fn keys_run_once_and_by_priority() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn only_urgent_keys_run_early_and_they_run_again() {
+    let queue = builder().build();
+    queue.begin_early();
+    for (key, priority) in [(1, Background), (2, Normal), (3, Urgent)] {
+        queue.add(key, priority);
+    }
+    let mut runs = runs(&queue, |_| Some(Ok(Outcome::Done)));
+    tokio::time::sleep(5 * SECOND).await;
+    queue.end_early();
+    assert_eq!(next(&mut runs).await, [(3, 0), (3, 5), (2, 5), (1, 5)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn urgent_keys_do_not_starve_the_rest() {
     let queue = builder().build();
     queue.add(0, Background);

@@ -19,7 +19,9 @@ const QUIET_RACES: u32 = 10;
 impl<K: Key> Queue<K> {
     /// Reconciles keys until it is dropped, which also drops the reconciles under way.
     pub(crate) async fn work<F: Future<Output = Result<Outcome>> + Send + 'static>(&self, reconcile: impl Fn(K) -> F) {
-        self.0.options.activity.register(Arc::downgrade(&self.0) as _);
+        if !self.is_early() {
+            self.register();
+        }
         let mut workers = JoinSet::new();
         loop {
             let now = Instant::now();
@@ -42,6 +44,25 @@ impl<K: Key> Queue<K> {
                 () = tokio::time::sleep_until(alarm.unwrap_or(now)), if alarm.is_some() => {}
             }
         }
+    }
+
+    /// Starts only urgent keys until [`Queue::end_early`], which has them reconciled again.
+    pub(crate) fn begin_early(&self) {
+        self.0.schedule.lock().begin_early();
+    }
+
+    pub(crate) fn is_early(&self) -> bool {
+        self.0.schedule.lock().is_early()
+    }
+
+    pub(crate) fn end_early(&self) {
+        self.0.schedule.lock().end_early(Instant::now());
+        self.register();
+        self.0.wake.notify_one();
+    }
+
+    fn register(&self) {
+        self.0.options.activity.register(Arc::downgrade(&self.0) as _);
     }
 
     async fn run_one(self, started: Started<K>, work: impl Future<Output = Result<Outcome>>) {

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use flotilla_apply::{Action, Applied, Attempt, Cause, Error, Request, Target, apply_all};
 use flotilla_informer::Lookup;
+use flotilla_runtime::Priority;
 use flotilla_work::{Manifest, Reason, WorkView};
 
 use super::{
@@ -69,7 +70,12 @@ impl OnMember<'_> {
         }
         let (inputs, target) = (&self.state.inputs, &manifest.target);
         let cache = inputs.caches.of(self.client, &target.gvk);
-        let known = plan::known(object, cache.lookup(&target.key).await);
+        let cached = match Priority::current() {
+            // An edit does not wait for the member's list. Its object is read by itself.
+            Priority::Urgent => cache.peek(&target.key),
+            _ => cache.lookup(&target.key).await,
+        };
+        let known = plan::known(object, cached);
         let request = Request {
             manifest: &manifest.value,
             target,

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use flotilla_api::ObjectKey;
+use flotilla_informer::NotSynced;
 use flotilla_runtime::{Outcome, Priority, Result};
 use flotilla_work::{WorkView, admit, is_hub_only, keep_on_hub};
 
@@ -11,6 +12,14 @@ use crate::{
     inputs::Destination,
     record::{BlockedReason, WorkRecord},
 };
+
+/// While Works are being listed, a cached one may be as old as the start of that list.
+pub(crate) async fn reconcile_early(state: Arc<Execution>, key: ObjectKey) -> Result<Outcome> {
+    match state.inputs.works.fetch(&state.inputs.cx.hub, &key).await? {
+        Some(_) => reconcile(state, key).await,
+        None => Ok(Outcome::Done),
+    }
+}
 
 pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<Outcome> {
     let cached = state.inputs.works.get(&key).known()?;
@@ -37,6 +46,10 @@ pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<O
 
     // The record is stored after a failure too: it alone knows of dropped objects and of runs that have ended.
     let (record, result) = match member {
+        // Whether anything may be deleted depends on the other Works.
+        _ if !state.inputs.works.has_synced() && (work.object.is_deleting() || !record.dropped.is_empty()) => {
+            (record, Err(NotSynced.into()))
+        }
         Some(member) if !work.object.is_deleting() => match admit(&state.inputs.cx.hub, &work).await {
             Err(error) => (record, Err(error)),
             Ok(()) if work.is_suspended || !member.cluster.is_ready() => {

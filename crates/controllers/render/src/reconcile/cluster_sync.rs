@@ -254,6 +254,8 @@ impl ClusterSync<'_> {
         }
         let still_delivers = |other: &ObjectKey| *other != binding.metadata.key() && state.still_wants(other, cluster);
         let work = match owner::find_slot(&binding.metadata, &object, cluster, |key| state.works.get(key).found())? {
+            // The binding's own Work may be one that the list has yet to reach.
+            WorkSlot::Free(_) | WorkSlot::Foreign(_) if !state.works.has_synced() => return Err(SyncError::NotYet),
             WorkSlot::Free(key) => return Ok(Some((key.clone(), Draft::create(&key)))),
             // Only the end of a Work that names the binding wakes it, and a superseded Work names none.
             WorkSlot::Own(work) if work.is_deleting() && work.binding().is_some() => return Ok(None),
