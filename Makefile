@@ -8,7 +8,9 @@ endif
 SERVERS := etcd kube-apiserver kube-controller-manager kubectl
 # Tests on real servers wait much of the time, so several of their programs run at once.
 TEST_JOBS ?= 3
-E2E := $(basename $(notdir $(wildcard e2e/tests/*)))
+# The longest start first, so that none of them is left to run alone at the end.
+LONGEST := faults rollouts safety rendering
+E2E := $(LONGEST) $(filter-out $(LONGEST),$(basename $(notdir $(wildcard e2e/tests/*))))
 SOAK_SECONDS ?= 1800
 SOAK_SEED ?= 1
 IMAGE_ARCHIVE ?= $(or $(CARGO_TARGET_DIR),target)/flotilla-image.tar
@@ -53,7 +55,8 @@ bench: tools ## Measure what members cost, and draw docs/members.svg
 	cargo build --locked --release --bin flotilla
 	FLOTILLA_BIN=$(or $(CARGO_TARGET_DIR),target)/release/flotilla cargo run --locked --bin flotilla-bench -- docs/members.svg
 
-bench-load: tools ## Time a delivery, a hand-over and a restart; the numbers of Deployments and pods go in BENCH_LOAD
+bench-load: tools ## Time a delivery, an upgrade and a restart; BENCH_LOAD takes other sizes, edits, controllers or members
+	@hack/tools.sh helm
 	$(if $(FLOTILLA_BIN),,cargo build --locked --release --bin flotilla)
 	FLOTILLA_BIN=$(or $(FLOTILLA_BIN),$(or $(CARGO_TARGET_DIR),target)/release/flotilla) \
 	  cargo run --locked -p flotilla-e2e --example bench-load -- $(BENCH_LOAD)

@@ -5,9 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use flotilla_e2e::{ApiServer, Client, HttpsServer, Result, kinds::API_SERVICE, objects::condition, until_eq};
+use anyhow::Result;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+
+use crate::{ApiServer, Client, HttpsServer, kinds::API_SERVICE, objects::condition, until_eq};
 
 const RESOURCE: &str = "metrics.k8s.io";
 const CUSTOM: &str = "custom.metrics.k8s.io";
@@ -20,14 +22,15 @@ struct Readings {
     broken: HashSet<String>,
 }
 
-pub(crate) struct MetricsServer {
+/// Serves until it is dropped.
+pub struct MetricsServer {
     readings: Arc<Mutex<Readings>>,
     _backend: HttpsServer,
 }
 
 impl MetricsServer {
     /// Registers both APIs with `member`, and waits until they are available.
-    pub(crate) fn start(member: &ApiServer, custom_version: &str) -> Result<Self> {
+    pub fn start(member: &ApiServer, custom_version: &str) -> Result<Self> {
         let (readings, pki) = (Arc::<Mutex<Readings>>::default(), member.site().pki());
         let api = Api { readings: readings.clone(), member: Client::new(member.url(), pki, "admin")? };
         let backend = HttpsServer::start(pki, move |uri, _| api.answer(uri).unwrap_or((500, json!({}))))?;
@@ -41,11 +44,12 @@ impl MetricsServer {
 
     /// Sets a value in thousandths. The `subject` is a pod's name, `*` for a total that the selected pods share, or
     /// `<resource>/<name>` for another object. A resource's `metric` is `<container>/<resource>`.
-    pub(crate) fn set(&self, ns: &str, subject: &str, metric: &str, value: i64) {
+    pub fn set(&self, ns: &str, subject: &str, metric: &str, value: i64) {
         self.readings.lock().values.insert([ns, subject, metric].map(String::from), value);
     }
 
-    pub(crate) fn set_broken(&self, ns: &str, is_broken: bool) {
+    /// Makes the requests about `ns` fail, or work again.
+    pub fn set_broken(&self, ns: &str, is_broken: bool) {
         let broken = &mut self.readings.lock().broken;
         let _ = if is_broken { broken.insert(ns.into()) } else { broken.remove(ns) };
     }

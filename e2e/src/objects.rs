@@ -55,6 +55,13 @@ pub fn pod_template(name: &str) -> Value {
     })
 }
 
+/// The status of a pod that has long been Ready.
+pub fn running() -> Value {
+    const LONG_AGO: &str = "2020-01-01T00:00:00Z";
+    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": LONG_AGO});
+    json!({"phase": "Running", "startTime": LONG_AGO, "conditions": [ready]})
+}
+
 /// A Deployment of [`pod_template`].
 pub fn deployment(namespace: &str, name: &str, replicas: u32) -> Value {
     let spec =

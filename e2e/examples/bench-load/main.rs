@@ -1,10 +1,12 @@
 //! Times a large delivery on a standalone hub with two members, on the manager's default flags.
 //!
-//! Usage: `bench-load [DEPLOYMENTS [PODS]]`, or `bench-load edits`. Prints one figure on each line;
-//! `docs/performance.md` explains them.
+//! It prints one figure on each line, and `docs/performance.md` explains them. [`USAGE`] names the other loads.
 
+mod controllers;
 mod edits;
+mod members;
 mod timing;
+mod upgrade;
 
 use std::{
     env,
@@ -13,8 +15,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use flotilla_e2e::{
-    Kind, Manager, Result, Signal, World,
-    kinds::{BINDING, DEPLOYMENT},
+    Result, World,
+    kinds::{BINDING, DEPLOYMENT, POD},
     objects::{self, With},
     until, until_eq, within,
 };
@@ -22,7 +24,7 @@ use serde_json::json;
 
 use crate::timing::{PATIENCE, during, each, summary, time_until};
 
-const POD: Kind = Kind::new("v1", "Pod");
+const USAGE: &str = "usage: bench-load [DEPLOYMENTS [PODS] | edits | controllers | members]";
 const NAMESPACE: &str = "default";
 const MEMBERS: [&str; 2] = ["member1", "member2"];
 /// The defaults that the tests' managers change.
@@ -37,17 +39,24 @@ const READY: &str = "/status/readyReplicas";
 const PODS_PER_NODE: usize = 50;
 
 fn main() -> Result<()> {
-    let start = || World::builder().members(MEMBERS.len()).flags(&FLAGS).start();
-    if env::args().nth(1).as_deref() == Some("edits") {
-        return within(PATIENCE.as_secs(), || edits::run(&start()?));
-    }
+    within(PATIENCE.as_secs(), || match env::args().nth(1).as_deref() {
+        Some("edits") => edits::run(&World::builder().flags(&FLAGS).start()?),
+        Some("controllers") => controllers::run(),
+        Some("members") => members::run(),
+        _ => deliver(),
+    })
+}
+
+fn deliver() -> Result<()> {
     let size = |at, usual| env::args().nth(at).map_or(Ok(usual), |text| text.parse::<usize>());
-    let usage = "usage: bench-load [DEPLOYMENTS [PODS]], or bench-load edits";
-    let (count, pods) = (size(1, 2000).context(usage)?, size(2, 5000).context(usage)?);
-    ensure!(count > 0, usage);
-    let world = start()?;
+    let (count, pods) = (size(1, 2000).context(USAGE)?, size(2, 5000).context(USAGE)?);
+    ensure!(count > 0, USAGE);
+    let arguments = upgrade::chart_arguments()?;
+    let flags = Vec::from_iter(FLAGS.into_iter().chain(arguments.iter().map(String::as_str)));
+    let world = World::builder().flags(&flags).start()?;
     add_pods(&world, pods)?;
-    within(PATIENCE.as_secs(), || load(&world, count).and_then(|()| change_leader(&world)))
+    load(&world, count)?;
+    upgrade::run(&world, &flags)
 }
 
 fn add_pods(world: &World, pods: usize) -> Result<()> {
@@ -89,6 +98,10 @@ fn load(world: &World, count: usize) -> Result<()> {
     world.settle()?;
     let quiet = (0..21).map(|round| edit(world, &format!("quiet{round}"))).collect::<Result<_>>()?;
     println!("edit on a quiet hub: {}", summary(quiet));
+    print_usage(world)
+}
+
+fn print_usage(world: &World) -> Result<()> {
     println!("memory: {:.0} MiB", metric(world, "process_resident_memory_bytes")? / f64::from(1 << 20));
     println!("CPU: {:.0} s", metric(world, CPU)?);
     Ok(())
@@ -96,22 +109,6 @@ fn load(world: &World, count: usize) -> Result<()> {
 
 fn metric(world: &World, name: &str) -> Result<f64> {
     world.manager.metric(name, &[])?.context("the manager lacks a metric")
-}
-
-fn change_leader(world: &World) -> Result<()> {
-    let standby = Manager::new(&world.hub, "standby", &FLAGS)?;
-    standby.restart(&[])?;
-    let started = Instant::now();
-    world.manager.process()?.signal(Signal::TERM)?;
-    world.manager.process()?.wait()?;
-    edit(world, "hand-over")?;
-    println!("hand-over: {:.2?}", started.elapsed());
-
-    let started = Instant::now();
-    standby.launch(&["--leader-elect=false"])?;
-    edit(world, "restart")?;
-    println!("restart: {:.2?}", started.elapsed());
-    Ok(())
 }
 
 fn deploy(world: &World, name: &str) -> Result<()> {

@@ -22,11 +22,11 @@ pub(crate) fn time_until(started: Instant, holds: impl Fn() -> Result<bool>) -> 
     Ok(started.elapsed())
 }
 
-fn repeat(is_over: &AtomicBool, timed: impl Fn(usize) -> Result<Duration>) -> Result<Vec<Duration>> {
+fn repeat(pause: Duration, is_over: &AtomicBool, timed: impl Fn(usize) -> Result<Duration>) -> Result<Vec<Duration>> {
     let mut times = Vec::new();
     while !is_over.load(Ordering::Relaxed) {
         times.push(timed(times.len())?);
-        thread::sleep(BYSTANDER_PAUSE);
+        thread::sleep(pause);
     }
     Ok(times)
 }
@@ -53,9 +53,18 @@ pub(crate) fn during<T>(
     phase: impl FnOnce() -> Result<T>,
     timed: impl Fn(usize) -> Result<Duration> + Sync,
 ) -> Result<(T, Vec<Duration>)> {
+    during_every(BYSTANDER_PAUSE, phase, timed)
+}
+
+/// Like [`during`], with this `pause` after each of `timed`.
+pub(crate) fn during_every<T>(
+    pause: Duration,
+    phase: impl FnOnce() -> Result<T>,
+    timed: impl Fn(usize) -> Result<Duration> + Sync,
+) -> Result<(T, Vec<Duration>)> {
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
-        let times = scope.spawn(|| repeat(&is_over, &timed));
+        let times = scope.spawn(|| repeat(pause, &is_over, &timed));
         let result = phase();
         is_over.store(true, Ordering::Relaxed);
         Ok((result?, joined(times)?))

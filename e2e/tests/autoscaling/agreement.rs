@@ -14,8 +14,9 @@ use flotilla_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::{FEDERATED_HPA, FLEET, Fleet, HPA, LONG_AGO, running};
+use crate::{FEDERATED_HPA, FLEET, Fleet, HPA, running};
 
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 const CASES: u64 = 24;
 
 #[test]

@@ -3,21 +3,18 @@
 mod agreement;
 mod cron;
 mod federated;
-mod metrics_server;
 mod on_members;
 
 use std::process::Command;
 
 use anyhow::Context;
 use flotilla_e2e::{
-    ApiServer, Fixture, Kind, Process, Result, Shared, World, flotilla,
+    ApiServer, Fixture, Kind, MetricsServer, Process, Result, Shared, World, flotilla,
     kinds::{BINDING, DEPLOYMENT, POD},
-    objects::{self, With},
+    objects::{self, With, running},
     until_eq,
 };
 use serde_json::{Value, json};
-
-use crate::metrics_server::MetricsServer;
 
 const FEDERATED_HPA: Kind = Kind::new("autoscaling.karmada.io/v1alpha1", "FederatedHPA");
 const HPA: Kind = Kind::new("autoscaling/v2", "HorizontalPodAutoscaler");
@@ -25,7 +22,6 @@ const MEMBERS: [&str; 2] = ["member1", "member2"];
 /// Both managers take these.
 const PROMPT: [&str; 2] =
     ["--horizontal-pod-autoscaler-sync-period=1s", "--horizontal-pod-autoscaler-downscale-stabilization=0s"];
-const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
 static FLEET: Shared<Fleet> = Shared::new(Fleet::start);
 
@@ -111,12 +107,6 @@ impl Fixture for Fleet {
     fn restore(&self) -> Result<()> {
         self.world.restore()
     }
-}
-
-/// The status of a pod that has long been Ready.
-fn running() -> Value {
-    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": LONG_AGO});
-    json!({"phase": "Running", "startTime": LONG_AGO, "conditions": [ready]})
 }
 
 /// An autoscaler of `kind` that keeps each pod of `web` at 50 millicores.
