@@ -28,8 +28,8 @@ impl<K: Kind> Store<K> {
     }
 
     /// See [`informer::Store::fetch`].
-    pub async fn fetch(&self, hub: &Client, key: &ObjectKey) -> Result<Option<Cached<K>>, informer::Error> {
-        let Some(store) = self.twin(key.namespace()) else { return Ok(None) };
+    pub async fn fetch(&self, hub: &Client, key: &ObjectKey) -> Result<Lookup<Cached<K>>, informer::Error> {
+        let Some(store) = self.twin(key.namespace()) else { return Ok(Lookup::Unknown) };
         Ok(store.fetch(hub, key).await?.map(Cached::from))
     }
 

@@ -151,15 +151,16 @@ impl Store {
 
     /// Reads one object from the server into this cache of the whole kind, ahead of a first list that is under way.
     ///
-    /// `None` if the object is absent, or if the cache cannot take it now. A dry run's cache never can.
-    pub async fn fetch(&self, client: &Client, key: &ObjectKey) -> Result<Option<Arc<Object>>, Error> {
+    /// `Unknown` if the cache cannot take the object now. A dry run's cache never can.
+    pub async fn fetch(&self, client: &Client, key: &ObjectKey) -> Result<Lookup, Error> {
         let epoch = self.epoch();
         if epoch.is_none() || client.connection().dry_run().is_some() {
-            return Ok(None);
+            return Ok(Lookup::Unknown);
         }
-        let Some(object) = client.get(self.gvk(), key).await? else { return Ok(None) };
+        let Some(object) = client.get(self.gvk(), key).await? else { return Ok(Lookup::Absent) };
         self.shared.change(|cache| cache.written(object.clone(), epoch));
-        Ok(self.get(key).found().filter(|cached| !cached.is_older_than(object.resource_version())))
+        let cached = self.get(key).found().filter(|cached| !cached.is_older_than(object.resource_version()));
+        Ok(cached.map_or(Lookup::Unknown, Lookup::Found))
     }
 
     /// All cached objects, by namespace and name. Complete only once the store has synced.

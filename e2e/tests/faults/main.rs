@@ -39,15 +39,20 @@ use crate::{
 };
 
 const PAUSE_BETWEEN_CHANGES: Duration = Duration::from_millis(200);
-const EVICTION: [&str; 3] =
-    ["--feature-gates=Failover=true", "--enable-no-execute-taint-eviction", "--resource-eviction-rate=10"];
+/// Every controller that needs no further server.
+const FLAGS: [&str; 4] = [
+    "--controllers=*,scheduler,descheduler,deploymentReplicasSyncer",
+    "--feature-gates=Failover=true,FederatedQuotaEnforcement=true,MultiClusterService=true",
+    "--enable-no-execute-taint-eviction",
+    "--resource-eviction-rate=10",
+];
 
 #[test]
 fn faults_lose_nothing_and_leave_nothing() -> Result<()> {
     let first_seed = setting("FLOTILLA_FAULT_SEED", 1)?;
     let duration = Duration::from_secs(setting("FLOTILLA_FAULT_SECONDS", 0)?);
     let pull = setting("FLOTILLA_FAULT_PULL", 1)? != 0;
-    let world = flotilla_e2e::World::builder().members(2).pull(pull).flags(&EVICTION).start_idle()?;
+    let world = flotilla_e2e::World::builder().members(2).pull(pull).flags(&FLAGS).start_idle()?;
     let injector = Injector::set_up(&world).with_context(|| world.site().keep_logs())?;
 
     let started = Instant::now();

@@ -75,6 +75,8 @@ impl OnMember<'_> {
             Priority::Urgent => cache.peek(&target.key),
             _ => cache.lookup(&target.key).await,
         };
+        // A list that ends after this may hold a change that is then never reported.
+        let was_watched = cache.is_current();
         let known = plan::known(object, cached);
         let request = Request {
             manifest: &manifest.value,
@@ -89,7 +91,7 @@ impl OnMember<'_> {
         let result = flotilla_apply::put(self.client, &inputs.interpreter, request, known).await;
         self.publish(object, &result);
         let attempt = Attempt::new(result, object.run.is_finished());
-        (Step::Tried { attempt, is_watched: cache.is_current() }, Some(cache))
+        (Step::Tried { attempt, is_watched: was_watched && cache.is_current() }, Some(cache))
     }
 
     /// Tells the metrics and the other Works of `result`, and waits for the event that would end its failure.

@@ -15,7 +15,7 @@ use crate::{
 
 /// While Works are being listed, a cached one may be as old as the start of that list.
 pub(crate) async fn reconcile_early(state: Arc<Execution>, key: ObjectKey) -> Result<Outcome> {
-    match state.inputs.works.fetch(&state.inputs.cx.hub, &key).await? {
+    match state.inputs.works.fetch(&state.inputs.cx.hub, &key).await?.known()? {
         Some(_) => reconcile(state, key).await,
         None => Ok(Outcome::Done),
     }

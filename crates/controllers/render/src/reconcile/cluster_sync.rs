@@ -196,6 +196,9 @@ impl ClusterSync<'_> {
         // What is too deep may be in a part that is not sent.
         nesting::check(&rendered.object).or_else(|_| nesting::check(&rendered.manifest()))?;
         let Some((key, mut draft)) = self.open_draft(&rendered)? else { return Ok(None) };
+        if !state.works.has_synced() && !state.keeps_dependencies(&draft, &rendered.object).await {
+            return Err(SyncError::NotYet);
+        }
         draft.follow_binding(binding, &target.name);
         match staged.is_none_or(|staged| staged.is_live) {
             true => draft.set_current(binding, &target.name),

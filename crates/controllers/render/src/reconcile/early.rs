@@ -4,12 +4,17 @@
 
 use std::sync::Arc;
 
-use flotilla_api::{ObjectKey, binding::Binding, job, names, work::Work};
+use flotilla_api::{
+    ObjectKey,
+    binding::{Binding, BindingSpec},
+    job, names,
+};
 use flotilla_hub::Cached;
 use flotilla_runtime::{Outcome, Result};
+use serde_json::Value;
 
 use crate::{
-    plan::{held::manifest_of, owner},
+    plan::{draft::Draft, held::manifest_of, owner},
     state::State,
 };
 
@@ -18,6 +23,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     let mut binding = stored.read()?;
     let template = &binding.spec.resource;
     if !needs_only_its_targets(&binding)
+        || state.may_have_suspended_parent(&binding)
         || !state.rollouts.are_known()
         || state.rollouts.of_template(template)?.is_some()
     {
@@ -32,7 +38,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
     let mut fetched = Vec::new();
     for cluster in &clusters {
         let work = ObjectKey::new(&names::execution_namespace(cluster), &name);
-        let Some(work) = state.works.fetch(&state.cx.hub, &work).await? else { return Ok(Outcome::Done) };
+        let Some(work) = state.works.fetch(&state.cx.hub, &work).await?.known()? else { return Ok(Outcome::Done) };
         fetched.push(work.key().clone());
     }
     let works = state.works_within_bounds(&key, Some(&stored)).await?;
@@ -43,7 +49,7 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
             && state.is_staying(work)
             && !excluded.cover(work)
     };
-    if works.len() != fetched.len() || !works.iter().all(stays) || !state.keeps_dependencies(&binding, &works).await {
+    if works.is_empty() || works.len() != fetched.len() || !works.iter().all(stays) {
         return Ok(Outcome::Done);
     }
     state.keep_shares(&mut binding, &works);
@@ -59,20 +65,19 @@ fn needs_only_its_targets(binding: &Binding) -> bool {
 }
 
 impl State {
-    /// Whether the template refers to the same objects as its copies do. A new one could not be delivered yet, and
-    /// pods would not start without it.
-    async fn keeps_dependencies(&self, binding: &Binding, works: &[Cached<Work>]) -> bool {
-        let reference = &binding.spec.resource;
-        let template = self.templates.store(&reference.gvk()).and_then(|store| store.get(&reference.key()).found());
-        let Some(template) = template.and_then(|template| template.to_value().ok()) else { return false };
-        let Ok(wanted) = self.interpreter.dependencies(&template).await else { return false };
-        for work in works {
-            let work = work.to_value().ok();
-            let Some(manifest) = work.as_ref().and_then(manifest_of) else { return false };
-            if !self.interpreter.dependencies(manifest).await.is_ok_and(|present| present == wanted) {
-                return false;
-            }
-        }
-        true
+    /// `dependencies` may be waiting for the Works before it passes that suspension on.
+    fn may_have_suspended_parent(&self, binding: &Binding) -> bool {
+        binding.spec.required_by.iter().any(|parent| {
+            let parent = self.bindings.get(&ObjectKey::new(&parent.namespace, &parent.name)).found();
+            parent.and_then(|it| it.spec::<BindingSpec>().ok()).is_none_or(|spec| spec.suspension.is_some())
+        })
+    }
+
+    /// Whether `rendered` refers to the same objects as the manifest that `draft` replaces. A new one cannot be
+    /// delivered while Works are being listed, and pods would not start without it.
+    pub(super) async fn keeps_dependencies(&self, draft: &Draft, rendered: &Value) -> bool {
+        let Some(stored) = draft.work.stored().and_then(manifest_of) else { return false };
+        let both = (self.interpreter.dependencies(stored).await, self.interpreter.dependencies(rendered).await);
+        matches!(both, (Ok(present), Ok(wanted)) if present == wanted)
     }
 }
