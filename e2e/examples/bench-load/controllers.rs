@@ -14,13 +14,14 @@ use flotilla_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::{CPU, FLAGS, MEMBERS, metric, timing::each};
+use crate::{FLAGS, MEMBERS, cpu_seconds, timing::each};
 
 const AUTOSCALING: &str = "autoscaling.karmada.io/v1alpha1";
 const MULTICLUSTER: &str = "multicluster.x-k8s.io/v1alpha1";
 const SLICE: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice");
-const MORE_FLAGS: [&str; 2] = [
+const MORE_FLAGS: [&str; 3] = [
     "--feature-gates=Failover=true,MultiClusterService=true,FederatedQuotaEnforcement=true",
+    "--enable-no-execute-taint-eviction",
     // The default rate would set the time.
     "--resource-eviction-rate=1000",
 ];
@@ -98,11 +99,11 @@ impl Load<'_> {
     /// Prints what `work` costs, from a quiet manager to a quiet manager.
     fn measure(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         self.world.settle()?;
-        let (mark, cpu, started) = (self.world.mark(), metric(self.world, CPU)?, Instant::now());
+        let (mark, cpu, started) = (self.world.mark(), cpu_seconds(self.world)?, Instant::now());
         work()?;
         let took = started.elapsed();
         self.world.settle()?;
-        let (cpu, writes) = (metric(self.world, CPU)? - cpu, mark.writes()?.len());
+        let (cpu, writes) = (cpu_seconds(self.world)? - cpu, mark.writes()?.len());
         println!("{}, {}: {took:.1?}, {cpu:.2} s of CPU, {writes} writes", self.ns, self.count);
         Ok(())
     }

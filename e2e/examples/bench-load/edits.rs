@@ -14,7 +14,7 @@ use flotilla_e2e::{
 use serde_json::json;
 
 use crate::{
-    CPU, MEMBERS, NAMESPACE, deploy, edit, metric,
+    MEMBERS, NAMESPACE, cpu_seconds, deploy, edit,
     timing::{during, each, summary, time_until},
 };
 
@@ -77,7 +77,7 @@ fn until_all(world: &World, namespace: &str, count: usize, pointer: &str, wanted
 
 /// Each policy selects one of `count` Deployments by its label.
 fn overrides(world: &World, count: usize) -> Result<()> {
-    let (namespace, before) = (deploy_many(world, count)?, metric(world, CPU)?);
+    let (namespace, before) = (deploy_many(world, count)?, cpu_seconds(world)?);
     each(count, |number| {
         let name = format!("app{number}");
         let overriders = json!({"plaintext": [{"path": "/spec/minReadySeconds", "operator": "add", "value": 1}]});
@@ -89,7 +89,7 @@ fn overrides(world: &World, count: usize) -> Result<()> {
     })?;
     until_all(world, &namespace, count, "/spec/minReadySeconds", json!(1))?;
     world.settle()?;
-    println!("{count} override policies: {:.2} s of CPU", metric(world, CPU)? - before);
+    println!("{count} override policies: {:.2} s of CPU", cpu_seconds(world)? - before);
     Ok(())
 }
 

@@ -9,7 +9,7 @@ mod timing;
 mod upgrade;
 
 use std::{
-    env,
+    env, fs,
     time::{Duration, Instant},
 };
 
@@ -34,7 +34,6 @@ const FLAGS: [&str; 4] = [
     "--cluster-success-threshold=30s",
     "--cluster-failure-threshold=30s",
 ];
-const CPU: &str = "process_cpu_seconds_total";
 const READY: &str = "/status/readyReplicas";
 const PODS_PER_NODE: usize = 50;
 
@@ -102,13 +101,16 @@ fn load(world: &World, count: usize) -> Result<()> {
 }
 
 fn print_usage(world: &World) -> Result<()> {
-    println!("memory: {:.0} MiB", metric(world, "process_resident_memory_bytes")? / f64::from(1 << 20));
-    println!("CPU: {:.0} s", metric(world, CPU)?);
+    let memory = world.manager.metric("process_resident_memory_bytes", &[])?.context("the manager lacks a metric")?;
+    println!("memory: {:.0} MiB", memory / f64::from(1 << 20));
+    println!("CPU: {:.0} s", cpu_seconds(world)?);
     Ok(())
 }
 
-fn metric(world: &World, name: &str) -> Result<f64> {
-    world.manager.metric(name, &[])?.context("the manager lacks a metric")
+/// The manager's own metric counts whole seconds. The kernel counts hundredths, in user and in system mode.
+fn cpu_seconds(world: &World) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{}/stat", world.manager.process()?.id()))?;
+    stat.split(' ').skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
 }
 
 fn deploy(world: &World, name: &str) -> Result<()> {

@@ -10,7 +10,7 @@ use flotilla_e2e::{
 use serde_json::json;
 
 use crate::{
-    FLAGS, NAMESPACE, metric, print_usage,
+    FLAGS, NAMESPACE, cpu_seconds, print_usage,
     timing::{each, summary, time_until},
 };
 
@@ -50,9 +50,9 @@ pub(crate) fn run() -> Result<()> {
         hub.patch(CONFIG_MAP, NAMESPACE, &format!("c{number}"), json!({"data": {"edited": "yes"}}))?;
         time_until(started, || is_applied(world, number, before))
     };
-    let cpu = metric(world, crate::CPU)?;
+    let cpu = cpu_seconds(world)?;
     println!("one edit, until all have it: {}", summary((0..5).map(edit).collect::<Result<_>>()?));
-    println!("CPU for those edits: {:.1} s", metric(world, crate::CPU)? - cpu);
+    println!("CPU for those edits: {:.1} s", cpu_seconds(world)? - cpu);
     Ok(())
 }
 

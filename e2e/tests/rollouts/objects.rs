@@ -197,3 +197,20 @@ fn a_claim_is_deleted_last_and_only_if_its_deletion_was_seen() -> Result<()> {
         until_eq("the Works", works, [0, 2])
     })
 }
+
+/// The binding is left as `dependencies` leaves it when an undo overtakes its dropping of a reference.
+#[test]
+fn a_dependency_stays_while_a_pinned_workload_needs_it() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        let app = App::staged(world, ns, with_approval())?;
+        world.manager.restart(&["--controllers=*,scheduler,-dependencies"])?;
+        let mut parents = world.hub.field(BINDING, ns, "conf-configmap", "/spec/requiredBy")?;
+        parents[0]["clusters"] = json!([{"name": "member1"}]);
+        world.hub.patch(BINDING, ns, "conf-configmap", json!({"spec": {"requiredBy": parents}}))?;
+        let holders = || world.holders(CONFIG_MAP, ns, "conf");
+        world.stays("the ConfigMap", holders, BOTH)?;
+
+        app.place(&["member1"])?;
+        until_eq("the ConfigMap to leave with its workload", holders, ["member1"])
+    })
+}

@@ -10,6 +10,7 @@ mod outside;
 mod remove;
 mod restored;
 mod staging;
+mod still_needed;
 pub(crate) mod sync;
 mod write;
 
@@ -96,7 +97,16 @@ impl State {
         // The scheduler's failure, which makes an empty list of clusters a decision, does not wake the binding.
         let is_decided =
             |work: &Cached<Work>| binding.is_placed() || is_purged(work) || is_evicted(work) || excluded.cover(work);
-        let (leaving, undecided): (Vec<_>, Vec<_>) = leaving.into_iter().partition(is_decided);
+        let mut needed = Vec::new();
+        for work in leaving.iter().filter(|work| !work.is_deleting() && !excluded.cover(work)) {
+            if let Some(cluster) = work.cluster().filter(|cluster| !expected.contains(cluster))
+                && self.is_needed_by_pin(binding, cluster).await?
+            {
+                needed.push(work.key().clone());
+            }
+        }
+        let (leaving, undecided): (Vec<_>, Vec<_>) =
+            leaving.into_iter().partition(|work| is_decided(work) && !needed.contains(work.key()));
         let is_current = self.remove_unwanted(binding, excluded, &leaving).await?;
         let lists_some = binding.metadata.annotations.keys().any(|key| key.starts_with(keys::LEFT_ON_PREFIX));
         if holds_data || lists_some || leaving.iter().any(|work| excluded.leave_behind(work)) {
