@@ -214,3 +214,28 @@ fn a_dependency_stays_while_a_pinned_workload_needs_it() -> Result<()> {
         until_eq("the ConfigMap to leave with its workload", holders, ["member1"])
     })
 }
+
+/// The bindings are left as the rollout leaves them when the write that would list their templates is lost.
+#[test]
+fn bindings_that_are_owned_and_not_covered_are_freed() -> Result<()> {
+    WORLD.test(|world, ns| {
+        let (hub, app) = (&world.hub, App::staged(world, ns, with_approval())?);
+        hub.create(&objects::policy(ns, "others", &[CONFIG_MAP.named("live"), CONFIG_MAP.named("deleted")], &BOTH))?;
+        let uid = hub.field(ROLLOUT, ns, "web", "/metadata/uid")?;
+        let rollout = json!({"apiVersion": ROLLOUT.api_version, "kind": ROLLOUT.name, "name": "web", "uid": uid});
+        let owners = |name: &str| hub.field(BINDING, ns, &format!("{name}-configmap"), "/metadata/ownerReferences");
+        for name in ["live", "deleted"] {
+            hub.create(&object(CONFIG_MAP, ns, name))?;
+            until_eq("delivery", || world.holders(CONFIG_MAP, ns, name), BOTH)?;
+            let both = json!({"metadata": {"ownerReferences": [owners(name)?[0], rollout]}});
+            hub.patch(BINDING, ns, &format!("{name}-configmap"), both)?;
+        }
+        hub.delete(CONFIG_MAP, ns, "deleted")?;
+
+        app.set_pod(NEW, "conf")?;
+        until_eq("the copies to go", || world.holders(CONFIG_MAP, ns, "deleted"), NONE)?;
+        until_eq("the owners", || Ok(owners("live")?.as_array().map(Vec::len)), Some(1))?;
+        assert_eq!(world.holders(CONFIG_MAP, ns, "live")?, BOTH);
+        Ok(())
+    })
+}

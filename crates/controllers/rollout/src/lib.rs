@@ -69,6 +69,7 @@ async fn run(cx: Context) -> Result<(), StartError> {
         rollouts: Rollouts::of(&cx).await,
         stored: Store::watch(&cx.hub),
         bindings: Bindings::of(&cx),
+        owned: Bindings::of(&cx).index(state::owners),
         works: Works::of(&cx),
         clusters: Store::watch(&cx.hub),
         policies: Store::watch(&cx.hub),

@@ -7,13 +7,14 @@ use std::{
 };
 
 use flotilla_api::{
-    Gvk, ObjectKey, Time,
+    Gvk, ObjectKey, ObjectMeta, Time,
+    binding::Binding,
     cluster::Cluster,
     policy::OverridePolicy,
     rollout::{CoveredObject, StagedRollout},
 };
-use flotilla_hub::{Bindings, SharedInterpreter, Store, Works};
-use flotilla_informer::{self as informer, KindWatch, Kinds};
+use flotilla_hub::{Bindings, Index, SharedInterpreter, Store, Works};
+use flotilla_informer::{self as informer, KindWatch, Kinds, Object};
 use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Context, PerKey, QuietTimer};
 
@@ -33,6 +34,8 @@ pub(crate) struct State {
     /// The cache behind `rollouts`.
     pub(crate) stored: Store<StagedRollout>,
     pub(crate) bindings: Bindings,
+    /// By the UIDs of their [`owners`].
+    pub(crate) owned: Index<Binding>,
     pub(crate) works: Works,
     pub(crate) clusters: Store<Cluster>,
     pub(crate) policies: Store<OverridePolicy>,
@@ -40,6 +43,14 @@ pub(crate) struct State {
     pub(crate) prometheus: Prometheus,
     pub(crate) memories: PerKey<ObjectKey, Memory>,
     pub(crate) started: Time,
+}
+
+/// The UIDs of the rollouts that own `binding`.
+pub(crate) fn owners(binding: &Object) -> Vec<String> {
+    const KIND_SUFFIX: &str = "StagedRollout";
+    let metadata = binding.json().contains(KIND_SUFFIX).then(|| binding.metadata::<ObjectMeta>().ok()).flatten();
+    let owners = metadata.into_iter().flat_map(|metadata| metadata.owner_references);
+    owners.filter(|owner| owner.kind.ends_with(KIND_SUFFIX)).map(|owner| owner.uid).collect()
 }
 
 /// What a rollout covers or should cover, as it is now.
@@ -50,6 +61,8 @@ pub(crate) struct Inputs {
     pub(crate) overrides: Vec<CoveredObject>,
     /// The templates that are gone, whose copies are to stay, and whose bindings the rollout still owns.
     pub(crate) orphaned: Vec<CoveredObject>,
+    /// The templates whose bindings it owns although it never came to cover them, each with whether it is deleted.
+    pub(crate) uncovered: Vec<(CoveredObject, bool)>,
     /// What the rollout does not stage, although a user may think so.
     pub(crate) left_out: Vec<String>,
     /// The reason and message for which it is not ready.

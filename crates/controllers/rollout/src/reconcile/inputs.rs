@@ -82,9 +82,35 @@ impl Reader<'_> {
         if let Some(field) = idle.first() {
             self.keep_unselected(field);
         }
+        self.find_uncovered().await?;
         self.inputs.overrides.sort_by_key(|policy| policy.key());
         self.inputs.overrides.dedup();
         Ok(self.inputs)
+    }
+
+    /// A rollout owns a binding before its status lists the template. If that write was lost and the template is no
+    /// longer wanted, nothing else would free the binding.
+    async fn find_uncovered(&mut self) -> Result<()> {
+        let (state, Some(revisions)) = (self.state, self.stable.zip(self.target)) else { return Ok(()) };
+        for binding in state.owned.get(&self.rollout.metadata.uid) {
+            let Some(template) = binding.template() else { continue };
+            let (gvk, key) = (template.gvk(), template.key());
+            let id = template_id(&gvk, &key);
+            let is_known = <[_; 2]>::from(revisions).iter().any(|revision| revision.get(&id).is_some())
+                || self.inputs.templates.iter().any(|it| it.id == id);
+            if !is_known && state.bindings.owning(&gvk, &key).iter().any(|it| it.key() == binding.key()) {
+                let is_deleted = self.live(&gvk, &key).await?.is_none() && !self.may_be_orphaned(&template);
+                self.inputs.uncovered.push((CoveredObject::new(&gvk, &key), is_deleted));
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing tells afterwards how a template was deleted, so in doubt data stays.
+    fn may_be_orphaned(&self, template: &ObjectReference) -> bool {
+        let seen =
+            self.state.memories.update(&self.rollout.metadata.key(), |memory| memory.was_orphaned(&template.uid));
+        seen.unwrap_or(is_forward_only(&template.gvk()))
     }
 
     /// The selector in `field` matches nothing. It may be mistyped, and a typo must not end a template's protection.
@@ -182,9 +208,7 @@ impl Reader<'_> {
     fn note_absence(&mut self, template: &mut Template, binding: &Binding) {
         let (own, resource) = (&self.rollout.metadata, &binding.spec.resource);
         let is_owned = binding.metadata.owner_references.iter().any(|owner| owner.uid == own.uid);
-        let was_orphaned = self.state.memories.update(&own.key(), |memory| memory.was_orphaned(&resource.uid));
-        // Nothing tells afterwards how it was deleted, so in doubt data stays.
-        if !is_owned || was_orphaned.unwrap_or(is_forward_only(&resource.gvk())) {
+        if !is_owned || self.may_be_orphaned(resource) {
             template.entry = self.target.and_then(|target| target.get(&template.id)).cloned();
             self.inputs.orphaned.extend((is_owned && template.entry.is_some()).then(|| template.object.clone()));
         }

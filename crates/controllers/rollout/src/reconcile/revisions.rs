@@ -130,6 +130,9 @@ impl Pass<'_> {
                 self.state.disown(&self.rollout, &template.object, template.entry.is_none()).await?;
             }
         }
+        for (template, is_deleted) in &inputs.uncovered {
+            self.state.disown(&self.rollout, template, *is_deleted).await?;
+        }
         (self.rollout.status.objects, self.rollout.status.overrides) = (objects, inputs.overrides.clone());
         Ok(())
     }
