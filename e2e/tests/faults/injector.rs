@@ -13,15 +13,15 @@ use crate::{
     tally::Tally,
 };
 
-/// Faults that strike together begin in this order, since the first one needs its member to be up.
+/// Faults that strike together begin in this order, since the first two need the members to be up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fault {
     BreakAggregatedApi,
+    CompactEtcd,
     KillManager,
     KillAgent,
     StopMember,
     FreezeMember,
-    CompactEtcd,
     Proxy(Mischief),
     CutConnections,
 }
