@@ -12,10 +12,10 @@ use flotilla_api::{
 };
 use flotilla_apply::Target;
 use flotilla_informer::{Client, Error, Object};
-use flotilla_runtime::{Result, ResultExt};
+use flotilla_runtime::{Context, Result, ResultExt};
 use serde::{Deserialize, Serialize};
 
-use crate::{WorkView, is_being_uninstalled, read_template, template_of};
+use crate::{AwaitedSuccessors, WorkView, is_being_uninstalled, read_template, template_of};
 
 /// The kinds of the templates that deleting flotilla's CRDs deletes, or has the garbage collector delete.
 static GO_WITH_OUR_CRDS: [Gvk; 4] = [ServiceExport::GVK, ServiceImport::GVK, SERVICE, ENDPOINT_SLICE];
@@ -48,7 +48,15 @@ pub struct Displacement {
 
 impl Reason {
     /// Finds out why `work`, which is being deleted, leaves `cluster`.
-    pub async fn of(hub: &Client, work: &WorkView, cluster: &Object) -> Result<Self> {
+    pub async fn of(cx: &Context, work: &WorkView, cluster: &Object) -> Result<Self> {
+        let reason = Self::read(&cx.hub, work, cluster).await?;
+        if let Some(binding) = work.binding().filter(|_| reason == Self::Successor) {
+            AwaitedSuccessors::of(cx).begin(binding, &work.object);
+        }
+        Ok(reason)
+    }
+
+    async fn read(hub: &Client, work: &WorkView, cluster: &Object) -> Result<Self> {
         let step = "cannot read a CustomResourceDefinition";
         if cluster.is_deleting() && is_being_uninstalled(hub, cluster).await.context(step)? {
             return Ok(Self::Uninstall);

@@ -5,8 +5,8 @@
 
 use flotilla_api::{cluster::Cluster, keys};
 use flotilla_hub::Cached;
-use flotilla_informer::{Client, Object};
-use flotilla_runtime::Result;
+use flotilla_informer::Object;
+use flotilla_runtime::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{Hold, Reason, WorkView, does_policy_preserve};
@@ -32,11 +32,11 @@ impl From<Reason> for Review {
 
 impl Review {
     /// Reads the facts from the hub itself. The guard has yet to be asked.
-    pub async fn of(hub: &Client, work: &WorkView, cluster: &Cached<Cluster>) -> Result<Self> {
+    pub async fn of(cx: &Context, work: &WorkView, cluster: &Cached<Cluster>) -> Result<Self> {
         // Unjoining deletes Works without their bindings, so nobody has brought `preserveResourcesOnDeletion` up to date.
         let may_be_outdated = cluster.is_deleting() && cluster.shared()?.is_ready() && !work.preserves;
-        let preserve = may_be_outdated && does_policy_preserve(hub, work).await?;
-        Ok(Self { reason: Reason::of(hub, work, cluster).await?, preserve, hold: None })
+        let preserve = may_be_outdated && does_policy_preserve(&cx.hub, work).await?;
+        Ok(Self { reason: Reason::of(cx, work, cluster).await?, preserve, hold: None })
     }
 
     /// The review that the manager has left on this very Work. A restored Work has another UID.

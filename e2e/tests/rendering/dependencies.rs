@@ -1,7 +1,7 @@
 use anyhow::ensure;
 use flotilla_e2e::{
     Kind, Result, World,
-    kinds::{BINDING, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, CUSTOMIZATION, DEPLOYMENT, NAMESPACE, POLICY},
+    kinds::{BINDING, CLUSTER_POLICY, CLUSTER_ROLE, CONFIG_MAP, CUSTOMIZATION, DEPLOYMENT, NAMESPACE, POLICY, WORK},
     objects::{self, With},
     pages, until, until_eq,
 };
@@ -227,5 +227,37 @@ fn changes_made_while_no_manager_ran_reach_dependencies() -> Result<()> {
         let writes = mark.writes()?;
         ensure!(writes.is_empty(), "a restart wrote {writes:?}");
         Ok(())
+    })
+}
+
+/// Without `binding`, the Work is not made again before the typo takes the cluster away.
+#[test]
+fn a_dependency_stays_with_a_copy_whose_work_is_being_made_again() -> Result<()> {
+    WORLD.exclusive(|world, ns| {
+        world.hub.create(&objects::config_map(ns, "c", json!({})))?;
+        spread_workload(world, ns, "web", "c", &["member1"])?;
+        until_eq("the dependency", || world.holders(CONFIG_MAP, ns, "c"), ["member1"])?;
+        world.settle_in(ns)?;
+        world.manager.restart(&["--controllers=*,scheduler,-binding"])?;
+        for work in world.works_of(DEPLOYMENT, ns, "web")? {
+            world.hub.delete(WORK, "karmada-es-member1", work["metadata"]["name"].as_str().unwrap_or_default())?;
+        }
+        until("the Work to go", || Ok(world.works_of(DEPLOYMENT, ns, "web")?.is_empty()))?;
+        let policy = world.hub.field(
+            BINDING,
+            ns,
+            "web-deployment",
+            "/metadata/annotations/propagationpolicy.karmada.io~1name",
+        )?;
+        let typo = json!({"spec": {"placement": {"clusterAffinity": {"clusterNames": ["member-1"]}}}});
+        world.hub.patch(POLICY, ns, policy.as_str().unwrap_or_default(), typo)?;
+        until("no cluster", || Ok(world.hub.field(BINDING, ns, "web-deployment", "/spec/clusters/0")?.is_null()))?;
+        world.settle_in(ns)?;
+        let needed_in = world.hub.field(BINDING, ns, "c-configmap", "/spec/requiredBy/0/clusters/0/name")?;
+        assert_eq!((needed_in, world.holders(DEPLOYMENT, ns, "web")?), (json!("member1"), vec!["member1"]));
+
+        world.hub.delete(DEPLOYMENT, ns, "web")?;
+        world.manager.restart(&[])?;
+        until_eq("the dependency to go with its workload", || world.holders(CONFIG_MAP, ns, "c"), NOWHERE)
     })
 }

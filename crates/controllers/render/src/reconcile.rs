@@ -36,11 +36,13 @@ pub(crate) async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outco
         state.renamed.lock().remove(&key);
         state.awaiting_shares.lock().remove(&key);
         state.awaited_siblings.lock().remove(&key);
+        state.successors.forget(&key);
         state.works_within_bounds(&key, None).await?;
         return state.clean_up_after(&key).await;
     };
     let binding = stored.read().warn_on(&stored, SYNC_FAILED)?;
     let works = state.works_within_bounds(&key, Some(&stored)).await?;
+    works.iter().for_each(|work| state.successors.note_work(&key, work));
     if stored.is_deleting() {
         state.finalize(&stored, &binding, &works).await?;
     } else if stored.id().is_none() {

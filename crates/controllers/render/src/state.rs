@@ -10,6 +10,7 @@ use flotilla_hub::{Bindings, Cached, ClusterLimits, Index, SharedInterpreter, St
 use flotilla_informer::{Kinds, ListOptions};
 use flotilla_revisions::Rollouts;
 use flotilla_runtime::{Context, PerKey, Queue};
+use flotilla_work::AwaitedSuccessors;
 use parking_lot::Mutex;
 
 use crate::{overrides, plan::recent_edits::RecentEdits};
@@ -26,6 +27,7 @@ pub(crate) struct State {
     pub(crate) templates: Kinds,
     pub(crate) rollouts: Rollouts,
     pub(crate) awaited: AwaitedTemplates,
+    pub(crate) successors: AwaitedSuccessors,
     /// Bindings whose object an override renames or moves, or has done so. No index tells which policies select such
     /// an object, and the Work of its earlier name waits for the status of the new one.
     pub(crate) renamed: PerKey<ObjectKey, ()>,
@@ -62,6 +64,7 @@ impl State {
             templates: Kinds::new(&cx.hub, ListOptions::all()),
             rollouts,
             awaited: AwaitedTemplates::default(),
+            successors: AwaitedSuccessors::of(cx),
             renamed: queue.state(),
             overridden_labels: queue.state(),
             recent_edits: queue.state(),

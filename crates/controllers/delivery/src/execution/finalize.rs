@@ -63,7 +63,7 @@ async fn clean_up(
         state.waiting.lock().begin(work.key(), Awaited::Binding(binding));
     }
     let review = match cx.pull_member() {
-        None => Some(Review::of(&cx.hub, work, &member.object).await?),
+        None => Some(Review::of(cx, work, &member.object).await?),
         Some(_) => review_for_agent(state, work, member, record).await?,
     };
     let Some(review) = &review else { return Ok(plan::awaiting_review(record, &member.cluster)) };

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use flotilla_api::ObjectKey;
 use flotilla_informer::NotSynced;
 use flotilla_runtime::{Outcome, Priority, Result};
-use flotilla_work::{WorkView, admit, is_hub_only, keep_on_hub};
+use flotilla_work::{AwaitedSuccessors, WorkView, admit, is_hub_only, keep_on_hub};
 
 use super::{apply::apply, finalize::finalize, plan, state::Execution};
 use crate::{
@@ -43,6 +43,7 @@ pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<O
     let Some((mut work, member)) = work else { return Ok(forget(&state, key)) };
     let record = WorkRecord::of(&work, earlier.as_deref(), &ends);
     work.id = record.id(&work);
+    let departed = work.binding().filter(|_| cached.is_none()).map(|binding| (binding, work.object.clone()));
 
     // The record is stored after a failure too: it alone knows of dropped objects and of runs that have ended.
     let (record, result) = match member {
@@ -66,6 +67,7 @@ pub(crate) async fn reconcile(state: Arc<Execution>, key: ObjectKey) -> Result<O
     };
 
     if cached.is_none() && record.departed().is_none() {
+        departed.inspect(|(binding, work)| AwaitedSuccessors::of(&state.inputs.cx).note_cleanup(binding, work));
         return Ok(forget(&state, key));
     }
     if result.is_ok() && record.blocked.is_none() {

@@ -115,7 +115,7 @@ impl State {
         if let Some(binding) = work.binding() {
             self.waiting.lock().begin(work.key(), Awaited::Binding(binding));
         }
-        Review::of(&self.cx.hub, work, member).await
+        Review::of(&self.cx, work, member).await
     }
 
     async fn publish(&self, work: &WorkView, review: &Review, keeps_all: bool) -> Result<()> {

@@ -8,7 +8,7 @@ use flotilla_api::{
 use flotilla_hub::{Cached, preserve};
 use flotilla_informer::Object;
 use flotilla_runtime::{Outcome, Priority, Result, ResultExt};
-use flotilla_work::read_template;
+use flotilla_work::{AwaitedSuccessors, read_template};
 use serde_json::json;
 
 use crate::{
@@ -44,7 +44,8 @@ pub(crate) async fn reconcile(state: Arc<Distributor>, dependency: Dependency) -
     predecessor.iter().for_each(|predecessor| plan::succeed(&mut after, predecessor));
     let labels = template.as_ref().map(|template| template.labels());
     let (parents, mut is_complete) = state.parents(&dependency, labels.as_ref(), &referring, &after).await?;
-    let copies = state.running_copies(&dependency, &after, &parents).await?;
+    let (copies, all_have_works) = state.running_copies(&dependency, &after, &parents).await?;
+    is_complete &= all_have_works;
     plan::follow_parents(&mut after, &parents, &copies);
     plan::follow_suspensions(&mut after, &parents, |parent, cluster| state.is_suspended(parent, cluster));
     // If a policy's suspension is undone before it reaches the parent's binding, no event queues the dependency.
@@ -172,23 +173,33 @@ impl Distributor {
         Ok((parents, is_complete))
     }
 
-    /// Where parents still run that their bindings alone would no longer send the dependency to.
+    /// Where parents still run that their bindings alone would no longer send the dependency to, and whether each of
+    /// those copies has a Work. No event tells of the end of one that has none.
     async fn running_copies(
         &self,
         dependency: &Dependency,
         binding: &Binding,
         parents: &Parents,
-    ) -> Result<plan::RunningCopies> {
-        let mut copies = plan::RunningCopies::new();
+    ) -> Result<(plan::RunningCopies, bool)> {
+        let (mut copies, mut all_have_works) = (plan::RunningCopies::new(), true);
+        let successors = AwaitedSuccessors::of(&self.cx);
         for entry in &binding.spec.required_by {
             let key = plan::key_of(entry);
             let parent = parents.get(&key);
             if plan::may_leave_before_copy(entry, parent) {
                 let is_going = parent.is_none_or(|parent| parent.binding.metadata.is_deleting());
-                copies.insert(key.clone(), self.copies_of(&key, is_going, dependency).await?);
+                // Read on both sides of the Works, since a wait begins before a Work goes and ends after one comes.
+                let mut awaited = successors.clusters(&key);
+                let mut clusters = self.copies_of(&key, is_going, dependency).await?;
+                awaited.extend(successors.clusters(&key));
+                if !is_going {
+                    all_have_works &= awaited.is_subset(&clusters);
+                    clusters.extend(awaited);
+                }
+                copies.insert(key, clusters);
             }
         }
-        Ok(copies)
+        Ok((copies, all_have_works))
     }
 
     /// The policy is asked too: a suspension and an edit of the dependency may be made together, and the edit would

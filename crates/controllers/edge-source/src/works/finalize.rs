@@ -74,7 +74,7 @@ pub(super) async fn finalize(sender: &Sender<'_>) -> Result<Outcome> {
 async fn what_stays(sender: &Sender<'_>) -> Result<Result<Keep, Hold>> {
     let Sender { state, member, work } = *sender;
     let (hub, is_unjoining) = (&state.cx.hub, member.object.is_deleting());
-    let reason = Reason::of(hub, work, &member.object).await?;
+    let reason = Reason::of(&state.cx, work, &member.object).await?;
     let targets = || work.manifests.iter().map(|manifest| &manifest.target);
     let keep = match reason {
         Reason::Successor | Reason::Uninstall => Keep::ForSuccessor,
