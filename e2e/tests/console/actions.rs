@@ -22,6 +22,8 @@ fn a_rollout_is_paused_resumed_and_approved_for_the_revision_that_was_shown() ->
         let rollout = |pointer: &str| world.hub.field(ROLLOUT, ns, "web", pointer);
         with_deployment_controllers(&world.members, || {
             world.hub.patch(DEPLOYMENT, ns, "web", image("app:2"))?;
+            // While the canary is unhealthy, another card pushes the link aside, and a click can miss it.
+            until_eq("the canary to pass", || rollout("/status/waitingFor/reason"), "Approval")?;
             let read_only = sign_in(world, browser, &["-n", ns])?;
             browser.click("[aria-label=Rollouts] a", "web")?;
             browser.wait_text("main", &["Waiting for an approval", "canary", "Passed", "soak 1s", "app:2"])?;
@@ -30,10 +32,12 @@ fn a_rollout_is_paused_resumed_and_approved_for_the_revision_that_was_shown() ->
 
             let _console = sign_in(world, browser, &["-n", ns, "--allow-actions"])?;
             browser.click("[aria-label=Rollouts] a", "web")?;
-            for (label, paused) in [("Pause", true), ("Resume", false)] {
+            for (label, paused, situation) in [("Pause", true, "is paused"), ("Resume", false, "needs approval")] {
                 browser.click("main button", label)?;
                 browser.click("dialog button", label)?;
                 until_eq("spec.paused", || Ok(rollout("/spec/paused")? == true), paused)?;
+                // The buttons move once more when the status follows.
+                browser.wait_text(".situation", &[situation])?;
             }
 
             browser.click("main button", "Approve")?;
@@ -63,6 +67,7 @@ fn a_cluster_shows_its_capacity_and_releases_only_the_deletions_that_were_shown(
             world.hub.patch(POLICY, ns, name, json!({"spec": {"placement": placement}}))
         };
         let _console = sign_in(world, browser, &["-n", ns, "--allow-actions"])?;
+        wait_healthy(browser, 2)?;
         browser.click("thead a", "member1")?;
         browser.wait_text("main", &["Ready", "of 8 cores", "of 32 GiB", "first", "second"])?;
 

@@ -42,6 +42,12 @@ fn sign_in(world: &World, browser: &Browser, flags: &[&str]) -> Result<Console> 
     until_eq("the page to be live", || browser.texts("#session .badge"), ["Live"]).map(|()| console)
 }
 
+/// Waits until the fleet shows so many `copies`, all healthy. Its rows move when the last problem goes, so an earlier
+/// click can miss them.
+fn wait_healthy(browser: &Browser, copies: usize) -> Result<()> {
+    until_eq("the states", || browser.texts("tbody .badge"), vec!["Healthy"; copies])
+}
+
 /// Sends the Deployment `name` to `clusters`, which report it as ready.
 fn deploy(world: &World, ns: &str, name: &str, clusters: &[&str]) -> Result<()> {
     world.hub.create(&objects::policy(ns, name, &[DEPLOYMENT.named(name)], clusters))?;

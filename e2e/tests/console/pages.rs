@@ -32,7 +32,7 @@ fn the_fleet_is_live_puts_problems_first_and_keeps_filters_in_the_url() -> Resul
         deploy(world, ns, "api", &["member1"])?;
         deploy(world, ns, "web", &BOTH)?;
         let (rows, search) = (|| browser.texts("a.row"), || browser.eval("location.search"));
-        until_eq("the states", || browser.texts("tbody .badge"), ["Healthy"; 3])?;
+        wait_healthy(browser, 3)?;
         until_eq("the order", rows, ["api", "web"])?;
 
         world.members[1].patch_status(DEPLOYMENT, ns, "web", json!({"availableReplicas": 0, "readyReplicas": 0}))?;
@@ -81,6 +81,7 @@ fn a_workload_shows_its_explanation_diff_events_and_logs_as_text() -> Result<()>
             "message": format!("{MARKUP}\u{202e}"), "involvedObject": {"kind": "Pod", "namespace": ns, "name": "web-1"}})))?;
 
         let console = sign_in(world, browser, &["-n", ns])?;
+        wait_healthy(browser, 2)?;
         browser.click("a.row", "web")?;
         browser
             .wait_text(".explanation", &["PropagationPolicy web", "member2", "overridden by OverridePolicy slow"])?;
@@ -169,6 +170,7 @@ fn a_tenant_sees_the_namespace_of_the_context() -> Result<()> {
         browser.open(&console.link()?)?;
         browser.wait_text("#session", &[ns])?;
         browser.wait_text("main", &["member1", "Not seen with your rights", "Clusters"])?;
+        wait_healthy(browser, 1)?;
         browser.click("a.row", "web")?;
         browser.wait_text(".explanation", &["PropagationPolicy web", "member1"])
     })
