@@ -16,6 +16,9 @@ fn members_keep_what_their_hpa_chose_until_it_is_deleted() -> Result<()> {
         fleet.deploy(ns, 2, "Divided")?;
         until_eq("the label on a target that came after its HPA", label, "true")?;
         fleet.load(ns, [150, 100]);
+        // While pods are being made, the count can dip.
+        let ready = || fleet.replicas(ns).and(world.members[0].field(DEPLOYMENT, ns, "web", "/status/readyReplicas"));
+        until_eq("the added pods to be ready", ready, 3)?;
         fleet.until_replicas(ns, [2, 3, 2])?;
         world.stays("the replicas", || fleet.replicas(ns), [2, 3, 2])?;
         fleet.until_explained(ns, "keeps each member's count from 1 to 12")?;

@@ -233,6 +233,7 @@ fn a_preview_lists_deletions_first_and_writes_nothing() -> Result<()> {
         world.hub.create(&objects::deployment(ns, "web", 2))?;
         world.hub.create(&secret.clone().with(json!({"stringData": {"k": "old"}})))?;
         until_eq("delivery", || world.holders(SECRET, ns, "key"), BOTH)?;
+        until_eq("delivery", || world.holders(DEPLOYMENT, ns, "web"), BOTH)?;
         world.settle()?;
 
         let preview = |files: &[Value]| {

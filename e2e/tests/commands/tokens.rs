@@ -105,7 +105,7 @@ fn the_hub_gets_back_after_a_long_outage_and_after_a_restore() -> Result<()> {
             Ok(hub.events("default", MEMBER, "TokenRenewalFailed")?.iter().any(|it| it.contains("expired at")))
         })?;
         let life_left = || world.manager.metric("flotilla_member_token_life_left_ratio", &[("member_cluster", MEMBER)]);
-        assert_eq!(life_left()?, Some(0.0));
+        until_eq("the metric", life_left, Some(0.0))?;
         run(world, &["join", MEMBER, reach])?;
         arrives("after 100 days")?;
         until("the metric to recover", || Ok(life_left()? > Some(0.9)))?;
