@@ -68,15 +68,16 @@ fn a_refused_token_is_read_again_from_its_plugin_or_file() -> Result<()> {
     SERVER.test(|api, ns| {
         let from_plugin = |token: &str| grant(api, ns, json!({"token": token}));
         let from_file = |token: &str| Ok(json!({"tokenFile": api.site().write(ns, format!("{token}\n"))?}));
+        // One request, where discovery sends two: the server closes a connection after a 401, which can cut the other.
+        let probe = |it: &Informer| it.runtime.block_on(it.client.probe("/api", Duration::from_secs(30)));
         for user in [&from_plugin as &dyn Fn(&str) -> Result<Value>, &from_file] {
             let informer = connect(api, json!({}), user("revoked")?)?;
             user("manager")?;
+            probe(&informer)?;
             read(&informer)?;
         }
-        // One request, where discovery sends two: the server closes a connection after a 401, which can cut the other.
         let revoked = connect(api, json!({}), from_plugin("revoked")?)?;
-        let refused = revoked.runtime.block_on(revoked.client.probe("/api", Duration::from_secs(30)));
-        ensure!(refused.is_err_and(|error| error.to_string().contains("Unauthorized")));
+        ensure!(probe(&revoked).is_err_and(|error| error.to_string().contains("Unauthorized")));
         ensure!(connect(api, json!({}), json!({"token": "two\nlines"})).is_err());
         Ok(())
     })
