@@ -108,6 +108,8 @@ fn karmadas_arguments_start_it_and_idle_ones_are_named_in_json() -> Result<()> {
 #[test]
 fn a_controller_that_is_off_opens_no_watch() -> Result<()> {
     WORLD.exclusive(|world, _| {
+        // A watch that the manager asks for just before it is killed would be logged after the mark.
+        world.settle()?;
         world.manager.kill()?;
         let mark = world.mark();
         world.manager.restart(&["--controllers=clusterStatus"])?;
@@ -156,8 +158,8 @@ fn a_leader_that_was_paused_past_its_lease_writes_nothing_more() -> Result<()> {
     WORLD.exclusive(|world, ns| {
         let flags = [
             "--leader-elect=true",
-            "--leader-elect-lease-duration=6s",
-            "--leader-elect-renew-deadline=5s",
+            "--leader-elect-lease-duration=12s",
+            "--leader-elect-renew-deadline=10s",
             "--leader-elect-retry-period=500ms",
         ];
         world.manager.restart(&flags)?;
