@@ -1,11 +1,6 @@
 //! A hub, its members and the manager.
 
-use std::{
-    iter,
-    sync::Arc,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{iter, sync::Arc, thread, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -14,12 +9,15 @@ use crate::{
     ApiServer, AuditMark, EtcdSnapshot, Kind, Manager, PULL_MEMBER, Process, Refusal, Request, Site,
     kinds::{CLUSTER, NAMESPACE, SECRET, WORK},
     objects::{With, base64, condition, object},
-    until_eq,
+    until_eq, within,
 };
 
 /// How long the manager must write nothing to count as settled.
 const QUIET: Duration = Duration::from_millis(1500);
-const SETTLE_LIMIT: Duration = Duration::from_secs(90);
+/// A manager that writes in so many periods of [`QUIET`] will not stop.
+const SETTLE_ROUNDS: usize = 60;
+/// The queues serve all namespaces, so a test beside this one can keep them busy for as many seconds as it lasts.
+const LONGEST_TEST: u64 = 600;
 /// As on the chart's hub, a webhook configuration is only a template.
 const NO_WEBHOOKS: &str = "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
 
@@ -230,18 +228,19 @@ impl World {
 
     /// Waits until the manager has stopped writing to objects in `namespace`, on the hub and the members.
     pub fn settle_in(&self, namespace: &str) -> Result<()> {
-        self.wait_for_no(|mark| mark.writes_in(namespace))
+        within(LONGEST_TEST, || self.wait_for_no(|mark| mark.writes_in(namespace)))
     }
 
     fn wait_for_no(&self, writes_since: impl Fn(&AuditMark) -> Result<Vec<Request>>) -> Result<()> {
-        let started = Instant::now();
+        let mut rounds = 0;
         loop {
+            rounds += 1;
             self.wait_for_queues()?;
             let mark = self.mark();
             thread::sleep(QUIET);
             self.wait_for_queues()?;
             let Some(write) = writes_since(&mark)?.pop() else { return Ok(()) };
-            ensure!(started.elapsed() < SETTLE_LIMIT, "the manager keeps writing, such as {write:?}");
+            ensure!(rounds < SETTLE_ROUNDS, "the manager keeps writing, such as {write:?}");
         }
     }
 
