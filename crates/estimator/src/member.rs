@@ -1,7 +1,7 @@
 //! The watches of one member.
 
 use std::{
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -20,20 +20,42 @@ const MAX_AGE: Duration = Duration::from_secs(60);
 /// What is watched of one member, until it is dropped.
 pub struct MemberWatches {
     pub(crate) created: Instant,
+    pub(crate) cluster_uid: String,
     watches_quotas: bool,
     started: OnceLock<(CapacityWatcher, Option<Store>)>,
     wanted: Notify,
+    listed: Arc<Notify>,
 }
 
 impl MemberWatches {
-    pub(crate) fn new(watches_quotas: bool) -> Self {
-        Self { created: Instant::now(), watches_quotas, started: OnceLock::new(), wanted: Notify::new() }
+    pub(crate) fn new(cluster_uid: &str, watches_quotas: bool) -> Self {
+        let (created, cluster_uid) = (Instant::now(), cluster_uid.to_owned());
+        Self {
+            created,
+            cluster_uid,
+            watches_quotas,
+            started: OnceLock::new(),
+            wanted: Notify::new(),
+            listed: Arc::default(),
+        }
     }
 
-    /// Starts the watches. `on_listed` is called whenever a list of nodes or pods is complete.
-    pub fn start(&self, member: &Client, on_listed: impl Fn() + Clone + Send + Sync + 'static) {
+    /// Starts the watches, unless they run.
+    pub fn start(&self, member: &Client) {
+        let listed = Arc::clone(&self.listed);
+        let on_listed = move || listed.notify_one();
         let quotas = || self.watches_quotas.then(|| member.watch(&RESOURCE_QUOTA, ListOptions::all()));
         self.started.get_or_init(|| (CapacityWatcher::start(member, on_listed), quotas()));
+    }
+
+    /// Ends once a list of nodes or pods has been completed since the last call.
+    pub async fn listed(&self) {
+        self.listed.notified().await;
+    }
+
+    /// Whether the first lists of nodes and pods have neither ended nor failed.
+    pub fn is_listing(&self) -> bool {
+        self.capacity().is_some_and(|capacity| capacity.with_nodes(MAX_AGE, |_| ()) == Err(Unlisted::NotYet))
     }
 
     /// Ends once an estimate has been asked for before the watches were started.

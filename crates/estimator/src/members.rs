@@ -12,6 +12,7 @@ use flotilla_api::{
     cluster::{Cluster, SyncMode},
 };
 use flotilla_hub::{Store, flags::ClusterFlags};
+use flotilla_informer::Object;
 use flotilla_placement::{Estimate, Estimator, PodSet};
 use flotilla_probe::{Unlisted, UnschedulablePod};
 use flotilla_runtime::{Context, Gate, StartError, flag::GoBool, metrics::counter};
@@ -81,12 +82,20 @@ impl MemberEstimator {
         }))
     }
 
-    /// New watches for `cluster`, which have yet to be started. They are read until they are dropped.
-    pub fn register(&self, cluster: &str) -> Arc<MemberWatches> {
-        let (watches, mut members) = (Arc::new(MemberWatches::new(self.0.watches_quotas)), self.0.members.lock());
+    /// The watches that this process holds for `cluster`, or new ones that have yet to be started. They are read until
+    /// they are dropped.
+    pub fn register(&self, cluster: &Object) -> Arc<MemberWatches> {
+        let mut members = self.0.members.lock();
         members.retain(|_, watches| watches.strong_count() > 0);
-        members.insert(cluster.into(), Arc::downgrade(&watches));
+        let held = members.get(cluster.name()).and_then(Weak::upgrade).filter(|it| it.cluster_uid == cluster.uid());
+        let watches = held.unwrap_or_else(|| Arc::new(MemberWatches::new(cluster.uid(), self.0.watches_quotas)));
+        members.insert(cluster.name().into(), Arc::downgrade(&watches));
         watches
+    }
+
+    /// Whether scheduling in this process waits for the nodes and pods of Push members.
+    pub fn counts_nodes(&self) -> bool {
+        self.0.is_on
     }
 
     /// Whether this process watches the nodes and pods of Push members.

@@ -3,12 +3,18 @@
 use anyhow::ensure;
 use flotilla_e2e::{
     Manager, Result, Signal,
-    kinds::{CONFIG_MAP, LEASE},
-    until_eq,
+    kinds::{CONFIG_MAP, DEPLOYMENT, LEASE},
+    objects::{self, With},
+    until, until_eq,
 };
 use serde_json::json;
 
 use crate::{WORLD, deliver, holder};
+
+fn until_estimated(manager: &Manager) -> Result<()> {
+    let estimates = || manager.metric("karmada_scheduler_estimator_estimating_request_total", &[("result", "success")]);
+    until("an estimate by a member's nodes", || Ok(estimates()? >= Some(1.0)))
+}
 
 #[test]
 fn a_standby_writes_nothing_and_takes_over_after_a_clean_stop_without_a_list() -> Result<()> {
@@ -17,6 +23,11 @@ fn a_standby_writes_nothing_and_takes_over_after_a_clean_stop_without_a_list() -
         let flags = ["--leader-elect=true", "--leader-elect-lease-duration=10m", "--leader-elect-resource-name=own"];
         world.manager.restart(&flags)?;
         deliver(world, ns, "first")?;
+        let by_room = json!({"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"});
+        let policy = objects::policy(ns, "by-room", &[DEPLOYMENT.all()], &["member1"]);
+        world.hub.create(&policy.with_spec(json!({"placement": {"replicaScheduling": by_room}})))?;
+        world.hub.create(&objects::deployment(ns, "web", 1))?;
+        until_estimated(&world.manager)?;
         let standby = Manager::new(&world.hub, "standby", &[&flags[..], &["--controllers=*,scheduler"]].concat())?;
         let (first, mark) = (holder(world, "own")?, world.mark());
         standby.restart(&[])?;
@@ -27,13 +38,20 @@ fn a_standby_writes_nothing_and_takes_over_after_a_clean_stop_without_a_list() -
         deliver(world, ns, "second")?;
         ensure!(mark.writes()?.iter().all(|write| write.user != "standby") && holder(world, "own")? == first);
 
-        let mark = world.mark();
+        let (mark, on_member) = (world.mark(), world.members[0].mark());
         world.manager.process()?.signal(Signal::TERM)?;
         ensure!(world.manager.process()?.wait()?.success());
         world.hub.patch(CONFIG_MAP, ns, "first", json!({"data": {"v": "2"}}))?;
         until_eq("the edit", || world.members[0].field(CONFIG_MAP, ns, "first", "/data/v"), "2")?;
         deliver(world, ns, "third")?;
         ensure!(standby.metric("leader_election_master_status", &[])? == Some(1.0));
+        world.hub.patch(DEPLOYMENT, ns, "web", json!({"spec": {"replicas": 2}}))?;
+        until_estimated(&standby)?;
+        ensure!(
+            on_member.requests()?.iter().all(|it| it.verb != "list" || it.resource != "nodes"),
+            "nodes were listed"
+        );
+        world.hub.delete(DEPLOYMENT, ns, "web")?;
 
         let large = ["works", "resourcebindings", "propagationpolicies", "configmaps"];
         let mut watches = mark.requests()?;

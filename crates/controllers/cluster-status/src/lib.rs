@@ -10,6 +10,7 @@ mod heartbeat;
 mod metrics;
 mod monitor;
 mod reconcile;
+mod warm;
 mod watches;
 
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use crate::reconcile::State;
 pub const CLUSTER_STATUS: Descriptor = Descriptor {
     flags: |command| EstimatorFlags::augment_args(ClusterFlags::augment_args(command)),
     rights: Rights::to(&[rights::UPDATE_CLUSTER_STATUS]).with_member_secrets(),
+    warm_caches: &[warm::CAPACITY],
     ..Descriptor::new("clusterStatus", "Reports each Push member's health, APIs and capacity", |cx| Box::pin(run(cx)))
 };
 

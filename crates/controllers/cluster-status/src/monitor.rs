@@ -154,10 +154,9 @@ impl Collector {
         self.queue.add_after(self.cluster.key().clone(), Priority::Urgent, write_within);
     }
 
-    /// What to call when there are new findings.
-    fn announcer(&self) -> impl Fn() + Clone + Send + Sync + 'static {
-        let (queue, key) = (self.queue.clone(), self.cluster.key().clone());
-        move || queue.add_after(key.clone(), Priority::Normal, WRITE_DELAY)
+    /// Has new findings written.
+    fn announce(&self) {
+        self.queue.add_after(self.cluster.key().clone(), Priority::Normal, WRITE_DELAY);
     }
 
     /// Listing all pods is the heaviest part of a start, so a stored summary has to last a little longer, unless a
@@ -166,20 +165,25 @@ impl Collector {
         if !self.flags.enable_cluster_resource_modeling {
             return;
         }
-        if self.cluster.shared().is_ok_and(|cluster| cluster.status.resource_summary.is_some()) {
+        let has_summary = self.cluster.shared().is_ok_and(|cluster| cluster.status.resource_summary.is_some());
+        if has_summary && self.watches.capacity().is_none() {
             tokio::select! {
                 () = self.cx.after_start_up() => {}
                 () = self.watches.wanted() => {}
             }
         }
-        if let Some(server) = healthy.wait_for(Option::is_some).await.ok().and_then(|server| server.clone()) {
-            self.watches.start(&server, self.announcer());
+        let Some(server) = healthy.wait_for(Option::is_some).await.ok().and_then(|server| server.clone()) else {
+            return;
+        };
+        self.watches.start(&server);
+        loop {
+            self.watches.listed().await;
+            self.announce();
         }
     }
 
     /// Rounds that pass while discovery hangs are skipped.
     async fn keep_discovering(&self, mut healthy: watch::Receiver<Option<Client>>) {
-        let announce = self.announcer();
         let (mut round, mut is_first) = (0, true);
         while healthy.changed().await.is_ok() {
             let Some(server) = healthy.borrow_and_update().clone() else { continue };
@@ -197,7 +201,7 @@ impl Collector {
             let mut findings = self.findings.lock();
             if findings.apis != apis {
                 findings.apis = apis;
-                announce();
+                self.announce();
             }
         }
     }

@@ -60,8 +60,7 @@ impl State {
         if !self.cx.members.serves(cluster) || !object.has_finalizer(CLUSTER_FINALIZER) {
             return None;
         }
-        let start =
-            || Monitor::start(&self.cx, &self.flags, object, self.estimator.register(object.name()), &self.queue);
+        let start = || Monitor::start(&self.cx, &self.flags, object, self.estimator.register(object), &self.queue);
         let monitor = running.unwrap_or_else(|| Arc::new(start()));
         monitors.insert(object.key().clone(), Arc::clone(&monitor));
         Some(monitor)
