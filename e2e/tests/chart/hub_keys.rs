@@ -1,6 +1,6 @@
 //! The keys of the chart's hub, which are made in the cluster.
 
-use std::{process::Command, thread};
+use std::thread;
 
 use anyhow::ensure;
 use flotilla_e2e::{
@@ -70,6 +70,24 @@ fn a_revision_that_restores_a_snapshot_cannot_be_rolled_back_to() -> Result<()> 
     })
 }
 
+#[test]
+fn an_encrypted_snapshot_is_not_restored_with_a_new_key() -> Result<()> {
+    CLUSTERS.test(|clusters, ns| {
+        let hub =
+            json!({"create": true, "encryption": true, "restore": "a.db", "snapshots": {"claimName": "snapshots"}});
+        let release = Release::new(&clusters.host, ns, "flotilla", json!({"hub": hub}));
+        apply(&release)?;
+        let refusal = hub_pods::run_jobs(&release, "hub-prepare").err();
+        ensure!(format!("{refusal:?}").contains("has no encryption.key"), "{refusal:?}");
+        ensure!(!clusters.host.has(SECRET, ns, HUB)?, "keys were made");
+        Ok(())
+    })
+}
+
+fn apply(release: &Release) -> Result<String> {
+    output(release.server.kubectl_command()?.args(["apply", "--filename=-"]), &release.template()?)
+}
+
 /// As Argo CD does it. kubectl also refuses an object that is too large for its annotation.
 #[test]
 fn a_render_holds_no_keys_and_kubectl_can_apply_it_again_and_again() -> Result<()> {
@@ -82,16 +100,14 @@ fn a_render_holds_no_keys_and_kubectl_can_apply_it_again_and_again() -> Result<(
             "networkPolicy": {"enabled": true, "metricsFrom": peers, "hubFrom": peers},
         });
         let mut release = Release::new(&clusters.host, ns, "flotilla", values);
-        let apply = |release: &Release| {
-            let mut kubectl = Command::new("kubectl");
-            kubectl.args(["apply", "--filename=-", "--kubeconfig"]).arg(clusters.host.kubeconfig("admin")?);
-            output(kubectl.arg("--cache-dir").arg(clusters.host.site().dir().join("kubectl")), &release.template()?)?;
+        let keys_after_apply = |release: &Release| {
+            apply(release)?;
             hub_pods::run_jobs(release, "hub-prepare").and_then(|()| keys(release))
         };
-        let first = apply(&release)?;
+        let first = keys_after_apply(&release)?;
         ensure!(first["ca.key"].is_string());
         release.values["image"]["tag"] = json!("newer");
-        assert_eq!(apply(&release)?, first);
+        assert_eq!(keys_after_apply(&release)?, first);
         Ok(())
     })
 }

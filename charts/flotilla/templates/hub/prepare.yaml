@@ -31,6 +31,9 @@ helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
         {{- with $hub.members }}
         - --members={{ . }}
         {{- end }}
+        {{- if $hub.encryption }}
+        - --encrypted
+        {{- end }}
         {{- if $hub.restore }}
         - {{ include "flotilla.etcdClaim" $hub | fromYaml | toJson | print "--restore-into=" | quote }}
         {{- end }}

@@ -8,7 +8,7 @@ mod snapshots;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Make the keys that the hub's Secrets lack, and check a change in the number of etcd members
-    Prepare(prepare::Flags),
+    Prepare(Box<prepare::Flags>),
     /// Name a finished snapshot by the time, and remove the oldest ones
     KeepSnapshot(snapshots::KeepFlags),
     /// Make a restored directory etcd's data, once etcd has stopped
@@ -20,7 +20,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<()> {
         match self {
-            Self::Prepare(flags) => prepare::run(flags).await,
+            Self::Prepare(flags) => prepare::run(*flags).await,
             Self::KeepSnapshot(flags) => snapshots::keep(&flags),
             Self::UseRestored(flags) => snapshots::use_restored(&flags).await,
             Self::RefuseRollback => {

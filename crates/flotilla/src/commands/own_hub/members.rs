@@ -3,7 +3,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::keys::Files;
+use super::keys::{ENCRYPTION_KEY, Files};
 
 /// The hub's pods mount the file that ends in their number of members, so they cannot start with another number.
 const RECORD: &str = "etcd-members-";
@@ -11,7 +11,9 @@ const RECORD: &str = "etcd-members-";
 /// The number that the volumes were made for: as recorded, or else that of the `claims`. None if there is no claim.
 pub(super) fn present(files: &Files, claims: usize) -> Option<usize> {
     let recorded = files.keys().find_map(|file| file.strip_prefix(RECORD)?.parse().ok());
-    (claims > 0).then(|| recorded.unwrap_or(claims))
+    // Such keys are from a chart that ran one member. Without hooks, the claims of further ones may exist already.
+    let is_from_one = files.contains_key("ca.key") && !files.contains_key(ENCRYPTION_KEY);
+    (claims > 0).then(|| recorded.unwrap_or(if is_from_one { 1 } else { claims }))
 }
 
 pub(super) fn record(files: &mut Files, members: usize) {
@@ -58,5 +60,12 @@ mod tests {
             let answer = check(present(&files, claims), wanted, restored);
             assert_eq!(answer.is_ok(), may_start, "{recorded:?} {claims} {wanted} {restored}");
         }
+    }
+
+    #[test]
+    fn keys_that_a_manifest_held_stand_for_one_member_whatever_claims_there_are() {
+        let files = |names: &[&str]| Files::from_iter(names.iter().map(|name| ((*name).to_owned(), String::new())));
+        assert_eq!(present(&files(&["ca.key"]), 3), Some(1));
+        assert_eq!(present(&files(&["ca.key", ENCRYPTION_KEY]), 3), Some(3));
     }
 }

@@ -1,6 +1,6 @@
 //! `flotilla own-hub prepare`: runs before each install and upgrade, in the cluster that the chart is in.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use k8s_openapi::{
     ByteString,
     api::{
@@ -44,6 +44,9 @@ pub(crate) struct Flags {
     /// A restore follows: make the claims that members lack, with this spec
     #[arg(long, value_name = "JSON", value_parser = |spec: &str| serde_json::from_str::<Value>(spec))]
     restore_into: Option<Value>,
+    /// The hub encrypts what it stores
+    #[arg(long)]
+    encrypted: bool,
     #[command(flatten)]
     access: Access,
 }
@@ -56,6 +59,12 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let copy = read(&secrets, &format!("{name}-encryption")).await?;
     let mut files = files_in(&copy)?;
     files.extend(files_in(&stored)?);
+    ensure!(
+        !(flags.encrypted && flags.restore_into.is_some()) || files.contains_key(keys::ENCRYPTION_KEY),
+        "the Secret {name} has no {}, and a new key cannot read the snapshot; create that Secret from a backup that has \
+         the key, or set hub.encryption=false to restore a snapshot that is not encrypted",
+        keys::ENCRYPTION_KEY
+    );
     if let Some(wanted) = flags.members {
         let members = settle_members(&client, &flags, &files, wanted).await?;
         members::record(&mut files, members);
