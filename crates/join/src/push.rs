@@ -17,23 +17,27 @@ use crate::{MemberAdmin, SECRET, ensure_object, id::system_uid, token};
 
 /// Gives the hub an account on `member`, and writes its Secret and its Cluster, with `fields` merged into that.
 ///
-/// `endpoint` replaces the address in the member's kubeconfig. `token_lifetime` is the user's choice, and zero for a
-/// token that does not expire. Returns what the user should know of a new token.
+/// `endpoint` replaces the address in the member's kubeconfig, or that of a member that is joined already.
+/// `token_lifetime` is the user's choice, and zero for a token that does not expire. Returns what the user should know.
 pub async fn join_push(
     hub: &Client,
     member: &MemberAdmin,
     endpoint: Option<&str>,
     fields: &Value,
     token_lifetime: Option<Duration>,
-) -> Result<Option<String>> {
+) -> Result<Vec<String>> {
     let name = member.client.name();
     let standalone = !hub.resource(&Cluster::GVK).await?.serves_proxy;
     let asked = token::lifetime_in_seconds(token_lifetime, standalone)?;
+    let given = endpoint.map_or_else(|| member.config.cluster_url.to_string(), str::to_owned);
+    let given = given.trim_end_matches('/');
+    let joined = check_is_free(hub, name, member, given).await?;
+    // Whoever joins a member again may reach it in a way that the manager cannot.
+    let kept = joined.as_ref().map(|cluster| cluster.spec.api_endpoint.trim_end_matches('/'));
+    let kept = kept.filter(|kept| endpoint.is_none() && !kept.is_empty() && *kept != given);
     // The kubeconfig's proxy belongs to the kubeconfig's address.
-    let proxy = member.config.proxy_url.as_ref().filter(|_| endpoint.is_none());
-    let endpoint = endpoint.map_or_else(|| member.config.cluster_url.to_string(), str::to_owned);
-    let endpoint = endpoint.trim_end_matches('/');
-    let joined = check_is_free(hub, name, member, endpoint).await?;
+    let proxy = member.config.proxy_url.as_ref().filter(|_| endpoint.is_none() && kept.is_none());
+    let endpoint = kept.unwrap_or(given);
 
     let secret_key = ObjectKey::new(CLUSTER_NAMESPACE, name);
     let stored = hub.get(&SECRET, &secret_key).await.with_context(|| format!("cannot read Secret {secret_key}"))?;
@@ -79,7 +83,9 @@ pub async fn join_push(
         // This revokes the token that does not expire, if the hub had one.
         member.remove(&SECRET, &member.account()).await?;
     }
-    Ok(token.remark)
+    let unchanged =
+        |kept| format!("the manager still reaches {name} at {kept}; give --cluster-endpoint to change that");
+    Ok(token.remark.into_iter().chain(kept.map(unchanged)).collect())
 }
 
 /// One cluster under two names would get every Work twice, and another cluster under this name would inherit them.

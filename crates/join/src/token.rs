@@ -6,12 +6,12 @@ use anyhow::{Result, ensure};
 use flotilla_api::{Time, keys};
 use serde_json::{Value, json};
 
-use crate::{Claims, MemberAdmin, objects::ACCOUNT, token_in};
+use crate::{Claims, MemberAdmin, Validity, objects::ACCOUNT, token_in};
 
 const DAY: i64 = 24 * 3600;
 const USUAL_LIFETIME: i64 = 90 * DAY;
 /// With a shorter life, a long outage or a restore would lock the hub out, so only the user may choose one.
-const SHORTEST_UNASKED: Duration = Duration::from_secs(30 * DAY as u64);
+const SHORTEST_UNASKED: i64 = 30 * DAY;
 /// A token with less of its life left has not been renewed in time.
 const OVERDUE: f64 = 0.8;
 /// kube-apiserver grants no token outside these bounds.
@@ -61,12 +61,18 @@ pub(crate) async fn choose(
     let mut remark = None;
     if let Some(seconds) = lifetime.filter(|seconds| *seconds > 0) {
         let (text, expiry) = member.expiring_token(&account, seconds).await?;
-        if asked.is_some() || seconds != USUAL_LIFETIME || Time::now().until(expiry) >= SHORTEST_UNASKED {
+        let granted = Claims::of(&text).and_then(|claims| claims.validity).map_or(seconds, Validity::seconds);
+        if is_long_enough(granted, seconds) {
             return Ok(Token { text, lifetime, remark: Some(renewed(expiry)) });
         }
+        let accept = format!("to take the short one, join with --token-lifetime={granted}s");
+        ensure!(
+            asked.is_none() && seconds == USUAL_LIFETIME,
+            "the member would let a token last only until {expiry}, and a longer outage would lock the hub out; \
+             {accept}, or with --token-lifetime=0 for one that does not expire"
+        );
         remark = Some(format!(
-            "the member would let a token last only until {expiry}, so it gets one that does not expire; to take the \
-             short one, join with --token-lifetime"
+            "the member would let a token last only until {expiry}, so it gets one that does not expire; {accept}"
         ));
     }
     let (text, expiry) = member.lasting_token(&account).await?;
@@ -76,6 +82,11 @@ pub(crate) async fn choose(
         None => remark,
     };
     Ok(Token { text, lifetime, remark })
+}
+
+/// The member reads its clock twice for one token, so what it grants can be a second short.
+fn is_long_enough(granted: i64, asked: i64) -> bool {
+    granted >= asked.min(SHORTEST_UNASKED) - 1
 }
 
 fn is_as_asked(stored: Option<Claims>, asked: Option<i64>, earlier: Option<i64>) -> bool {
@@ -98,7 +109,6 @@ mod tests {
     use flotilla_api::ObjectKey;
 
     use super::*;
-    use crate::Validity;
 
     fn claims(expires: Option<i64>) -> Claims {
         Claims { account: ObjectKey::new("n", "a"), validity: expires.map(|expires| Validity { issued: 0, expires }) }

@@ -69,6 +69,12 @@ fn join_passes_on_how_the_kubeconfig_reaches_the_member() -> Result<()> {
         )?;
         assert_eq!(stored()?, [Value::Null, json!("")]);
 
+        ensure!(join(through_proxy.clone(), &[], &[("NO_PROXY", "*")])?.contains("still reaches member2 at"));
+        assert_eq!(world.hub.field(CLUSTER, "", "member2", "/spec/apiEndpoint")?, member.url());
+        assert_eq!(stored()?[0], Value::Null);
+
+        run(world, &["unjoin", "member2"])?;
+        until("the Secret to go", || Ok(!world.hub.has(SECRET, "karmada-cluster", "member2")?))?;
         join(through_proxy, &[], &[("NO_PROXY", "*")])?;
         assert_eq!(stored()?[0], url);
         assert_eq!(world.hub.field(SECRET, "karmada-cluster", "member2", "/data/tlsServerName")?, base64("localhost"));

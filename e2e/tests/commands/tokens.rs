@@ -1,14 +1,16 @@
 //! The token that `join` gives the hub: its renewal, and the ways back from an outage and a restore.
 
+use std::process::Command;
+
 use anyhow::{Context, ensure};
 use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
 use flotilla_e2e::{
-    Client, Result, World,
-    kinds::{CLUSTER, CONFIG_MAP, SECRET},
-    objects::{self, base64, condition},
+    ApiServer, Client, Result, World,
+    kinds::{CLUSTER, CONFIG_MAP, SECRET, SERVICE_ACCOUNT},
+    objects::{self, With, base64, condition},
     until, until_eq,
 };
 use serde_json::{Value, json};
@@ -137,5 +139,34 @@ fn a_chosen_lifetime_stands_until_there_is_another() -> Result<()> {
         ensure!(stored_token(world)? != expired);
         assert_eq!(lifetime(&stored_token(world)?)?, 2 * DAY);
         Ok(())
+    })
+}
+
+#[test]
+fn a_short_token_is_taken_only_if_the_user_asks_for_one_as_short() -> Result<()> {
+    WORLD.exclusive(|world, _| {
+        let member = ApiServer::lone_with(Some("--service-account-max-token-expiration=24h"))?;
+        let mut controller = Command::new("kube-controller-manager");
+        controller.current_dir(member.site().dir()).arg("--kubeconfig").arg(member.kubeconfig("collector")?);
+        controller.args(["--controllers=serviceaccount-token", "--service-account-private-key-file=tls.key"]);
+        controller.args(["--leader-elect=false", "--secure-port=0"]);
+        let _controller = member.site().spawn("tokens", controller)?;
+        let annotations = json!({"metadata": {"annotations": {"kubernetes.io/service-account.name": "probe"}}});
+        member.create(&objects::object(SERVICE_ACCOUNT, "default", "probe"))?;
+        let probe = objects::object(SECRET, "default", "probe").with(annotations);
+        member.create(&probe.with(json!({"type": "kubernetes.io/service-account-token"})))?;
+        until("the token controller", || Ok(member.field(SECRET, "default", "probe", "/data/token")?.is_string()))?;
+
+        let reach = format!("--cluster-kubeconfig={}", member.kubeconfig("admin")?.display());
+        let stored = || world.hub.field(SECRET, SECRETS, "capped", "/data/token");
+        let has_lasting_token = || member.has(SECRET, SECRETS, "flotilla-capped");
+        ensure!(run(world, &["join", "capped", &reach])?.contains("so it gets one that does not expire"));
+        let lasting = stored()?;
+        let said = refusal(world, &["join", "capped", &reach, "--token-lifetime=2160h"])?;
+        ensure!(said.contains("lock the hub out") && stored()? == lasting && has_lasting_token()?, "{said}");
+        run(world, &["join", "capped", &reach, "--token-lifetime=24h"])?;
+        ensure!(stored()? != lasting && !has_lasting_token()?);
+        world.wait_ready("capped")?;
+        run(world, &["unjoin", "capped", &reach]).map(drop)
     })
 }

@@ -51,7 +51,7 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
     let member = member.context("name the member with --cluster-kubeconfig or --cluster-context")?;
     let hub = flags.hub.connect().await?;
     let (endpoint, fields) = (flags.cluster_endpoint.as_deref(), flags.description.add_to(json!({})));
-    if let Some(remark) = join_push(&hub.client, &member, endpoint, &fields, flags.token_lifetime).await? {
+    for remark in join_push(&hub.client, &member, endpoint, &fields, flags.token_lifetime).await? {
         say(remark)?;
     }
     say(format!("{name} is joined; `flotilla status` shows when it is ready"))

@@ -120,7 +120,7 @@ async fn join(state: &State, source: &Object) -> Result<()> {
     plan::follow(source, state.management.cluster_uid().await?.as_deref(), &mut fields);
     let member = connect(state, source).await?;
     state.seen_deletions.forget(source.key());
-    if let Some(remark) = join_push(hub, &member, None, &fields, None).await.map_err(explained)? {
+    for remark in join_push(hub, &member, None, &fields, None).await.map_err(explained)? {
         tracing::info!(cluster = name, "{remark}");
     }
     if !state.cx.standalone {
