@@ -55,7 +55,7 @@ bench: tools ## Measure what members cost, and draw docs/members.svg
 	cargo build --locked --release --bin flotilla
 	FLOTILLA_BIN=$(or $(CARGO_TARGET_DIR),target)/release/flotilla cargo run --locked --bin flotilla-bench -- docs/members.svg
 
-bench-load: tools ## Time a delivery, an upgrade and a restart; BENCH_LOAD takes other sizes, edits, controllers or members
+bench-load: tools ## Time a delivery, an upgrade and a restart; BENCH_LOAD takes other sizes, edits, controllers [JOB...] or members
 	@hack/tools.sh helm
 	$(if $(FLOTILLA_BIN),,cargo build --locked --release --bin flotilla)
 	FLOTILLA_BIN=$(or $(FLOTILLA_BIN),$(or $(CARGO_TARGET_DIR),target)/release/flotilla) \

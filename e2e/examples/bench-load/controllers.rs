@@ -1,11 +1,8 @@
 //! Whether the controllers beyond delivery cost in proportion: each does its job for 20 objects, and for 200.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::{thread, time::Duration};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use flotilla_e2e::{
     ApiServer, Kind, MetricsServer, Result, World,
     kinds::{self, BINDING, CLUSTER, CONFIG_MAP, DEPLOYMENT, POD, QUOTA, ROLLOUT, SERVICE},
@@ -14,99 +11,71 @@ use flotilla_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::{FLAGS, MEMBERS, cpu_seconds, timing::each};
+use crate::{
+    FLAGS, MEMBERS, clusters,
+    load::{Job, LONG_AGO, Load},
+};
 
 const AUTOSCALING: &str = "autoscaling.karmada.io/v1alpha1";
 const MULTICLUSTER: &str = "multicluster.x-k8s.io/v1alpha1";
+const REPLICA_SET: Kind = Kind::new("apps/v1", "ReplicaSet");
 const SLICE: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice");
-const MORE_FLAGS: [&str; 3] = [
+const MORE_FLAGS: [&str; 5] = [
+    "--controllers=*,scheduler,descheduler",
     "--feature-gates=Failover=true,MultiClusterService=true,FederatedQuotaEnforcement=true",
     "--enable-no-execute-taint-eviction",
-    // The default rate would set the time.
+    // The default rate and interval would set the time.
     "--resource-eviction-rate=1000",
+    "--descheduling-interval=5s",
 ];
 
-type Job = fn(&Load<'_>) -> Result<()>;
-
 /// The eviction takes all that is on a member, so it is first. Those that leave periodic work behind are last.
-const JOBS: [(&str, Job); 10] = [
+const JOBS: [Job; 12] = [
     ("eviction", eviction),
     ("rollouts", rollout),
     ("rebalancer", rebalancer),
     ("application-failover", application_failover),
     ("quotas", quotas),
+    ("quota-enforcement", quota_enforcement),
     ("hpa-marker", hpa_marker),
     ("multi-cluster-services", multi_cluster_services),
     ("service-imports", service_imports),
+    ("descheduler", descheduler),
     ("federated-hpas", federated_hpas),
     ("cron-hpas", cron_hpas),
 ];
 
-pub(crate) fn run() -> Result<()> {
+/// Runs the jobs with these names, or all if there is no name.
+pub(crate) fn run(names: &[String]) -> Result<()> {
+    let known = Vec::from_iter(JOBS.iter().chain(&clusters::JOBS).map(|(name, _)| *name));
+    for name in names {
+        ensure!(known.contains(&name.as_str()), "there is no job {name}; the jobs are {}", known.join(", "));
+    }
+    let is_chosen = |(name, _): &Job| names.is_empty() || names.iter().any(|it| it == name);
+    let [on_members, on_clusters] =
+        [&JOBS[..], &clusters::JOBS].map(|jobs| Vec::from_iter(jobs.iter().copied().filter(is_chosen)));
     for count in [20, 200] {
-        let world = &World::builder().flags(&[&FLAGS[..], &MORE_FLAGS].concat()).start()?;
-        for (namespace, job) in JOBS {
-            world.hub.create(&object(kinds::NAMESPACE, "", namespace))?;
-            for member in &world.members {
-                until("the namespace", || member.has(kinds::NAMESPACE, "", namespace))?;
-            }
-            job(&Load { world, ns: namespace, count }).context(namespace)?;
+        if !on_members.is_empty() {
+            run_on_members(&on_members, count)?;
+        }
+        if !on_clusters.is_empty() {
+            clusters::run(&on_clusters, count)?;
         }
     }
     Ok(())
 }
 
-/// `count` objects of each kind, in a namespace that is named after the job.
-struct Load<'a> {
-    world: &'a World,
-    ns: &'static str,
-    count: usize,
-}
-
-impl Load<'_> {
-    fn each(&self, action: impl Fn(&str) -> Result<()> + Sync) -> Result<()> {
-        each(self.count, |number| action(&format!("app{number}")))
+/// Each job has a namespace of its name.
+fn run_on_members(jobs: &[Job], count: usize) -> Result<()> {
+    let world = &World::builder().flags(&[&FLAGS[..], &MORE_FLAGS].concat()).start()?;
+    for &(name, job) in jobs {
+        world.hub.create(&object(kinds::NAMESPACE, "", name))?;
+        for member in &world.members {
+            until("the namespace", || member.has(kinds::NAMESPACE, "", name))?;
+        }
+        job(&Load { world, name, ns: name, count }).context(name)?;
     }
-
-    fn create(&self, kind: Kind, rest: impl Fn(&str) -> Value + Sync) -> Result<()> {
-        self.each(|name| self.world.hub.create(&object(kind, self.ns, name).with(rest(name))).map(drop))
-    }
-
-    fn until(&self, server: &ApiServer, kind: Kind, pointer: &str, wanted: Value) -> Result<()> {
-        self.each(|name| until_eq(pointer, || server.field(kind, self.ns, name, pointer), wanted.clone()))
-    }
-
-    fn until_all_on(&self, member: &ApiServer, kind: Kind) -> Result<()> {
-        self.each(|name| until(kind.name, || member.has(kind, self.ns, name)))
-    }
-
-    fn send(&self, kind: Kind, clusters: &[&str], spec: Value) -> Result<()> {
-        let policy = objects::policy(self.ns, &kind.name.to_lowercase(), &[kind.all()], clusters);
-        self.world.hub.create(&policy.with_spec(spec)).map(drop)
-    }
-
-    /// Deployments of two replicas that are ready on the first `members` members.
-    fn deploy(&self, members: usize, policy: Value) -> Result<()> {
-        self.send(DEPLOYMENT, &MEMBERS, policy)?;
-        self.create(DEPLOYMENT, |name| objects::deployment(self.ns, name, 2))?;
-        self.world.members.iter().take(members).try_for_each(|member| self.report_ready(member))
-    }
-
-    fn report_ready(&self, member: &ApiServer) -> Result<()> {
-        self.each(|name| member.report_ready(DEPLOYMENT, self.ns, name))
-    }
-
-    /// Prints what `work` costs, from a quiet manager to a quiet manager.
-    fn measure(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.world.settle()?;
-        let (mark, cpu, started) = (self.world.mark(), cpu_seconds(self.world)?, Instant::now());
-        work()?;
-        let took = started.elapsed();
-        self.world.settle()?;
-        let (cpu, writes) = (cpu_seconds(self.world)? - cpu, mark.writes()?.len());
-        println!("{}, {}: {took:.1?}, {cpu:.2} s of CPU, {writes} writes", self.ns, self.count);
-        Ok(())
-    }
+    Ok(())
 }
 
 /// Places on `member1`, and on `member2` if that fails.
@@ -173,6 +142,18 @@ fn quotas(load: &Load<'_>) -> Result<()> {
     })
 }
 
+/// Each Deployment asks for 100m twice on each of two members.
+fn quota_enforcement(load: &Load<'_>) -> Result<()> {
+    let hub = &load.world.hub;
+    hub.create(&object(QUOTA, load.ns, "team").with_spec(json!({"overall": {"cpu": "1000"}})))?;
+    load.send(DEPLOYMENT, &MEMBERS, json!({}))?;
+    load.measure(|| {
+        load.create(DEPLOYMENT, |name| objects::deployment(load.ns, name, 2))?;
+        let used = || hub.field(QUOTA, load.ns, "team", "/status/overallUsed/cpu");
+        until_eq("the usage", used, (load.count * 4 / 10).to_string())
+    })
+}
+
 fn autoscaler(name: &str) -> Value {
     let cpu = json!({"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 50}});
     let metrics = json!([{"type": "Resource", "resource": cpu}]);
@@ -224,6 +205,40 @@ fn service_imports(load: &Load<'_>) -> Result<()> {
         load.create(export, |_| json!({}))?;
         load.create(import, |_| json!({"spec": {"type": "ClusterSetIP", "ports": [{"port": 80}]}}))?;
         share_endpoints(load)
+    })
+}
+
+/// One of each Deployment's two pods finds no node on `member1`, so its replica moves to `member2`.
+fn descheduler(load: &Load<'_>) -> Result<()> {
+    let (hub, full, free) = (&load.world.hub, &load.world.members[0], &load.world.members[1]);
+    let add_node = |member: &ApiServer| {
+        member.add_node("node", "64", "256Gi")?;
+        until_eq("the node", || hub.field(CLUSTER, "", member.name(), "/status/nodeSummary/totalNum"), 1)
+    };
+    let create_owned = |object: Value, owner: &Value| {
+        let metadata = &owner["metadata"];
+        let owner = Kind::of(owner)?.all().with(json!({"name": metadata["name"], "uid": metadata["uid"]}));
+        full.create(&object.with(json!({"metadata": {"ownerReferences": [owner]}})))
+    };
+    add_node(full)?;
+    load.deploy(1, json!({"placement": {"replicaScheduling": {"replicaDivisionPreference": "Aggregated"}}}))?;
+    load.each(|name| {
+        let copy = full.patch_status(DEPLOYMENT, load.ns, name, json!({"readyReplicas": 1, "availableReplicas": 1}))?;
+        let set = objects::deployment(load.ns, name, 2).with(object(REPLICA_SET, load.ns, &format!("{name}-1")));
+        let set = create_owned(set, &copy)?;
+        create_owned(object(POD, load.ns, name).with(objects::pod_template(name)), &set).map(drop)
+    })?;
+    add_node(free)?;
+    let stuck = json!({"conditions": [{
+        "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "lastTransitionTime": LONG_AGO,
+    }]});
+    load.measure(|| {
+        load.each(|name| full.patch_status(POD, load.ns, name, stuck.clone()).map(drop))?;
+        load.each(|name| {
+            until_eq("the smaller share", || full.field(DEPLOYMENT, load.ns, name, "/spec/replicas"), 1)?;
+            full.delete(POD, load.ns, name)
+        })?;
+        load.until_all_on(free, DEPLOYMENT)
     })
 }
 

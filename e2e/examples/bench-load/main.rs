@@ -2,8 +2,10 @@
 //!
 //! It prints one figure on each line, and `docs/performance.md` explains them. [`USAGE`] names the other loads.
 
+mod clusters;
 mod controllers;
 mod edits;
+mod load;
 mod members;
 mod timing;
 mod upgrade;
@@ -24,7 +26,7 @@ use serde_json::json;
 
 use crate::timing::{PATIENCE, during, each, summary, time_until};
 
-const USAGE: &str = "usage: bench-load [DEPLOYMENTS [PODS] | edits | controllers | members]";
+const USAGE: &str = "usage: bench-load [DEPLOYMENTS [PODS] | edits | controllers [JOB...] | members]";
 const NAMESPACE: &str = "default";
 const MEMBERS: [&str; 2] = ["member1", "member2"];
 /// The defaults that the tests' managers change.
@@ -40,7 +42,7 @@ const PODS_PER_NODE: usize = 50;
 fn main() -> Result<()> {
     within(PATIENCE.as_secs(), || match env::args().nth(1).as_deref() {
         Some("edits") => edits::run(&World::builder().flags(&FLAGS).start()?),
-        Some("controllers") => controllers::run(),
+        Some("controllers") => controllers::run(&Vec::from_iter(env::args().skip(2))),
         Some("members") => members::run(),
         _ => deliver(),
     })
