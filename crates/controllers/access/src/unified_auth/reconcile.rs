@@ -105,6 +105,9 @@ impl State {
     }
 }
 
-fn decode_all<T: DeserializeOwned>(store: &informer::Store) -> Result<Vec<T>, DecodeError> {
-    store.list().iter().map(|object| object.decode()).collect()
+/// An edit of one role has every Cluster read them all, so they stay decoded.
+fn decode_all<T: DeserializeOwned + Send + Sync + 'static>(
+    store: &informer::Store,
+) -> Result<Vec<Arc<T>>, DecodeError> {
+    store.list().iter().map(|object| object.memo()).collect()
 }

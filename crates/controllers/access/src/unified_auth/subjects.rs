@@ -1,6 +1,9 @@
 //! Who may use a member's proxy, by the hub's ClusterRoles and their bindings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Subject};
 
@@ -30,8 +33,14 @@ pub(super) enum Reading {
 
 impl Subjects {
     /// Those whom `bindings` give a role that opens the proxy of `cluster`.
-    pub(super) fn of(cluster: &str, roles: &[ClusterRole], bindings: &[ClusterRoleBinding], reading: Reading) -> Self {
-        let opens = |role: &&ClusterRole| role.rules.iter().flatten().any(|rule| opens(rule, Some(cluster), reading));
+    pub(super) fn of(
+        cluster: &str,
+        roles: &[Arc<ClusterRole>],
+        bindings: &[Arc<ClusterRoleBinding>],
+        reading: Reading,
+    ) -> Self {
+        let opens =
+            |role: &&Arc<ClusterRole>| role.rules.iter().flatten().any(|rule| opens(rule, Some(cluster), reading));
         let roles = BTreeSet::from_iter(roles.iter().filter(opens).filter_map(|role| role.metadata.name.as_ref()));
         let bindings = bindings.iter().filter(|binding| roles.contains(&binding.role_ref.name));
         let mut subjects = Self::default();
