@@ -29,8 +29,8 @@ use crate::{
     pod::{Pod, claim_dir, text},
 };
 
-/// The last chart whose templates made the keys.
-const OLDER_CHART: &str = "d70e5e69d36a4d45dd5727f90e48e025b4aebaa7";
+/// The template that made the keys in older charts. The last of those is in the commit before its removal.
+const OLDER_KEYS: &str = "charts/flotilla/templates/hub/credentials.yaml";
 const NS: &str = "load";
 /// The load waits while more writes than this are on their way.
 const UNDELIVERED: usize = 5;
@@ -65,9 +65,9 @@ fn uid(server: &Client, name: &str) -> Result<Value> {
 /// Returns a client with the kubeconfig of the first install.
 fn upgrade_from_the_older_chart(release: &mut Release, member: &ApiServer) -> Result<Client> {
     let (dir, current) = (release.server.site().dir(), release.chart.clone());
-    let mut archive = Command::new("git");
-    archive.current_dir(in_repository("")).args(["archive", OLDER_CHART, "charts", "-o"]).arg(dir.join("older.tar"));
-    output(&mut archive, "")?;
+    let git = |args: &[&str]| output(Command::new("git").current_dir(in_repository("")).args(args), "");
+    let older = format!("{}^", git(&["rev-list", "-1", "HEAD", "--", OLDER_KEYS])?.trim());
+    git(&["archive", &older, "charts", &format!("--output={}/older.tar", dir.display())])?;
     output(Command::new("tar").current_dir(dir).args(["-xf", "older.tar"]), "")?;
     release.chart = dir.join("charts/flotilla");
     release.install()?;
