@@ -8,7 +8,7 @@
 {{- end }}
 {{- if eq .Values.mode "standalone" }}{{ $on = append $on "scheduler" }}{{ end }}
 {{- if .Values.mqtt.secretName }}{{ $on = append $on "edgeSource" }}{{ end }}
-{{- if .Values.clusterAPI.kubeconfigSecret.name }}{{ $on = append $on "clusterAPI" }}{{ end }}
+{{- if include "flotilla.clusterAPISecret" $ }}{{ $on = append $on "clusterAPI" }}{{ end }}
 {{- range $name, $wanted := .Values.controllers }}
   {{- $on = ternary (append $on $name) (without $on $name) $wanted }}
 {{- end }}
@@ -67,7 +67,7 @@
   {{- fail "clusterFailoverAfter needs the controller cluster" }}
 {{- else if and (has "edgeSource" $on) .manager.enabled (not .mqtt.secretName) }}
   {{- fail "edgeSource needs mqtt.secretName" }}
-{{- else if and (has "clusterAPI" $on) .manager.enabled (not .clusterAPI.kubeconfigSecret.name) }}
+{{- else if and (has "clusterAPI" $on) .manager.enabled (not (include "flotilla.clusterAPISecret" $)) }}
   {{- fail "clusterAPI needs clusterAPI.kubeconfigSecret.name" }}
 {{- else if and (eq .mode "beside") (or (has "detector" $on) (has "dependencies" $on)) }}
   {{- fail "Karmada's manager cannot switch off its detector and dependencies controller, so ours cannot run beside it; use mode=replace" }}
@@ -77,4 +77,9 @@
   {{- fail "lease.name must be karmada-controller-manager in mode=replace, and any other in mode=beside" }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* `helm upgrade --reuse-values` leaves out the values that an older chart did not have, such as this one. */}}
+{{- define "flotilla.clusterAPISecret" -}}
+{{- dig "kubeconfigSecret" "name" "" (.Values.clusterAPI | default dict) }}
 {{- end }}

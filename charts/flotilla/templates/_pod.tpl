@@ -23,7 +23,7 @@ capabilities:
 {{- if .Values.agent.pull }}
 - --karmada-kubeconfig=/etc/flotilla/hub/karmada-kubeconfig
 - --karmada-kubeconfig-namespace={{ .Release.Namespace }}
-- --controllers=*{{ if .Values.agent.certRotation }},certRotation{{ end }}
+- --controllers=*{{ if dig "certRotation" true .Values.agent }},certRotation{{ end }}
 - --report-secrets={{ .Values.agent.reportSecrets | default list | join "," | default "None" }}
 - --leader-elect-resource-namespace={{ .Values.lease.namespace }}
 {{- range $gate, $on := .Values.featureGates }}
@@ -41,8 +41,8 @@ capabilities:
 {{- with .Values.clusterFailoverAfter }}
 - --cluster-failover-after={{ . }}
 {{- end }}
-{{- if .Values.clusterAPI.kubeconfigSecret.name }}
-- --cluster-api-kubeconfig=/etc/flotilla/cluster-api/{{ .Values.clusterAPI.kubeconfigSecret.key }}
+{{- if include "flotilla.clusterAPISecret" $ }}
+- --cluster-api-kubeconfig=/etc/flotilla/cluster-api/{{ .Values.clusterAPI.kubeconfigSecret.key | default "kubeconfig" }}
 {{- end }}
 {{- range $source, $url := .Values.rolloutPrometheus }}
 - {{ printf "--rollout-prometheus=%s=%s" $source $url | quote }}
@@ -172,11 +172,11 @@ spec:
         {{- if .Values.mqtt.secretName }}
         - {name: mqtt, mountPath: /etc/flotilla/mqtt, readOnly: true}
         {{- end }}
-        {{- if .Values.clusterAPI.kubeconfigSecret.name }}
+        {{- if include "flotilla.clusterAPISecret" $ }}
         - {name: cluster-api, mountPath: /etc/flotilla/cluster-api, readOnly: true}
         {{- end }}
   volumes:
-    {{- with .Values.clusterAPI.kubeconfigSecret.name }}
+    {{- with include "flotilla.clusterAPISecret" $ }}
     - {name: cluster-api, secret: {secretName: {{ quote . }}}}
     {{- end }}
     {{- with $hubSecret }}

@@ -14,6 +14,7 @@ mod network;
 mod own_hub;
 mod pod;
 mod reference;
+mod reused_values;
 mod rollout;
 mod standalone;
 
