@@ -29,14 +29,15 @@ pub async fn join_push(
     let name = member.client.name();
     let standalone = !hub.resource(&Cluster::GVK).await?.serves_proxy;
     let asked = token::lifetime_in_seconds(token_lifetime, standalone)?;
+    let is_endpoint_given = endpoint.is_some();
     let given = endpoint.map_or_else(|| member.config.cluster_url.to_string(), str::to_owned);
     let given = given.trim_end_matches('/');
     let joined = check_is_free(hub, name, member, given).await?;
     // Whoever joins a member again may reach it in a way that the manager cannot.
     let kept = joined.as_ref().map(|cluster| cluster.spec.api_endpoint.trim_end_matches('/'));
-    let kept = kept.filter(|kept| endpoint.is_none() && !kept.is_empty() && *kept != given);
+    let kept = kept.filter(|kept| !is_endpoint_given && !kept.is_empty() && *kept != given);
     // The kubeconfig's proxy belongs to the kubeconfig's address.
-    let proxy = member.config.proxy_url.as_ref().filter(|_| endpoint.is_none() && kept.is_none());
+    let proxy = member.config.proxy_url.as_ref().filter(|_| !is_endpoint_given && kept.is_none());
     let endpoint = kept.unwrap_or(given);
 
     let secret_key = ObjectKey::new(CLUSTER_NAMESPACE, name);
@@ -44,11 +45,14 @@ pub async fn join_push(
     // A token is shown only to the member that it is for.
     let stored = stored.filter(|_| joined.is_some()).map(|secret| secret.to_value()).transpose()?;
     let token = token::choose(member, stored.as_ref(), asked, standalone).await?;
-    let data = json!({
-        "token": STANDARD.encode(token.text),
-        "caBundle": authorities(&member.config).map(|pem| STANDARD.encode(pem)),
-        "tlsServerName": member.config.tls_server_name.as_ref().map(|name| STANDARD.encode(name)),
-    });
+    // What the manager trusts belongs to its address, and a kubeconfig that checks nothing does not take it away.
+    let skips_checks = member.config.accept_invalid_certs;
+    let keeps_trust = stored.is_some() && (kept.is_some() || (skips_checks && !is_endpoint_given));
+    let mut data = json!({"token": STANDARD.encode(token.text)});
+    if !keeps_trust {
+        data["caBundle"] = authorities(&member.config).map(|pem| STANDARD.encode(pem)).into();
+        data["tlsServerName"] = member.config.tls_server_name.as_ref().map(|name| STANDARD.encode(name)).into();
+    }
     let mut secret = json!({"data": data});
     if let Some(seconds) = token.lifetime {
         secret["metadata"]["annotations"][keys::TOKEN_LIFETIME] = seconds.to_string().into();
@@ -59,8 +63,10 @@ pub async fn join_push(
     let mut spec = json!({
         "id": member.id.for_cluster(joined.as_ref()), "syncMode": "Push", "apiEndpoint": endpoint,
         "secretRef": {"namespace": CLUSTER_NAMESPACE, "name": name},
-        "insecureSkipTLSVerification": member.config.accept_invalid_certs.then_some(true),
     });
+    if !keeps_trust {
+        spec["insecureSkipTLSVerification"] = skips_checks.then_some(true).into();
+    }
     if let Some(proxy) = proxy {
         // A Cluster cannot name socks5h, which means the same to Go and to flotilla.
         spec["proxyURL"] = proxy.to_string().trim_end_matches('/').replacen("socks5h://", "socks5://", 1).into();

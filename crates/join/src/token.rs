@@ -63,7 +63,17 @@ pub(crate) async fn choose(
         let (text, expiry) = member.expiring_token(&account, seconds).await?;
         let granted = Claims::of(&text).and_then(|claims| claims.validity).map_or(seconds, Validity::seconds);
         if is_long_enough(granted, seconds) {
-            return Ok(Token { text, lifetime, remark: Some(renewed(expiry)) });
+            let former = stored.and_then(token_in).and_then(|text| Claims::of(&text)?.validity);
+            let remark = match former.filter(|former| had_account && former.expires > expiry.unix()) {
+                Some(former) => format!(
+                    "{}. The former token works until {}; to revoke it, delete the ServiceAccount {account} on the \
+                     member and join again",
+                    renewed(expiry),
+                    Time::from_unix(former.expires)
+                ),
+                None => renewed(expiry),
+            };
+            return Ok(Token { text, lifetime, remark: Some(remark) });
         }
         let accept = format!("to take the short one, join with --token-lifetime={granted}s");
         ensure!(

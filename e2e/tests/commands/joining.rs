@@ -71,7 +71,10 @@ fn join_passes_on_how_the_kubeconfig_reaches_the_member() -> Result<()> {
 
         ensure!(join(through_proxy.clone(), &[], &[("NO_PROXY", "*")])?.contains("still reaches member2 at"));
         assert_eq!(world.hub.field(CLUSTER, "", "member2", "/spec/apiEndpoint")?, member.url());
-        assert_eq!(stored()?[0], Value::Null);
+        assert_eq!(stored()?, [Value::Null, json!("")]);
+        join(json!({"insecure-skip-tls-verify": true, "certificate-authority-data": null}), &[], &[])?;
+        assert_eq!(stored()?, [Value::Null, json!("")]);
+        assert_eq!(world.hub.field(CLUSTER, "", "member2", "/spec/insecureSkipTLSVerification")?, Value::Null);
 
         run(world, &["unjoin", "member2"])?;
         until("the Secret to go", || Ok(!world.hub.has(SECRET, "karmada-cluster", "member2")?))?;

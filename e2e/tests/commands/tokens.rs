@@ -126,7 +126,8 @@ fn a_chosen_lifetime_stands_until_there_is_another() -> Result<()> {
 
         join(&["--token-lifetime=0"])?;
         ensure!(has_lasting_token()?);
-        join(&["--token-lifetime=48h"])?;
+        // This member fills no token Secret, so that token is a granted one of ten years.
+        ensure!(join(&["--token-lifetime=48h"])?.contains("The former token works until"));
         ensure!(!has_lasting_token()?, "the token that does not expire was not revoked");
         let chosen = stored_token(world)?;
         assert_eq!(lifetime(&chosen)?, 2 * DAY);

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use flotilla_join::join_push;
 pub(super) use flotilla_join::{MemberAdmin, cluster_name};
 use flotilla_runtime::flag;
+use http::uri::{Authority, Scheme, Uri};
 use serde_json::json;
 
 pub(super) use self::member::MemberFlags;
@@ -24,7 +25,7 @@ pub(crate) struct Flags {
     #[command(flatten)]
     member: MemberFlags,
     /// The member's address as the manager reaches it, if that is not the one in its kubeconfig
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = address)]
     cluster_endpoint: Option<String>,
     /// How long each of the hub's tokens for the member lasts, or 0 for ever. On a standalone hub the default is 2160h
     #[arg(long, value_name = "DURATION", value_parser = flag::duration, conflicts_with_all = ["edge", "pull"])]
@@ -37,6 +38,13 @@ pub(crate) struct Flags {
     pull: pull::PullFlags,
     #[command(flatten)]
     hub: HubFlags,
+}
+
+/// The token must not travel in clear.
+fn address(text: &str) -> Result<String, &'static str> {
+    let has_sound_port = |url: &Uri| url.port_u16().is_some() || url.authority().map(Authority::as_str) == url.host();
+    let url = text.parse::<Uri>().ok().filter(|url| url.scheme() == Some(&Scheme::HTTPS) && has_sound_port(url));
+    url.map(|_| text.to_owned()).ok_or("expected a URL such as https://api.example:6443")
 }
 
 pub(crate) async fn run(flags: Flags) -> Result<()> {
@@ -55,4 +63,16 @@ pub(crate) async fn run(flags: Flags) -> Result<()> {
         say(remark)?;
     }
     say(format!("{name} is joined; `flotilla status` shows when it is ready"))
+}
+
+#[test]
+fn an_address_is_an_https_url() {
+    for good in
+        ["https://api.example", "https://10.0.0.1:6443/", "https://[::1]:6443", "https://rancher.example/k8s/c1"]
+    {
+        assert_eq!(address(good).as_deref(), Ok(good));
+    }
+    for bad in ["", "https://", "10.0.0.1:6443", "htps://api.example", "http://api.example", "https://a:330111"] {
+        assert!(address(bad).is_err(), "{bad}");
+    }
 }

@@ -29,7 +29,7 @@ pub(super) fn switch(text: &str) -> Result<bool, String> {
 /// A duration such as `1m30s`, which may be zero.
 pub fn duration(text: &str) -> Result<Duration, String> {
     const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-    let parsed = text.parse::<kube::core::Duration>().ok().filter(|parsed| !parsed.is_negative());
+    let parsed = text.parse::<kube::core::Duration>().ok().filter(|parsed| !text.is_empty() && !parsed.is_negative());
     let parsed = parsed.map(Duration::from).filter(|parsed| *parsed <= LONGEST);
     parsed.ok_or_else(|| "expected a duration such as 500ms, 30s or 1h30m".into())
 }
@@ -59,6 +59,7 @@ mod tests {
     fn values_are_written_as_in_go() {
         assert_eq!(duration("1m30s"), Ok(Duration::from_secs(90)));
         assert_eq!(duration("0"), Ok(Duration::ZERO));
+        assert!(duration("").is_err());
         for bad in ["", "10", "-1s", "0s", "1d"] {
             assert!(period(bad).is_err(), "{bad}");
         }

@@ -9,7 +9,7 @@ use flotilla_api::{
 use flotilla_join::{MemberAdmin, SECRET, authorities, cluster_name, ensure_object, join_pull};
 use serde_json::{Value, json};
 
-use super::description::DescriptionFlags;
+use super::{address, description::DescriptionFlags};
 use crate::commands::{hub::HubFlags, output::say};
 
 #[derive(clap::Args)]
@@ -23,12 +23,6 @@ pub(super) struct PullFlags {
     /// With --pull: the member's namespace in which the agent will run
     #[arg(long, value_name = "NAME", default_value = SYSTEM_NAMESPACE, requires = "pull", value_parser = cluster_name)]
     agent_namespace: String,
-}
-
-/// The token must not travel in clear.
-fn address(text: &str) -> Result<String, &'static str> {
-    let is_valid = text.strip_prefix("https://").is_some_and(|rest| !rest.is_empty() && !rest.contains(' '));
-    is_valid.then(|| text.to_owned()).ok_or("expected a URL such as https://hub.example:6443")
 }
 
 pub(super) async fn run(
