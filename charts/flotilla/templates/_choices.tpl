@@ -8,7 +8,7 @@
 {{- end }}
 {{- if eq .Values.mode "standalone" }}{{ $on = append $on "scheduler" }}{{ end }}
 {{- if .Values.mqtt.secretName }}{{ $on = append $on "edgeSource" }}{{ end }}
-{{- if include "flotilla.clusterAPISecret" $ }}{{ $on = append $on "clusterAPI" }}{{ end }}
+{{- if (include "flotilla.values" . | fromYaml).clusterAPI.kubeconfigSecret.name }}{{ $on = append $on "clusterAPI" }}{{ end }}
 {{- range $name, $wanted := .Values.controllers }}
   {{- $on = ternary (append $on $name) (without $on $name) $wanted }}
 {{- end }}
@@ -40,12 +40,14 @@
 {{/* Refuses values that are each valid, but cannot work together. */}}
 {{- define "flotilla.check" -}}
 {{- $on := include "flotilla.controllers" . | splitList "," | compact }}
-{{- with .Values }}
+{{- with include "flotilla.values" . | fromYaml }}
 {{- if and .manager.enabled (not .image.repository) }}
   {{- fail "set image.repository: no image is published, so push one to your registry with `make image PUSH_TO=<repository>`" }}
+{{- else if regexMatch ":[^/]*$" .image.repository }}
+  {{- fail "image.repository must have no tag; put that in image.tag" }}
 {{- else if and .hub.create (ne .mode "standalone") }}
   {{- fail "hub.create needs mode=standalone" }}
-{{- else if and (not .hub.create) (or .hub.restore .hub.encryption (dig "snapshots" "claimName" "" .hub)) }}
+{{- else if and (not .hub.create) (or .hub.restore .hub.encryption .hub.snapshots.claimName) }}
   {{- fail "hub.restore, hub.snapshots and hub.encryption need hub.create" }}
 {{- else if and (eq .mode "standalone") .crds.install (include "flotilla.isOnHub" $) (semverCompare "<1.30.0-0" $.Capabilities.KubeVersion.Version) }}
   {{- fail "a standalone hub needs Kubernetes 1.30 or later, for its ValidatingAdmissionPolicies" }}
@@ -67,7 +69,7 @@
   {{- fail "clusterFailoverAfter needs the controller cluster" }}
 {{- else if and (has "edgeSource" $on) .manager.enabled (not .mqtt.secretName) }}
   {{- fail "edgeSource needs mqtt.secretName" }}
-{{- else if and (has "clusterAPI" $on) .manager.enabled (not (include "flotilla.clusterAPISecret" $)) }}
+{{- else if and (has "clusterAPI" $on) .manager.enabled (not .clusterAPI.kubeconfigSecret.name) }}
   {{- fail "clusterAPI needs clusterAPI.kubeconfigSecret.name" }}
 {{- else if and (eq .mode "beside") (or (has "detector" $on) (has "dependencies" $on)) }}
   {{- fail "Karmada's manager cannot switch off its detector and dependencies controller, so ours cannot run beside it; use mode=replace" }}
@@ -77,9 +79,4 @@
   {{- fail "lease.name must be karmada-controller-manager in mode=replace, and any other in mode=beside" }}
 {{- end }}
 {{- end }}
-{{- end }}
-
-{{/* `helm upgrade --reuse-values` leaves out the values that an older chart did not have, such as this one. */}}
-{{- define "flotilla.clusterAPISecret" -}}
-{{- dig "kubeconfigSecret" "name" "" (.Values.clusterAPI | default dict) }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{/* The manager's share of the hub, under API Priority and Fairness. */}}
 {{- define "flotilla.flowControl" -}}
-{{- $values := mergeOverwrite (dict "create" true "shares" 30) (.Values.flowControl | default dict) }}
+{{- $values := (include "flotilla.values" . | fromYaml).flowControl }}
 {{- if and $values.create (or .Values.hub.create (.Capabilities.APIVersions.Has "flowcontrol.apiserver.k8s.io/v1")) }}
 {{- $name := include "flotilla.globalName" . | replace ":" "." }}
 {{- $account := dict "kind" "ServiceAccount" "namespace" .Release.Namespace "name" (include "flotilla.name" .) }}

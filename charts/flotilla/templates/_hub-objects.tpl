@@ -9,7 +9,7 @@
 {{- include "flotilla.flowControl" . }}
 {{- if or .Values.rbac.create .Values.hub.create }}
 {{- include "flotilla.rbac" . }}
-{{- if and (dig "tenantRoles" true .Values.rbac) (not .Values.dryRun) }}
+{{- if and (include "flotilla.values" . | fromYaml).rbac.tenantRoles (not .Values.dryRun) }}
 {{ .Files.Get "files/tenant-roles.yaml" | splitList "\n---\n" | rest | join "\n---\n" | print "---\n" | replace "name: \"flotilla:" (printf "name: \"%s:" (include "flotilla.globalName" .)) }}
 {{- end }}
 {{- end }}

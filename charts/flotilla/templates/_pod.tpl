@@ -17,14 +17,15 @@ capabilities:
 {{- end }}
 
 {{- define "flotilla.args" -}}
+{{- $values := include "flotilla.values" . | fromYaml }}
 {{- if eq .Values.mode "agent" -}}
 - agent
 - {{ printf "--cluster-name=%s" .Values.agent.clusterName | quote }}
 {{- if .Values.agent.pull }}
 - --karmada-kubeconfig=/etc/flotilla/hub/karmada-kubeconfig
 - --karmada-kubeconfig-namespace={{ .Release.Namespace }}
-- --controllers=*{{ if dig "certRotation" true .Values.agent }},certRotation{{ end }}
-- --report-secrets={{ .Values.agent.reportSecrets | default list | join "," | default "None" }}
+- --controllers=*{{ if $values.agent.certRotation }},certRotation{{ end }}
+- --report-secrets={{ .Values.agent.reportSecrets | join "," | default "None" }}
 - --leader-elect-resource-namespace={{ .Values.lease.namespace }}
 {{- range $gate, $on := .Values.featureGates }}
 - --feature-gates={{ $gate }}={{ $on }}
@@ -41,8 +42,8 @@ capabilities:
 {{- with .Values.clusterFailoverAfter }}
 - --cluster-failover-after={{ . }}
 {{- end }}
-{{- if include "flotilla.clusterAPISecret" $ }}
-- --cluster-api-kubeconfig=/etc/flotilla/cluster-api/{{ .Values.clusterAPI.kubeconfigSecret.key | default "kubeconfig" }}
+{{- if $values.clusterAPI.kubeconfigSecret.name }}
+- --cluster-api-kubeconfig=/etc/flotilla/cluster-api/{{ $values.clusterAPI.kubeconfigSecret.key }}
 {{- end }}
 {{- range $source, $url := .Values.rolloutPrometheus }}
 - {{ printf "--rollout-prometheus=%s=%s" $source $url | quote }}
@@ -70,6 +71,7 @@ capabilities:
 {{- $name := include "flotilla.name" . }}
 {{- $hubSecret := ternary (print $name "-hub-manager") .Values.hub.kubeconfigSecret.name .Values.hub.create }}
 {{- if .Values.agent.pull }}{{ $hubSecret = "karmada-kubeconfig" }}{{ end }}
+{{- $clusterAPISecret := (include "flotilla.values" . | fromYaml).clusterAPI.kubeconfigSecret.name }}
 {{- $annotations := deepCopy .Values.podAnnotations }}
 {{- $initObjects := include "flotilla.initParts" . | fromJsonArray }}
 {{- if $initObjects }}
@@ -172,11 +174,11 @@ spec:
         {{- if .Values.mqtt.secretName }}
         - {name: mqtt, mountPath: /etc/flotilla/mqtt, readOnly: true}
         {{- end }}
-        {{- if include "flotilla.clusterAPISecret" $ }}
+        {{- if $clusterAPISecret }}
         - {name: cluster-api, mountPath: /etc/flotilla/cluster-api, readOnly: true}
         {{- end }}
   volumes:
-    {{- with include "flotilla.clusterAPISecret" $ }}
+    {{- with $clusterAPISecret }}
     - {name: cluster-api, secret: {secretName: {{ quote . }}}}
     {{- end }}
     {{- with $hubSecret }}

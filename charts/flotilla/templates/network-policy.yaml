@@ -1,4 +1,4 @@
-{{- $policy := .Values.networkPolicy | default dict }}
+{{- $policy := (include "flotilla.values" . | fromYaml).networkPolicy }}
 {{- if and $policy.enabled (include "flotilla.isDeployed" .) }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -151,6 +151,7 @@ fn each_mode_has_its_controllers_and_its_lease() -> Result<()> {
 fn values_that_cannot_work_are_refused_with_the_reason() {
     for (settings, reason) in [
         ("image.repository=", "no image is published"),
+        ("image.repository=registry.example:5000/flotilla:v1", "put that in image.tag"),
         ("mode=besides", "/mode"),
         ("controllers.clusterstatus=true", "clusterstatus"),
         ("mode=beside,controllers.detector=true", "cannot switch off its detector"),

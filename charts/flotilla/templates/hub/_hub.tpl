@@ -1,12 +1,6 @@
-{{/*
-The values of the chart's hub as YAML, with what follows from them. `helm upgrade --reuse-values` leaves out the defaults
-that an older chart did not have, so they are repeated here.
-*/}}
+{{/* The values of the chart's hub as YAML, with what follows from them. */}}
 {{- define "flotilla.hub" -}}
-{{- $defaults := dict "replicas" 1 "encryption" false "restore" ""
-  "snapshots" (dict "claimName" "" "schedule" "17 */6 * * *" "keep" 28)
-  "etcd" (dict "metricsPort" 2381 "restoreImage" "gcr.io/etcd-development/etcd:v3.6.5" "external" (dict "endpoints" list "secretName" "")) }}
-{{- $hub := mergeOverwrite $defaults (deepCopy .Values.hub) }}
+{{- $hub := (include "flotilla.values" . | fromYaml).hub }}
 {{- $name := print (include "flotilla.name" .) "-hub" }}
 {{- $members := ternary (int $hub.replicas) 0 (empty $hub.etcd.external.endpoints) }}
 {{- $_ := merge $hub (dict "name" $name "domain" (printf "%s.svc" .Release.Namespace) "members" $members) }}
