@@ -2,6 +2,7 @@
 //!
 //! `flotilla join`, the agent of a Pull member and the controller for Cluster API all use this, so there is one way to join.
 
+mod address;
 mod claims;
 mod id;
 mod member;

@@ -13,7 +13,7 @@ use flotilla_api::{
 use flotilla_informer::{Client, ListOptions};
 use serde_json::{Value, json};
 
-use crate::{MemberAdmin, SECRET, ensure_object, id::system_uid, token};
+use crate::{MemberAdmin, SECRET, address::Address, ensure_object, id::system_uid, token};
 
 /// Gives the hub an account on `member`, and writes its Secret and its Cluster, with `fields` merged into that.
 ///
@@ -29,25 +29,18 @@ pub async fn join_push(
     let name = member.client.name();
     let standalone = !hub.resource(&Cluster::GVK).await?.serves_proxy;
     let asked = token::lifetime_in_seconds(token_lifetime, standalone)?;
-    let is_endpoint_given = endpoint.is_some();
-    let given = endpoint.map_or_else(|| member.config.cluster_url.to_string(), str::to_owned);
-    let given = given.trim_end_matches('/');
-    let joined = check_is_free(hub, name, member, given).await?;
-    // Whoever joins a member again may reach it in a way that the manager cannot.
-    let kept = joined.as_ref().map(|cluster| cluster.spec.api_endpoint.trim_end_matches('/'));
-    let kept = kept.filter(|kept| !is_endpoint_given && !kept.is_empty() && *kept != given);
-    // The kubeconfig's proxy belongs to the kubeconfig's address.
-    let proxy = member.config.proxy_url.as_ref().filter(|_| !is_endpoint_given && kept.is_none());
-    let endpoint = kept.unwrap_or(given);
+    let own = member.config.cluster_url.to_string();
+    let (endpoint, own) = (endpoint.map(|url| url.trim_end_matches('/')), own.trim_end_matches('/'));
+    let joined = check_is_free(hub, name, member, endpoint.unwrap_or(own)).await?;
+    let address = Address::choose(endpoint, own, joined.as_ref().map(|cluster| &*cluster.spec.api_endpoint));
 
     let secret_key = ObjectKey::new(CLUSTER_NAMESPACE, name);
     let stored = hub.get(&SECRET, &secret_key).await.with_context(|| format!("cannot read Secret {secret_key}"))?;
     // A token is shown only to the member that it is for.
     let stored = stored.filter(|_| joined.is_some()).map(|secret| secret.to_value()).transpose()?;
     let token = token::choose(member, stored.as_ref(), asked, standalone).await?;
-    // What the manager trusts belongs to its address, and a kubeconfig that checks nothing does not take it away.
     let skips_checks = member.config.accept_invalid_certs;
-    let keeps_trust = stored.is_some() && (kept.is_some() || (skips_checks && !is_endpoint_given));
+    let keeps_trust = stored.is_some() && address.keeps_trust(skips_checks);
     let mut data = json!({"token": STANDARD.encode(token.text)});
     if !keeps_trust {
         data["caBundle"] = authorities(&member.config).map(|pem| STANDARD.encode(pem)).into();
@@ -61,13 +54,13 @@ pub async fn join_push(
     // The Secret comes first, or the Cluster would start out as misconfigured.
     ensure_object(hub, &SECRET, &secret_key, secret.clone()).await?;
     let mut spec = json!({
-        "id": member.id.for_cluster(joined.as_ref()), "syncMode": "Push", "apiEndpoint": endpoint,
+        "id": member.id.for_cluster(joined.as_ref()), "syncMode": "Push", "apiEndpoint": address.url(),
         "secretRef": {"namespace": CLUSTER_NAMESPACE, "name": name},
     });
     if !keeps_trust {
         spec["insecureSkipTLSVerification"] = skips_checks.then_some(true).into();
     }
-    if let Some(proxy) = proxy {
+    if let (Address::Kubeconfig(_), Some(proxy)) = (address, &member.config.proxy_url) {
         // A Cluster cannot name socks5h, which means the same to Go and to flotilla.
         spec["proxyURL"] = proxy.to_string().trim_end_matches('/').replacen("socks5h://", "socks5://", 1).into();
     }
@@ -89,9 +82,7 @@ pub async fn join_push(
         // This revokes the token that does not expire, if the hub had one.
         member.remove(&SECRET, &member.account()).await?;
     }
-    let unchanged =
-        |kept| format!("the manager still reaches {name} at {kept}; give --cluster-endpoint to change that");
-    Ok(token.remark.into_iter().chain(kept.map(unchanged)).collect())
+    Ok(token.remark.into_iter().chain(address.remark(name)).collect())
 }
 
 /// One cluster under two names would get every Work twice, and another cluster under this name would inherit them.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use flotilla_api::{Time, keys};
+use flotilla_api::{ObjectKey, Time, keys};
 use serde_json::{Value, json};
 
 use crate::{Claims, MemberAdmin, Validity, objects::ACCOUNT, token_in};
@@ -57,22 +57,13 @@ pub(crate) async fn choose(
     }
 
     let lifetime = standalone.then(|| asked.or(earlier).unwrap_or(USUAL_LIFETIME));
-    let renewed = |expiry| format!("the member's token expires at {expiry}; the manager renews it long before");
     let mut remark = None;
     if let Some(seconds) = lifetime.filter(|seconds| *seconds > 0) {
         let (text, expiry) = member.expiring_token(&account, seconds).await?;
         let granted = Claims::of(&text).and_then(|claims| claims.validity).map_or(seconds, Validity::seconds);
         if is_long_enough(granted, seconds) {
             let former = stored.and_then(token_in).and_then(|text| Claims::of(&text)?.validity);
-            let remark = match former.filter(|former| had_account && former.expires > expiry.unix()) {
-                Some(former) => format!(
-                    "{}. The former token works until {}; to revoke it, delete the ServiceAccount {account} on the \
-                     member and join again",
-                    renewed(expiry),
-                    Time::from_unix(former.expires)
-                ),
-                None => renewed(expiry),
-            };
+            let remark = remark_on_renewal(expiry, former.filter(|_| had_account), &account);
             return Ok(Token { text, lifetime, remark: Some(remark) });
         }
         let accept = format!("to take the short one, join with --token-lifetime={granted}s");
@@ -87,11 +78,22 @@ pub(crate) async fn choose(
     }
     let (text, expiry) = member.lasting_token(&account).await?;
     let remark = match expiry {
-        Some(expiry) if lifetime > Some(0) => Some(renewed(expiry)),
+        Some(expiry) if lifetime > Some(0) => Some(remark_on_renewal(expiry, None, &account)),
         Some(expiry) => Some(format!("the member's token expires at {expiry}; join again to renew it")),
         None => remark,
     };
     Ok(Token { text, lifetime, remark })
+}
+
+/// For a token that the manager renews. A `former` token of `account` is named if it outlasts the new one.
+fn remark_on_renewal(expiry: Time, former: Option<Validity>, account: &ObjectKey) -> String {
+    let renewed = format!("the member's token expires at {expiry}; the manager renews it long before");
+    let Some(former) = former.filter(|former| former.expires > expiry.unix()) else { return renewed };
+    format!(
+        "{renewed}. The former token works until {}; to revoke it, delete the ServiceAccount {account} on the member \
+         and join again",
+        Time::from_unix(former.expires)
+    )
 }
 
 /// The member reads its clock twice for one token, so what it grants can be a second short.
@@ -116,8 +118,6 @@ fn is_spent(stored: &Claims, had_account: bool, now: Time) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use flotilla_api::ObjectKey;
-
     use super::*;
 
     fn claims(expires: Option<i64>) -> Claims {
@@ -144,6 +144,14 @@ mod tests {
         let spent = |expires, had_account, now| is_spent(&claims(expires), had_account, Time::from_unix(now));
         assert_eq!([150, 250].map(|now| spent(Some(1000), true, now)), [false, true]);
         assert_eq!([true, false].map(|had_account| spent(None, had_account, 0)), [false, true]);
+    }
+
+    #[test]
+    fn a_former_token_is_named_only_if_it_outlasts_the_new_one() {
+        let remark = |former: Claims| remark_on_renewal(Time::from_unix(600), former.validity, &former.account);
+        let named = [None, Some(600), Some(900)].map(|it| remark(claims(it)).contains("until 1970-01-01T00:15:00Z"));
+        assert_eq!(named, [false, false, true]);
+        assert!(!remark(claims(Some(600))).contains("former"));
     }
 
     #[test]
