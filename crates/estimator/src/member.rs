@@ -53,11 +53,6 @@ impl MemberWatches {
         self.listed.notified().await;
     }
 
-    /// Whether the first lists of nodes and pods have neither ended nor failed.
-    pub fn is_listing(&self) -> bool {
-        self.capacity().is_some_and(|capacity| capacity.with_nodes(MAX_AGE, |_| ()) == Err(Unlisted::NotYet))
-    }
-
     /// Ends once an estimate has been asked for before the watches were started.
     pub async fn wanted(&self) {
         self.wanted.notified().await;

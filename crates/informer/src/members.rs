@@ -50,6 +50,11 @@ impl Members {
         }
     }
 
+    /// Whether this process [serves](Members::serves) `cluster`, and that is Ready.
+    pub fn can_watch(&self, cluster: &Cluster) -> bool {
+        self.serves(cluster) && cluster.is_ready()
+    }
+
     /// The member's client. This reads only caches unless the endpoint or the credentials are new, and says nothing
     /// about whether the member answers.
     pub async fn get(&self, name: &str) -> Result<Client, ConnectError> {

@@ -63,6 +63,12 @@ impl CapacityWatcher {
         Ok(read(nodes.sums.rooms(&pods.sums).collect()))
     }
 
+    /// Whether the first list of nodes or of pods has neither ended nor failed.
+    pub fn is_listing(&self) -> bool {
+        let nodes = self.nodes.totals.lock().unlisted;
+        [nodes, self.pods.totals.lock().unlisted].contains(&Some(Unlisted::NotYet))
+    }
+
     /// The pods of ReplicaSets that find no node. There are none while the pods are not current.
     pub fn unschedulable_pods(&self) -> Vec<UnschedulablePod> {
         let pods = self.pods.totals.lock();

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use flotilla_api::{ObjectKey, cluster::Cluster};
 use flotilla_estimator::{MemberEstimator, MemberWatches};
 use flotilla_hub::{Change, Store};
+use flotilla_probe::CapacityWatcher;
 use flotilla_runtime::{Context, Controller, Enqueue, Outcome, PerKey, Result, WarmCache};
 
 pub(crate) const CAPACITY: WarmCache = WarmCache { name: "capacity", hold: |cx| Box::pin(hold(cx)) };
@@ -29,19 +30,13 @@ async fn hold(cx: Context) {
 }
 
 fn cluster_changed(state: &State, change: &Change<Cluster>, queue: Enqueue<'_, ObjectKey>) {
-    let is_due = change.differs(|cluster| cluster.shared().is_ok_and(|cluster| state.can_watch(&cluster)));
+    let is_due = change.differs(|cluster| cluster.shared().is_ok_and(|cluster| state.cx.members.can_watch(&cluster)));
     queue.add_all(is_due.then(|| change.key().clone()));
-}
-
-impl State {
-    fn can_watch(&self, cluster: &Cluster) -> bool {
-        self.cx.members.serves(cluster) && cluster.is_ready()
-    }
 }
 
 async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
     let Some(cluster) = state.clusters.get(&key).known()? else { return Ok(Outcome::Gone) };
-    if !state.can_watch(&*cluster.shared()?) {
+    if !state.cx.members.can_watch(&*cluster.shared()?) {
         return Ok(Outcome::Gone);
     }
     let member = state.cx.members.get(key.name()).await?;
@@ -49,7 +44,7 @@ async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
     watches.start(&member);
     state.held.update(&key, |held| *held = Some(Arc::clone(&watches)));
     // The standby is not ready while this runs.
-    while watches.is_listing() {
+    while watches.capacity().is_some_and(CapacityWatcher::is_listing) {
         tokio::time::sleep(POLL).await;
     }
     Ok(Outcome::Done)

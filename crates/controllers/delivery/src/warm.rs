@@ -46,7 +46,7 @@ fn work_changed(state: &State, change: &Change<Work>, queue: Enqueue<'_, ObjectK
 
 async fn reconcile(state: Arc<State>, key: ObjectKey) -> Result<Outcome> {
     let cluster = state.clusters.get(&key).known()?.map(|cluster| cluster.shared()).transpose()?;
-    if !cluster.is_some_and(|cluster| state.cx.members.serves(&cluster) && cluster.is_ready()) {
+    if !cluster.is_some_and(|cluster| state.cx.members.can_watch(&cluster)) {
         return Ok(Outcome::Gone);
     }
     let member = state.cx.members.get(key.name()).await?;
