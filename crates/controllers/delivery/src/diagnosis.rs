@@ -48,8 +48,10 @@ pub(crate) async fn run(inputs: &Inputs, is_on: bool) {
     Controller::new(&state, &queue)
         .reads(&inputs.clusters)
         .watches(&*inputs.works, |_, change, queue| {
-            let unhealthy = change.new().filter(|work| work.status_json().contains("\"Unhealthy\""));
-            queue.add_all(unhealthy.map(|work| work.key().clone()));
+            // A Work that has recovered is queued too, which ends its timer.
+            if change.states().any(|work| work.status_json().contains("\"Unhealthy\"")) {
+                queue.add(change.key().clone());
+            }
         })
         .run(reconcile)
         .await;
