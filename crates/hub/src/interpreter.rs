@@ -55,8 +55,7 @@ impl SharedInterpreter {
         let resource_quota_estimate = cx.settings.enabled(Gate::ResourceQuotaEstimate);
         let interpreter = Arc::new(Interpreter::new(Options { resource_quota_estimate, services: Some(services) }));
         let epoch = Arc::<AtomicU64>::default();
-        let [scripts, webhooks] = [ResourceInterpreterCustomization::GVK, ResourceInterpreterWebhookConfiguration::GVK]
-            .map(|gvk| cx.hub.watch(&gvk, ListOptions::all()));
+        let [scripts, webhooks] = watch_rules(&cx.hub);
         let subscriptions = Arc::new([
             follow(&scripts, &cx.events, (interpreter.clone(), epoch.clone()), |it, all| it.set_customizations(all)),
             follow(&webhooks, &cx.events, (interpreter.clone(), epoch.clone()), |it, all| it.set_webhooks(all)),
@@ -98,6 +97,12 @@ impl Source for SharedInterpreter {
             }
         })]
     }
+}
+
+/// The stores of scripts and of webhooks.
+pub(crate) fn watch_rules(hub: &Client) -> [Store; 2] {
+    [ResourceInterpreterCustomization::GVK, ResourceInterpreterWebhookConfiguration::GVK]
+        .map(|gvk| hub.watch(&gvk, ListOptions::all()))
 }
 
 /// The manager may get Services, and an agent may list them.

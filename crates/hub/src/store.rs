@@ -108,6 +108,11 @@ impl<K> Index<K> {
     pub fn get(&self, value: &str) -> Vec<Cached<K>> {
         self.0.iter().flat_map(|index| index.get(value)).map(Cached::from).collect()
     }
+
+    /// Keeps the index filled from now on, as its first reading does.
+    pub(crate) fn fill(&self) {
+        self.get("");
+    }
 }
 
 /// A store with the one index that all controllers share, which is built when it is first asked.

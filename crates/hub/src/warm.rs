@@ -6,16 +6,21 @@ use flotilla_api::{
     Kind,
     binding::Binding,
     policy::{OverridePolicy, PropagationPolicy},
+    rollout::StagedRollout,
 };
 use flotilla_informer::{Kinds, ListOptions};
 use flotilla_runtime::{Context, Source, WarmCache};
 
-use crate::{Bindings, Cached, Change, ClusterLimits, Store, Works};
+use crate::{Bindings, Cached, Change, ClusterLimits, Store, Works, interpreter};
 
 /// Propagation policies.
 pub const POLICIES: WarmCache = WarmCache { name: "policies", hold: |cx| Box::pin(hold::<PropagationPolicy>(cx)) };
 /// Override policies.
 pub const OVERRIDES: WarmCache = WarmCache { name: "overrides", hold: |cx| Box::pin(hold::<OverridePolicy>(cx)) };
+/// Interpreters' scripts and webhooks.
+pub const INTERPRETERS: WarmCache = WarmCache { name: "interpreters", hold: |cx| Box::pin(hold_interpreters(cx)) };
+/// Staged rollouts.
+pub const ROLLOUTS: WarmCache = WarmCache { name: "rollouts", hold: |cx| Box::pin(hold::<StagedRollout>(cx)) };
 /// Namespaces.
 pub const NAMESPACES: WarmCache = WarmCache { name: "namespaces", hold: |cx| Box::pin(hold_namespaces(cx)) };
 /// Works, with their shared index.
@@ -28,6 +33,11 @@ async fn hold<K: Kind>(cx: Context) {
     pending().await
 }
 
+async fn hold_interpreters(cx: Context) {
+    let _stores = interpreter::watch_rules(&cx.hub);
+    pending().await
+}
+
 async fn hold_namespaces(cx: Context) {
     let _limits = ClusterLimits::watch(&cx.hub);
     pending().await
@@ -35,12 +45,12 @@ async fn hold_namespaces(cx: Context) {
 
 /// The context holds the store from now on.
 async fn hold_works(cx: Context) {
-    Works::of(&cx).shared_index();
+    Works::of(&cx).shared_index().fill();
 }
 
 async fn hold_templates(cx: Context) {
     let (bindings, templates) = (Bindings::of(&cx), Kinds::new(&cx.hub, ListOptions::all()));
-    bindings.shared_index();
+    bindings.shared_index().fill();
     let _subscriptions = bindings.on_event(move |change: &Change<Binding>| {
         if change.spec_changed() {
             if let Some(template) = change.new().and_then(Cached::template) {

@@ -5,12 +5,12 @@ mod tests;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, OnceLock, Weak},
 };
 
 use flotilla_api::ObjectKey;
 
-use crate::{Change, Object};
+use crate::{Change, Object, replay::Snapshot};
 
 pub(crate) type IndexFn = Box<dyn Fn(&Object) -> Vec<String> + Send + Sync>;
 
@@ -28,6 +28,8 @@ pub(crate) struct Cache {
     /// The newest revision that the watch has delivered since the last list.
     watched: u64,
     bytes: usize,
+    /// The present objects, for as long as a replay holds them.
+    snapshot: Weak<Snapshot>,
 }
 
 struct Entry {
@@ -41,19 +43,29 @@ struct Entry {
 struct Indexed {
     values_of: IndexFn,
     reads_status: bool,
-    keys: BTreeSet<(Box<str>, ObjectKey)>,
+    /// Filled when the index is first read. Many never are, and a take-over does not wait for them.
+    keys: OnceLock<BTreeSet<(Box<str>, ObjectKey)>>,
 }
 
 impl Indexed {
     fn update(&mut self, key: &ObjectKey, old: Option<&Object>, new: Option<&Object>) {
+        let Some(keys) = self.keys.get_mut() else { return };
         let [old, new] = [old, new].map(|object| object.map(&self.values_of).unwrap_or_default());
         if old == new {
             return;
         }
         for value in old {
-            self.keys.remove(&(value.into(), key.clone()));
+            keys.remove(&(value.into(), key.clone()));
         }
-        self.keys.extend(new.into_iter().map(|value| (value.into(), key.clone())));
+        keys.extend(new.into_iter().map(|value| (value.into(), key.clone())));
+    }
+
+    fn keys(&self, cache: &Cache) -> &BTreeSet<(Box<str>, ObjectKey)> {
+        let entries = |object: &Arc<Object>| {
+            let key = object.key().clone();
+            (self.values_of)(object).into_iter().map(move |value| (value.into(), key.clone()))
+        };
+        self.keys.get_or_init(|| cache.objects().flat_map(entries).collect())
     }
 }
 
@@ -71,6 +83,13 @@ impl Cache {
         from_first.take_while(move |(key, _)| key.namespace() == namespace).map(|(_, entry)| &entry.object)
     }
 
+    /// Subscribers that come between the same two changes share it.
+    pub(crate) fn snapshot(&mut self) -> Arc<Snapshot> {
+        let snapshot = self.snapshot.upgrade().unwrap_or_else(|| Arc::new(Snapshot::of(self.objects())));
+        self.snapshot = Arc::downgrade(&snapshot);
+        snapshot
+    }
+
     /// The number of objects and the bytes of their JSON.
     pub(crate) fn size(&self) -> (usize, usize) {
         (self.entries.len(), self.bytes)
@@ -85,12 +104,8 @@ impl Cache {
     }
 
     pub(crate) fn add_index(&mut self, values_of: IndexFn, reads_status: bool) -> u64 {
-        let mut index = Indexed { values_of, reads_status, keys: BTreeSet::new() };
-        for object in self.objects() {
-            index.update(object.key(), None, Some(object));
-        }
         self.next_index += 1;
-        self.indexes.insert(self.next_index, index);
+        self.indexes.insert(self.next_index, Indexed { values_of, reads_status, keys: OnceLock::new() });
         self.next_index
     }
 
@@ -99,7 +114,8 @@ impl Cache {
     }
 
     pub(crate) fn indexed(&self, id: u64, value: &str) -> impl Iterator<Item = &Arc<Object>> {
-        let from_first = self.indexes.get(&id).map(|index| index.keys.range((value.into(), ObjectKey::global(""))..));
+        let from_first =
+            self.indexes.get(&id).map(|index| index.keys(self).range((value.into(), ObjectKey::global(""))..));
         let found = from_first.into_iter().flatten().take_while(move |(found, _)| **found == *value);
         found.filter_map(|(_, key)| self.get(key))
     }
@@ -190,6 +206,7 @@ impl Cache {
     fn account(&mut self, key: &ObjectKey, old: Option<&Object>, new: Option<&Object>) {
         let [old_bytes, new_bytes] = [old, new].map(|object| object.map_or(0, |object| object.json().len()));
         self.bytes = self.bytes + new_bytes - old_bytes;
+        self.snapshot = Weak::new();
         let is_status_change = old.zip(new).is_some_and(|(old, new)| old.content_text() == new.content_text());
         for index in self.indexes.values_mut().filter(|index| index.reads_status || !is_status_change) {
             index.update(key, old, new);

@@ -13,6 +13,7 @@ use crate::{
     Change, Client, Error, Handler, Object, State, Subscription, Watcher,
     cache::{Cache, IndexFn},
     metrics::CacheMetrics,
+    replay::Replay,
     subscription::Mailbox,
 };
 
@@ -173,7 +174,8 @@ impl Store {
         self.shared.cache.read().in_namespace(namespace).cloned().collect()
     }
 
-    /// Indexes each object by the values that `values_of` gives. The index changes together with the cache.
+    /// Indexes each object by the values that `values_of` gives. The index is filled when it is first read, and then
+    /// changes together with the cache.
     ///
     /// `values_of` runs under the cache's lock: it must be quick, and depend on the object alone.
     pub fn index(&self, values_of: impl Fn(&Object) -> Vec<String> + Send + Sync + 'static) -> Index {
@@ -190,17 +192,15 @@ impl Store {
         Index { store: self.clone(), id }
     }
 
-    /// Calls `handler` for each object that is cached already, then for each change, our own writes included.
+    /// Calls `handler` for each object that is cached already, and for each later change, our own writes included.
+    /// A change waits only for the earlier state of its own object.
     pub fn subscribe(&self, handler: impl FnMut(&Change) + Send + 'static) -> Subscription {
         let mailbox = Arc::new(Mailbox::default());
-        let cache = self.shared.cache.read();
-        let recent_after = self.shared.recent_after.load(Relaxed);
-        for object in cache.objects() {
-            mailbox.post(Change::cached(object.clone(), object.revision() > Some(recent_after)));
-        }
+        let mut cache = self.shared.cache.write();
+        let replay = Replay::new(cache.snapshot(), self.shared.recent_after.load(Relaxed));
         self.shared.mailboxes.lock().push(Arc::downgrade(&mailbox));
         let store = self.clone();
-        Subscription::start(move || store.has_synced(), mailbox, handler)
+        Subscription::start(move || store.has_synced(), replay, mailbox, handler)
     }
 
     /// How the list and watch are doing.

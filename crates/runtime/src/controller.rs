@@ -74,6 +74,14 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
         self.watches(source, |_, _, _| ())
     }
 
+    /// For a controller that edits pass through: after a take-over, the sources that it waits for, of those added so
+    /// far, are given the cached objects ahead of other controllers'.
+    pub fn goes_first(self) -> Self {
+        let awaited = self.subscriptions.iter().filter(|(_, awaited_by)| *awaited_by > AwaitedBy::None);
+        awaited.for_each(|(subscription, _)| subscription.go_first());
+        self
+    }
+
     /// Reconciles keys until the future is dropped.
     pub async fn run<F>(self, reconcile: impl Fn(Arc<S>, K) -> F)
     where

@@ -38,7 +38,7 @@ use crate::{inputs::Inputs, work_status::Reporter};
 
 const EXECUTION_NAME: &str = "execution";
 const WORK_STATUS_NAME: &str = "workStatus";
-const WARM_CACHES: &[WarmCache] = &[flotilla_hub::warm::WORKS, warm::MEMBERS];
+const WARM_CACHES: &[WarmCache] = &[flotilla_hub::warm::INTERPRETERS, flotilla_hub::warm::WORKS, warm::MEMBERS];
 
 /// Writes to members, and keeps a Work's conditions and finalizer.
 pub const EXECUTION: Descriptor = Descriptor {

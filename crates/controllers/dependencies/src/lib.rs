@@ -72,12 +72,14 @@ async fn run(cx: Context) -> Result<(), StartError> {
 
     let dependencies = Controller::new(&state, &dependencies)
         .watches(&state.templates, watches::template_changed)
-        .watches(&*state.bindings, watches::binding_changed);
+        .watches(&*state.bindings, watches::binding_changed)
+        .goes_first();
     // `binding_changed` queues a parent, after it has started the watch of its kind.
     let parents = Controller::new(&state, &parents)
         .reads(&*state.bindings)
         .watches_without_waiting(&state.rollouts, watches::rollout_changed)
-        .watches(&state.interpreter, watches::interpreter_changed);
+        .watches(&state.interpreter, watches::interpreter_changed)
+        .goes_first();
     // A policy only tells of a suspension sooner than its binding does, so a list that fails must not hold up the work.
     state.policies.settled().await;
     tokio::join!(parents.run(reconcile::parent::reconcile), dependencies.run(reconcile::dependency::reconcile));

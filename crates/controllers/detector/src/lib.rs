@@ -54,7 +54,14 @@ pub const DETECTOR: Descriptor = Descriptor {
         rights::LIST_PODS,
     ])
     .on_templates(&["get", "list", "watch", "patch"]),
-    warm_caches: &[warm::POLICIES, warm::OVERRIDES, warm::NAMESPACES, warm::TEMPLATES],
+    warm_caches: &[
+        warm::POLICIES,
+        warm::INTERPRETERS,
+        warm::ROLLOUTS,
+        warm::OVERRIDES,
+        warm::NAMESPACES,
+        warm::TEMPLATES,
+    ],
     ..Descriptor::new("detector", "Matches templates to policies, and keeps their bindings", |cx| Box::pin(run(cx)))
 };
 
@@ -97,7 +104,8 @@ async fn run(cx: Context) -> Result<(), StartError> {
             let being_claimed = |gvk: &_| state.memory.is_claiming(|id, _| id.is_a(gvk));
             state.kinds.stop_idle(being_claimed, |store| state.selects_across_kinds_in(store));
             state.unselected.review(state);
-        });
+        })
+        .goes_first();
     // The handlers above queue a policy, after they have put it into the index.
     let policies = Controller::new(&state, &policies).reads(&state.policies);
     let overrides = Controller::new(&state, &overrides)

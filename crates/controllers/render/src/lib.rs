@@ -43,7 +43,7 @@ pub const BINDING: Descriptor = Descriptor {
         rights::UPDATE_WORK_STATUS,
     ])
     .on_templates(&["get", "list", "watch"]),
-    warm_caches: &[warm::OVERRIDES, warm::NAMESPACES, warm::TEMPLATES, warm::WORKS],
+    warm_caches: &[warm::INTERPRETERS, warm::ROLLOUTS, warm::OVERRIDES, warm::NAMESPACES, warm::TEMPLATES, warm::WORKS],
     ..Descriptor::new("binding", "Turns a binding and its overrides into one Work for each cluster", |cx| {
         Box::pin(run(cx))
     })
@@ -73,6 +73,7 @@ async fn render(cx: &Context, workers: usize) {
         .watches(&state.interpreter, watches::interpreter_changed)
         .watches_without_waiting(&state.rollouts, watches::rollout_changed)
         .watches(&Every(CLEAN_UP_PERIOD), watches::forget_old_edits)
+        .goes_first()
         .run_early(reconcile::early::reconcile, reconcile::reconcile)
         .await;
 }

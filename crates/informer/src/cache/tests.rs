@@ -106,10 +106,21 @@ fn an_index_that_reads_status_follows_a_change_of_status_alone() {
     let phase = cache.add_index(Box::new(|object| vec![object.status().unwrap()]), true);
     let name = cache.add_index(Box::new(|object| vec![object.name().to_owned()]), false);
     cache.observe(in_phase("Pending", "1").unwrap());
+    assert_eq!([(phase, "Pending"), (name, "a")].map(|(index, value)| cache.indexed(index, value).count()), [1, 1]);
     cache.observe(in_phase("Running", "2").unwrap());
     let found = |index, value| cache.indexed(index, value).map(|object| object.revision()).collect::<Vec<_>>();
     assert_eq!(found(phase, "Pending"), []);
     assert_eq!([found(phase, "Running"), found(name, "a")], [[Some(2)], [Some(2)]]);
+}
+
+#[test]
+fn a_snapshot_is_shared_until_the_next_change() {
+    let mut cache = Cache::default();
+    listed(&mut cache, &[]);
+    let first = cache.snapshot();
+    assert!(Arc::ptr_eq(&first, &cache.snapshot()));
+    cache.observe(thing("a", 1));
+    assert!(!Arc::ptr_eq(&first, &cache.snapshot()));
 }
 
 proptest! {
@@ -119,6 +130,7 @@ proptest! {
     #[test]
     fn replies_and_events_agree_in_any_order(
         history in prop::collection::vec((0..3usize, prop::bool::weighted(0.3), 0..24usize), 1..24),
+        first_read in 0..12usize,
     ) {
         let name = |object: usize| ["a", "b", "c"][object];
         let mut cache = Cache::default();
@@ -126,6 +138,9 @@ proptest! {
         let parity = cache.add_index(Box::new(|object| object.label("parity").into_iter().collect()), false);
         let (mut server, mut newest) = (BTreeMap::new(), BTreeMap::new());
         for (step, &(object, deleted, _)) in history.iter().enumerate() {
+            if step == first_read {
+                cache.indexed(parity, "1").for_each(drop);
+            }
             let replies = history.iter().zip(1..).filter(|((_, deleted, due), _)| !deleted && *due == step);
             let mut changes: Vec<_> =
                 replies.map(|((object, ..), at)| cache.written(thing(name(*object), at), cache.epoch())).collect();

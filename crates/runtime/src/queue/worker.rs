@@ -2,12 +2,12 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use flotilla_informer::reconciling;
+use flotilla_informer::{give_way_to_replays, reconciling};
 use futures::FutureExt;
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{Key, Queue, schedule::Started};
-use crate::{Error, Outcome, Result, outcome::Cause, priority::PRIORITY};
+use crate::{Error, Outcome, Priority, Result, outcome::Cause, priority::PRIORITY};
 
 /// How often the metrics of reconciles under way are updated.
 const TICK: Duration = Duration::from_millis(250);
@@ -66,6 +66,9 @@ impl<K: Key> Queue<K> {
     }
 
     async fn run_one(self, started: Started<K>, work: impl Future<Output = Result<Outcome>>) {
+        if started.priority == Priority::Background {
+            give_way_to_replays().await;
+        }
         let (Started { key, priority, failures, retries, .. }, began) = (started, Instant::now());
         let work = PRIORITY.scope(priority, AssertUnwindSafe(work).catch_unwind());
         let result = reconciling(self.author(&key), priority.urgency(), work).await.unwrap_or_else(|_| {

@@ -18,6 +18,7 @@ pub(crate) fn controller(state: &Arc<Execution>) -> Controller<Execution, Object
         .watches(&inputs.caches, object_changed)
         .watches(&inputs.clusters, |state, change, _| cluster_changed(state, change))
         .watches_without_waiting(&bindings, |state, change, _| binding_changed(state, change))
+        .goes_first()
 }
 
 fn object_changed(state: &Execution, event: &MemberEvent, queue: Enqueue<'_, ObjectKey>) {

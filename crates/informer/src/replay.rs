@@ -1,0 +1,142 @@
+//! Tells a new subscriber of the objects that are cached already.
+//!
+//! When a standby takes over, dozens of subscribers need that at once, for every object of the hub. Their replays take
+//! turns, so that the process goes on answering, and so that those which an edit waits for can go first.
+
+use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+
+use flotilla_api::ObjectKey;
+use tokio::sync::{RwLock, RwLockWriteGuard};
+
+use crate::{Change, Object};
+
+/// How many objects are replayed before other tasks may run.
+pub(crate) const BATCH: usize = 256;
+
+/// Replays share the process's CPU, whichever server they are of. The lock is granted in the order of asking.
+static TURN: RwLock<()> = RwLock::const_new(());
+
+/// Waits until the replays that are waiting now have had a turn. Work that nobody is waiting for calls this first.
+pub async fn give_way_to_replays() {
+    drop(TURN.read().await);
+}
+
+pub(crate) async fn next_turn() -> RwLockWriteGuard<'static, ()> {
+    TURN.write().await
+}
+
+/// A cache's objects at one moment, the newest first: those are the likeliest to have work left from a former leader.
+pub(crate) struct Snapshot(Vec<Arc<Object>>);
+
+impl Snapshot {
+    pub(crate) fn of<'a>(by_key: impl Iterator<Item = &'a Arc<Object>>) -> Self {
+        let mut objects = Vec::from_iter(by_key.cloned());
+        objects.sort_by_cached_key(|object| Reverse(object.revision()));
+        Self(objects)
+    }
+
+    fn position(&self, object: &Object) -> Option<usize> {
+        fn order(object: &Object) -> (Reverse<Option<u64>>, &ObjectKey) {
+            (Reverse(object.revision()), object.key())
+        }
+        self.0.binary_search_by(|other| order(other).cmp(&order(object))).ok()
+    }
+}
+
+/// One subscriber's way through a snapshot.
+pub(crate) struct Replay {
+    snapshot: Arc<Snapshot>,
+    next: usize,
+    /// The positions that [`Replay::before`] has given.
+    given_early: HashSet<usize>,
+    /// How many objects are [recent](Change::is_recent).
+    recent: usize,
+}
+
+impl Replay {
+    pub(crate) fn new(snapshot: Arc<Snapshot>, recent_after: u64) -> Self {
+        let recent = snapshot.0.partition_point(|object| object.revision() > Some(recent_after));
+        Self { snapshot, next: 0, given_early: HashSet::new(), recent }
+    }
+
+    /// What the subscriber must be given before `change`, which then need not wait for the rest of the replay.
+    pub(crate) fn before(&mut self, change: &Change) -> Option<Change> {
+        let position = self.snapshot.position(change.old()?)?;
+        self.at(position).filter(|_| position >= self.next && self.given_early.insert(position))
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.next >= self.snapshot.0.len()
+    }
+
+    fn at(&self, position: usize) -> Option<Change> {
+        Some(Change::cached(self.snapshot.0.get(position)?.clone(), position < self.recent))
+    }
+}
+
+impl Iterator for Replay {
+    type Item = Change;
+
+    fn next(&mut self) -> Option<Change> {
+        while self.given_early.contains(&self.next) {
+            self.next += 1;
+        }
+        self.at(self.next).inspect(|_| self.next += 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::{prelude::*, test_runner::RngSeed};
+    use serde_json::json;
+
+    use super::*;
+
+    fn thing(name: usize, revision: u64) -> Arc<Object> {
+        let metadata = json!({"name": name.to_string(), "resourceVersion": revision.to_string()});
+        Object::from_value(&json!({"apiVersion": "v1", "kind": "Thing", "metadata": metadata})).unwrap()
+    }
+
+    fn replay(cached: &BTreeMap<usize, Arc<Object>>, recent_after: u64) -> Replay {
+        Replay::new(Arc::new(Snapshot::of(cached.values())), recent_after)
+    }
+
+    #[test]
+    fn the_newest_objects_come_first() {
+        let cached = BTreeMap::from([(0, 5), (1, 12), (2, 9)].map(|(name, revision)| (name, thing(name, revision))));
+        let given = replay(&cached, 9).map(|change| (change.last().revision().unwrap(), change.is_recent()));
+        assert_eq!(Vec::from_iter(given), [(12, true), (9, false), (5, false)]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        /// A step replays some objects, and then writes or deletes one.
+        #[test]
+        fn each_change_starts_from_what_the_subscriber_was_last_given(
+            revisions in prop::collection::vec(0..4u64, 0..8),
+            steps in prop::collection::vec((0..3usize, 0..10usize, any::<bool>()), 0..12),
+        ) {
+            let mut cached = BTreeMap::from_iter(revisions.iter().enumerate().map(|(name, it)| (name, thing(name, *it))));
+            let (mut replay, mut given) = (replay(&cached, 0), Vec::new());
+            for ((count, name, deletes), revision) in steps.into_iter().zip(10..) {
+                given.extend(replay.by_ref().take(count));
+                let change = match (cached.remove(&name), thing(name, revision)) {
+                    (Some(old), last) if deletes => Change::deleted(old, last),
+                    (old, new) => Change::written(old, cached.entry(name).or_insert(new).clone(), false),
+                };
+                given.extend(replay.before(&change).into_iter().chain([change]));
+            }
+            given.extend(replay.by_ref());
+            let mut known = BTreeMap::new();
+            for change in given {
+                prop_assert_eq!(known.remove(change.key()), change.old().map(|old| old.revision()));
+                known.extend(change.new().map(|new| (new.key().clone(), new.revision())));
+            }
+            prop_assert!(replay.is_over());
+            prop_assert_eq!(known, BTreeMap::from_iter(cached.values().map(|it| (it.key().clone(), it.revision()))));
+        }
+    }
+}
