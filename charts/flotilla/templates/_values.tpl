@@ -1,6 +1,6 @@
 {{/*
-The values as YAML. `helm upgrade --reuse-values` leaves out the defaults that an older chart did not have, so those that
-are more than empty are repeated here, as are the tables that hold them.
+The values as YAML. `helm upgrade --reuse-values` leaves out the defaults that an older chart did not have, so they are
+repeated here, unless a template reads a missing one as empty.
 */}}
 {{- define "flotilla.values" -}}
 {{- $defaults := include "flotilla.addedDefaults" . | fromYaml }}
@@ -10,11 +10,12 @@ are more than empty are repeated here, as are the tables that hold them.
 {{- define "flotilla.addedDefaults" -}}
 hub:
   replicas: 1
+  encryption: false
   snapshots: {schedule: "17 */6 * * *", keep: 28}
   etcd:
     restoreImage: gcr.io/etcd-development/etcd:v3.6.5
     metricsPort: 2381
-    external: {}
+    external: {endpoints: []}
 rbac: {tenantRoles: true}
 flowControl: {create: true, shares: 30}
 networkPolicy: {}
