@@ -68,7 +68,7 @@ pub use list_options::ListOptions;
 pub use members::Members;
 pub use object::Object;
 pub use reconcile::{Urgency, reconciling};
-pub use replay::give_way_to_replays;
+pub use replay::{give_way_to_replays, is_replaying};
 pub use reply::Reply;
 pub use selected::{Column, LogOptions, Selected, Table, TableRow};
 pub use store::{Index, Lookup, NotSynced, Store};

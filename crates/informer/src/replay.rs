@@ -16,6 +16,11 @@ pub(crate) const BATCH: usize = 256;
 /// Replays share the process's CPU, whichever server they are of. The lock is granted in the order of asking.
 static TURN: RwLock<()> = RwLock::const_new(());
 
+/// Whether a replay has the turn, or waits for it.
+pub fn is_replaying() -> bool {
+    TURN.try_read().is_err()
+}
+
 /// Waits until the replays that are waiting now have had a turn. Work that nobody is waiting for calls this first.
 pub async fn give_way_to_replays() {
     drop(TURN.read().await);

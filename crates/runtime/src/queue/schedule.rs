@@ -33,6 +33,7 @@ pub(super) struct Schedule<K> {
     serial: u64,
     /// While only urgent keys start: those that have, each of which runs again afterwards.
     early: Option<HashMap<K, Line>>,
+    holds_background: bool,
 }
 
 /// A time, made unique by a serial number.
@@ -91,12 +92,30 @@ pub(super) struct Started<K> {
 impl<K> Schedule<K> {
     pub(super) fn new(workers: usize) -> Self {
         let (slots, lanes, stirred, timers, running) = Default::default();
-        Self { workers, slots, lanes, stirred, timers, running, due: 0, serial: 0, early: None }
+        Self {
+            workers,
+            slots,
+            lanes,
+            stirred,
+            timers,
+            running,
+            due: 0,
+            serial: 0,
+            early: None,
+            holds_background: false,
+        }
     }
 
     /// Starts only urgent keys until [`Schedule::end_early`].
     pub(super) fn begin_early(&mut self) {
         self.early = Some(HashMap::new());
+    }
+
+    /// While it `holds`, no background key is started.
+    pub(super) fn hold_background(&mut self, holds: bool) {
+        if replace(&mut self.holds_background, holds) && !holds {
+            self.stirred.extend(self.lanes.keys());
+        }
     }
 
     pub(super) fn is_early(&self) -> bool {
@@ -257,6 +276,10 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         if self.early.is_some() {
             let urgent = lane.heads().find(|(_, priority, _)| *priority == Priority::Urgent)?;
             return lane.start(urgent);
+        }
+        if self.holds_background && lane.depth() > 0 {
+            let first = lane.heads().next().filter(|(_, priority, _)| *priority > Priority::Background)?;
+            return lane.start(first);
         }
         let Some(place) = lane.next() else {
             if lane.running == 0 {

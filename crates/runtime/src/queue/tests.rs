@@ -54,6 +54,19 @@ async fn keys_run_once_and_by_priority() {
     assert_eq!(order.map(|(key, _)| key), [2, 4, 3, 1, 9]);
 }
 
+#[test]
+fn held_background_keys_take_no_worker_and_are_not_passed_by_a_lower_rank() {
+    let (mut schedule, now) = (Schedule::new(3), Instant::now());
+    let started = |schedule: &mut Schedule<u32>| Vec::from_iter(schedule.start(now).into_iter().map(|it| it.key));
+    schedule.hold_background(true);
+    for (key, rank, priority) in [(1, 1, Background), (2, 1, Normal), (3, 0, Urgent)] {
+        schedule.add(key, Line { lane: 0, rank }, priority, Duration::ZERO, now);
+    }
+    assert_eq!(started(&mut schedule), [2]);
+    schedule.hold_background(false);
+    assert_eq!(started(&mut schedule), [1, 3]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn only_urgent_keys_run_early_and_they_run_again() {
     let queue = builder().build();

@@ -1,13 +1,13 @@
 //! Runs a queue's reconciles, and says once what became of each.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{mem::take, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use flotilla_informer::{give_way_to_replays, reconciling};
+use flotilla_informer::{give_way_to_replays, is_replaying, reconciling};
 use futures::FutureExt;
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{Key, Queue, schedule::Started};
-use crate::{Error, Outcome, Priority, Result, outcome::Cause, priority::PRIORITY};
+use crate::{Error, Outcome, Result, outcome::Cause, priority::PRIORITY};
 
 /// How often the metrics of reconciles under way are updated.
 const TICK: Duration = Duration::from_millis(250);
@@ -22,11 +22,12 @@ impl<K: Key> Queue<K> {
         if !self.is_early() {
             self.register();
         }
-        let mut workers = JoinSet::new();
+        let (mut workers, mut has_given_way) = (JoinSet::new(), false);
         loop {
-            let now = Instant::now();
+            let (now, gives_way) = (Instant::now(), !take(&mut has_given_way) && is_replaying());
             let (started, next_timer) = {
                 let mut schedule = self.0.schedule.lock();
+                schedule.hold_background(gives_way);
                 let started = schedule.start(now);
                 self.0.metrics.observe(schedule.depth(), schedule.due(), schedule.running_for(now));
                 (started, schedule.next_timer())
@@ -40,6 +41,7 @@ impl<K: Key> Queue<K> {
             let alarm = next_timer.into_iter().chain(tick).min();
             tokio::select! {
                 () = self.0.wake.notified() => {}
+                () = give_way_to_replays(), if gives_way => has_given_way = true,
                 Some(_) = workers.join_next() => {}
                 () = tokio::time::sleep_until(alarm.unwrap_or(now)), if alarm.is_some() => {}
             }
@@ -66,9 +68,6 @@ impl<K: Key> Queue<K> {
     }
 
     async fn run_one(self, started: Started<K>, work: impl Future<Output = Result<Outcome>>) {
-        if started.priority == Priority::Background {
-            give_way_to_replays().await;
-        }
         let (Started { key, priority, failures, retries, .. }, began) = (started, Instant::now());
         let work = PRIORITY.scope(priority, AssertUnwindSafe(work).catch_unwind());
         let result = reconciling(self.author(&key), priority.urgency(), work).await.unwrap_or_else(|_| {
