@@ -60,7 +60,8 @@ impl Change {
         self.author
     }
 
-    /// Whether this initial state is newer than the former leader has seen, so that somebody may be waiting for it.
+    /// Whether this initial state is among the newest of its kind after a take-over. It may be an edit that the former
+    /// leader has not seen or not finished, and that somebody is waiting for.
     pub fn is_recent(&self) -> bool {
         self.recent
     }

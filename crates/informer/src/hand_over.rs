@@ -38,8 +38,6 @@ impl NewestRevisions {
 pub struct HandOver {
     /// Its [`Client::newest_revisions`], if it has stopped cleanly.
     pub revisions: BTreeMap<String, u64>,
-    /// The revision of its last write to the Lease.
-    pub last_sign: Option<u64>,
 }
 
 impl Client {
@@ -50,14 +48,14 @@ impl Client {
         all.filter(|(_, revision)| *revision > 0).collect()
     }
 
-    /// Waits until the caches hold what the former leader has seen. What has changed since then is marked as recent.
+    /// Waits until the caches hold what the former leader has seen. Their newest objects then count as recent.
     pub async fn take_over(&self, hand_over: &HandOver) {
         let kinds = Vec::from_iter(self.newest().0.lock().keys().cloned());
         let stores = kinds.iter().flat_map(|gvk| self.stores_of(gvk));
         let mut awaited = Vec::new();
         for (_, store) in stores.filter(|(options, _)| *options == ListOptions::all()) {
             let seen = hand_over.revisions.get(&store.gvk().to_string()).copied();
-            store.set_recent_after(seen.or(hand_over.last_sign));
+            store.mark_taken_over();
             awaited.extend(seen.filter(|_| store.has_synced()).map(|revision| (store, revision)));
         }
         let caught_up = async {

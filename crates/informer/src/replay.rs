@@ -12,6 +12,8 @@ use crate::{Change, Object};
 
 /// How many objects are replayed before other tasks may run.
 pub(crate) const BATCH: usize = 256;
+/// How many objects of a kind are [recent](Change::is_recent). They are few, since a fresh edit waits behind them.
+const RECENT: usize = 20;
 
 /// Replays share the process's CPU, whichever server they are of. The lock is granted in the order of asking.
 static TURN: RwLock<()> = RwLock::const_new(());
@@ -54,14 +56,12 @@ pub(crate) struct Replay {
     next: usize,
     /// The positions that [`Replay::before`] has given.
     given_early: HashSet<usize>,
-    /// How many objects are [recent](Change::is_recent).
-    recent: usize,
+    is_after_take_over: bool,
 }
 
 impl Replay {
-    pub(crate) fn new(snapshot: Arc<Snapshot>, recent_after: u64) -> Self {
-        let recent = snapshot.0.partition_point(|object| object.revision() > Some(recent_after));
-        Self { snapshot, next: 0, given_early: HashSet::new(), recent }
+    pub(crate) fn new(snapshot: Arc<Snapshot>, is_after_take_over: bool) -> Self {
+        Self { snapshot, next: 0, given_early: HashSet::new(), is_after_take_over }
     }
 
     /// What the subscriber must be given before `change`, which then need not wait for the rest of the replay.
@@ -75,7 +75,7 @@ impl Replay {
     }
 
     fn at(&self, position: usize) -> Option<Change> {
-        Some(Change::cached(self.snapshot.0.get(position)?.clone(), position < self.recent))
+        Some(Change::cached(self.snapshot.0.get(position)?.clone(), self.is_after_take_over && position < RECENT))
     }
 }
 
@@ -104,15 +104,16 @@ mod tests {
         Object::from_value(&json!({"apiVersion": "v1", "kind": "Thing", "metadata": metadata})).unwrap()
     }
 
-    fn replay(cached: &BTreeMap<usize, Arc<Object>>, recent_after: u64) -> Replay {
-        Replay::new(Arc::new(Snapshot::of(cached.values())), recent_after)
+    fn replay(cached: &BTreeMap<usize, Arc<Object>>, is_after_take_over: bool) -> Replay {
+        Replay::new(Arc::new(Snapshot::of(cached.values())), is_after_take_over)
     }
 
     #[test]
-    fn the_newest_objects_come_first() {
-        let cached = BTreeMap::from([(0, 5), (1, 12), (2, 9)].map(|(name, revision)| (name, thing(name, revision))));
-        let given = replay(&cached, 9).map(|change| (change.last().revision().unwrap(), change.is_recent()));
-        assert_eq!(Vec::from_iter(given), [(12, true), (9, false), (5, false)]);
+    fn the_newest_objects_come_first_and_are_recent_after_a_take_over() {
+        let cached = BTreeMap::from_iter((0..=RECENT).map(|name| (name, thing(name, name as u64))));
+        let recent = replay(&cached, true).filter(Change::is_recent).filter_map(|change| change.last().revision());
+        assert!(recent.eq((1..=RECENT as u64).rev()));
+        assert!(!replay(&cached, false).any(|change| change.is_recent()));
     }
 
     proptest! {
@@ -125,7 +126,7 @@ mod tests {
             steps in prop::collection::vec((0..3usize, 0..10usize, any::<bool>()), 0..12),
         ) {
             let mut cached = BTreeMap::from_iter(revisions.iter().enumerate().map(|(name, it)| (name, thing(name, *it))));
-            let (mut replay, mut given) = (replay(&cached, 0), Vec::new());
+            let (mut replay, mut given) = (replay(&cached, false), Vec::new());
             for ((count, name, deletes), revision) in steps.into_iter().zip(10..) {
                 given.extend(replay.by_ref().take(count));
                 let change = match (cached.remove(&name), thing(name, revision)) {

@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc, Weak,
-    atomic::{AtomicU64, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 use flotilla_api::{Gvk, ObjectKey};
@@ -81,8 +81,8 @@ struct SharedStore {
     /// The revision of the last complete list, and the newest one that a change has had since that list began.
     listed_at: AtomicU64,
     newest: Arc<AtomicU64>,
-    /// Cached objects with a later revision are [recent](Change::is_recent).
-    recent_after: AtomicU64,
+    /// It was filled while another process led.
+    is_taken_over: AtomicBool,
     /// The objects that bulk reconciles are writing. The watch may tell of a write before its reply does.
     bulk_writes: Mutex<Vec<ObjectKey>>,
 }
@@ -112,7 +112,7 @@ impl Store {
             metrics: CacheMetrics::new(role, gvk),
             listed_at: AtomicU64::new(0),
             newest,
-            recent_after: AtomicU64::new(u64::MAX),
+            is_taken_over: AtomicBool::new(false),
             bulk_writes: Mutex::default(),
         });
         Self { watcher: Arc::new(watch(shared.clone())), shared }
@@ -151,9 +151,13 @@ impl Store {
     }
 
     /// Reads one object from the server into this cache of the whole kind, ahead of a first list that is under way.
+    /// After that list, this is [`Store::get`].
     ///
     /// `Unknown` if the cache cannot take the object now. A dry run's cache never can.
     pub async fn fetch(&self, client: &Client, key: &ObjectKey) -> Result<Lookup, Error> {
+        if self.has_synced() {
+            return Ok(self.get(key));
+        }
         let epoch = self.epoch();
         if epoch.is_none() || client.connection().dry_run().is_some() {
             return Ok(Lookup::Unknown);
@@ -197,7 +201,7 @@ impl Store {
     pub fn subscribe(&self, handler: impl FnMut(&Change) + Send + 'static) -> Subscription {
         let mailbox = Arc::new(Mailbox::default());
         let mut cache = self.shared.cache.write();
-        let replay = Replay::new(cache.snapshot(), self.shared.recent_after.load(Relaxed));
+        let replay = Replay::new(cache.snapshot(), self.shared.is_taken_over.load(Relaxed));
         self.shared.mailboxes.lock().push(Arc::downgrade(&mailbox));
         let store = self.clone();
         Subscription::start(move || store.has_synced(), replay, mailbox, handler)
@@ -234,8 +238,8 @@ impl Store {
         self.shared.listed_at.load(Relaxed).max(self.shared.cache.read().watched()) >= revision
     }
 
-    pub(crate) fn set_recent_after(&self, revision: Option<u64>) {
-        self.shared.recent_after.store(revision.unwrap_or(u64::MAX), Relaxed);
+    pub(crate) fn mark_taken_over(&self) {
+        self.shared.is_taken_over.store(true, Relaxed);
     }
 
     pub(crate) fn handler(&self) -> &dyn Handler {

@@ -175,7 +175,7 @@ mod tests {
         let snapshot = Arc::new(Snapshot::of(objects.iter()));
         let subscribe = || {
             let (mailbox, given) = (Arc::<Mailbox>::default(), Arc::new(Mutex::new(Vec::new())));
-            let (replay, log) = (Replay::new(snapshot.clone(), u64::MAX), given.clone());
+            let (replay, log) = (Replay::new(snapshot.clone(), false), given.clone());
             let handler = move |change: &Change| log.lock().push(change.is_initial());
             (Subscription::start(|| true, replay, mailbox.clone(), handler), mailbox, given)
         };

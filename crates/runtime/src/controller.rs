@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use flotilla_informer::Subscription;
+use flotilla_informer::{Subscription, give_way_to_replays};
 use futures::future::Either;
 
 use crate::{Event, Key, Outcome, Priority, Queue, Result, Source};
@@ -29,6 +29,7 @@ pub struct Controller<S, K> {
     state: Arc<S>,
     queue: Queue<K>,
     skips_echoes: bool,
+    goes_first: bool,
     subscriptions: Vec<(Subscription, AwaitedBy)>,
 }
 
@@ -43,7 +44,13 @@ enum AwaitedBy {
 impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
     /// A controller with no source yet.
     pub fn new(state: &Arc<S>, queue: &Queue<K>) -> Self {
-        Self { state: state.clone(), queue: queue.clone(), skips_echoes: false, subscriptions: Vec::new() }
+        Self {
+            state: state.clone(),
+            queue: queue.clone(),
+            skips_echoes: false,
+            goes_first: false,
+            subscriptions: Vec::new(),
+        }
     }
 
     /// In the sources that are added after this, a write by a key's reconcile does not queue that key again. The reconcile
@@ -74,12 +81,10 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
         self.watches(source, |_, _, _| ())
     }
 
-    /// For a controller that edits pass through: after a take-over, the sources that it waits for, of those added so
-    /// far, are given the cached objects ahead of other controllers'.
+    /// For a controller that edits pass through: after a take-over, the sources that it waits for are given the cached
+    /// objects ahead of other controllers'.
     pub fn goes_first(self) -> Self {
-        let awaited = self.subscriptions.iter().filter(|(_, awaited_by)| *awaited_by > AwaitedBy::None);
-        awaited.for_each(|(subscription, _)| subscription.go_first());
-        self
+        Self { goes_first: true, ..self }
     }
 
     /// Reconciles keys until the future is dropped.
@@ -105,6 +110,8 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
             false => Either::Right(reconcile(self.state.clone(), key)),
         });
         let end_early = async {
+            // No early reconcile, of any controller, waits for a large source's replay.
+            give_way_to_replays().await;
             self.synced(AwaitedBy::AllButEarly).await;
             self.queue.end_early();
         };
@@ -112,10 +119,12 @@ impl<S: Send + Sync + 'static, K: Key> Controller<S, K> {
     }
 
     async fn synced(&self, least: AwaitedBy) {
-        for (subscription, awaited_by) in &self.subscriptions {
-            if *awaited_by >= least {
-                subscription.synced().await;
-            }
+        let awaited = || self.subscriptions.iter().filter(|(_, by)| *by >= least).map(|(subscription, _)| subscription);
+        if self.goes_first {
+            awaited().for_each(Subscription::go_first);
+        }
+        for subscription in awaited() {
+            subscription.synced().await;
         }
     }
 

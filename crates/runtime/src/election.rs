@@ -169,7 +169,7 @@ impl Candidate {
         }
         let revisions = lease.annotation(REVISIONS).filter(|_| record.holder().is_empty());
         let revisions = revisions.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-        Ok(Ok((self.hold(&lease).await?, HandOver { revisions, last_sign: lease.resource_version().parse().ok() })))
+        Ok(Ok((self.hold(&lease).await?, HandOver { revisions })))
     }
 
     async fn hold(&self, lease: &Object) -> Result<Arc<Object>, Error> {

@@ -23,7 +23,8 @@ impl Priority {
     /// The usual priority of the work that `change` causes.
     pub fn of(change: &Change) -> Self {
         match change.old() {
-            _ if change.is_initial() && !change.is_recent() => Self::Background,
+            _ if change.is_recent() => Self::Urgent,
+            _ if change.is_initial() => Self::Background,
             _ if change.is_bulk() => Self::Bulk,
             None => Self::Normal,
             Some(_) => Self::Urgent,
