@@ -43,8 +43,8 @@
 {{- with include "flotilla.values" . | fromYaml }}
 {{- if and .manager.enabled (not .image.repository) }}
   {{- fail "set image.repository: no image is published, so push one to your registry with `make image PUSH_TO=<repository>`" }}
-{{- else if regexMatch ":[^/]*$" .image.repository }}
-  {{- fail "image.repository must have no tag; put that in image.tag" }}
+{{- else if regexMatch "://|/$|:[^/]*$" (.image.repository | default "") }}
+  {{- fail "image.repository must be a name such as registry.example:5000/flotilla; if it has a version, put that in image.tag, as v1 or v1@sha256:<digest>" }}
 {{- else if and .hub.create (ne .mode "standalone") }}
   {{- fail "hub.create needs mode=standalone" }}
 {{- else if and (not .hub.create) (or .hub.restore .hub.encryption .hub.snapshots.claimName) }}

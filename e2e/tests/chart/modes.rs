@@ -152,6 +152,8 @@ fn values_that_cannot_work_are_refused_with_the_reason() {
     for (settings, reason) in [
         ("image.repository=", "no image is published"),
         ("image.repository=registry.example:5000/flotilla:v1", "put that in image.tag"),
+        ("image.repository=https://registry.example/flotilla", "must be a name such as"),
+        ("image.repository=null", "no image is published"),
         ("mode=besides", "/mode"),
         ("controllers.clusterstatus=true", "clusterstatus"),
         ("mode=beside,controllers.detector=true", "cannot switch off its detector"),
