@@ -13,7 +13,7 @@ pub(crate) enum Address<'a> {
 
 impl<'a> Address<'a> {
     pub(crate) fn choose(given: Option<&'a str>, in_kubeconfig: &'a str, in_cluster: Option<&'a str>) -> Self {
-        let kept = in_cluster.map(|url| url.trim_end_matches('/')).filter(|url| !["", in_kubeconfig].contains(url));
+        let kept = other_than(in_kubeconfig, in_cluster);
         given.map(Self::Given).or(kept.map(Self::Kept)).unwrap_or(Self::Kubeconfig(in_kubeconfig))
     }
 
@@ -32,10 +32,20 @@ impl<'a> Address<'a> {
     }
 
     /// What the user should know of it.
-    pub(crate) fn remark(self, member: &str) -> Option<String> {
-        let Self::Kept(url) = self else { return None };
-        Some(format!("the manager still reaches {member} at {url}; give --cluster-endpoint to change that"))
+    pub(crate) fn remark(self, member: &str, in_cluster: Option<&str>) -> Option<String> {
+        match (self, other_than(self.url(), in_cluster)) {
+            (Self::Kept(url), _) => {
+                Some(format!("the manager still reaches {member} at {url}; give --cluster-endpoint to change that"))
+            }
+            (_, Some(former)) => Some(format!("the address of {member} changes from {former} to {}", self.url())),
+            (_, None) => None,
+        }
     }
+}
+
+/// The address in the Cluster, if it has one that is not `url`.
+fn other_than<'a>(url: &str, in_cluster: Option<&'a str>) -> Option<&'a str> {
+    in_cluster.map(|stored| stored.trim_end_matches('/')).filter(|stored| !["", url].contains(stored))
 }
 
 #[cfg(test)]
@@ -54,5 +64,12 @@ mod tests {
             let address = Address::choose(given, "https://own", in_cluster);
             assert_eq!((address, [false, true].map(|skips| address.keeps_trust(skips))), (wanted, keeps_trust));
         }
+    }
+
+    #[test]
+    fn a_changed_address_is_named() {
+        let remarks =
+            [None, Some("https://new/"), Some("https://old")].map(|was| Given("https://new").remark("a", was));
+        assert_eq!(remarks, [None, None, Some("the address of a changes from https://old to https://new".into())]);
     }
 }

@@ -32,7 +32,8 @@ pub async fn join_push(
     let own = member.config.cluster_url.to_string();
     let (endpoint, own) = (endpoint.map(|url| url.trim_end_matches('/')), own.trim_end_matches('/'));
     let joined = check_is_free(hub, name, member, endpoint.unwrap_or(own)).await?;
-    let address = Address::choose(endpoint, own, joined.as_ref().map(|cluster| &*cluster.spec.api_endpoint));
+    let in_cluster = joined.as_ref().map(|cluster| &*cluster.spec.api_endpoint);
+    let address = Address::choose(endpoint, own, in_cluster);
 
     let secret_key = ObjectKey::new(CLUSTER_NAMESPACE, name);
     let stored = hub.get(&SECRET, &secret_key).await.with_context(|| format!("cannot read Secret {secret_key}"))?;
@@ -82,7 +83,7 @@ pub async fn join_push(
         // This revokes the token that does not expire, if the hub had one.
         member.remove(&SECRET, &member.account()).await?;
     }
-    Ok(token.remark.into_iter().chain(address.remark(name)).collect())
+    Ok(token.remark.into_iter().chain(address.remark(name, in_cluster)).collect())
 }
 
 /// One cluster under two names would get every Work twice, and another cluster under this name would inherit them.
