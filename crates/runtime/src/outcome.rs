@@ -62,7 +62,9 @@ impl Error {
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
         let cause_of = |error: &(dyn std::error::Error + 'static)| match error.downcast_ref() {
-            Some(error) => flotilla_informer::Error::is_lost_race(error).then_some(Cause::LostRace),
+            // This process has lost the write to the next leader.
+            Some(flotilla_informer::Error::Fenced) => Some(Cause::LostRace),
+            Some(error) => error.is_lost_race().then_some(Cause::LostRace),
             None => error.is::<NotSynced>().then_some(Cause::NotSynced),
         };
         let chain = || iter::successors(Some(&error as &dyn std::error::Error), |error| (*error).source());
@@ -128,5 +130,10 @@ mod tests {
         let error = Err::<(), _>(Wrapped(NotSynced)).context("member1").unwrap_err();
         assert_eq!(error.to_string(), "member1: cannot plan: a cache is not current");
         assert!(error.is_transient() && !Error::from(fmt::Error).is_transient());
+    }
+
+    #[test]
+    fn a_write_that_a_stopping_leader_no_longer_sends_is_no_failure_to_report() {
+        assert!(Error::from(flotilla_informer::Error::Fenced).is_transient());
     }
 }
