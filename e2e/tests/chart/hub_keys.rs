@@ -5,8 +5,8 @@ use std::thread;
 use anyhow::ensure;
 use flotilla_e2e::{
     Result,
-    kinds::{SECRET, STATEFUL_SET},
-    output, until_some,
+    kinds::{CONFIG_MAP, SECRET, STATEFUL_SET},
+    objects, output, until_some,
 };
 use serde_json::{Value, json};
 
@@ -80,6 +80,40 @@ fn an_encrypted_snapshot_is_not_restored_with_a_new_key() -> Result<()> {
         let refusal = hub_pods::run_jobs(&release, "hub-prepare").err();
         ensure!(format!("{refusal:?}").contains("has no encryption.key"), "{refusal:?}");
         ensure!(!clusters.host.has(SECRET, ns, HUB)?, "keys were made");
+        Ok(())
+    })
+}
+
+#[test]
+fn a_hub_that_has_encrypted_gets_no_new_key_when_its_secrets_are_lost() -> Result<()> {
+    CLUSTERS.test(|clusters, ns| {
+        let (host, values) = (&clusters.host, json!({"hub": {"create": true, "encryption": true}}));
+        let mut release = Release::new(host, ns, "flotilla", values);
+        let prepare = |release: &mut Release, tag: &str| {
+            release.values["image"]["tag"] = json!(tag);
+            apply(release).and_then(|_| hub_pods::run_jobs(release, "hub-prepare"))
+        };
+        let lose_secrets = || [HUB, "flotilla-hub-encryption"].iter().try_for_each(|it| host.delete(SECRET, ns, it));
+        prepare(&mut release, "first")?;
+        let backup = keys(&release)?;
+
+        lose_secrets()?;
+        // What was encrypted stays so.
+        release.values["hub"]["encryption"] = json!(false);
+        let refusal = prepare(&mut release, "lost").err();
+        ensure!(format!("{refusal:?}").contains("cannot read what the hub has encrypted"), "{refusal:?}");
+        ensure!(!host.has(SECRET, ns, HUB)?, "keys were made");
+
+        let mut secret = objects::object(SECRET, ns, HUB);
+        secret["data"] = backup.clone();
+        host.create(&secret)?;
+        prepare(&mut release, "restored")?;
+        assert_eq!(keys(&release)?, backup);
+
+        lose_secrets()?;
+        host.delete(CONFIG_MAP, ns, "flotilla-hub-encrypted")?;
+        prepare(&mut release, "empty")?;
+        assert_ne!(keys(&release)?["encryption.key"], backup["encryption.key"]);
         Ok(())
     })
 }

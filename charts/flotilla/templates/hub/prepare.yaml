@@ -58,11 +58,12 @@ metadata:
   annotations:
     {{- include "flotilla.prepareHook" -1 | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create]}
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ $name }}, {{ $name }}-encryption, {{ $name }}-admin, {{ $name }}-manager]
     verbs: [get, update]
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-encrypted], verbs: [get]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, create]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list]}
 ---

@@ -1,5 +1,6 @@
 //! `flotilla own-hub`: what the Jobs of the chart's hub run. The images of etcd and Kubernetes have no shell for it.
 
+mod encrypted;
 mod keys;
 mod members;
 mod prepare;

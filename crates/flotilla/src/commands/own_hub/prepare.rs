@@ -15,6 +15,7 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{
+    encrypted,
     keys::{self, Access, Files},
     members,
 };
@@ -54,13 +55,24 @@ pub(crate) struct Flags {
 pub(super) async fn run(flags: Flags) -> Result<()> {
     let client = Client::try_from(kubeconfig::load(None, None).await?)?;
     let (secrets, name) = (Api::<Secret>::namespaced(client.clone(), &flags.namespace), &flags.name);
+    let records = Api::namespaced(client.clone(), &flags.namespace);
+    // The record is written after the key, so it is read before it: another Job may be running.
+    let was_encrypted = encrypted::is_recorded(&records, name).await?;
     let stored = read(&secrets, name).await?;
     // A rollback to a chart whose manifest held the first Secret can strip that of the key.
     let copy = read(&secrets, &format!("{name}-encryption")).await?;
     let mut files = files_in(&copy)?;
     files.extend(files_in(&stored)?);
+    let has_key = files.contains_key(keys::ENCRYPTION_KEY);
     ensure!(
-        !(flags.encrypted && flags.restore_into.is_some()) || files.contains_key(keys::ENCRYPTION_KEY),
+        has_key || !was_encrypted,
+        "the Secret {name} has no {}, and a new key cannot read what the hub has encrypted; create that Secret from its \
+         backup, or delete the ConfigMap {} to give up that data",
+        keys::ENCRYPTION_KEY,
+        encrypted::name(name)
+    );
+    ensure!(
+        has_key || !(flags.encrypted && flags.restore_into.is_some()),
         "the Secret {name} has no {}, and a new key cannot read the snapshot; create that Secret from a backup that has \
          the key, or set hub.encryption=false to restore a snapshot that is not encrypted",
         keys::ENCRYPTION_KEY
@@ -75,6 +87,9 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     // This one goes first, because the others are derived from it.
     write(&secrets, stored, complete.hub).await?;
     write(&secrets, copy, key).await?;
+    if flags.encrypted && !was_encrypted {
+        encrypted::record(&records, name).await?;
+    }
     for (user, files) in [("admin", complete.admin), ("manager", complete.manager)] {
         write(&secrets, read(&secrets, &format!("{name}-{user}")).await?, files).await?;
     }
