@@ -35,7 +35,7 @@ impl<'a> Address<'a> {
     pub(crate) fn remark(self, member: &str, in_cluster: Option<&str>) -> Option<String> {
         match (self, other_than(self.url(), in_cluster)) {
             (Self::Kept(url), _) => {
-                Some(format!("the manager still reaches {member} at {url}; give --cluster-endpoint to change that"))
+                Some(format!("the address of {member} stays {url}; give --cluster-endpoint to change that"))
             }
             (_, Some(former)) => Some(format!("the address of {member} changes from {former} to {}", self.url())),
             (_, None) => None,

@@ -69,7 +69,7 @@ fn join_passes_on_how_the_kubeconfig_reaches_the_member() -> Result<()> {
         )?;
         assert_eq!(stored()?, [Value::Null, json!("")]);
 
-        ensure!(join(through_proxy.clone(), &[], &[("NO_PROXY", "*")])?.contains("still reaches member2 at"));
+        ensure!(join(through_proxy.clone(), &[], &[("NO_PROXY", "*")])?.contains("the address of member2 stays"));
         assert_eq!(world.hub.field(CLUSTER, "", "member2", "/spec/apiEndpoint")?, member.url());
         assert_eq!(stored()?, [Value::Null, json!("")]);
         join(json!({"insecure-skip-tls-verify": true, "certificate-authority-data": null}), &[], &[])?;
