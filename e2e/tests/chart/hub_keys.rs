@@ -6,7 +6,7 @@ use anyhow::ensure;
 use flotilla_e2e::{
     Result,
     kinds::{CONFIG_MAP, SECRET, STATEFUL_SET},
-    objects, output, until_some,
+    output, until_some,
 };
 use serde_json::{Value, json};
 
@@ -16,6 +16,8 @@ use crate::{
     hub_pods,
     network::HUB,
 };
+
+const COPY: &str = "flotilla-hub-encryption";
 
 pub(crate) fn keys(release: &Release) -> Result<Value> {
     release.server.field(SECRET, release.namespace, HUB, "/data")
@@ -85,7 +87,7 @@ fn an_encrypted_snapshot_is_not_restored_with_a_new_key() -> Result<()> {
 }
 
 #[test]
-fn a_hub_that_has_encrypted_gets_no_new_key_when_its_secrets_are_lost() -> Result<()> {
+fn a_hub_that_has_encrypted_gets_no_other_key() -> Result<()> {
     CLUSTERS.test(|clusters, ns| {
         let (host, values) = (&clusters.host, json!({"hub": {"create": true, "encryption": true}}));
         let mut release = Release::new(host, ns, "flotilla", values);
@@ -93,27 +95,33 @@ fn a_hub_that_has_encrypted_gets_no_new_key_when_its_secrets_are_lost() -> Resul
             release.values["image"]["tag"] = json!(tag);
             apply(release).and_then(|_| hub_pods::run_jobs(release, "hub-prepare"))
         };
-        let lose_secrets = || [HUB, "flotilla-hub-encryption"].iter().try_for_each(|it| host.delete(SECRET, ns, it));
+        let lose_secrets = || [HUB, COPY].iter().try_for_each(|it| host.delete(SECRET, ns, it));
         prepare(&mut release, "first")?;
-        let backup = keys(&release)?;
+        let is_refused = |release: &mut Release, tag: &str| {
+            format!("{:?}", prepare(release, tag)).contains("cannot read what the hub has encrypted")
+        };
+        let (own, backup) = (keys(&release)?, host.kubectl(&["get", "secret", HUB, "-n", ns, "-o", "yaml"])?);
+        let restore = || output(host.kubectl_command()?.args(["replace", "--force", "--filename=-"]), &backup);
 
-        lose_secrets()?;
         // What was encrypted stays so.
         release.values["hub"]["encryption"] = json!(false);
-        let refusal = prepare(&mut release, "lost").err();
-        ensure!(format!("{refusal:?}").contains("cannot read what the hub has encrypted"), "{refusal:?}");
-        ensure!(!host.has(SECRET, ns, HUB)?, "keys were made");
+        for (tag, key) in [("blank", ""), ("foreign", "b3RoZXI=")] {
+            host.patch(SECRET, ns, HUB, json!({"data": {"encryption.key": key}}))?;
+            ensure!(is_refused(&mut release, tag), "a {tag} key was taken");
+            assert_eq!(host.get(SECRET, ns, COPY)?["data"]["encryption.key"], own["encryption.key"]);
+        }
+        restore()?;
+        lose_secrets()?;
+        ensure!(is_refused(&mut release, "lost") && !host.has(SECRET, ns, HUB)?, "keys were made");
 
-        let mut secret = objects::object(SECRET, ns, HUB);
-        secret["data"] = backup.clone();
-        host.create(&secret)?;
+        restore()?;
         prepare(&mut release, "restored")?;
-        assert_eq!(keys(&release)?, backup);
+        assert_eq!(keys(&release)?, own);
 
         lose_secrets()?;
         host.delete(CONFIG_MAP, ns, "flotilla-hub-encrypted")?;
         prepare(&mut release, "empty")?;
-        assert_ne!(keys(&release)?["encryption.key"], backup["encryption.key"]);
+        assert_ne!(keys(&release)?["encryption.key"], own["encryption.key"]);
         Ok(())
     })
 }

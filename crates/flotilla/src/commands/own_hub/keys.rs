@@ -98,6 +98,17 @@ pub(super) fn complete(mut hub: Files, access: &Access) -> Result<Secrets> {
     Ok(Secrets { hub, admin, manager: Files::from([("kubeconfig".into(), kubeconfig(&service, &ca, &manager))]) })
 }
 
+/// The names of the keys and tokens in `after` that `before` does not have.
+pub(super) fn made<'a>(before: &Files, after: &'a Files) -> Vec<&'a str> {
+    let is_new = |name: &&str| before.get(*name) != after.get(*name);
+    after
+        .keys()
+        .map(String::as_str)
+        .filter(|name| name.ends_with(".key") || name.ends_with(".token"))
+        .filter(is_new)
+        .collect()
+}
+
 fn keep_or_make(files: &mut Files, name: &str, make: impl FnOnce() -> Result<String>) -> Result<String> {
     let content = files.get(name).cloned().map_or_else(make, Ok)?;
     files.insert(name.into(), content.clone());
@@ -166,4 +177,18 @@ fn kubeconfig(server: &str, ca: &str, token: &str) -> String {
         "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
     });
     format!("{config:#}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_keys_and_tokens_that_differ_count_as_made() {
+        let files =
+            |pairs: &[(&str, &str)]| pairs.iter().map(|&(name, content)| (name.into(), content.into())).collect();
+        let before = files(&[("ca.key", "a"), ("tls.key", "b")]);
+        let after = files(&[("admin.token", "c"), ("ca.key", "a"), ("tls.crt", "d"), ("tls.key", "e")]);
+        assert_eq!(made(&before, &after), ["admin.token", "tls.key"]);
+    }
 }

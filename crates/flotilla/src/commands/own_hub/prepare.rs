@@ -57,22 +57,17 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let (secrets, name) = (Api::<Secret>::namespaced(client.clone(), &flags.namespace), &flags.name);
     let records = Api::namespaced(client.clone(), &flags.namespace);
     // The record is written after the key, so it is read before it: another Job may be running.
-    let was_encrypted = encrypted::is_recorded(&records, name).await?;
+    let record = encrypted::read(&records, name).await?;
     let stored = read(&secrets, name).await?;
     // A rollback to a chart whose manifest held the first Secret can strip that of the key.
     let copy = read(&secrets, &format!("{name}-encryption")).await?;
     let mut files = files_in(&copy)?;
     files.extend(files_in(&stored)?);
-    let has_key = files.contains_key(keys::ENCRYPTION_KEY);
+    if let Some(record) = &record {
+        encrypted::check(record, name, &files)?;
+    }
     ensure!(
-        has_key || !was_encrypted,
-        "the Secret {name} has no {}, and a new key cannot read what the hub has encrypted; create that Secret from its \
-         backup, or delete the ConfigMap {} to give up that data",
-        keys::ENCRYPTION_KEY,
-        encrypted::name(name)
-    );
-    ensure!(
-        has_key || !(flags.encrypted && flags.restore_into.is_some()),
+        !(flags.encrypted && flags.restore_into.is_some()) || files.contains_key(keys::ENCRYPTION_KEY),
         "the Secret {name} has no {}, and a new key cannot read the snapshot; create that Secret from a backup that has \
          the key, or set hub.encryption=false to restore a snapshot that is not encrypted",
         keys::ENCRYPTION_KEY
@@ -82,13 +77,17 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
         members::record(&mut files, members);
     }
     let complete =
-        keys::complete(files, &flags.access).with_context(|| format!("cannot complete the Secret {name}"))?;
+        keys::complete(files.clone(), &flags.access).with_context(|| format!("cannot complete the Secret {name}"))?;
     let key = Files::from_iter(complete.hub.clone().remove_entry(keys::ENCRYPTION_KEY));
+    let made = keys::made(&files, &complete.hub).join(", ");
     // This one goes first, because the others are derived from it.
     write(&secrets, stored, complete.hub).await?;
-    write(&secrets, copy, key).await?;
-    if flags.encrypted && !was_encrypted {
-        encrypted::record(&records, name).await?;
+    if !made.is_empty() {
+        say(format!("These keys and tokens are new: {made}."))?;
+    }
+    write(&secrets, copy, key.clone()).await?;
+    if flags.encrypted && record.is_none() {
+        encrypted::record(&records, name, &key).await?;
     }
     for (user, files) in [("admin", complete.admin), ("manager", complete.manager)] {
         write(&secrets, read(&secrets, &format!("{name}-{user}")).await?, files).await?;
