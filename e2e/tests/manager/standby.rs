@@ -47,10 +47,10 @@ fn a_standby_writes_nothing_and_takes_over_after_a_clean_stop_without_a_list() -
         ensure!(standby.metric("leader_election_master_status", &[])? == Some(1.0));
         world.hub.patch(DEPLOYMENT, ns, "web", json!({"spec": {"replicas": 2}}))?;
         until_estimated(&standby)?;
-        ensure!(
-            on_member.requests()?.iter().all(|it| it.verb != "list" || it.resource != "nodes"),
-            "nodes were listed"
-        );
+        // A leader also lists each kind by label, for copies that have no Work. That fills no cache.
+        let mut lists = on_member.requests()?;
+        lists.retain(|it| it.verb == "list" && it.resource == "nodes" && !it.uri.contains("labelSelector"));
+        ensure!(lists.is_empty(), "nodes were listed: {lists:?}");
         world.hub.delete(DEPLOYMENT, ns, "web")?;
 
         let large = ["works", "resourcebindings", "propagationpolicies", "configmaps"];
